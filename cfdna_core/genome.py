@@ -1,0 +1,57 @@
+"""Facts about the human genome builds: chromosome lengths and centromeres."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+AUTOSOMES = tuple(str(number) for number in range(1, 23))
+CHROMOSOMES = (*AUTOSOMES, "X", "Y")
+
+# fmt: off
+LENGTHS = {
+    "hg19": dict(zip(CHROMOSOMES, (
+        249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022,
+        141213431, 135534747, 135006516, 133851895, 115169878, 107349540, 102531392, 90354753,
+        81195210, 78077248, 59128983, 63025520, 48129895, 51304566, 155270560, 59373566))),
+    "hg38": dict(zip(CHROMOSOMES, (
+        248956422, 242193529, 198295559, 190214555, 181538259, 170805979, 159345973, 145138636,
+        138394717, 133797422, 135086622, 133275309, 114364328, 107043718, 101991189, 90338345,
+        83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895, 57227415))),
+}
+# The boundary between the p and q cytobands.
+CENTROMERES_MB = {
+    "hg19": dict(zip(CHROMOSOMES, (
+        125.0, 93.3, 91.0, 50.4, 48.4, 61.0, 59.9, 45.6, 49.0, 40.2, 53.7, 35.8,
+        17.9, 17.6, 19.0, 36.6, 24.0, 17.2, 26.5, 27.5, 13.2, 14.7, 60.6, 12.5))),
+    "hg38": dict(zip(CHROMOSOMES, (
+        123.4, 93.9, 90.9, 50.0, 48.8, 59.8, 60.1, 45.2, 43.0, 39.8, 53.4, 35.5,
+        17.7, 17.2, 19.0, 36.8, 25.1, 18.5, 26.2, 28.1, 12.0, 15.0, 61.0, 10.4))),
+}
+# fmt: on
+
+
+def chromosome_name(text: str) -> str:
+    """One spelling for `chr1` and `1`, and for `chrX`, `x` and `23`."""
+    name = text.upper().removeprefix("CHR").lstrip("0")
+    return {"23": "X", "24": "Y", "M": "MT"}.get(name, name)
+
+
+def build_of(bins: pd.DataFrame) -> tuple[str, str] | None:
+    """The build of these bins and a bin that shows it, if they reach a chromosome's end."""
+    impossible = {
+        build: bins["start"] > bins["chromosome"].map(lengths) for build, lengths in LENGTHS.items()
+    }
+    for build, other in (("hg19", "hg38"), ("hg38", "hg19")):
+        evidence = impossible[other] | (bins["end"] == bins["chromosome"].map(LENGTHS[build]))
+        if evidence.any() and not impossible[build].any():
+            return build, str(evidence.idxmax())
+    return None
+
+
+def arms(bins: pd.DataFrame, build: str | None) -> pd.Series:
+    """Each bin's arm, such as `8q`. Without a build, the two builds' centromeres are averaged."""
+    centromeres = pd.DataFrame(CENTROMERES_MB)
+    position = bins["chromosome"].map(centromeres[build] if build else centromeres.mean(axis=1))
+    is_short_arm = (bins["start"] + bins["end"]) / 2e6 < position
+    return bins["chromosome"] + np.where(is_short_arm, "p", "q")

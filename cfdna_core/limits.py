@@ -1,0 +1,10 @@
+"""Size limits, set well above real use. docs/limits.md explains them."""
+
+MAX_FILE_BYTES = 1024**3
+MAX_UNPACKED_BYTES = 2 * 1024**3
+MAX_FILES = 50_000
+MAX_SAMPLES = 100_000
+MAX_FEATURES = 1_000_000
+MAX_CELLS = 200_000_000
+MAX_DOMAINS = 100
+MAX_FRAGMENT_LENGTH = 10_000

@@ -1,0 +1,105 @@
+"""What a correction method is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..kinds import KINDS, Kind
+from ..parameters import Parameter, Settings
+from ..progress import SILENT, Progress
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The features that a method works on: in natural order, not constant, never X or Y."""
+
+    kind: Kind
+    floor: np.ndarray  # half of each feature's smallest positive value
+    chromosome: np.ndarray | None = None  # a code per feature, for genomic bins
+    lengths: np.ndarray | None = None  # in bp, for length histograms
+
+    def to_free(self, values: np.ndarray) -> np.ndarray:
+        return self.kind.to_free(values, self.floor)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """One domain's profiles: prepared, valid for their kind, with no missing cells."""
+
+    values: np.ndarray
+    is_control: np.ndarray  # all true where the sheet has no conditions
+    condition: np.ndarray  # text; "" where unknown
+    group: np.ndarray  # samples with one code are related, and never split across folds
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The rows of a domain and of the reference that stand for comparable people.
+
+    `source` and `reference` are the controls, or the replicate pairs where controls are scarce.
+    `paired_source[i]` and `paired_reference[i]` are the same specimen.
+    """
+
+    source: np.ndarray
+    reference: np.ndarray
+    paired_source: np.ndarray
+    paired_reference: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    space: Space
+    cohorts: dict[str, Cohort]  # every domain, also those that stay uncorrected
+    reference: str
+    matches: dict[str, Match]  # the domains to correct
+    has_conditions: bool = False
+    corrections_only: bool = False  # a refit inside a fold: nobody will look at anything else
+    seed: int = 0
+    progress: Progress = SILENT
+
+    def comparable(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
+        """The profiles of comparable people in `domain` and in the reference."""
+        match = self.matches[domain]
+        return self._rows(domain, match.source, match.reference)
+
+    def replicates(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
+        """The replicate pairs, row by row; possibly none."""
+        match = self.matches[domain]
+        return self._rows(domain, match.paired_source, match.paired_reference)
+
+    def _rows(
+        self, domain: str, own: np.ndarray, reference: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.cohorts[domain].values[own], self.cohorts[self.reference].values[reference]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`corrections` and `shared` are saved with the model, so they hold nobody's profile."""
+
+    corrections: dict[str, Arrays]  # a domain that is absent here comes back unchanged
+    shared: Arrays = field(default_factory=dict)
+    diagnostics: dict[str, Any] = field(default_factory=dict)  # never saved
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Method:
+    """`apply` treats each row on its own. Its caller clips and renormalises the result."""
+
+    name: str
+    summary: str
+    fit: Callable[[Training, Settings], Fitted]
+    apply: Callable[[Arrays, np.ndarray, Space], np.ndarray]
+    parameters: tuple[Parameter, ...] = ()
+    kinds: tuple[str, ...] = tuple(KINDS)
+    min_samples: int = 3  # comparable samples that each domain needs
+    corrects: bool = True
+    has_signatures: bool = False
+    citation: str = ""

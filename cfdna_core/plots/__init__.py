@@ -1,0 +1,1 @@
+"""Plotly figures of results, shared by the app and the report."""

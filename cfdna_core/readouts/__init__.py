@@ -1,0 +1,1 @@
+"""Clinical readouts of corrected profiles: copy number, z-scores, detection and QC."""

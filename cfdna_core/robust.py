@@ -1,0 +1,41 @@
+"""Robust statistics by sorting, which NumPy does many times faster than `np.nanmedian`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+IQR_PER_SD = 1.349
+MAD_PER_SD = 0.6745
+
+
+def quantiles(values: np.ndarray, shares: Sequence[float], axis: int = 0) -> list[np.ndarray]:
+    """As `np.nanquantile`; a slice with no values gives NaN, without a warning."""
+    ordered = np.array(np.moveaxis(values, axis, -1), order="C")
+    ordered.sort(axis=-1)
+    last = np.full((*ordered.shape[:-1], 1), ordered.shape[-1] - 1)
+    if np.isnan(ordered[..., -1]).any():
+        last = np.maximum(last - np.isnan(ordered).sum(axis=-1, keepdims=True), 0)
+    results = []
+    for share in shares:
+        position = share * last
+        below = np.take_along_axis(ordered, np.floor(position).astype(int), -1)
+        above = np.take_along_axis(ordered, np.ceil(position).astype(int), -1)
+        results.append((below + (above - below) * (position % 1).astype(below.dtype))[..., 0])
+    return results
+
+
+def median(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    return quantiles(values, [0.5], axis)[0]
+
+
+def median_and_iqr(values: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    low, middle, high = quantiles(values, [0.25, 0.5, 0.75], axis)
+    return middle, high - low
+
+
+def at_least_typical(spread: np.ndarray, share: float = 0.01) -> np.ndarray:
+    """Raise spreads to a share of the typical one, so that they are safe to divide by."""
+    positive = spread[spread > 0]
+    return np.fmax(spread, share * np.median(positive) if positive.size else 1.0)

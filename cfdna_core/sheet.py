@@ -1,0 +1,78 @@
+"""Sample sheets: standard columns, the join to a domain's ids, and who is related to whom."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, listing
+
+COLUMNS = ("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age")
+
+
+def standard_name(column: object) -> str:
+    """`Sample ID` becomes `sample_id`; a column with no standard meaning keeps its name."""
+    folded = re.sub(r"[\s-]+", "_", str(column).strip().lower())
+    return folded if folded in COLUMNS else str(column)
+
+
+def standardise(samples: pd.DataFrame) -> pd.DataFrame:
+    """A sheet of text, indexed by sample id, with "" for what is unknown."""
+    if not isinstance(samples, pd.DataFrame):
+        raise InputError("The sample sheet is not a table. Pass a DataFrame indexed by sample id.")
+    sheet = samples.rename(columns=standard_name)
+    if not sheet.columns.is_unique:
+        repeated = listing(sheet.columns[sheet.columns.duplicated()])
+        raise InputError(f"The sample sheet has the column {repeated} twice. Keep one.")
+    if "sample_id" in sheet:
+        sheet = sheet.set_index("sample_id")
+    text = {column: _as_text(sheet[column]).to_numpy() for column in sheet}
+    return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
+
+
+def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]) -> pd.DataFrame:
+    """The sheet's row for each id of one domain; all NaN where the sheet has none."""
+    rows = sheet[sheet.index.isin(ids.astype(str))]
+    if "domain" in rows:
+        # An id that is listed once is joined whatever the sheet calls its domain,
+        # unless the sheet gives it to another of the loaded domains.
+        label = rows["domain"].str.casefold()
+        own = label == domain.casefold()
+        others = label.isin([name.casefold() for name in domains]) & ~own
+        rows = rows[own | (~others & ~rows.index.isin(rows.index[own]))].drop(columns="domain")
+    rows = rows[~rows.reset_index().duplicated().to_numpy()]
+    if not rows.index.is_unique:
+        repeated = listing(rows.index[rows.index.duplicated()].unique())
+        raise InputError(
+            f"The sample sheet has different rows for the same id: {repeated}. Keep one row each, "
+            f"or add a 'domain' column that tells them apart with {listing(domains)}."
+        )
+    return rows.reindex(ids.astype(str)).set_axis(ids)
+
+
+def related(links: list[np.ndarray], count: int) -> np.ndarray:
+    """A code per sample, shared by samples that any link (donor, specimen, run) connects."""
+    codes = np.arange(count)
+    known = [(np.flatnonzero(link != ""), link[link != ""]) for link in links]
+    while True:
+        before = codes.copy()
+        for rows, labels in known:
+            codes[rows] = pd.Series(codes[rows]).groupby(labels).transform("min")
+        if (codes == before).all():
+            return codes
+
+
+def sexes(column: pd.Series) -> np.ndarray:
+    """`female`, `male` or "" for each entry."""
+    female = dict.fromkeys(("f", "female", "woman", "xx"), "female")
+    male = dict.fromkeys(("m", "male", "man", "xy"), "male")
+    return column.str.casefold().map(female | male).fillna("").to_numpy(object)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    # A gap turns whole numbers into floats, and 1.0 must still be the label "1".
+    if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")
+    return column.astype(str).where(column.notna(), "").str.strip()

@@ -1,0 +1,1 @@
+"""Whole jobs: fitting, comparing, choosing, running and saving."""
