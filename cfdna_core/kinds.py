@@ -16,7 +16,7 @@ FRACTION_MARGIN = 1e-4  # keeps the logit of 0 and 1 finite
 
 @dataclass(frozen=True)
 class Kind:
-    """`link` is f⁻¹, which maps valid values to free ones; `level` is what each row is scaled by."""
+    """`link` is f⁻¹, from valid values to free ones; `level` is what each row is scaled by."""
 
     name: str
     description: str

@@ -64,11 +64,11 @@ def related(links: list[np.ndarray], count: int) -> np.ndarray:
             return codes
 
 
-def sexes(column: pd.Series) -> np.ndarray:
+def sexes(column: np.ndarray) -> np.ndarray:
     """`female`, `male` or "" for each entry."""
     female = dict.fromkeys(("f", "female", "woman", "xx"), "female")
     male = dict.fromkeys(("m", "male", "man", "xy"), "male")
-    return column.str.casefold().map(female | male).fillna("").to_numpy(object)
+    return np.array([(female | male).get(text.casefold(), "") for text in column], object)
 
 
 def _as_text(column: pd.Series) -> pd.Series:

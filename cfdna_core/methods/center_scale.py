@@ -1,0 +1,33 @@
+"""Match each feature's median and interquartile range (the DAGIP paper's Eq. 1)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..parameters import Settings
+from ..robust import median_and_iqr
+from .base import Arrays, Fitted, Method, Space, Training
+
+
+def fit(training: Training, settings: Settings) -> Fitted:
+    return Fitted({domain: _line(*training.comparable(domain)) for domain in training.matches})
+
+
+def _line(source: np.ndarray, reference: np.ndarray) -> Arrays:
+    (centre, spread), (target, target_spread) = median_and_iqr(source), median_and_iqr(reference)
+    both_vary = (spread > 0) & (target_spread > 0)
+    slope = np.divide(target_spread, spread, out=np.ones_like(spread), where=both_vary)
+    return {"slope": slope, "intercept": target - slope * centre}
+
+
+def apply_line(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
+    return values * arrays["slope"] + arrays["intercept"]
+
+
+CENTER_SCALE = Method(
+    name="center_scale",
+    summary="Match each feature's median and spread. Simple, but it also rescales tumour signal.",
+    fit=fit,
+    apply=apply_line,
+    min_samples=5,
+)

@@ -1,0 +1,53 @@
+"""ComBat: parametric empirical Bayes with a reference batch (Johnson 2007, Zhang 2018)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..parameters import Settings
+from ..robust import at_least_typical
+from .base import Arrays, Fitted, Method, Training
+from .center_scale import apply_line
+
+
+def fit(training: Training, settings: Settings) -> Fitted:
+    return Fitted({domain: _line(*training.comparable(domain)) for domain in training.matches})
+
+
+def _line(source: np.ndarray, reference: np.ndarray) -> Arrays:
+    centre, spread = reference.mean(axis=0), at_least_typical(reference.std(axis=0), 1e-6)
+    shift, variance = posterior((source - centre) / spread)
+    slope = 1 / np.sqrt(variance)
+    return {"slope": slope, "intercept": centre - slope * (centre + shift * spread)}
+
+
+def posterior(standardised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's batch mean and variance, under normal and inverse-gamma priors
+    whose moments come from all features."""
+    count, features = standardised.shape
+    mean = standardised.mean(axis=0)
+    observed = at_least_typical(standardised.var(axis=0, ddof=1), 1e-12)
+    if features < 3:
+        return mean, observed
+    prior_mean, prior_variance = mean.mean(), mean.var(ddof=1)
+    typical, scatter = observed.mean(), max(observed.var(ddof=1), 1e-24)
+    shape, scale = 2 + typical**2 / scatter, typical + typical**3 / scatter
+    shift, variance = mean, observed
+    for _ in range(1000):
+        weight = count * prior_variance
+        shift = (weight * mean + variance * prior_mean) / (weight + variance)
+        squares = (count - 1) * observed + count * (mean - shift) ** 2
+        previous, variance = variance, (squares / 2 + scale) / (count / 2 + shape - 1)
+        if np.allclose(variance, previous, rtol=1e-8, atol=0):
+            break
+    return shift, variance
+
+
+COMBAT = Method(
+    name="combat",
+    summary="Match each feature's mean and variance, borrowing strength across features.",
+    fit=fit,
+    apply=apply_line,
+    citation="Johnson WE, Li C, Rabinovic A. Adjusting batch effects in microarray expression "
+    "data using empirical Bayes methods. Biostatistics 2007.",
+)

@@ -1,0 +1,53 @@
+"""Factors for X and Y, which no method fits: a different sex ratio is not a protocol effect."""
+
+from __future__ import annotations
+
+import numpy as np
+
+MIN_SAMPLES = 3
+MALE_X_BELOW = 0.75
+FETAL_Y_ABOVE = 0.008  # over the background; a male fetus at 4% adds about 0.02
+
+
+def from_pairs(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Each bin's factor from matched profiles; NaN if there are too few."""
+    if min(len(source), len(reference)) < MIN_SAMPLES:
+        return np.full(source.shape[1], np.nan)
+    own, target = source.mean(axis=0), reference.mean(axis=0)
+    return np.divide(target, own, out=np.ones_like(own), where=(own > 0) & (target > 0))
+
+
+def factors(
+    is_y: np.ndarray,
+    pairs: tuple[np.ndarray, np.ndarray],
+    controls: tuple[np.ndarray, np.ndarray],
+    sexes: tuple[np.ndarray, np.ndarray],
+) -> np.ndarray:
+    """A factor per X or Y bin, or NaN where nothing supports one.
+
+    Each tuple is (source, reference), and the profiles hold the X and Y bins only.
+    """
+    paired = from_pairs(*pairs)
+    if is_y.any() and len(pairs[1]) and np.median(pairs[1][:, is_y], axis=1).max() < FETAL_Y_ABOVE:
+        paired[is_y] = np.nan  # Stray reads in women say nothing about a real Y.
+    women = from_pairs(*(_women(rows, sex, is_y) for rows, sex in zip(controls, sexes)))
+    men = from_pairs(*(_men(rows, sex, is_y) for rows, sex in zip(controls, sexes)))
+    matched = np.where(is_y | np.isnan(women), men, women)
+    return np.where(np.isnan(paired), matched, paired)
+
+
+def _women(rows: np.ndarray, sex: np.ndarray, is_y: np.ndarray) -> np.ndarray:
+    """Women without a male fetus, whose share differs by chance between domains."""
+    women = rows[sex == "female"]
+    if not is_y.any() or not len(women):
+        return women
+    y_level = np.median(women[:, is_y], axis=1)
+    return women[y_level < y_level.min() + FETAL_Y_ABOVE]
+
+
+def _men(rows: np.ndarray, sex: np.ndarray, is_y: np.ndarray) -> np.ndarray:
+    """Men, and not male fetuses, whose X and Y levels follow the fetal fraction."""
+    men = rows[sex == "male"]
+    if is_y.all() or not len(men):
+        return men
+    return men[np.median(men[:, ~is_y], axis=1) < MALE_X_BELOW]

@@ -1,0 +1,141 @@
+"""A fitted correction of prepared profiles, and fitting one to a study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..methods import METHODS, sex_chromosomes
+from ..methods.base import Arrays, Fitted, Match, Method, Training
+from ..parameters import Settings
+from ..preparation import Preparation
+from ..progress import SILENT, Progress
+from ..sheet import sexes
+from ..study import Study
+from .training import Lens, centre_of, find_matches, lens_for, match_size, require_enough
+
+BLOCK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Corrector:
+    """Call it with prepared profiles and their domain."""
+
+    method: Method
+    lens: Lens
+    fitted: Fitted
+    centres: Arrays  # per domain, before correction
+    sex_factors: Arrays  # per domain; NaN in the X and Y bins that stay uncorrected
+    uncorrected: dict[str, str] = field(default_factory=dict)  # domain -> why
+
+    def __call__(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        if domain not in self.fitted.corrections:
+            return prepared
+        values = prepared.to_numpy()
+        corrected = np.empty(values.shape)
+        step = max(BLOCK_CELLS // values.shape[1], 16)
+        for start in range(0, len(values), step):
+            corrected[start : start + step] = self._correct(values[start : start + step], domain)
+        return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
+
+    def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
+        return self.lens.view(self.lens.fill(prepared.to_numpy(), self.centres[domain]))[0]
+
+    def _correct(self, prepared: np.ndarray, domain: str) -> np.ndarray:
+        lens, preparation = self.lens, self.lens.preparation
+        values, level = lens.view(lens.fill(prepared, self.centres[domain]))
+        moved = self.method.apply(self.fitted.corrections[domain], values, lens.space)
+        corrected = prepared.copy()
+        corrected[:, lens.fitted] = preparation.kind.project(moved) * level
+        if domain in self.sex_factors:
+            corrected[:, sex_bins(preparation)] *= np.nan_to_num(self.sex_factors[domain], nan=1)
+        corrected[np.isnan(prepared)] = np.nan
+        return preparation.normalise(corrected)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything needed to fit the same correction again, for instance inside a fold."""
+
+    method: Method
+    settings: Settings
+    confounded: str = "stop"
+    seed: int = 0
+    leave_alone: dict[str, str] = field(default_factory=dict)  # domain -> why
+
+    def fit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+        matches, uncorrected = self._matches(study)
+        if self.method.corrects and not (self.method.has_signatures and len(study.tables) == 1):
+            require_enough(study, self.method, matches)
+        return self._fit(study, matches, uncorrected, progress, corrections_only=False)
+
+    def refit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+        """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
+        matches, uncorrected = self._matches(study)
+        enough = {domain: match for domain, match in matches.items() if match_size(match) >= 2}
+        return self._fit(study, enough, uncorrected, progress, corrections_only=True)
+
+    def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
+        if not self.method.corrects:
+            reason = f"the method '{self.method.name}' corrects nothing"
+            return {}, dict.fromkeys(study.sources, reason) | self.leave_alone
+        matches, uncorrected = find_matches(study, self.confounded)
+        kept = {domain: m for domain, m in matches.items() if domain not in self.leave_alone}
+        return kept, uncorrected | self.leave_alone
+
+    def _fit(
+        self,
+        study: Study,
+        matches: dict[str, Match],
+        uncorrected: dict[str, str],
+        progress: Progress,
+        corrections_only: bool,
+    ) -> Corrector:
+        progress(0, f"Fitting {self.method.name}")
+        lens = lens_for(study)
+        centres = {domain: centre_of(study, domain) for domain in study.tables}
+        training = Training(
+            space=lens.space,
+            cohorts={domain: lens.cohort(study, domain, centres[domain]) for domain in centres},
+            reference=study.reference,
+            matches=matches,
+            has_conditions=study.has_conditions,
+            corrections_only=corrections_only,
+            seed=self.seed,
+            progress=progress,
+        )
+        idle = corrections_only and not matches
+        fitted = Fitted({}) if idle else self.method.fit(training, self.settings)
+        sex_factors = {}
+        if sex_bins(study.preparation).any():
+            sex_factors = {d: _sex_factors(study, d, lens, centres) for d in matches}
+        return Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
+
+
+def method_for(name: str, kind: str) -> Method:
+    suitable = ["auto", *(method.name for method in METHODS.values() if kind in method.kinds)]
+    if name not in suitable:
+        problem = f"does not suit the kind '{kind}'" if name in METHODS else "does not exist"
+        raise InputError(f"The method '{name}' {problem}. Choose from {listing(suitable, 20)}.")
+    return METHODS[name]
+
+
+def sex_bins(preparation: Preparation) -> np.ndarray:
+    bins = preparation.features.bins
+    if bins is None:
+        return ~preparation.anchors
+    return ~preparation.anchors & bins["chromosome"].isin(["X", "Y"]).to_numpy()
+
+
+def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.ndarray:
+    columns, bins = sex_bins(study.preparation), study.preparation.features.bins
+    assert bins is not None
+    sides = []
+    for name, paired in zip((domain, study.reference), study.pairs(domain)):
+        values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
+        control = study.is_control(name)
+        sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
+    return sex_chromosomes.factors((bins["chromosome"] == "Y").to_numpy()[columns], *zip(*sides))
