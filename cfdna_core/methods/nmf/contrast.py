@@ -1,0 +1,139 @@
+"""The difference between two batches' comparable people, and how much of it chance explains.
+
+The log ratio of two mean profiles is the log filter plus sampling error. That error is large,
+but lies along the few directions in which people differ. Knowing those directions is what lets
+a filter be told from the luck of who was sampled.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from ..base import Arrays
+
+MOST_FACTORS = 24
+MOST_PEOPLE = 1000  # enough to learn the directions from
+PRIOR_PEOPLE = 4  # how far each feature's noise leans on the shape of counting noise
+LEAST_NOISE = 1e-10  # counting noise at 10¹⁰ fragments; keeps noise-free input solvable
+LEVEL_SD = 3.0  # shares fix a filter only up to a constant factor
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A group's mean, and the covariance factorsᵀ factors + diag(noise) of a member's ratio to it.
+
+    There are at most a third as many factors as people, so that nobody's profile is in here.
+    """
+
+    mean: np.ndarray
+    factors: np.ndarray
+    noise: np.ndarray
+    count: np.ndarray
+
+    def saved(self, prefix: str) -> Arrays:
+        return {f"{prefix}_{field.name}": getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def loaded(cls, arrays: Arrays, prefix: str) -> Summary:
+        return cls(*(arrays[f"{prefix}_{field.name}"] for field in fields(cls)))
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """log_ratio = log filter + error, with error covariance factorsᵀ factors + diag(noise)."""
+
+    log_ratio: np.ndarray
+    factors: np.ndarray
+    noise: np.ndarray
+    mean: np.ndarray  # the reference's profile
+
+    @cached_property
+    def nuisance(self) -> np.ndarray:
+        """The factors, and the constant that normalising to shares adds."""
+        return np.vstack([self.factors, np.full(len(self.noise), LEVEL_SD)])
+
+    @cached_property
+    def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        _, sizes, directions = np.linalg.svd(self.nuisance / np.sqrt(self.noise), False)
+        return np.sqrt(1 + sizes**2), directions
+
+    @property
+    def log_determinant(self) -> float:
+        return float(np.log(self.noise).sum() + 2 * np.log(self._spectrum[0]).sum())
+
+    def whiten(self, rows: np.ndarray) -> np.ndarray:
+        """Rescale so that the error is independent, with variance 1."""
+        spread, directions = self._spectrum
+        scaled = rows / np.sqrt(self.noise)
+        return scaled - (scaled @ directions.T * (1 - 1 / spread)) @ directions
+
+    def position(self, lengths: np.ndarray) -> np.ndarray:
+        """Log length, held constant beyond the lengths that both batches measure usefully."""
+        position = np.log(np.maximum(lengths, 1.0))
+        measured = position[self.noise <= max(0.1, np.median(self.noise) / 10, self.noise.min())]
+        return position.clip(measured.min(), measured.max())
+
+
+def summarise(values: np.ndarray, floor: np.ndarray) -> Summary:
+    mean = _mean(values, floor)
+    return Summary(mean, *_covariance(_ratios(values, mean), mean), np.array([len(values)]))
+
+
+def between(own: Summary, reference: Summary, case_mix: float = 0.0) -> Contrast:
+    """Two independent groups. `case_mix` is how far their expected profiles may differ, as a
+    share of the variance between people."""
+    sizes = np.concatenate([own.count, reference.count]).astype(float)
+    say = (sizes - 1) / max(sizes.sum() - 2, 1)
+    factors = np.vstack([np.sqrt(say[0]) * own.factors, np.sqrt(say[1]) * reference.factors])
+    # A handful of samples cannot measure their own noise, so they borrow the reference's.
+    borrowed = reference.noise * np.maximum(reference.mean / own.mean, 1)
+    trust = (sizes[0] - 1) / (sizes[0] - 1 + PRIOR_PEOPLE)
+    own_noise = np.maximum(own.noise, trust * own.noise + (1 - trust) * borrowed)
+    return Contrast(
+        np.log(own.mean / reference.mean),
+        factors * np.sqrt((1 / sizes).sum() + case_mix),
+        own_noise / sizes[0] + reference.noise / sizes[1],
+        reference.mean,
+    )
+
+
+def paired(own: np.ndarray, reference: np.ndarray, floor: np.ndarray) -> Contrast:
+    """The same specimens on both protocols: the differences between people cancel."""
+    own_mean, mean = _mean(own, floor), _mean(reference, floor)
+    differences = _ratios(own, own_mean) - _ratios(reference, mean)
+    factors, noise = _covariance(differences, 1 / (1 / own_mean + 1 / mean))
+    return Contrast(np.log(own_mean / mean), factors / np.sqrt(len(own)), noise / len(own), mean)
+
+
+def _mean(values: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """A feature that nobody shows gets about half a fragment."""
+    least = np.minimum(floor, values[values > 0].min(initial=1) / 2)
+    return np.maximum(values.mean(axis=0), least / len(values))
+
+
+def _ratios(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    ratios = values[:: -(-len(values) // MOST_PEOPLE)] / mean
+    return ratios - ratios.mean(axis=0)
+
+
+def _covariance(ratios: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Leading factors and leftover variances, found on the scale where counting noise is even."""
+    people, features = ratios.shape
+    scaled = ratios * np.sqrt(mean)
+    count = min(MOST_FACTORS, people // 3, features // 3)
+    if people <= features:
+        scores = np.linalg.eigh(scaled @ scaled.T)[1][:, people - count :]
+    else:
+        loadings = np.linalg.eigh(scaled.T @ scaled)[1][:, features - count :]
+        scores = np.linalg.qr(scaled @ loadings)[0]
+    factors = scores.T @ scaled
+    leftover = np.square(scaled - scores @ factors).sum(axis=0) * features / (features - count)
+    freedom = max(people - 1 - count, 1)
+    typical = max(leftover.mean() / freedom, LEAST_NOISE)
+    noise = (leftover + PRIOR_PEOPLE * typical) / (freedom + PRIOR_PEOPLE)
+    # Rare features can show no variance by chance, though counting noise is never absent.
+    noise = np.maximum(noise, np.median(noise))
+    return factors / np.sqrt(mean * max(people - 1, 1)), noise / mean

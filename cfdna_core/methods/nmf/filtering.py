@@ -1,0 +1,102 @@
+"""A batch's filter relative to the reference: anchored on comparable people, or left free."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..base import Training
+from . import hill
+from .contrast import Contrast, between, paired, summarise
+from .free_filter import free_filter
+from .solver import FilterRule
+
+ENOUGH_PAIRS = 3
+MOST_LOG_FILTER = np.log(1000)  # beyond this, a correction would only amplify stray fragments
+SHAPE_PRECISION = 1e5  # a curve follows its target to about 0.3% before its prior has a say
+NOISE_DOUBT = 2.0  # the error's variance is itself an estimate, and may be this much too low
+
+
+class Filter(NamedTuple):
+    values: np.ndarray  # E[batch] / E[reference]
+    sigmoid: hill.Hill | None = None  # the same as Hill curves, if that is what it is
+    is_rough: bool = False  # Hill curves were asked for, and the difference has another shape
+
+
+def contrast_of(training: Training, domain: str) -> Contrast:
+    floor = training.space.floor
+    own, reference = training.replicates(domain)
+    if len(own) >= ENOUGH_PAIRS:
+        return paired(own, reference, floor)
+    own, reference = training.comparable(domain)
+    return between(summarise(own, floor), summarise(reference, floor))
+
+
+def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool) -> Filter:
+    """The filter under which both groups have the same expected profile.
+
+    Hill curves win whenever they explain the contrast as well as a free shape does, because
+    four parameters pin down more of what sampling error hides.
+    """
+    position = None if lengths is None else contrast.position(lengths)
+    free = free_filter(contrast, position)
+    if position is None:
+        return Filter(_levelled(free.log_filter, contrast.mean))
+    nearest = hill.closest(free.log_filter, SHAPE_PRECISION * contrast.mean, position)
+    curves = [curve.fitted(contrast.log_ratio, contrast.whiten) for curve in nearest]
+    best = min(curves, key=_surprise)
+    if _surprise(best) + contrast.log_determinant <= free.surprise:
+        return Filter(_levelled(best.log_filter, contrast.mean), best)
+    if not sigmoid_only:
+        return Filter(_levelled(free.log_filter, contrast.mean))
+    best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
+    size = np.square(hill.weighted(SHAPE_PRECISION * contrast.mean)(free.log_filter)).sum()
+    is_rough = best.misfit > max(0.25**2 * size, 0.01**2 * SHAPE_PRECISION)
+    return Filter(_levelled(best.log_filter, contrast.mean), best, is_rough)
+
+
+def free_rule() -> FilterRule:
+    """bNMF's exact update. The reference moves too, which converges faster; only ratios count."""
+
+    def rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        present = expected > 0
+        ratio = np.divide(observed, expected, out=filters.copy(), where=present)
+        return _bounded(np.log(np.maximum(ratio, 1e-300)))
+
+    return rule
+
+
+def sigmoid_rule(starts: Sequence[hill.Hill]) -> FilterRule:
+    """sfNMF's update: a scoring step on the curves of each batch after the reference."""
+    curves = list(starts)
+
+    def rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        updated = filters.copy()
+        for batch in np.flatnonzero(expected[1:].any(axis=1)) + 1:
+            model = expected[batch] * filters[batch]
+            target = np.log(filters[batch]) + observed[batch] / model - 1
+            whiten = hill.weighted(100 * SHAPE_PRECISION * model)
+            curves[batch - 1] = curves[batch - 1].fitted(target, whiten, steps=3)
+            profile = expected[batch] / observed[batch].sum()
+            updated[batch] = _levelled(curves[batch - 1].log_filter, profile)
+        return updated
+
+    return rule
+
+
+def _surprise(curve: hill.Hill) -> float:
+    features = len(curve.position)
+    doubt = min(max(curve.misfit / features, 1), NOISE_DOUBT)
+    return curve.misfit / doubt + features * np.log(doubt) + curve.complexity
+
+
+def _levelled(log_filter: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """The filter, scaled so that `profile` sums to 1 after passing through it."""
+    values = _bounded(log_filter - np.average(log_filter, weights=profile))
+    return values / (values @ profile)
+
+
+def _bounded(log_filter: np.ndarray) -> np.ndarray:
+    return np.exp(log_filter.clip(-MOST_LOG_FILTER, MOST_LOG_FILTER))

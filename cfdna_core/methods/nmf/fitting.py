@@ -1,0 +1,141 @@
+"""Fit one of the three methods: first the filters, then the rank, then the signatures."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, counted, listing
+from ...parameters import Settings
+from ..base import Arrays, Fitted, Training
+from .contrast import summarise
+from .filtering import Filter, anchored, contrast_of, free_rule, sigmoid_rule
+from .newton import shares
+from .rank import FOLDS, chosen_rank, rank_curve
+from .solver import Problem, factorise
+
+
+def fit(method: str, training: Training, settings: Settings) -> Fitted:
+    filters = _anchored_filters(method, training)
+    is_free = bool(filters) and not settings["anchor"]
+    notes = _notes(training, filters, is_free)
+    if training.corrections_only and not is_free:
+        return Fitted(_corrections({d: f.values for d, f in filters.items()}), notes=notes)
+
+    rng = np.random.default_rng(training.seed)
+    problem = _problem(training, filters, settings["min_volume"])
+    diagnostics: dict[str, Any] = {}
+    rank, progress = settings["signatures"], training.progress.part(0.05, 1)
+    if rank is not None:
+        _require_samples_for(rank, problem)
+    elif len(problem.values) < 2 * FOLDS:
+        rank = min(2, _most_signatures(problem))
+        notes += (f"There are too few samples to choose a number of signatures, so it is {rank}.",)
+    else:
+        diagnostics["rank_curve"] = rank_curve(problem, rng, progress.part(0, 0.7))
+        rank, progress = chosen_rank(diagnostics["rank_curve"]), progress.part(0.7, 1)
+    if is_free:
+        curves = [f.sigmoid for f in filters.values() if f.sigmoid]
+        rule = partial(sigmoid_rule, curves) if method == "sfnmf" else free_rule
+        problem = replace(problem, new_rule=rule)
+    solution, losses = factorise(problem, rank, settings["starts"], rng, progress)
+
+    # Everything saved is as the reference protocol would see it.
+    relative = solution.filters / solution.filters[0]
+    signatures = shares(solution.signatures * solution.filters[0])
+    shared = {
+        "signatures": _in_order(signatures, training.space.lengths),
+        **_anchors(training, replace(problem, filters=relative)),
+    }
+    diagnostics |= {"loss": losses, "kl": solution.loss}
+    return Fitted(_corrections(dict(zip(filters, relative[1:]))), shared, diagnostics, notes)
+
+
+def _anchored_filters(method: str, training: Training) -> dict[str, Filter]:
+    domains = [] if method == "nmf" else list(training.matches)
+    lengths = training.space.lengths
+    if method == "sfnmf" and lengths is None:
+        raise InputError(
+            "'sfnmf' needs features named by fragment length, such as 167. Rename the columns, "
+            "or choose 'bnmf'."
+        )
+    return {
+        domain: anchored(contrast_of(training, domain), lengths, method == "sfnmf")
+        for domain, _ in training.progress.part(0, 0.05).each(domains, "Estimating the filters")
+    }
+
+
+def _corrections(filters: dict[str, np.ndarray]) -> dict[str, Arrays]:
+    return {domain: {"factor": 1 / values} for domain, values in filters.items()}
+
+
+def _problem(training: Training, filters: dict[str, Filter], min_volume: float) -> Problem:
+    """Batch 0 is the reference, together with every domain that has no filter."""
+    codes = {domain: code for code, domain in enumerate(filters, start=1)}
+    tables = [cohort.values for cohort in training.cohorts.values()]
+    batch = np.repeat([codes.get(d, 0) for d in training.cohorts], [len(t) for t in tables])
+    curves = np.vstack([np.ones(tables[0].shape[1]), *(f.values for f in filters.values())])
+    return Problem(shares(np.vstack(tables, dtype=float)), batch, curves, min_volume=min_volume)
+
+
+def _most_signatures(problem: Problem) -> int:
+    """With more than one signature per two samples, signatures become people's profiles."""
+    samples, features = problem.values.shape
+    return max(1, min(samples // 2, features))
+
+
+def _require_samples_for(rank: int, problem: Problem) -> None:
+    samples, features = problem.values.shape
+    if rank > _most_signatures(problem):
+        raise InputError(
+            f"The setting 'signatures' is {rank}, too many for {counted(samples, 'sample')} and "
+            f"{counted(features, 'feature')}. Give at most {_most_signatures(problem)}, or auto."
+        )
+
+
+def _in_order(signatures: np.ndarray, lengths: np.ndarray | None) -> np.ndarray:
+    """Shortest fragments first, so that signatures keep their numbers from seed to seed."""
+    axis = np.arange(signatures.shape[1]) if lengths is None else lengths
+    return signatures[np.argsort(signatures @ axis)]
+
+
+def _anchors(training: Training, problem: Problem) -> Arrays:
+    """What a later batch is compared with: the reference's controls, or else everybody."""
+    reference, floor = training.cohorts[training.reference], training.space.floor
+    sizes = [len(cohort.values) for cohort in training.cohorts.values()]
+    in_reference = np.repeat([domain == training.reference for domain in training.cohorts], sizes)
+    comparable = problem.unfiltered[in_reference | (problem.batch > 0)]
+    anchors = summarise(comparable, floor).saved("everybody")
+    if reference.is_control.sum() >= 3:
+        anchors |= summarise(reference.values[reference.is_control], floor).saved("controls")
+    return anchors
+
+
+def _notes(training: Training, filters: dict[str, Filter], is_free: bool) -> tuple[str, ...]:
+    notes = []
+    unpaired = [d for d in filters if not len(training.matches[d].paired_source)]
+    if is_free:
+        notes.append(
+            "The filters are not anchored on controls. Signatures and filters can then trade "
+            "places at equal loss, so a filter may remove tumour signal."
+        )
+    elif unpaired and not training.has_conditions:
+        notes.append(
+            "No controls are named, so the filters are anchored on everybody. That holds only "
+            "if the domains hold comparable people."
+        )
+    if rough := [domain for domain, found in filters.items() if found.is_rough]:
+        notes.append(
+            f"Sigmoid filters describe only part of the difference in {listing(rough)}. "
+            "'bnmf' can follow any shape."
+        )
+    unfiltered = [d for d in training.cohorts if d != training.reference and d not in filters]
+    if filters and unfiltered:
+        notes.append(
+            f"There is no filter for {listing(unfiltered)}, so the weights there may reflect "
+            "the protocol as well as the biology."
+        )
+    return tuple(notes)
