@@ -1,0 +1,17 @@
+"""Results as bytes, to download or to write: tables, genome tracks and zips."""
+
+from .archive import file_names, zip_bytes
+from .delimited import csv_bytes
+from .excel import excel_bytes
+from .layout import layout_bytes
+from .tracks import bed_bytes, wig_bytes
+
+__all__ = [
+    "bed_bytes",
+    "csv_bytes",
+    "excel_bytes",
+    "file_names",
+    "layout_bytes",
+    "wig_bytes",
+    "zip_bytes",
+]

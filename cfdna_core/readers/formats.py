@@ -1,0 +1,106 @@
+"""Recognising a file by its content, and handing it to its reader."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..dataset import require_within_limits
+from ..errors import InputError
+from . import insert_sizes, wig
+from .by_feature import read_by_feature
+from .by_sample import read_by_sample
+from .delimited import split_text
+from .excel import is_workbook, worksheet_grid
+from .files import InputFile, contents
+from .grid import Grid
+from .options import Options
+from .orientation import has_samples_in_rows
+from .parts import Part
+from .table import Table, find_table, first_grid
+from .text import decode
+
+HEAD = 20_000  # characters that show what a file is
+MARKS = {
+    "picard": ("MEDIAN_INSERT_SIZE\t", "insert_size\tAll_Reads."),
+    "samtools": ("produced by samtools stats", "SN\traw total sequences"),
+}
+NOT_PROFILES = {
+    "Tumor Fraction\tPloidy": "ichorCNA's summary of a sample. Load its .correctedDepth.txt",
+    "Tumor Fraction:\t": "ichorCNA's summary of a sample. Load its .correctedDepth.txt",
+    "## METRICS CLASS": "a Picard report without insert sizes. Run CollectInsertSizeMetrics",
+    "chrom\tlength\tbases\tmean": "mosdepth's summary. Load the sample's .regions.bed.gz",
+}
+MOSDEPTH_DISTRIBUTION = re.compile(r"\.mosdepth\.\w+\.dist\.txt")
+
+
+def read_part(file: InputFile, options: Options) -> Part:
+    part = _read(file.name, contents(file), options)
+    require_within_limits(*part.values.shape, f"'{file.name}'")
+    return replace(part, sha256=hashlib.sha256(file.data).hexdigest())
+
+
+def report_format(name: str, text: str) -> str | None:
+    """`wig`, `picard` or `samtools`; None for what may be a table."""
+    head = text[:HEAD]
+    if "Step" in head and wig.DECLARATION.search(head):
+        return "wig"
+    for format, marks in MARKS.items():
+        if any(mark in head for mark in marks):
+            return format
+    if head.startswith("IS\t0\t"):  # grep ^IS
+        return "samtools"
+    for mark, what in NOT_PROFILES.items():
+        if mark in head:
+            raise InputError(f"'{name}' holds no profile: it is {what}.")
+    if MOSDEPTH_DISTRIBUTION.search(name):
+        raise InputError(
+            f"'{name}' holds no profile: it is mosdepth's distribution of depths. Load the "
+            "sample's .regions.bed.gz."
+        )
+    return None
+
+
+def open_table(name: str, grids: Iterator[Grid]) -> Table:
+    """The table as far as the first block goes; `grids` keeps the rest."""
+    table = find_table(first_grid(name, grids))
+    return table.holding(table.body)
+
+
+def _read(name: str, data: bytes, options: Options) -> Part:
+    if is_workbook(data):
+        return _table_part(name, iter([worksheet_grid(name, data, options.worksheet)]), options)
+    text = decode(name, data)
+    match report_format(name, text):
+        case "wig":
+            return wig.read_wig(name, text, options.decimal)
+        case "picard":
+            return insert_sizes.read_picard(name, text, options.column)
+        case "samtools":
+            return insert_sizes.read_samtools(name, text, options.column)
+    return _table_part(name, split_text(name, text), options)
+
+
+def _table_part(name: str, grids: Iterator[Grid], options: Options) -> Part:
+    table = open_table(name, grids)
+    if not has_samples_in_rows(table, options):
+        if more := list(grids):
+            table = table.holding(Grid.joined([table.body, *more]))
+        return read_by_feature(table, options)
+    blocks, samples = [], 0
+    for block in read_by_sample(table, grids, options):
+        blocks.append(block)
+        samples += len(block.ids)
+        require_within_limits(samples, len(block.features), f"'{name}'")
+    if len(blocks) == 1:
+        return blocks[0]
+    return replace(
+        blocks[-1],
+        ids=[sample for block in blocks for sample in block.ids],
+        values=np.concatenate([block.values for block in blocks]),
+        info={key: [cell for b in blocks for cell in b.info[key]] for key in blocks[0].info},
+    )

@@ -1,0 +1,89 @@
+"""Telling whether a table's rows are samples or features."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import limits, sheet
+from ..errors import InputError
+from . import vocabulary
+from .numeric import NumberReader, is_number
+from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options, Question
+from .table import Table
+from .vocabulary import family, find, mostly, says
+
+RANGE_HEADER = ["min", "max", "count"]  # FinaleToolkit
+
+
+def has_samples_in_rows(table: Table, options: Options) -> bool:
+    if table.coordinates or table.headless or table.words == RANGE_HEADER or is_long_form(table):
+        return False
+    if len(table.header) < 2:
+        raise InputError(
+            f"'{table.file}' has one column only, starting with '{table.header[0][:40]}', so it is "
+            "not a table of profiles. Separate the columns with commas, semicolons or tabs."
+        )
+    if options.orientation is not None:
+        return options.orientation == SAMPLES_IN_ROWS
+    corner, *across = table.header
+    down = table.body.rows(slice(200)).column(0).to_pylist()
+    # Bare numbers may be ids as well as lengths, so they count only further on.
+    named_across, named_down = (_are_features(names) for names in (across, down))
+    if named_across != named_down and len(across if named_across else down) > 1:
+        return named_across
+    if says(vocabulary.FEATURE, corner):
+        return False
+    if family(across) == "lengths" and family(down) is None:
+        return True
+    if family(down) == "lengths" and family(across) is None and _rows_form_a_histogram(table):
+        return False
+    if any(sheet.standard_name(name) in sheet.COLUMNS for name in across):
+        return True
+    if mostly(vocabulary.SAMPLE_NAME, down) != mostly(vocabulary.SAMPLE_NAME, across):
+        return mostly(vocabulary.SAMPLE_NAME, down)
+    if says(vocabulary.ID, corner) or says(vocabulary.PERSON, corner):
+        return True
+    if len(across) == 1:
+        return False
+    if table.text_columns(list(range(1, len(table.header)))):
+        return True
+    raise Question(
+        f"'{table.file}' does not show whether its rows ('{down[0]}', …) or its columns "
+        f"('{across[0]}', …) are the samples.",
+        "orientation",
+        ORIENTATIONS,
+    )
+
+
+def is_long_form(table: Table) -> bool:
+    """Three columns: a sample, a feature and a value."""
+    if len(table.header) != 3:
+        return False
+    return None not in (find(vocabulary.ID, table.words), find(vocabulary.FEATURE, table.words))
+
+
+def _are_features(names: list[str]) -> bool:
+    if mostly(vocabulary.FEATURE_NAME, names):
+        return True
+    found = family(names)
+    if found == "lengths":
+        return not is_number(names[len(names) // 2]) and not names[len(names) // 2][:1].isdigit()
+    if found == "motifs":  # but samples may be called A, C and G
+        return max(map(len, names)) > 1 or set(names) == set("ACGT")
+    return found is not None
+
+
+def _rows_form_a_histogram(table: Table) -> bool:
+    """Counts at neighbouring lengths are alike; those of neighbouring samples are not."""
+    names = table.body.column(0).to_pylist()
+    rows = [row for row, name in enumerate(names) if name.isdecimal()]
+    rows.sort(key=lambda row: float(names[row]))
+    if len(rows) < 10 or float(names[rows[-1]]) > limits.MAX_FRAGMENT_LENGTH:
+        return False
+    try:
+        last = [len(table.header) - 1]
+        counts = NumberReader().read(table.body.rows(np.array(rows)), last, table.header)
+    except InputError:
+        return False
+    counts = counts[~np.isnan(counts)]
+    return len(counts) >= 10 and bool(np.mean(np.diff(counts) ** 2) < 0.4 * counts.var())
