@@ -52,8 +52,10 @@ class Contrast:
 
     @cached_property
     def nuisance(self) -> np.ndarray:
-        """The factors, and the constant that normalising to shares adds."""
-        return np.vstack([self.factors, np.full(len(self.noise), LEVEL_SD)])
+        """The factors, what the logarithm bends them into, and the constant that shares add."""
+        sizes = np.square(self.factors) @ self.mean
+        leading = self.factors[np.argsort(sizes)[-2:]]
+        return np.vstack([self.factors, leading**2, leading**3, np.full(len(self.noise), LEVEL_SD)])
 
     @cached_property
     def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:

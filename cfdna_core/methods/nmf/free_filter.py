@@ -16,6 +16,7 @@ from .contrast import Contrast
 
 BUMPS = (2, 5, 12)  # how many widths of a smooth bump fit into the range of lengths
 ROUNDS = 25
+SCEPTICISM = 1.5  # a filter that mimics biology must stand about 3 SD above sampling error
 NEGLIGIBLE = 1e-14
 
 
@@ -44,6 +45,7 @@ def free_filter(contrast: Contrast, position: np.ndarray | None) -> FreeFilter:
         log_filter = amounts[prior] @ scaled[prior] + ragged * pull
 
         used = np.bincount(owner, 1 - covariance.diagonal()[prior], len(parts))
+        used[0] += SCEPTICISM
         needed = np.bincount(owner, amounts[prior] ** 2, len(parts))
         variances = np.maximum(variances * needed / np.maximum(used, 1e-9), NEGLIGIBLE)
         expected_pull = (1 / noise).sum() - (gain * weighted).sum()

@@ -15,7 +15,7 @@ from ...progress import SILENT, Progress
 BLOCK = 1024  # rows solved together, so that memory stays flat and the work stays in cache
 TO_BOUNDARY = 0.95  # a step covers at most this share of the way to zero
 EXACT = np.geomspace(1e-3, 1e-12, 24)  # barrier heights, one per step
-ROUGH = np.geomspace(1e-3, 1e-8, 10)
+ROUGH = np.geomspace(1e-3, 2e-5, 4)
 
 
 class Point(NamedTuple):

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ...progress import Progress
-from .newton import ROUGH, divergence, regress, shares
-from .solver import TINY_SHARE, Problem, Solution, start
+from .newton import shares
+from .solver import Problem, Solution, start
 
 MOST_SIGNATURES = 12
 ROWS, FEATURES, FOLDS, STEPS = 240, 256, 4, 30
 STABLE = 0.8  # the mean correlation between the signatures of two starts
-NEGLIGIBLE = 0.03  # of the lowest loss
+RECOGNISABLE = 0.6  # the same, where the loss leaves no doubt
+NEGLIGIBLE = 0.05  # of the lowest loss
 NOISE_FREE = 1e-7  # in nats: less than the counting noise of any real library
-PATIENCE = 3  # ranks tried beyond the best one
+PATIENCE = 2
 
 
 def rank_curve(problem: Problem, rng: np.random.Generator, progress: Progress) -> pd.DataFrame:
@@ -37,22 +38,30 @@ def rank_curve(problem: Problem, rng: np.random.Generator, progress: Progress) -
         for number, stretch in part.each(range(FOLDS), "Choosing the number of signatures"):
             held = fold == number
             solution = start(problem.rows(~held), rank, rng).run(STEPS, stretch).best
-            losses[held] = _held_out_loss(problem.rows(held), solution, half[held])
+            losses[held] = _held_out_loss(problem.rows(held), solution, problem.mean, half[held])
             solutions.append(solution)
         error = losses.std(ddof=1) / np.sqrt(samples)
         rows[rank] = (losses.mean(), error, _stability(solutions, problem.mean))
-        if rank - min(rows, key=lambda tried: rows[tried][0]) >= PATIENCE:
+        if _levels_off(pd.Series({tried: row[0] for tried, row in rows.items()})):
             break
     columns = ["held_out_loss", "standard_error", "stability"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("rank")
 
 
 def chosen_rank(curve: pd.DataFrame) -> int:
-    """The fewest signatures that predict as well as the best stable choice does."""
-    stable = curve[curve["stability"] >= min(STABLE, curve["stability"].max())]
-    best = stable.loc[stable["held_out_loss"].idxmin()]
-    margin = max(best["standard_error"], NEGLIGIBLE * best["held_out_loss"], NOISE_FREE)
-    return int(stable.index[stable["held_out_loss"] <= best["held_out_loss"] + margin][0])
+    """Where the loss levels off. On deep real data it never does, and stability decides: the
+    fewest signatures within one standard error of the best stable choice."""
+    loss, stability = curve["held_out_loss"], curve["stability"]
+    if (level := _levels_off(loss)) is not None and stability[level] >= RECOGNISABLE:
+        return level
+    stable = loss[stability >= min(STABLE, stability.max())]
+    return int(stable.index[stable <= stable.min() + curve["standard_error"][stable.idxmin()]][0])
+
+
+def _levels_off(loss: pd.Series) -> int | None:
+    """The rank on which `PATIENCE` further ones bring no gain worth having."""
+    first = loss.index[loss <= (1 + NEGLIGIBLE) * loss.min() + NOISE_FREE][0]
+    return int(first) if loss.index[-1] - first >= PATIENCE else None
 
 
 def _coarsened(problem: Problem) -> Problem:
@@ -70,13 +79,19 @@ def _coarsened(problem: Problem) -> Problem:
     return replace(problem, values=values, filters=filtered / mean)
 
 
-def _held_out_loss(held: Problem, solution: Solution, half: np.ndarray) -> np.ndarray:
+def _held_out_loss(held: Problem, solution: Solution, mean: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """KL divergence to second order, with weights of either sign: a sample that is more extreme
+    than any seen so far does not call for another signature."""
     filters = solution.filters[held.batch]
-    model = np.empty(held.values.shape)
+    spread = np.sqrt(mean * held.filters[held.batch])
+    observed, basis = held.values / spread, solution.signatures * (filters / spread)[:, None]
+    squares = np.zeros(len(observed))
     for seen in (half, ~half):
-        weights = regress(held.values * seen, filters * seen, solution.signatures, ROUGH)
-        model[~seen] = (weights @ solution.signatures * filters)[~seen]
-    return divergence(held.values, model + TINY_SHARE)
+        visible = basis * seen[:, None]
+        gram = visible @ visible.mT + 1e-10 * np.eye(len(solution.signatures))
+        weights = np.linalg.solve(gram, visible @ observed[..., None])
+        squares += np.square((observed - (weights.mT @ basis)[:, 0]) * ~seen).sum(axis=1)
+    return squares / 2
 
 
 def _stability(solutions: list[Solution], mean: np.ndarray) -> float:

@@ -82,7 +82,7 @@ class Descent:
         self.problem = problem
         self.losses: list[float] = []
         self._rule = problem.new_rule() if problem.new_rule else None
-        weights = regress(problem.values, filters[problem.batch], signatures, ROUGH[:4])
+        weights = regress(problem.values, filters[problem.batch], signatures, ROUGH)
         self.best = self._now = self._before = self._assess(weights, signatures, filters)
         self._slack = slack  # the barriers' height, as a share of the loss
         self._streak = 0  # steps since the objective last rose
