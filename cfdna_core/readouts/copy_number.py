@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Event
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Table
+from ..errors import InputError, listing
 from ..progress import SILENT, Progress, Report
 from .grid import run_starts
 from .panel import STATED_LIMIT, Controls, Panel, Scoring
@@ -67,6 +68,12 @@ class CopyNumber:
             "log2_ratio": total / np.maximum(known, 1),
         }
         return pd.DataFrame(columns)[known > 0].reset_index(drop=True)
+
+    def of(self, sample: object) -> CopyNumber:
+        """One sample's calls."""
+        row = [row_of(self.states.index, sample)]
+        by_sample = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios")
+        return replace(self, **{name: getattr(self, name).iloc[row] for name in by_sample})
 
     def summary(self) -> pd.DataFrame:
         """One row per sample, for display and download."""
@@ -148,3 +155,11 @@ def call_copy_number(
         detection_limit=limit,
         control_range=(panel.tumour_range[0], panel.tumour_range[2]) if panel else None,
     )
+
+
+def row_of(ids: pd.Index, sample: object) -> int:
+    """Where a sample stands, whether its id is given as it is or as text."""
+    found = np.flatnonzero(ids.astype(str) == str(sample))
+    if not found.size:
+        raise InputError(f"There is no sample '{sample}'. Choose from {listing(ids)}.")
+    return int(found[0])

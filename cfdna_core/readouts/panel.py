@@ -87,8 +87,7 @@ class Scoring:
     normals: Controls | Panel | None = None
 
     def at_most(self, count: int) -> Scoring:
-        """Evenly spaced samples."""
-        rows = np.linspace(0, len(self.ids) - 1, min(len(self.ids), count)).round().astype(int)
+        rows = evenly(len(self.ids), count)
         return replace(self, ids=self.ids[rows], values=self.values[rows], people=self.people[rows])
 
     def blocks(
@@ -177,3 +176,8 @@ def make_panel(
     codes = np.arange(len(controls)) if people is None else pd.factorize(np.asarray(people))[0]
     members = Scoring(controls.index, grid.values(controls), codes, grid)
     return Controls(members, progress.part(0, 0.3)).summarise(progress.part(0.3, 1))
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced positions out of `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

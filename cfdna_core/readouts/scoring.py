@@ -9,13 +9,14 @@ import pandas as pd
 
 from .. import sheet
 from ..dataset import Profiles, Table, as_profiles
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..planning import CoverageOptions, plan_preparation
 from ..progress import SILENT, Progress
 from ..study import join_sheet
 from .grid import Grid, require_bins
 from .panel import Controls, Panel, Scoring
 
+LINKS = ["donor", "specimen"]
 OWNERS = {"table": "The table", "normals": "The panel of normals"}
 
 
@@ -77,16 +78,25 @@ def _people(
     controls: np.ndarray,
 ) -> np.ndarray:
     """A code for the table's rows, then the controls', shared by one donor's samples."""
-    joined = pd.concat(join_sheet(inputs, samples)[0].values())
-    twin = (
-        inputs["normals"]
-        .table.index.astype(str)
-        .get_indexer(joined.index[: len(values)].astype(str))
-    )
+    joined = pd.concat(join_sheet(inputs, None)[0].values())
+    ids = joined.index.astype(str)
+    twin = ids[len(values) :].get_indexer(ids[: len(values)])
     itself = np.full(len(joined), "", object)
     for row in np.flatnonzero(twin >= 0):
         # Loose enough for a copy that was rounded in a file, and far tighter than any replicate.
         if np.allclose(values[row], controls[twin[row]], rtol=1e-3, atol=1e-4, equal_nan=True):
             itself[[row, len(values) + twin[row]]] = str(row)
-    links = [joined[name].to_numpy(object) for name in ("donor", "specimen") if name in joined]
-    return sheet.related([itself, *links], len(joined))
+    rows = joined.reindex(columns=LINKS, fill_value="").assign(itself=itself)
+    if samples is not None:
+        # The tables have no domain here, so an id that is listed twice stands for both its donors.
+        listed = sheet.standardise(samples)
+        if not listed.index.isin(ids).any():
+            raise InputError(
+                f"No id of the sample sheet is in the tables: it has {listing(listed.index, 2)}, "
+                f"and they have {listing(ids, 2)}. Spell the ids alike."
+            )
+        listed = listed.reindex(columns=LINKS, fill_value="")
+        listed = listed[(listed != "").any(axis=1) & listed.index.isin(ids)]
+        named = rows.assign(id=ids.where(ids.isin(listed.index), ""))
+        rows = pd.concat([named, listed.assign(itself="", id=listed.index)])
+    return sheet.related([rows[link].to_numpy(object) for link in rows], len(rows))[: len(ids)]

@@ -81,7 +81,8 @@ class TumourModel:
         best = np.where(scores.max(axis=0) > flat_score + MIN_EVIDENCE, best, flat)
         known = data[1] > 0
         altered = (self._path(self._windows, data, best) != NEUTRAL) & known
-        return Tumours(*best[:3], altered.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+        fitted, subclone, offset, _ = best
+        return Tumours(fitted, subclone, offset, altered.sum(axis=0) / known.sum(axis=0))
 
     def call(self, log_ratios: np.ndarray, precision: np.ndarray, tumours: Tumours) -> np.ndarray:
         """Each bin's state, samples × bins: an index into `COPIES` and `SUBCLONAL`."""
