@@ -13,7 +13,9 @@ from . import genome
 from .errors import InputError, listing
 
 BIN = re.compile(
-    r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|[\w.-]+(?=:))[:_.-](\d+)[-_.:](\d+)", re.I
+    r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"
+    r"[:_.-](\d+)[-_.:](\d+)",
+    re.I,
 )
 LENGTH = re.compile(
     r"(?:(?:length|len|size|insert_size|bp|X)[ _.]?)?(\d+)(?:\.0)?(?:-(\d+))? ?(?:bp)?", re.I

@@ -34,7 +34,11 @@ def excel_bytes(frame: pd.DataFrame) -> bytes:
         columns = [values for _, values in labels] + [values for _, values in frame.items()]
         for column, (name, values) in enumerate(zip(header, columns)):
             for row, value in enumerate([name, *values.tolist()]):
-                if type(value) in (int, float) and math.isfinite(value):
+                if (
+                    isinstance(value, int | float)
+                    and not isinstance(value, bool)
+                    and math.isfinite(value)
+                ):
                     sheet.write_number(row, column, value)
                 elif pd.isna(value) is not True and value != "":
                     sheet.write_string(row, column, str(value))

@@ -14,10 +14,10 @@ from ..dataset import require_within_limits
 from ..errors import InputError
 from . import vocabulary
 from .grid import TEXT, as_mask
-from .naming import bam_names
-from .numeric import NumberReader
+from .naming import bam_names, sample_name
+from .numeric import NumberReader, plain_names
 from .options import Options
-from .orientation import RANGE_HEADER, is_long_form
+from .orientation import is_long_form
 from .parts import (
     Histogram,
     Part,
@@ -40,7 +40,8 @@ def read_by_feature(table: Table, options: Options) -> Part:
     keys = key_columns(table)
     owner = _sample_column(table, keys)
     tool = recognise(table, _value_columns(table, [*keys, owner]), options.column)
-    numbers = NumberReader(options.decimal)
+    are_counts = vocabulary.COUNT.fullmatch(table.words[tool.columns[0]]) is not None
+    numbers = NumberReader(options.decimal, counts=are_counts)
     values = numbers.read(table.body, tool.columns, table.header).T
     names = feature_names(table, numbers)
     part = Part(
@@ -68,20 +69,21 @@ def read_by_feature(table: Table, options: Options) -> Part:
         return _one_row_per_sample(part, table, owner, histogram)
     if len(names.unique()) < len(names):
         require_unique(names.to_pylist(), table.body, "feature")
+    ends_its_line = tool.columns == [len(table.header) - 1] and table.body.separator in (",", "\t")
+    if ends_its_line and not (histogram or label_rows) and tool.ids == [sample_name(table.file)]:
+        return replace(part, value_lines=table.body.lines)
     return replace(part, histogram=histogram)
 
 
 def key_columns(table: Table) -> tuple[int, ...]:
     """The columns that say which feature a row is."""
-    if table.words == RANGE_HEADER:
-        return (0, 1)
     named = find(vocabulary.FEATURE, table.words)
-    return table.coordinates or (named or 0,)
+    return table.coordinates or table.ranges or (named or 0,)
 
 
 def feature_names(table: Table, numbers: NumberReader) -> pa.Array:
     first, *edges = key_columns(table)
-    names = table.body.column(first)
+    names = plain_names(table.body.column(first))
     require_filled(names, table.body, f"'{table.header[first] or 'feature name'}'")
     return bin_names(names, *bin_edges(table, numbers).T) if len(edges) == 2 else names
 
@@ -126,7 +128,10 @@ def _without_label_rows(table: Table) -> tuple[Table, dict[str, list[str]]]:
     if is_label.all() or not is_label.any():
         return table, {}
     padding = [""] * len(table.header)
-    rows = {keys[row].as_py(): table.body.row(row) + padding for row in np.flatnonzero(is_label)}
+    rows = {
+        keys[row].as_py(): table.body.row(row) + padding
+        for row in np.flatnonzero(is_label).tolist()
+    }
     return replace(table, body=table.body.rows(~is_label)), rows
 
 
@@ -146,21 +151,21 @@ def _value_columns(table: Table, taken: list[int | None]) -> list[int]:
         for column, word in enumerate(table.words)
         if column not in taken
         and (column > 0 or word)  # a nameless first column holds row numbers
-        and not vocabulary.DESCRIPTION.fullmatch(word)
+        and (len(table.words) == 2 or not vocabulary.DESCRIPTION.fullmatch(word))
     ]
     return table.named_columns(columns)
 
 
 def _histogram(table: Table, part: Part, numbers: NumberReader) -> Histogram | None:
     keys = key_columns(table)
-    if table.words == RANGE_HEADER:
+    if table.ranges:
         low, high = fragment_lengths(numbers.read(table.body, keys, table.header), table.body).T
         step = max(1, int(high[0] - low[0]) + 1)
         return Histogram(low, step=step, ranges=step > 1)
     word = table.words[keys[0]]
-    is_numbered = pc.match_substring_regex(part.features[:50], r"^\d+(\.0)?$").false_count == 0
-    if not is_numbered or (vocabulary.FEATURE.fullmatch(word) and not table.headless
-                           and not vocabulary.LENGTHS.fullmatch(word)):  # fmt: skip
+    is_numbered = all(map(str.isdecimal, part.features[:50].to_pylist()))
+    is_other_feature = vocabulary.FEATURE.fullmatch(word) and not vocabulary.LENGTHS.fullmatch(word)
+    if not is_numbered or (is_other_feature and not table.headless):
         return None
     lengths = fragment_lengths(numbers.read(table.body, keys, table.header)[:, 0], table.body)
     gaps = np.diff(np.unique(lengths))

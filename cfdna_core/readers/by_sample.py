@@ -11,7 +11,7 @@ from .. import limits, sheet
 from ..errors import InputError, listing
 from . import vocabulary
 from .grid import TEXT, Grid
-from .numeric import NumberReader, is_number
+from .numeric import NumberReader, is_number, plain_name
 from .options import Options
 from .parts import Part, require_filled, require_unique
 from .sheets import label_values
@@ -24,13 +24,13 @@ def read_by_sample(first: Table, more: Iterable[Grid], options: Options) -> Iter
     header = first.header
     key = _id_column(first)
     labels, features = _split_columns(first, key)
-    names = pa.array([header[column] for column in features], TEXT)
+    names = pa.array([plain_name(header[column]) for column in features], TEXT)
     numbers = NumberReader(options.decimal)
     seen: dict[str, int] = {}
     notes: tuple[str, ...] = ()
     if labels:
         notes = (f"Taken as sample information: {listing(header[c] for c in labels)}.",)
-    for table in chain([first], map(first.holding, more)):
+    for table in chain([first], first.continued(more)):
         body = table.body
         require_filled(ids := body.column(key), body, f"sample id in column {key + 1}")
         require_unique(samples := ids.to_pylist(), body, "sample id", seen)
@@ -62,7 +62,7 @@ def _id_column(table: Table) -> int:
 
 def _split_columns(table: Table, key: int) -> tuple[list[int], list[int]]:
     """The columns that describe the samples, and the features."""
-    header = table.header
+    header = [plain_name(name) for name in table.header]
     # A nameless first column beside the ids holds row numbers.
     others = [c for c in range(len(header)) if c != key and (c > 0 or header[c])]
     _require_header(table, [header[column] for column in others])
@@ -75,6 +75,13 @@ def _split_columns(table: Table, key: int) -> tuple[list[int], list[int]]:
     else:
         labels.update(c for c in unknown if not FAMILIES[found].fullmatch(header[c]))
     features = [column for column in columns if column not in labels]
+    if found is not None:
+        among = [c for c in unknown if c in labels and features[0] < c < features[-1]]
+        if misspelt := sorted(set(among).difference(table.text_columns(among))):
+            raise InputError(
+                f"'{table.file}', column {misspelt[0] + 1}, is headed '{header[misspelt[0]]}' "
+                f"among {found} such as '{header[features[0]]}'. Correct it or remove the column."
+            )
     if not features or (found is None and len(features) < min(len(labels), 2)):
         raise InputError(
             f"'{table.file}' holds labels ({listing(header, 4)}), not profiles. If it is a "
@@ -88,7 +95,7 @@ def _require_header(table: Table, names: list[str]) -> None:
     if not all(map(is_number, names)) or vocabulary.says(vocabulary.ID, table.header[0]):
         return
     for name in names:
-        digits = name.removesuffix(".0").removesuffix(".5")
+        digits = name.removesuffix(".5")  # the middle of a range
         if not digits.isdecimal() or float(digits) > limits.MAX_FRAGMENT_LENGTH:
             raise InputError(
                 f"'{table.file}' has no header: its first row holds values, such as '{name}'. "

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from .. import limits
 from ..dataset import Profiles, Source, require_within_limits
 from ..errors import InputError, counted, listing
 from ..features import Features
 from . import vocabulary
+from .files import Reject, rejecting
 from .naming import resolve_clashes
 from .parts import Part
 
-Reject = Callable[[str, InputError], None]  # told each file that does not fit, and why
+TOO_LONG = (
+    f"Lengths over {limits.MAX_FRAGMENT_LENGTH:,} bp, which are mapping errors, were left out."
+)
 
 
 def combine(parts: list[Part], reject: Reject) -> Profiles:
     """The record of the files that agree with the majority."""
     parts = _agreeing(parts, reject)
     parts = _with_distinct_ids(resolve_clashes(parts), reject)
-    features, positions = _aligned(parts := _on_common_lengths(parts), reject)
+    parts = _on_common_lengths(parts)
+    features, positions = _aligned(parts, reject)
     parts = [part for part in parts if part in positions]
     ids = pd.Index([sample for part in parts for sample in part.ids], dtype=str, name="sample_id")
     require_within_limits(len(ids), len(features), "The input")
@@ -106,6 +110,7 @@ def _on_common_lengths(parts: list[Part]) -> list[Part]:
     if not histograms:
         return parts
     listed = np.concatenate([histogram.lengths for histogram in histograms])
+    listed = listed[listed <= limits.MAX_FRAGMENT_LENGTH]
     lengths = np.union1d(listed, np.arange(listed.min(), listed.max(), histograms[0].step))
     names = histograms[0].names(lengths)
 
@@ -113,8 +118,10 @@ def _on_common_lengths(parts: list[Part]) -> list[Part]:
         if part.histogram is None:
             return part
         values = np.tile(np.where(lengths > part.histogram.cut, np.nan, 0), (len(part.ids), 1))
-        values[:, np.searchsorted(lengths, part.histogram.lengths)] = part.values
-        return replace(part, features=names, values=values, annotation={})
+        kept = part.histogram.lengths <= limits.MAX_FRAGMENT_LENGTH
+        values[:, np.searchsorted(lengths, part.histogram.lengths[kept])] = part.values[:, kept]
+        notes = part.notes if kept.all() else (*part.notes, TOO_LONG)
+        return replace(part, features=names, values=values, annotation={}, notes=notes)
 
     return [filled(part) for part in parts]
 
@@ -125,24 +132,23 @@ def _aligned(parts: list[Part], reject: Reject) -> tuple[list[str], dict[Part, n
     for part in parts:
         alike = groups.setdefault((len(part.features), part.features[-1].as_py()), [])
         group = next((group for group in alike if group[0].features.equals(part.features)), None)
-        alike.append([part]) if group is None else group.append(part)
+        if group is None:
+            alike.append(group := [])
+        group.append(part)
     usual, *others = sorted((g for alike in groups.values() for g in alike), key=len, reverse=True)
     features = Features(usual[0].features.to_pylist())
     positions = dict.fromkeys(usual, np.arange(len(features)))
     for group in others:
         own = Features(group[0].features.to_pylist())
         for part in group:
-            try:
+            with rejecting(part.file, reject):
                 found = positions.get(group[0])
                 if found is None:
                     found = _located(own, features, f"'{part.file}'", f"'{usual[0].file}'")
-            except InputError as refusal:
-                reject(part.file, refusal)
-                continue
-            if (new := np.flatnonzero(found < 0)).size:
-                found[new] = len(features) + np.arange(len(new))
-                features = Features(features.names + [own.names[number] for number in new])
-            positions[part] = found
+                if (new := np.flatnonzero(found < 0)).size:
+                    found[new] = len(features) + np.arange(len(new))
+                    features = Features(features.names + [own.names[number] for number in new])
+                positions[part] = found
     return features.names, positions
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby, islice
 
 import numpy as np
 import pyarrow as pa
@@ -21,11 +20,12 @@ from .numeric import is_number
 
 BLOCK = 2**24  # characters
 FEWEST_LINES = 8  # in a block, so that the first shows the table's shape
-SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,|"
 # A spreadsheet runs text that starts like this, unless an apostrophe stands before it.
 # Text that already has apostrophes there gets one more, so that the step can be undone.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 QUOTED = re.compile(r'"[^"]*"')
+ROW = re.compile(rf'(?:[^\n"]+|{QUOTED.pattern}|")++')
 NOT_DATA = re.compile(r'^(?:```\w*|"?sep=.?"?)[ \t]*$', re.M)  # code fences; Excel's hint
 
 
@@ -47,6 +47,8 @@ def split_pieces(file: str, pieces: Iterable[str]) -> Iterator[Grid]:
 
 
 def split_block(file: str, text: str, separator: str, first_line: int = 1) -> Grid:
+    if '"' in text and separator != " ":
+        text = _without_needless_quotes(text, separator)
     if '"' in text or separator == " ":
         rows, lines = _split_quoted(file, text, separator, first_line)
     else:
@@ -56,6 +58,15 @@ def split_block(file: str, text: str, separator: str, first_line: int = 1) -> Gr
     if "'" in text:
         grid = replace(grid, cells=pc.replace_substring_regex(grid.cells, f"^'({FORMULA})", r"\1"))
     return grid
+
+
+def _without_needless_quotes(text: str, separator: str) -> str:
+    """R quotes every name. Where no quote protects anything, the quick split still works."""
+    runs = f"\n{text}\n".split('"')
+    edges = (separator, "\n")
+    protects = any(edge in "".join(runs[1::2]) for edge in edges)
+    at_edges = all(run.startswith(edges) and run.endswith(edges) for run in runs[::2])
+    return "".join(runs)[1:-1] if at_edges and not protects else text
 
 
 def _split_quoted(
@@ -103,24 +114,25 @@ def _last_row_end(text: str) -> int:
 
 
 def _separator(text: str) -> str:
-    """The mark that splits the first lines most evenly, and into numbers."""
-    lines, start = [], 0
-    while len(lines) < 40 and start < len(text):
-        end = text.find("\n", start) % (len(text) + 1)
-        if (line := text[start:end].strip(" ")).strip(SEPARATORS):
-            lines.append(QUOTED.sub("0", line))
-        start = end + 1
+    """The mark that the longest run of the first lines has.
+
+    A tie goes to the tab or the semicolon, since commas may be decimal ones.
+    """
+    lines = list(islice(_lines_with_content(text), 40))
     lines = [line for line in lines if not line.startswith("#")] or lines
 
-    def merit(separator: str) -> float:
-        counts = Counter(line.count(separator) for line in lines if separator in line)
-        if not counts:
-            return 0
-        cells = lines[-1].rsplit(separator, 8)[-8:]
-        numbers = sum(map(is_number, cells)) / len(cells)
-        if separator == " ":  # also stands within ids and numbers, so it is the last resort
-            return 0.01 * numbers
-        return max(counts.values()) / len(lines) + numbers
+    def longest_run(mark: str) -> int:
+        runs = groupby(mark in line for line in lines)
+        return max((len(list(run)) for has_mark, run in runs if has_mark), default=0)
 
-    best = max(SEPARATORS, key=merit)
-    return best if merit(best) else ","
+    best = max(SEPARATORS, key=longest_run)
+    # Spaces also stand within ids and numbers, so they are the last resort.
+    if 2 * longest_run(best) < longest_run(" ") and is_number(lines[-1].split()[-1]):
+        return " "
+    return best if longest_run(best) else ","
+
+
+def _lines_with_content(text: str) -> Iterator[str]:
+    for found in ROW.finditer(text):
+        if found[0].strip(SEPARATORS).strip():
+            yield QUOTED.sub("0", found[0].strip(" "))

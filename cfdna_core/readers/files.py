@@ -9,7 +9,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +23,16 @@ OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 CLUTTER = re.compile(
     r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\.(csi|tbi|bai)$", re.I
 )
-DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    ValueError,
+    NotImplementedError,
+)
+GZIP_PIECE = 2**22
 SMALLER = "Split it, or use wider bins."
 
 
@@ -35,25 +44,63 @@ class InputFile:
     data: bytes = field(repr=False)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """A file that is not loaded until its size has been checked."""
+
+    name: str
+    size: int
+    origin: Path | bytes = field(repr=False)
+
+    @classmethod
+    def at(cls, path: Path, name: str) -> Entry:
+        with refusing_damage(str(path)):
+            return cls(os.fsencode(name).decode(errors="replace"), path.stat().st_size, path)
+
+    def load(self) -> InputFile:
+        _require_size(self.name, self.size)
+        if not isinstance(self.origin, Path):
+            return InputFile(self.name, self.origin)
+        with refusing_damage(self.name):
+            return InputFile(self.name, self.origin.read_bytes())
+
+
 Location = str | os.PathLike[str] | InputFile
 Sources = Location | Sequence[Location]
 
 
-def collect(source: Sources) -> list[InputFile]:
-    """The files in these paths, folders and zips. Nothing is written to disk."""
+Reject = Callable[[str, InputError], None]  # told the name of a bad file, and what is wrong
+
+
+def refuse(name: str, refusal: InputError) -> None:
+    raise refusal
+
+
+def collect(source: Sources, reject: Reject = refuse) -> list[InputFile]:
+    """The files in these paths, folders and zips. Nothing is written to disk.
+
+    Input that is over the limits as a whole is always refused; single bad files go to `reject`.
+    """
+    locations = _as_list(source)
+    entries: list[Entry] = []
+    for location in locations:
+        with rejecting(location.name if isinstance(location, InputFile) else str(location), reject):
+            entries += _entries(location, among_others=len(locations) > 1)
+    sizes = [entry.size for entry in entries if entry.size <= limits.MAX_FILE_BYTES]
+    _require_room(sizes, "The input")
     files: list[InputFile] = []
-    for file in load(source):
-        files += members(file, already=files)
+    for entry in entries:
+        with rejecting(entry.name, reject):
+            files += _members(entry.load(), already=files)
     return files
 
 
-def load(source: Sources) -> list[InputFile]:
-    """The files in these paths and folders, with zips still closed."""
-    found = [entry for location in _as_list(source) for entry in _entries(location)]
-    sizes = [len(e.data) if isinstance(e, InputFile) else size_on_disk(e[1]) for e in found]
-    names = [e.name if isinstance(e, InputFile) else e[0] for e in found]
-    _require_room(list(zip(names, sizes)), "The input")
-    return [entry if isinstance(entry, InputFile) else from_disk(*entry) for entry in found]
+@contextmanager
+def rejecting(name: str, reject: Reject) -> Iterator[None]:
+    try:
+        yield
+    except InputError as refusal:
+        reject(name, refusal)
 
 
 def only_file(source: Sources, what: str) -> InputFile:
@@ -64,34 +111,17 @@ def only_file(source: Sources, what: str) -> InputFile:
     return files[0]
 
 
-def folder_files(folder: Path) -> list[tuple[str, Path]]:
+def folder_entries(folder: Path, prefix: str = "") -> list[Entry]:
     """Each file under a folder with its name from there, `s2` before `s10`."""
     found = []
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
         if not CLUTTER.search(name) and path.is_file():
-            found.append((name, path))
+            found.append(Entry.at(path, prefix + name))
             _require_count(len(found), f"The folder '{folder}'")
     if not found:
         raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
-    return sorted(found, key=lambda entry: _natural(entry[0]))
-
-
-def members(file: InputFile, already: Sequence[InputFile] = ()) -> list[InputFile]:
-    """The files in a zip; any other file, workbooks included, stands for itself."""
-    if not file.data.startswith(ZIP):
-        return [file]
-    with refusing_damage(file.name), zipfile.ZipFile(io.BytesIO(file.data)) as archive:
-        entries = [e for e in archive.infolist() if not (e.is_dir() or CLUTTER.search(e.filename))]
-        sizes = [(entry.filename, entry.file_size) for entry in entries]
-        held = [(other.name, len(other.data)) for other in already]
-        _require_room(held + sizes, f"Once '{file.name}' is unpacked, the input")
-        if OFFICE_MEMBERS.intersection(archive.namelist()):
-            return [file]
-        if not entries:
-            raise InputError(f"The zip '{file.name}' holds no files. Zip the profiles again.")
-        entries.sort(key=lambda entry: _natural(entry.filename))
-        return [_member(archive, entry, file.name) for entry in entries]
+    return sorted(found, key=lambda entry: _natural(entry.name))
 
 
 def contents(file: InputFile) -> bytes:
@@ -99,32 +129,25 @@ def contents(file: InputFile) -> bytes:
     if not file.data.startswith(GZIP):
         return file.data
     with refusing_damage(file.name), gzip.open(io.BytesIO(file.data)) as stream:
-        # The size that gzip states can lie, so measure without keeping anything.
-        size = 0
-        while piece := stream.read(2**22):
-            if not size and piece.startswith(b"BAM\x01"):
-                return piece  # enough to say what the file is
+        head = stream.read(GZIP_PIECE)
+        size = len(head)
+        _require_size(file.name, size)
+        if size < GZIP_PIECE or head.startswith(b"BAM\x01"):  # enough to say what a BAM is
+            return head
+        # The size that gzip states can lie, so measure a large file before keeping it.
+        while piece := stream.read(GZIP_PIECE):
             size += len(piece)
             _require_size(file.name, size)
         stream.seek(0)
         return stream.read()
 
 
-def from_disk(name: str, path: Path) -> InputFile:
-    _require_size(name, size_on_disk(path))
-    with refusing_damage(str(path)):
-        return InputFile(name, path.read_bytes())
-
-
-def size_on_disk(path: Path) -> int:
-    with refusing_damage(str(path)):
-        return path.stat().st_size
-
-
 @contextmanager
 def refusing_damage(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except DAMAGE as error:
         raise InputError(f"'{name}' is damaged or cut short ({error}). Copy it again.") from error
     except OSError as error:
@@ -143,12 +166,32 @@ def _as_list(source: Sources) -> Sequence[Location]:
     return locations
 
 
-def _entries(location: Location) -> Sequence[InputFile | tuple[str, Path]]:
+def _entries(location: Location, among_others: bool) -> list[Entry]:
     if isinstance(location, InputFile):
-        return [location]
+        return [Entry(location.name, len(location.data), location.data)]
     path = Path(location)
     with refusing_damage(str(path)):
-        return folder_files(path) if path.is_dir() else [(path.as_posix(), path)]
+        if path.is_dir():
+            return folder_entries(path, f"{path.name}/" if among_others else "")
+    return [Entry.at(path, path.as_posix())]
+
+
+def _members(file: InputFile, already: list[InputFile]) -> list[InputFile]:
+    """The files in a zip; any other file, workbooks included, stands for itself."""
+    if not file.data.startswith(ZIP):
+        return [file]
+    with refusing_damage(file.name), zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+        entries = [e for e in archive.infolist() if not (e.is_dir() or CLUTTER.search(e.filename))]
+        sizes = [entry.file_size for entry in entries] + [len(other.data) for other in already]
+        _require_room(sizes, f"Once '{file.name}' is unpacked, the input")
+        for entry in entries:
+            _require_size(f"{file.name}/{entry.filename}", entry.file_size)
+        if OFFICE_MEMBERS.intersection(archive.namelist()):
+            return [file]
+        if not entries:
+            raise InputError(f"The zip '{file.name}' holds no files. Zip the profiles again.")
+        entries.sort(key=lambda entry: _natural(entry.filename))
+        return [_member(archive, entry, file.name) for entry in entries]
 
 
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str) -> InputFile:
@@ -164,11 +207,9 @@ def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str) -> Inp
     return InputFile(entry.filename.replace("\\", "/"), data)
 
 
-def _require_room(sizes: list[tuple[str, int]], owner: str) -> None:
+def _require_room(sizes: list[int], owner: str) -> None:
     _require_count(len(sizes), owner)
-    for name, size in sizes:
-        _require_size(name, size)
-    if sum(size for _, size in sizes) > limits.MAX_UNPACKED_BYTES:
+    if sum(sizes) > limits.MAX_UNPACKED_BYTES:
         raise InputError(
             f"{owner} is over the limit of {_mb(limits.MAX_UNPACKED_BYTES)}. {SMALLER}"
         )

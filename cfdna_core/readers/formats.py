@@ -23,6 +23,7 @@ from .orientation import has_samples_in_rows
 from .parts import Part
 from .table import Table, find_table, first_grid
 from .text import decode
+from .twins import Template
 
 HEAD = 20_000  # characters that show what a file is
 MARKS = {
@@ -38,10 +39,21 @@ NOT_PROFILES = {
 MOSDEPTH_DISTRIBUTION = re.compile(r"\.mosdepth\.\w+\.dist\.txt")
 
 
-def read_part(file: InputFile, options: Options) -> Part:
-    part = _read(file.name, contents(file), options)
-    require_within_limits(*part.values.shape, f"'{file.name}'")
-    return replace(part, sha256=hashlib.sha256(file.data).hexdigest())
+class PartReader:
+    """Reads one file after another, and remembers the last one's shape to read its twins."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.template: Template | None = None
+
+    def read(self, file: InputFile) -> Part:
+        data = contents(file)
+        part = self.template.read(file.name, data) if self.template else None
+        if part is None:
+            part = _read(file.name, data, self.options)
+            require_within_limits(len(part.ids), len(part.features), f"'{file.name}'")
+            self.template = Template.of(part, data)
+        return replace(part, sha256=hashlib.sha256(file.data).hexdigest())
 
 
 def report_format(name: str, text: str) -> str | None:
@@ -88,9 +100,9 @@ def _read(name: str, data: bytes, options: Options) -> Part:
 def _table_part(name: str, grids: Iterator[Grid], options: Options) -> Part:
     table = open_table(name, grids)
     if not has_samples_in_rows(table, options):
-        if more := list(grids):
-            table = table.holding(Grid.joined([table.body, *more]))
-        return read_by_feature(table, options)
+        tables = [table, *table.continued(grids)]
+        body = Grid.joined([block.body for block in tables])
+        return read_by_feature(replace(tables[-1], body=body), options)
     blocks, samples = [], 0
     for block in read_by_sample(table, grids, options):
         blocks.append(block)

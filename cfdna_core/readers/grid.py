@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,7 @@ class Grid:
     reach: np.ndarray  # how many up to its last filled one
     filled: np.ndarray  # how many are filled
     lines: np.ndarray  # its line number in the file
+    numbers_as_text: bool = False  # in a worksheet, where they were typed or pasted
 
     @classmethod
     def of(cls, file: str, separator: str | None, rows: pa.Array, lines: np.ndarray) -> Grid:
@@ -42,17 +44,24 @@ class Grid:
     def joined(cls, grids: Sequence[Grid]) -> Grid:
         if len(grids) == 1:
             return grids[0]
-        per_row = {name: np.concatenate([getattr(g, name) for g in grids]) for name in PER_ROW}
+        per_row: dict[str, Any] = {
+            name: np.concatenate([getattr(g, name) for g in grids]) for name in PER_ROW
+        }
         offsets = np.cumsum([0] + [len(grid.cells) for grid in grids[:-1]])
         per_row["starts"] += np.repeat(offsets, [len(grid) for grid in grids])
         cells = pa.concat_arrays([grid.cells for grid in grids])
-        return cls(grids[0].file, grids[0].separator, cells, **per_row)
+        return replace(grids[0], cells=cells, **per_row)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def rows(self, chosen: slice | np.ndarray) -> Grid:
         return replace(self, **{name: getattr(self, name)[chosen] for name in PER_ROW})
+
+    def shifted(self, margin: int) -> Grid:
+        """Without the first `margin` columns."""
+        reach = np.maximum(self.reach - margin, 0)
+        return replace(self, starts=self.starts + margin, widths=self.widths - margin, reach=reach)
 
     def row(self, number: int, most: int | None = None) -> list[str]:
         """A row up to its last filled cell."""

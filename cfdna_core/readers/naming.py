@@ -16,20 +16,28 @@ TOOL_SUFFIXES = re.compile(
     r"|end[_-]motifs|delfi|(collect)?insert[_-]?sizes?([._-]?metrics)?|metrics))+$",
     re.I,
 )
+RENAMED = "Samples whose ids clashed are named by their files or folders."
 
 
 def sample_name(file: str) -> str:
     """`run1/S7.regions.bed.gz` holds the sample `S7`."""
-    return _without_suffixes(PurePosixPath(file.replace("\\", "/")).name)
+    return _without_suffixes(file.replace("\\", "/").rpartition("/")[2])
+
+
+def tool_suffix(file: str) -> str:
+    found = TOOL_SUFFIXES.search(file.rpartition("/")[2])
+    return found[0] if found else ""
 
 
 def resolve_clashes(parts: list[Part]) -> list[Part]:
     """Name one-sample files that share an id by their file, and then by their folder too."""
     for rename in (sample_name, _with_folder, _without_suffixes):
         uses = Counter(sample for part in parts for sample in part.ids)
+        wanted = {p: rename(p.file) for p in parts if p.named_by_file and uses[p.ids[0]] > 1}
+        rivals = Counter(wanted.values())
         parts = [
-            replace(part, ids=[rename(part.file)])
-            if part.named_by_file and uses[part.ids[0]] > 1
+            replace(part, ids=[wanted[part]], notes=(*part.notes, RENAMED))
+            if part in wanted and rivals[wanted[part]] == 1
             else part
             for part in parts
         ]

@@ -7,16 +7,14 @@ import numpy as np
 from .. import limits, sheet
 from ..errors import InputError
 from . import vocabulary
-from .numeric import NumberReader, is_number
+from .numeric import NumberReader, is_number, plain_name, plain_names
 from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options, Question
 from .table import Table
 from .vocabulary import family, find, mostly, says
 
-RANGE_HEADER = ["min", "max", "count"]  # FinaleToolkit
-
 
 def has_samples_in_rows(table: Table, options: Options) -> bool:
-    if table.coordinates or table.headless or table.words == RANGE_HEADER or is_long_form(table):
+    if table.coordinates or table.headless or table.ranges or is_long_form(table):
         return False
     if len(table.header) < 2:
         raise InputError(
@@ -25,13 +23,15 @@ def has_samples_in_rows(table: Table, options: Options) -> bool:
         )
     if options.orientation is not None:
         return options.orientation == SAMPLES_IN_ROWS
-    corner, *across = table.header
-    down = table.body.rows(slice(200)).column(0).to_pylist()
+    corner, *across = map(plain_name, table.header)
+    down = plain_names(table.body.rows(slice(200)).column(0)).to_pylist()
     # Bare numbers may be ids as well as lengths, so they count only further on.
     named_across, named_down = (_are_features(names) for names in (across, down))
     if named_across != named_down and len(across if named_across else down) > 1:
         return named_across
-    if says(vocabulary.FEATURE, corner):
+    named_column = find(vocabulary.FEATURE, table.words)
+    names_samples = find(vocabulary.ID, table.words) is not None or says(vocabulary.PERSON, corner)
+    if named_column == 0 or (named_column and not names_samples and is_number(down[0])):
         return False
     if family(across) == "lengths" and family(down) is None:
         return True
@@ -41,7 +41,7 @@ def has_samples_in_rows(table: Table, options: Options) -> bool:
         return True
     if mostly(vocabulary.SAMPLE_NAME, down) != mostly(vocabulary.SAMPLE_NAME, across):
         return mostly(vocabulary.SAMPLE_NAME, down)
-    if says(vocabulary.ID, corner) or says(vocabulary.PERSON, corner):
+    if names_samples:
         return True
     if len(across) == 1:
         return False
@@ -67,7 +67,7 @@ def _are_features(names: list[str]) -> bool:
         return True
     found = family(names)
     if found == "lengths":
-        return not is_number(names[len(names) // 2]) and not names[len(names) // 2][:1].isdigit()
+        return names[len(names) // 2][:1].isalpha()  # length_100
     if found == "motifs":  # but samples may be called A, C and G
         return max(map(len, names)) > 1 or set(names) == set("ACGT")
     return found is not None
@@ -75,7 +75,7 @@ def _are_features(names: list[str]) -> bool:
 
 def _rows_form_a_histogram(table: Table) -> bool:
     """Counts at neighbouring lengths are alike; those of neighbouring samples are not."""
-    names = table.body.column(0).to_pylist()
+    names = plain_names(table.body.column(0)).to_pylist()
     rows = [row for row, name in enumerate(names) if name.isdecimal()]
     rows.sort(key=lambda row: float(names[row]))
     if len(rows) < 10 or float(names[rows[-1]]) > limits.MAX_FRAGMENT_LENGTH:

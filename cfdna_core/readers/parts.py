@@ -47,6 +47,7 @@ class Part:
     info: dict[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     sha256: str = ""
+    value_lines: np.ndarray | None = None  # set if each value ends its line; see twins.py
 
 
 def bin_names(chromosomes: pa.Array, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
@@ -56,20 +57,26 @@ def bin_names(chromosomes: pa.Array, starts: np.ndarray, ends: np.ndarray) -> pa
     return pc.binary_join_element_wise(chromosomes, colon, start, dash, end, nothing)
 
 
-def whole_numbers(values: np.ndarray, grid: Grid, what: str, most: float = 1e12) -> np.ndarray:
+def whole_numbers(values: np.ndarray, grid: Grid, what: str) -> np.ndarray:
     """`values` has a row for each row of the grid."""
-    valid = (values >= 0) & (values <= most) & (values == np.floor(values))
+    valid = (values >= 0) & (values < 1e15) & (values == np.floor(values))
     if not valid.all():
         row = int(valid.reshape(len(values), -1).all(axis=1).argmin())
         raise InputError(
-            f"{grid.place(row)}, has no valid {what}: it must be a whole number from 0 to "
-            f"{most:,.0f}. Correct or remove the line."
+            f"{grid.place(row)}, has no valid {what}: it must be a whole number, 0 or more. "
+            "Correct or remove the line."
         )
     return values.astype(np.int64)
 
 
 def fragment_lengths(values: np.ndarray, grid: Grid) -> np.ndarray:
-    return whole_numbers(values, grid, "fragment length", limits.MAX_FRAGMENT_LENGTH)
+    lengths = whole_numbers(values, grid, "fragment length")
+    if np.median(lengths) > limits.MAX_FRAGMENT_LENGTH:
+        raise InputError(
+            f"'{grid.file}' lists lengths that are mostly over the limit of "
+            f"{limits.MAX_FRAGMENT_LENGTH:,} bp. Put the length first and the count second."
+        )
+    return lengths
 
 
 def require_filled(names: pa.Array, grid: Grid, what: str) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ..dataset import Profiles, require_within_limits
+from .. import limits
+from ..dataset import Profiles
 from ..errors import InputError, counted
 from .combine import combine
-from .files import InputFile, Sources, load, members
-from .formats import read_part
+from .files import Sources, collect, rejecting
+from .formats import PartReader
 from .options import Options, Problem
 from .parts import Part
 
@@ -47,29 +48,23 @@ def read_files(
     decimal: str | None = None,
 ) -> Reading:
     """As `read_record`, but a bad file becomes one of the problems and the rest are read."""
-    options = Options(orientation, column, worksheet, decimal)
+    reader = PartReader(Options(orientation, column, worksheet, decimal))
     problems: list[Problem] = []
 
     def reject(name: str, refusal: InputError) -> None:
         problems.append(Problem.of(name, refusal))
 
-    opened: list[InputFile] = []
-    for file in load(files):
-        try:
-            opened += members(file, already=opened)
-        except InputError as refusal:
-            reject(file.name, refusal)
     parts: list[Part] = []
     cells = 0
-    for file in opened:
-        try:
-            parts.append(read_part(file, options))
-        except InputError as refusal:
-            reject(file.name, refusal)
-        else:
+    for file in collect(files, reject):
+        with rejecting(file.name, reject):
+            parts.append(reader.read(file))
             cells += parts[-1].values.size
-            width = len(parts[-1].features)
-            require_within_limits(cells // max(width, len(parts[0].features)), width, "The input")
+        if cells > limits.MAX_CELLS:
+            raise InputError(
+                f"With '{file.name}', the input is over the limit of {limits.MAX_CELLS:,} cells. "
+                "Use fewer samples or wider bins."
+            )
     return Reading(combine(parts, reject) if parts else None, problems)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
@@ -47,9 +49,10 @@ def sheet_headers(source: Sources, *, worksheet: str | None = None) -> list[str]
 
 def label_values(name: str, cells: list[str]) -> list[str]:
     """A column of labels. R's NA must not become a donor that many samples share."""
-    if name == "domain":
-        return cells
-    cells = ["" if cell in MISSING else cell for cell in cells]
+    if name != "domain":
+        cells = ["" if cell in MISSING else cell for cell in cells]
+    if name in ("domain", "condition"):
+        return _in_one_spelling(cells)
     if all(map(DECIMAL_COMMA.fullmatch, cells)) and not all(
         re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) for cell in cells if "," in cell
     ):
@@ -57,12 +60,23 @@ def label_values(name: str, cells: list[str]) -> list[str]:
     return cells
 
 
+def _in_one_spelling(labels: list[str]) -> list[str]:
+    """`Control` and `control.` become `control`, if that is how most rows have it."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for label, _ in Counter(labels).most_common():
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        spelling[label] = usual.setdefault(key or label, label)
+    return [spelling[label] for label in labels]
+
+
 def _sheet_table(source: Sources, worksheet: str | None) -> Table:
     grid = whole_grid(only_file(source, "A sample sheet"), worksheet)
     top = _header_row(grid)
     header, body = grid.row(top), grid.rows(slice(top + 1, None))
     if _is_batch_file(header, body):
-        header, body = ["sample_id", "domain"], grid.rows(slice(top, None))
+        header = ["sample_id", "domain", *(f"column {n + 1}" for n in range(2, len(header)))]
+        body = grid.rows(slice(top, None))
     if not len(body):
         raise InputError(f"{grid.place(top)}, has no samples below it. Add a row for each.")
     if (body.reach == len(header) + 1).all() and not _known_headers(header[:1], ids_only=True):
@@ -89,9 +103,10 @@ def _known_headers(row: list[str], ids_only: bool = False) -> int:
 
 def _is_batch_file(first: list[str], rest: Grid) -> bool:
     """batch-NMF lists id and batch with no header, so its first row is like the others."""
-    if len(first) != 2 or _known_headers(first):
+    if len(first) < 2 or _known_headers(first):
         return False
-    return first[1] in rest.column(1).to_pylist() or any(map(str.isdigit, first[0]))
+    is_numbered = len(first) == 2 and any(map(str.isdigit, first[0]))
+    return is_numbered or (bool(first[1]) and first[1] in rest.column(1).to_pylist())
 
 
 def _standard_names(table: Table, mapping: Mapping[str, str]) -> dict[str, int]:
@@ -107,8 +122,11 @@ def _standard_names(table: Table, mapping: Mapping[str, str]) -> dict[str, int]:
             )
         chosen[name] = header.index(own) if own in header else table.words.index(folded(own))
     if "sample_id" not in chosen:
+        first = next(
+            c for c in range(len(header)) if any(table.body.column(c).to_pylist()) or header[c]
+        )
         found = (find(word, table.words) for word in ID_WORDS)
-        chosen["sample_id"] = next((column for column in found if column is not None), 0)
+        chosen["sample_id"] = next((column for column in found if column is not None), first)
         if chosen["sample_id"] == 0 and table.words[0] in ("domain", "condition"):
             raise InputError(
                 f"'{table.file}' has no column of sample ids among {listing(header)}. "

@@ -13,12 +13,11 @@ from pathlib import Path
 
 from .. import limits
 from ..dataset import Profiles
-from ..errors import InputError
 from . import delimited
 from .by_sample import read_by_sample
 from .combine import combine, repeated_sample
 from .excel import is_workbook
-from .files import GZIP, InputFile, Sources, folder_files, from_disk, refusing_damage, size_on_disk
+from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
 from .formats import open_table, report_format
 from .options import Options, Problem
 from .orientation import has_samples_in_rows
@@ -74,16 +73,12 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
             for part in read_by_sample(table, grids, options):
-                yield combine([replace(part, sha256=digest)], _refuse)
+                yield combine([replace(part, sha256=digest)], refuse)
 
 
 def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
     while piece := stream.read(delimited.BLOCK):
         yield piece + stream.readline(limits.MAX_FILE_BYTES)
-
-
-def _refuse(name: str, refusal: InputError) -> None:
-    raise refusal
 
 
 def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[Profiles]:
@@ -94,7 +89,7 @@ def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[P
         reading = read_files(batch, **vars(options))
         problems += reading.problems
         if problems and not skip_unreadable:
-            reading.record()
+            Reading(held or reading.profiles, problems).record()
         if reading.profiles is None:
             continue
         for source in reading.profiles.sources:
@@ -110,9 +105,9 @@ def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[P
 def _batches(folder: Path) -> Iterator[list[InputFile]]:
     batch: list[InputFile] = []
     size = 0
-    for name, path in folder_files(folder):
-        size += size_on_disk(path)
-        batch.append(from_disk(name, path))
+    for entry in folder_entries(folder):
+        size += entry.size
+        batch.append(entry.load())
         if size >= FOLDER_CHUNK_BYTES:
             yield batch
             batch, size = [], 0

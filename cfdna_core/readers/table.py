@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from ..dataset import Layout
 from ..errors import InputError, counted
 from . import vocabulary
 from .grid import Grid
-from .numeric import is_number, is_text
+from .numeric import is_number, is_text, plain_name, plain_names
 from .vocabulary import find, says
 
 PREAMBLE_ROWS = 30
@@ -25,6 +25,7 @@ class Table:
     header: list[str]
     body: Grid
     headless: bool = False  # the file has no header, and this one is made up
+    margin: int = 0  # blank columns to the left, which `header` and `body` are without
     notes: tuple[str, ...] = ()
 
     @property
@@ -40,6 +41,13 @@ class Table:
         """The columns of chromosome, start and end; empty unless all three are there."""
         found = [find(word, self.words) for word in vocabulary.COORDINATES]
         return () if None in found else tuple(column for column in found if column is not None)
+
+    @cached_property
+    def ranges(self) -> tuple[int, ...]:
+        """The columns `min` and `max` of FinaleToolkit's lengths; empty in other tables."""
+        if self.coordinates or not {"min", "max", "count"}.issubset(self.words):
+            return ()
+        return self.words.index("min"), self.words.index("max")
 
     def layout(self, decimal: str | None, corner: str, features_in_rows: bool) -> Layout:
         return Layout(
@@ -58,6 +66,10 @@ class Table:
         if (misfits := (body.reach > width) | (body.widths < width)).any():
             raise misfit(body, int(misfits.argmax()), width)
         return replace(self, body=body, notes=notes)
+
+    def continued(self, grids: Iterable[Grid]) -> Iterator[Table]:
+        """This header over each of the file's later blocks."""
+        return (self.holding(grid.shifted(self.margin)) for grid in grids)
 
     def text_columns(self, columns: list[int]) -> list[int]:
         """Those of `columns` that hold more text than numbers."""
@@ -99,16 +111,23 @@ def first_grid(file: str, grids: Iterator[Grid]) -> Grid:
 def find_table(grid: Grid) -> Table:
     """The header and all that stands below it. `holding` checks the rows."""
     top = header_row(grid)
-    header, rest = grid.row(top), grid.rows(slice(top, None))
+    margin, rest = 0, grid.rows(slice(top, None))
+    while not rest.row(0, 1)[0] and not any(rest.column(0).to_pylist()):
+        margin, rest = margin + 1, rest.shifted(1)
+    return replace(_under_header(rest), margin=margin)
+
+
+def _under_header(rest: Grid) -> Table:
+    header = rest.row(0)
     if _is_bed(rest):
         return _headless(rest, BED_HEADER)
     if _starts_with_data(rest):
         return _headless(rest, ("feature",))
     if len(rest) == 1:
-        raise InputError(f"{grid.place(top)}, has no rows of data below it. Export the file again.")
+        raise InputError(f"{rest.place(0)}, has no rows of data below it. Export the file again.")
     body = rest.rows(slice(1, None))
     # R's write.table gives the column of row names no header cell.
-    is_short = grid.widths[top] == _typical(body.reach) - 1
+    is_short = rest.widths[0] == _typical(body.reach) - 1
     if is_short and not says(vocabulary.ID, header[0]):
         header = ["", *header]
     if header[0].startswith("#'"):  # deepTools
@@ -177,9 +196,9 @@ def _is_bed(grid: Grid) -> bool:
     if not all(len(row) == 3 and is_number(row[1]) and is_number(row[2]) for row in rows):
         return False
     names = [row[0] for row in rows]
-    if names[1:2] == names[:1]:
+    if names[0] and names[1:2] == names[:1]:
         return True
-    if not vocabulary.CHROMOSOME.fullmatch(names[0]):
+    if not vocabulary.CHROMOSOME.fullmatch(plain_name(names[0])):
         return False
     # 1, 2, 3 may as well be lengths; chromosomes with one bin each start at their beginning.
     return not names[0].isdigit() or len(set(names)) < len(names) or rows[0][1] in ("0", "1")
@@ -188,9 +207,11 @@ def _is_bed(grid: Grid) -> bool:
 def _starts_with_data(grid: Grid) -> bool:
     """A feature's name and numbers, with more of the same below."""
     first, *values = grid.row(0, PROBED_CELLS)
-    family = vocabulary.family([first])
-    below = vocabulary.family(grid.rows(slice(5)).column(0).to_pylist())
-    return family is not None and family == below and not any(map(is_text, values))
+    if any(map(is_text, values)):
+        return False
+    below = plain_names(grid.rows(slice(5)).column(0)).to_pylist()
+    family = vocabulary.family([plain_name(first)])
+    return family is not None and family == vocabulary.family(below)
 
 
 def _headless(grid: Grid, known: tuple[str, ...]) -> Table:

@@ -9,7 +9,8 @@ import charset_normalizer
 
 from ..errors import InputError
 
-# Left to choose among all encodings, charset-normalizer misreads short tables of numbers.
+# In order of preference. charset-normalizer's own ranking is made for prose: it takes short
+# tables of numbers for Chinese, and valid UTF-8 for Windows text.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 COUNT_READS = "Count its reads first, with readCounter, mosdepth or Picard, and load their output."
 UNPACK = "Unpack it, and load the files as they are, gzipped or in one zip."
@@ -44,14 +45,15 @@ def decode(name: str, data: bytes) -> str:
     for signature, what, remedy in SIGNATURES:
         if signature.match(data):
             raise InputError(f"'{name}' is {what}, not a table. {remedy}")
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None or len(CONTROL_CHARACTERS.findall(str(match)[:1000])) > 2:
+    )
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if match is None or len(CONTROL_CHARACTERS.findall(str(match), 0, 1000)) > 2:
         raise InputError(
             f"'{name}' is not a table, or not text in a known encoding. Save it as CSV UTF-8."
         )
     text = str(match).replace("\0", "")
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)

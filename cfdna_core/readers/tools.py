@@ -11,7 +11,6 @@ from ..errors import InputError, listing
 from . import vocabulary
 from .naming import bam_names, sample_name
 from .options import Question
-from .orientation import RANGE_HEADER
 from .table import Table
 
 DELFI_COUNTS = re.compile(r"(short|long|ultrashort|multinucs|n(um)?frags)(cor|corrected)?")
@@ -41,8 +40,8 @@ def recognise(table: Table, columns: list[int], wanted: str | None) -> Tool:
             f"'{table.file}' lists copy-number segments, not bins. From ichorCNA, load the "
             "sample's .correctedDepth.txt."
         )
-    if words == RANGE_HEADER:
-        return Tool("FinaleToolkit fragment lengths", columns, own)
+    if table.ranges:
+        return Tool("FinaleToolkit fragment lengths", [words.index("count")], own)
     if table.coordinates:
         if "log2tnratiocorrected" in words:
             depth = [words.index("log2tnratiocorrected")]

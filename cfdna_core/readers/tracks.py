@@ -13,7 +13,7 @@ from .documents import whole_grid
 from .excel import is_workbook
 from .files import InputFile, Sources, contents, only_file
 from .formats import report_format
-from .numeric import NumberReader
+from .numeric import NumberReader, plain_names
 from .parts import require_unique
 from .table import Table, find_table
 from .text import decode
@@ -30,7 +30,7 @@ def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
     file = only_file(source, "An annotation")
     text = _wig_text(file)
-    names, values = wig.wig_track(file.name, text) if text else _table_track(file, column)
+    names, values = wig.wig_track(file.name, text)[:2] if text else _table_track(file, column)
     if (values > 100).any():
         raise InputError(
             f"'{file.name}' has {values[values > 100][0]:g} for the bin "
@@ -56,7 +56,7 @@ def read_blacklist(source: Sources) -> pd.DataFrame:
             "Load a BED file of chromosome, start and end."
         )
     starts, ends = bin_edges(table, NumberReader()).T
-    chromosomes = table.body.column(table.coordinates[0]).to_pylist()
+    chromosomes = plain_names(table.body.column(table.coordinates[0])).to_pylist()
     return pd.DataFrame({"chromosome": chromosomes, "start": starts, "end": ends})
 
 

@@ -34,6 +34,7 @@ MEASURE = re.compile(
     r"(counts?|reads|frags|fragments|occurrences|freq|frequency|depth|coverage|values?|score"
     r"|share|proportion|fraction|density|ratio)|n|mean|log2\w*|column\d+"
 )
+COUNT = re.compile(r"counts?|occurrences|reads|fragments")
 TOTAL = re.compile(r"(grand)?totals?|sum")
 
 # These are matched against names as written.

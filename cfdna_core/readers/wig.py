@@ -23,7 +23,7 @@ SETTING = re.compile(r"(\w+)=(\S+)")
 
 
 def read_wig(file: str, text: str, decimal: str | None) -> Part:
-    names, values = wig_track(file, text, decimal)
+    names, values, lines = wig_track(file, text, decimal)
     if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
         raise InputError(
             f"'{file}' is a GC or mappability track, not a sample: its values are shares, with -1 "
@@ -39,15 +39,20 @@ def read_wig(file: str, text: str, decimal: str | None) -> Part:
         Layout(features_in_rows=True, separator="\t", coordinate_columns=BED_HEADER),
         kind="coverage" if are_counts else None,
         named_by_file=True,
+        value_lines=lines,
     )
 
 
-def wig_track(file: str, text: str, decimal: str | None = None) -> tuple[pa.Array, np.ndarray]:
-    """The names of the bins, 1-based, and their values."""
+def wig_track(
+    file: str, text: str, decimal: str | None = None
+) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The names of the bins, 1-based, with their values and line numbers."""
     is_variable = "variableStep" in text
     grid = split_block(file, text.replace("\t", " "), " " if is_variable else "\t")
     is_value = ~as_mask(pc.match_substring_regex(grid.column(0), NOT_VALUES))
-    heads = [row for row in np.flatnonzero(~is_value) if "Step" in grid.row(row, 1)[0][:12]]
+    heads = [
+        row for row in np.flatnonzero(~is_value).tolist() if "Step" in grid.row(row, 1)[0][:12]
+    ]
     is_value[: heads[0] if heads else None] = False  # titles
     body = grid.rows(is_value)
     if not len(body):
@@ -67,7 +72,7 @@ def wig_track(file: str, text: str, decimal: str | None = None) -> tuple[pa.Arra
     names = bin_names(pa.array(chromosomes, TEXT).take(section), starts, starts + span - 1)
     if len(set(chromosomes)) < len(chromosomes) or is_variable:
         require_unique(names.to_pylist(), body, "bin")
-    return names, numbers[:, -1]
+    return names, numbers[:, -1], body.lines
 
 
 def _declared(grid: Grid, row: int) -> tuple[str, int, int, int]:

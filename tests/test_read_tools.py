@@ -1,0 +1,181 @@
+"""The output of each tool, on tiny files."""
+
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from cfdna_core.errors import InputError
+from cfdna_core.readers import InputFile, read_files, read_profiles, read_record
+
+NAN = np.nan
+
+
+def tsv(name, *lines):
+    """Spaces stand for tabs, and underscores between spaces for spaces."""
+    text = "".join(line.replace(" ", "\t").replace("\t_\t", " ") + "\n" for line in lines)
+    return InputFile(name, gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+
+
+def picard(name, *rows, median=100, longest=9000, columns="All_Reads.fr_count", arguments=""):
+    return tsv(
+        name,
+        f"# CollectInsertSizeMetrics {arguments}",
+        "## _ METRICS _ CLASS picard.analysis.InsertSizeMetrics",
+        "MEDIAN_INSERT_SIZE MEDIAN_ABSOLUTE_DEVIATION MAX_INSERT_SIZE",
+        f"{median} 0,2 {longest}",
+        "",
+        "## _ HISTOGRAM java.lang.Integer",
+        f"insert_size {columns}",
+        *rows,
+        "",
+    )
+
+
+def test_picard_is_zero_up_to_its_cut_and_unknown_past_it():
+    record = read_record(
+        [
+            picard("a.insert_size_metrics.txt", "99 5", "101 7"),
+            picard("b.txt", "100 1", "104 2", arguments="HISTOGRAM_WIDTH=1000"),
+            picard("c.txt", "100 3", longest=100),
+        ]
+    )
+    assert list(record.table.index) == ["a", "b", "c"]
+    assert list(record.table) == ["99", "100", "101", "102", "103", "104"]
+    expected = [[5, 0, 7, 0, NAN, NAN], [0, 1, 0, 0, 0, 2], [0, 3, 0, 0, 0, 0]]
+    assert_array_equal(record.values, expected)
+    assert record.truncated and record.kind == "lengths"
+    assert "102 bp, in 'a.insert_size_metrics.txt'" in record.notes[-1]
+
+
+def test_picard_columns_are_chosen_by_name_and_never_added():
+    report = picard(
+        "a.txt", "100 1 2 3", columns="rg1.fr_count All_Reads.fr_count All_Reads.rf_count"
+    )
+    assert read_profiles(report).iat[0, 0] == 2
+    assert read_profiles(report, column="rg1.fr_count").iat[0, 0] == 1
+
+
+def test_samtools_is_cut_at_its_last_row():
+    head = ["SN raw _ total _ sequences: 9", "# Insert sizes"]
+    short = tsv("a.stats", *head, "IS 0 0 0 0 0", "IS 1 4 3 1 0", "RL 100 9")
+    longer = tsv("b.stats", *head, "IS 0 0 0 0 0", "IS 1 2 2 0 0", "IS 2 5 5 0 0")
+    record = read_record([short, longer])
+    assert_array_equal(record.values, [[0, 4, NAN], [0, 2, 5]])
+    assert record.truncated and read_profiles(short, column="inward").iat[0, 1] == 3
+
+
+def test_deeptools_lengths_hold_several_samples_and_drop_mapping_errors():
+    rows = ["150 2 bams/a.bam", "152 3 bams/a.bam", "151 4 bams/b.bam", "9000000 1 bams/b.bam"]
+    record = read_record(tsv("x.txt", "#bamPEFragmentSize", "Size Occurrences Sample", *rows))
+    assert list(record.table.index) == ["a", "b"] and not record.truncated
+    assert_array_equal(record.values, [[2, 0, 3], [0, 4, 0]])
+    assert "over 10,000 bp" in record.notes[0]
+
+
+def test_finaletoolkit_lengths_are_zero_beyond_each_sample():
+    one = tsv("a.frag_length.tsv", "min max count", "50 50 2", "51 51 1")
+    other = tsv("b.frag_length.tsv", "min max count", "51 51 3", "52 52 4")
+    record = read_record([one, other])
+    assert_array_equal(record.values, [[2, 1, 0], [0, 3, 4]])
+    assert list(record.table.index) == ["a", "b"] and not record.truncated
+
+
+def test_finaletoolkit_ranges_must_line_up():
+    one = tsv("a.tsv", "min max count", "50 54 2", "55 59 1")
+    assert list(read_profiles(one)) == ["50-54", "55-59"]
+    with pytest.raises(InputError, match=r"'b.tsv' holds ranges of 5 bp from 2"):
+        read_profiles([one, tsv("b.tsv", "min max count", "52 56 3", "57 61 4")])
+
+
+def test_two_columns_are_cut_only_where_fragments_had_not_run_out():
+    ran_out = tsv("a.tsv", "Length Counts", "100 900", "101 1")
+    cut = tsv("b.tsv", "100 900", "101 800")
+    longer = InputFile("c.txt", b"100 900\n102 1\n")
+    table = read_profiles([ran_out, cut, longer])
+    assert_array_equal(table, [[900, 1, 0], [900, 800, NAN], [900, 0, 1]])
+
+
+def test_readcounter_contigs_have_their_own_step():
+    text = "fixedStep chrom=1 start=1 step=1000 span=1000\n5\n7\n"
+    text += "fixedStep chrom=MT start=1 step=160 span=160\n9\n"
+    record = read_record(InputFile("S1.reads.wig", text.encode()))
+    assert record.table.loc["S1"].to_dict() == {"1:1-1000": 5, "1:1001-2000": 7, "MT:1-160": 9}
+    assert record.kind == "coverage"
+
+
+def test_a_variable_step_wig_is_read():
+    wig = InputFile("a.wig", b"track name=a\nvariableStep chrom=chr1 span=10\n1 2.5\n21\t3\n")
+    assert read_profiles(wig).loc["a"].to_dict() == {"chr1:1-10": 2.5, "chr1:21-30": 3}
+
+
+@pytest.mark.parametrize("name", ["", "TP53 ", "17 "])
+def test_mosdepth_has_its_value_last(name):
+    rows = [f"1 0 500 {name}3.25", f"HLA-A*01:01 0 500 {name}4.00"]
+    record = read_record(tsv("S1.regions.bed.gz", *rows))
+    assert record.table.loc["S1"].to_dict() == {"1:0-500": 3.25, "HLA-A*01:01:0-500": 4}
+    assert record.kind == "coverage" and record.features.bins is not None
+
+
+def test_deeptools_counts_are_aligned_whatever_their_order():
+    one = tsv("1.tab", "#'chr' 'start' 'end' 'a.bam' 'b.bam'", "2 0 10 1 2", "1 0 10 3 4")
+    other = tsv("2.tab", "#'chr' 'start' 'end' 'c.bam'", "1 0 10 5", "2 0 10 6")
+    table = read_profiles([one, other])
+    assert list(table.index) == ["a", "b", "c"]
+    assert table.to_dict("list") == {"2:0-10": [1, 2, 6], "1:0-10": [3, 4, 5]}
+
+
+def test_qdnaseq_stays_on_its_own_scale():
+    header = "feature chromosome start end a b"
+    logs = read_record(tsv("q.txt", header, "1:1-10 1 1 10 0.1 -1022", "1:11-20 1 11 20 -0.2 0"))
+    assert_array_equal(logs.values, [[0.1, -0.2], [-1022, 0]])
+    assert logs.log2 and logs.gc_corrected and logs.kind == "coverage"
+    counts = read_record(tsv("q.txt", header, "1:1-10 1 1 10 50 60"))
+    assert counts.log2 is False and not counts.gc_corrected
+
+
+def test_ichorcna_depth_is_log2_and_corrected():
+    rows = ["chr start end log2_TNratio_corrected", "1 1 10 NA", "1 11 20 0.05"]
+    record = read_record(tsv("S1.correctedDepth.txt", *rows))
+    assert_array_equal(record.table.loc["S1"], [NAN, 0.05])
+    assert record.log2 and record.gc_corrected and record.kind == "coverage"
+
+
+def test_dagip_has_its_value_last():
+    table = read_profiles(InputFile("S1.csv", b"CHR,START,END,N,MEAN\nchr1,0,10,7,0.9\n"))
+    assert table.to_dict("index") == {"S1": {"chr1:0-10": 0.9}}
+
+
+def test_delfi_asks_for_its_column_and_brings_its_gc():
+    text = b"contig,start,stop,arm,short,long,gc,ratio,short_corrected\n1,0,99,1p,5,20,0.4,0.25,6\n"
+    delfi = InputFile("S1.csv", text)
+    (problem,) = read_files([delfi]).problems
+    assert problem.choices == ("short", "long", "ratio", "short_corrected")
+    ratio, short = (read_record(delfi, column=name) for name in ("ratio", "short_corrected"))
+    assert (ratio.values[0, 0], ratio.kind, ratio.gc_corrected) == (0.25, "positive", False)
+    assert (short.values[0, 0], short.kind, short.gc_corrected) == (6, "coverage", True)
+    assert ratio.annotation.loc["1:0-99"].to_dict() == {"gc": 0.4, "arm": "1p"}
+
+
+def test_end_motifs_are_aligned_by_name():
+    table = read_profiles([tsv("a.tsv", "AA 0.25", "AC 0.75"), tsv("b.tsv", "ac 0.6", "aa 0.4")])
+    assert table.to_dict("list") == {"AA": [0.25, 0.4], "AC": [0.75, 0.6]}
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        (picard("a"), "no paired reads"),
+        (tsv("a", "SN raw _ total _ sequences: 9"), "no paired reads"),
+        (tsv("a", "Sample Tumor _ Fraction Ploidy", "S1 0.1 2"), "ichorCNA's summary"),
+        (tsv("a", "ID chrom start end num.mark logR", "S1 1 1 90 9 0.1"), "segments, not bins"),
+        (tsv("a", "chr start end gc", "1 1 90 0.4"), "load it as annotation"),
+        (tsv("a", "fixedStep chrom=1 start=1 step=9", "-1", "0.4"), "GC or mappability track"),
+        (tsv("a", "fixedStep chrom=1 start=1", "4"), "line 1, is not a valid wig declaration"),
+        (tsv("a", "fixedStep chrom=1 start=1 step=9", "4", "x"), "line 3.*has 'x'"),
+    ],
+)
+def test_output_without_a_profile_is_called_what_it_is(file, message):
+    with pytest.raises(InputError, match=message):
+        read_profiles(file)
