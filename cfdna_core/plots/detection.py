@@ -59,11 +59,23 @@ def false_positives(detection: Detection, colours: Colours, kinds: str | None = 
                 customdata=rows[["positives", "controls"]],
                 hovertemplate="%{customdata[0]} of %{customdata[1]} (%{y:.0%})",
                 marker_color=colours[domain],
+                offsetgroup=name,
                 name=name,
                 legendgroup=name,
                 showlegend=column == 1,
             )
             figure.add_trace(bars, 1, column)
+            counts = {"mode": "text", "textposition": "top center", "hoverinfo": "skip"}
+            figure.add_scatter(
+                x=bars.x,
+                y=rows["high"],
+                text=rows["positives"].astype(str),
+                offsetgroup=name,
+                showlegend=False,
+                row=1,
+                col=column,
+                **counts,
+            )
         figure.add_hline(
             1 - SPECIFICITY,
             line={"color": "#111111", "dash": "dot", "width": 1.5},
@@ -75,8 +87,8 @@ def false_positives(detection: Detection, colours: Colours, kinds: str | None = 
         )
     styled(figure, y="Controls called positive (95% interval)")
     figure.update_xaxes(tickfont_size=13)
-    figure.update_yaxes(tickformat=".0%", rangemode="tozero")
-    return figure.update_layout(showlegend=True)
+    figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * max(panels["high"].max())])
+    return figure.update_layout(showlegend=True, scattermode="group")
 
 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
@@ -87,7 +99,12 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
     if by == "kinds" and len(titles) > 1:
         titles[0] = "<b>All kinds together</b>"
     figure = make_subplots(
-        rows, columns, subplot_titles=titles, horizontal_spacing=0.06, vertical_spacing=0.36 / rows
+        rows,
+        columns,
+        shared_yaxes=True,
+        subplot_titles=titles,
+        horizontal_spacing=0.05,
+        vertical_spacing=0.36 / rows,
     )
     aurocs = detection.metrics.query("metric == 'AUROC'")
     aurocs = aurocs.set_index(["scheme", "kinds", "classifier", "treatment"])

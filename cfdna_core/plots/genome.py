@@ -56,7 +56,7 @@ class GenomeAxis:
 
     def draw(self, figure: go.Figure) -> None:
         # The short chromosomes' numbers would run into one another on a printed page.
-        crowded = ("17", "19", "21") if len(self.lengths) > 16 else ()
+        crowded = ("16", "18", "20", "22") if len(self.lengths) > 16 else ()
         figure.update_xaxes(
             range=[0, self.lengths.sum()],
             tickvals=(self.offsets + self.lengths / 2).tolist(),
@@ -162,8 +162,9 @@ def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: st
         showlegend=False,
     )
     figure = go.Figure(bars)
-    basis = "Range of controls" if patient[0].control_range else "Below detection"
-    _band(figure, "x", 0, limit, f"{basis} (up to {limit:.1%})")
+    controls = patient[0].control_range
+    basis = f"; controls read {controls[0]:.1%} to {controls[1]:.1%}" if controls else ""
+    _band(figure, "x", 0, limit, f"Below detection (up to {limit:.1%}{basis})")
     styled(figure, "Tumour fraction", height=150 + 50 * len(stages))
     figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(*fractions, 3 * limit)])
     return figure.update_yaxes(autorange="reversed", ticks="")
@@ -290,7 +291,7 @@ def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis, in_legend: bool) ->
 
 def _finding(patient: CopyNumber) -> str:
     if patient.below_detection.iloc[0]:
-        return f"tumour below detection ({patient.detection_limit:.1%})"
+        return f"tumour below detection (limit {patient.detection_limit:.1%})"
     fraction, ploidy = patient.tumour_fraction.iloc[0], patient.ploidy.iloc[0]
     return f"tumour fraction {fraction:.1%}, ploidy {ploidy:.1f}"
 

@@ -22,6 +22,7 @@ from .reweighting import matching_weights
 UNCORRECTED, CORRECTED, REWEIGHTED = TREATMENTS = ("uncorrected", "corrected", "reweighted")
 FOLDS = Parameter("folds", int, 5, "How many parts the samples are held out in.", 2, 20)
 KEYS = ["scheme", "kinds", "classifier", "treatment"]
+COUNTS = ["controls", "positives", "cases", "cases_found"]
 INTERVAL = ["value", "low", "high"]
 MIN_SCORED = 3  # cases, and controls, for a metric
 GAIN = "AUROC gain"  # over the uncorrected profiles, with a paired interval
@@ -39,7 +40,7 @@ class Detection:
     metrics: pd.DataFrame  # metric, value: over everybody that the scheme tests
     by_domain: pd.DataFrame  # domain, metric, value: free of any reward for learning the protocol
     curves: pd.DataFrame  # false_positive_rate, sensitivity
-    false_positives: pd.DataFrame  # domain, controls, positives, value: the reference's detector
+    false_positives: pd.DataFrame  # domain, `COUNTS`, value: by the reference's detector
     scores: pd.DataFrame  # domain, sample_id, is_case, score
     schemes: tuple[str, ...]  # those that have metrics and curves
     kinds: tuple[str, ...]  # all kinds together, then each alone
@@ -213,9 +214,7 @@ def _tabulated(
         metrics=pd.DataFrame(metrics, columns=[*KEYS, "metric", *INTERVAL]),
         by_domain=pd.DataFrame(by_domain, columns=[*KEYS, "domain", "metric", *INTERVAL]),
         curves=pd.DataFrame(curves, columns=[*KEYS, "false_positive_rate", "sensitivity"]),
-        false_positives=pd.DataFrame(
-            alarms, columns=[*KEYS, "domain", "controls", "positives", *INTERVAL]
-        ),
+        false_positives=pd.DataFrame(alarms, columns=[*KEYS, "domain", *COUNTS, *INTERVAL]),
         scores=pd.concat(listed, ignore_index=True)[[*KEYS, *samples.columns, "score"]],
         schemes=tuple(scored),
         kinds=kinds,
@@ -225,11 +224,15 @@ def _tabulated(
 
 
 def _false_positives(cohort: Cohort, scores: np.ndarray) -> Iterator[dict[str, object]]:
-    """Each domain's controls over the threshold that gives the reference 95% specificity."""
-    controls = {d: scores[cohort.is_control & (cohort.domain == d)] for d in cohort.study.domains}
-    threshold = roc.threshold(controls[cohort.study.reference])
-    for domain, own in controls.items():
-        if len(own):
-            positives = int((own > threshold).sum())
-            counts = {"domain": domain, "controls": len(own), "positives": positives}
-            yield {**counts, **roc.wilson(positives, len(own))}
+    """Each domain's controls over the threshold that gives the reference 95% specificity.
+
+    Its cases over it are counted too: a detector that calls nobody has no false positives.
+    """
+    reference = cohort.domain == cohort.study.reference
+    positive = scores > roc.threshold(scores[cohort.is_control & reference])
+    for domain in cohort.study.domains:
+        own = cohort.domain == domain
+        controls, cases = positive[own & cohort.is_control], positive[own & cohort.is_case]
+        if len(controls):
+            counts = dict(zip(COUNTS, (len(controls), controls.sum(), len(cases), cases.sum())))
+            yield {"domain": domain, **counts, **roc.wilson(controls.sum(), len(controls))}

@@ -11,9 +11,10 @@ import pandas as pd
 from ..errors import InputError, counted, listing
 from ..features import Features
 from ..progress import SILENT, Progress
+from ..robust import median
 from .baseline import Baseline, SortedControls, noise_of
 from .grid import Grid
-from .regions import FEMALE, MALE, Measures, Norms, Regions, sexes
+from .regions import FEMALE, MALE, Measures, Norms, Regions
 from .tumour_model import TumourModel
 
 MIN_CONTROLS = 3
@@ -135,7 +136,9 @@ class Controls:
         progress(0, "Building the panel")
         self._members = controls = controls.at_most(MAX_CONTROLS)
         grid, two_copies = controls.grid, controls.values.copy()
-        two_copies[np.ix_(sexes(controls.values, grid) == MALE, grid.on_x)] *= 2
+        if grid.on_x.any():  # men, and women who carry a boy, must not make its bins look noisy
+            x_level = median(two_copies[:, grid.on_x], axis=1)[:, None]
+            two_copies[:, grid.on_x] /= np.where(x_level > 0, x_level, np.nan)
         self._sorted = SortedControls(two_copies)
         self.baseline = self._sorted.without([np.empty(0, int)])
         regions = Regions(grid)

@@ -88,7 +88,7 @@ class Regions:
         whole = self.autosomal & ~self.is_arm
         level /= _trimmed_mean(level[:, whole], np.nan_to_num(size[:, whole]))
         variance = scatter**2 / (1 + np.pi / 2 / controls)  # less the error of the median
-        return Measures(level, variance / size, sexes(values, grid))
+        return Measures(level, variance / size, _sexes(values, grid))
 
     def contributions(self, controls: Measures, people: np.ndarray) -> np.ndarray:
         """What each control adds to the norms: 4 × controls × sexes × regions.
@@ -121,7 +121,7 @@ class Regions:
         return np.hstack([np.add.reduceat(arms, self._first_arms, axis=1), arms])
 
 
-def sexes(values: np.ndarray, grid: Grid) -> np.ndarray:
+def _sexes(values: np.ndarray, grid: Grid) -> np.ndarray:
     """`MALE` where prepared coverage shows one X, or failing X a whole Y; otherwise `FEMALE`."""
     if grid.on_x.any():
         return (median(values[:, grid.on_x], axis=1) < MALE_X).astype(int)

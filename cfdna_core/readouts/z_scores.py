@@ -42,12 +42,16 @@ def call_z_scores(
     """Both levels. `spread_of` are controls of the samples' own protocol, if the panel is not."""
     regions = Regions(scoring.grid)
     measures, norms = _compared(scoring, regions, progress.part(0, 0.5))
-    unit = norms.unit(measures)
+    deviation = measures.level - norms.centre
+    z = deviation / norms.unit(measures)
     if spread_of is not None:
-        own = _compared(replace(scoring, normals=spread_of), regions, progress.part(0.5, 1))
-        own_unit = own[1].unit(own[0])
-        unit = np.where(np.isnan(own_unit), unit, own_unit)
-    scores = pd.DataFrame((measures.level - norms.centre) / unit, scoring.ids, regions.names)
+        scoring = replace(scoring, normals=spread_of)
+        measures, norms = _compared(scoring, regions, progress.part(0.5, 1))
+        # A correction often has to leave X and Y as they were, so they take their own centre too.
+        deviation = np.where(regions.autosomal, deviation, measures.level - norms.centre)
+        own = deviation / norms.unit(measures)
+        z = np.where(np.isnan(own), z, own)
+    scores = pd.DataFrame(z, scoring.ids, regions.names)
     return {"chromosome": scores.loc[:, ~regions.is_arm], "arm": scores.loc[:, regions.is_arm]}
 
 

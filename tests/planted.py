@@ -1,0 +1,46 @@
+"""Simulated coverage with a planted truth, for the tests of the clinical readouts."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from cfdna_core.simulation import Population, Site, simulate
+from cfdna_core.simulation.biology import genome_bins
+from cfdna_core.study import make_study
+
+BINS = genome_bins(5_000_000)
+CHROMOSOME = BINS["chromosome"].to_numpy()
+AUTOSOMAL = BINS["chromosome"].str.isdigit().to_numpy()
+EFFICIENCY = np.random.default_rng(0).lognormal(0, 0.1, len(BINS))
+
+
+def counts(samples, dosage=1.0, *, reads=16_000, seed=0, prefix="s"):
+    """Poisson counts of women, times `dosage`. 16,000 reads in 5 Mb is a depth of 0.5."""
+    expected = reads * EFFICIENCY * np.where(CHROMOSOME == "Y", 0.002, 1) * dosage
+    drawn = np.random.default_rng(seed).poisson(expected, (samples, len(BINS)))
+    return pd.DataFrame(drawn.astype(float), [f"{prefix}{n}" for n in range(samples)], BINS.index)
+
+
+def on(**dosages):
+    """A dosage per bin, from `chr21=1.02`; 1 elsewhere."""
+    return np.array([dosages.get(f"chr{name}", 1.0) for name in CHROMOSOME])
+
+
+def boy(fraction):
+    return on(chrX=1 - fraction / 2, chrY=1 + fraction / 2 / 0.002)
+
+
+def median_shift(study):
+    """The simplest `Refit`: scale each feature so that the controls' medians agree."""
+    centres = {d: table[study.is_control(d)].median() for d, table in study.tables.items()}
+    return lambda table, domain: table * (centres[study.reference] / centres[domain])
+
+
+@cache
+def two_protocols():
+    """A study with cases, controls and replicates; and its perfect correction."""
+    sites = {"old": Site(30, 10, bias=0), "new": Site(30, 10)}
+    simulation = simulate("coverage", sites, Population(4, 6, tumour_fraction=(0.1, 0.3)))
+    study = make_study(simulation.tables, samples=simulation.samples)
+    return study, {"new": simulation.truth["new"]}

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from planted import median_shift, two_protocols
+
+from cfdna_core.errors import InputError
+from cfdna_core.plots import detection, genome
+from cfdna_core.plots.theme import colours_for
+from cfdna_core.readouts.calls import call_study, call_table
+from cfdna_core.readouts.consistency import consistency
+from cfdna_core.readouts.detection import detect
+from cfdna_core.simulation import Site, simulate
+
+MARKUP = "<a href=x>"
+CONTROL, CASE = f"{MARKUP}sim-new-010", f"{MARKUP}sim-new-035"
+COLOURS = colours_for(["old", MARKUP])
+
+
+@pytest.fixture(scope="module")
+def results():
+    """The study, with markup in the new domain's name and ids; its calls; their consistency."""
+    study, corrected = two_protocols()
+
+    def renamed(tables):
+        return {"old": tables["old"], MARKUP: tables["new"].add_prefix(MARKUP, axis=0)}
+
+    after = renamed(study.tables | corrected)
+    study = replace(study, tables=renamed(study.tables), samples=renamed(study.samples))
+    calls = call_study(study, after)
+    return study, calls, consistency(study, calls)
+
+
+def titles(figure):
+    return [note.text for note in figure.layout.annotations]
+
+
+def test_the_profile_states_each_stages_finding(results):
+    stages = results[1].stages(MARKUP)
+    before, after = titles(genome.genome_profile(stages, CONTROL))
+    assert "tumour fraction" in before and "below detection" in after
+    fraction = stages["after"].copy_number.tumour_fraction[CASE]
+    (title,) = titles(genome.genome_profile({"after": stages["after"]}, CASE))
+    assert f"{fraction:.1%}" in title
+    assert genome.tumour_fraction_bars(stages, CASE, "red").data[0].x[1] == fraction
+
+
+def test_z_bars_are_cut_but_keep_their_values(results):
+    stages = results[1].stages(MARKUP)
+    bars = genome.z_score_bars(stages, CASE, "red").data[1]
+    np.testing.assert_allclose(bars.customdata, stages["after"].z_scores["chromosome"].loc[CASE])
+    assert np.abs(bars.y).max() == genome.MAX_Z_SHOWN
+
+
+def test_fine_bins_are_averaged_and_the_figure_says_so():
+    table = simulate(sites={"lab": Site(1, bias=0)}, bin_size=250_000).tables["lab"]
+    stages = {"after": call_table(table, None)}
+    figure = genome.genome_profile(stages, table.index[0])
+    assert sum(len(trace.x) for trace in figure.data[:3]) < 1.05 * genome.MAX_POINTS
+    assert "mean of 4 bins" in figure.layout.xaxis.title.text
+    with pytest.raises(InputError, match="need a panel"):
+        genome.z_score_bars(stages, table.index[0], "red")
+
+
+def test_cohort_figures_thin_their_samples_and_escape_users_text(results, monkeypatch):
+    monkeypatch.setattr(genome, "MAX_ROWS", 20)
+    heatmap = genome.changed_calls(results[2])
+    assert np.shape(heatmap.data[0].z)[0] == 20
+    assert "20 of 40 samples" in heatmap.layout.xaxis.title.text
+    kept = genome.tumour_fraction_kept(results[2], COLOURS)
+    assert sum(len(trace.x) for trace in kept.data[1:]) == 40
+    for figure in (heatmap, kept, genome.tumour_fraction_pairs(results[2], COLOURS)):
+        text = str(figure.to_dict())
+        assert MARKUP not in text and "&lt;a href=x&gt;" in text
+
+
+def test_an_unchanged_study_gets_a_notice():
+    study = two_protocols()[0].subset({"old": np.arange(40) < 5})
+    unchanged = consistency(study, call_study(study, {}))
+    assert "no call changed" in titles(genome.changed_calls(unchanged))[0]
+    assert "no replicate pairs" in titles(genome.tumour_fraction_pairs(unchanged, COLOURS))[0]
+
+
+def test_detection_figures_show_the_tables_numbers(results):
+    kinds = (MARKUP, "coverage")
+    result = detect(
+        dict.fromkeys(kinds, results[0]),
+        dict.fromkeys(kinds, median_shift),
+        classifiers=["SVM"],
+        folds=2,
+    )
+    assert f"{result.metrics['value'].iloc[0]:.2f}" in titles(detection.roc_curves(result))[1]
+    alarms = detection.false_positives(result, COLOURS, "coverage")
+    expected = result.false_positives.query("kinds == 'coverage' and domain != 'old'")["value"]
+    np.testing.assert_allclose(alarms.data[0].y, expected)
+    by_kind = detection.roc_curves_by_kind(result)
+    assert len(by_kind.data) == 3 * 4
+    assert MARKUP not in str(by_kind.to_dict()) + str(alarms.to_dict())
+    with pytest.raises(InputError, match="no result for 'other'"):
+        detection.roc_curves(result, "other")

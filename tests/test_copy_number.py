@@ -1,0 +1,227 @@
+import subprocess
+import sys
+from threading import Event
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
+from support import ROOT, SHARED, needs_shared
+
+from cfdna_core.dataset import Profiles
+from cfdna_core.errors import Cancelled, InputError
+from cfdna_core.readouts.baseline import SortedControls
+from cfdna_core.readouts.copy_number import copy_number
+from cfdna_core.readouts.panel import Panel, make_panel
+from cfdna_core.readouts.z_scores import z_scores
+from cfdna_core.simulation import Population, Site, simulate
+
+NORMALS = counts(20, seed=1, prefix="n")
+COPIES = 2 * on(chr1=1.5, chr4=0.5, chr7=1.5, chr8=2, chr13=0.5, chr17=0.5)
+
+
+def tumours(fraction, samples=3, copies=COPIES):
+    return counts(samples, 1 + fraction * (copies / 2 - 1), seed=2, prefix="t")
+
+
+def prepared(table):
+    return table.div(table.loc[:, AUTOSOMAL].median(axis=1), axis=0)
+
+
+@pytest.mark.parametrize(("bin_size", "cases"), [(50_000, 2), (1_000_000, 20), (5_000_000, 20)])
+def test_a_tumour_at_10_percent_gets_its_copy_number_and_flat_profiles_read_0(bin_size, cases):
+    sites = {"lab": Site(controls=10 + cases, cases=cases, bias=0, depth=0.5)}
+    truth = simulate("coverage", sites, Population(tumour_fraction=(0.1, 0.1)), bin_size=bin_size)
+    table = truth.tables["lab"]
+    calls = copy_number(table[10:], table[:10])
+    planted = truth.copy_number.loc[calls.states.index, calls.states.columns]
+    assert ((calls.states == planted).mean(axis=1) >= 0.95).all()
+    assert (calls.tumour_fraction[:cases] == 0).all()
+    np.testing.assert_allclose(calls.tumour_fraction[cases:], 0.1, atol=0.01)
+    np.testing.assert_allclose(calls.ploidy, planted.mean(axis=1), atol=0.05)
+    assert calls.below_detection.tolist() == [True] * cases + [False] * cases
+
+
+@pytest.mark.parametrize("fraction", [0.06, 0.15, 0.4, 0.7, 0.95])
+@pytest.mark.parametrize(
+    "copies",
+    [
+        COPIES,
+        2 * on(chr1=1.5, chr3=1.5, chr8=1.5),
+        2 * on(chr2=0.5, chr5=0.5),
+        2 * on(**{f"chr{n}": (1.5, 1, 0.5, 1.5, 2)[n % 5] for n in range(1, 23)}),
+    ],
+    ids=["mixed", "gains only", "losses only", "mostly altered"],
+)
+def test_the_fraction_is_recovered(fraction, copies):
+    calls = copy_number(tumours(fraction, copies=copies), NORMALS)
+    np.testing.assert_allclose(calls.tumour_fraction, fraction, atol=0.01)
+    assert (calls.states == copies[AUTOSOMAL]).to_numpy().mean() > 0.97
+
+
+def test_segments_tile_the_chromosomes_at_the_expected_levels():
+    segments = copy_number(tumours(0.3, 1), NORMALS).segments.set_index("chromosome")
+    assert segments.index.tolist() == [str(n) for n in range(1, 23)]
+    assert segments["bins"].sum() == AUTOSOMAL.sum()
+    assert segments.loc["8", "end"] == BINS.loc[CHROMOSOME == "8", "end"].max()
+    assert segments.loc[["4", "2", "1", "8"], "call"].tolist() == [
+        "loss",
+        "neutral",
+        "gain",
+        "amplification",
+    ]
+    expected = np.log2(1 + 0.3 * (segments["copy_number"] / 2 - 1))
+    np.testing.assert_allclose(segments["log2_ratio"], expected, atol=0.015)
+
+
+def test_subclones_are_told_from_clonal_events():
+    table = tumours(0.4, copies=COPIES + 0.4 * (CHROMOSOME == "2") - 0.4 * (CHROMOSOME == "6"))
+    calls = copy_number(table, NORMALS, subclones=True)
+    np.testing.assert_allclose(calls.tumour_fraction, 0.4, atol=0.01)
+    np.testing.assert_allclose(calls.summary()["subclone_prevalence"], 0.4, atol=0.03)
+    assert set(calls.segments.query("subclonal")["chromosome"]) == {"2", "6"}
+
+
+def test_sex_and_a_lone_trisomy_are_not_tumours():
+    assert (copy_number(counts(3, boy(1.0)), NORMALS).tumour_fraction == 0).all()
+    calls = copy_number(counts(1, on(chr21=1.1)), NORMALS)
+    assert calls.summary()["result"].tolist() == ["below detection"]
+    assert calls.tumour_fraction.tolist() == [0]
+    assert calls.segments.query("call != 'neutral'")["chromosome"].tolist() == ["21"]
+
+
+def test_without_a_panel_gc_correction_is_enough():
+    flat = counts(1, reads=1e9).iloc[0]
+    table = tumours(0.2) / flat * 1e9 * np.exp(3 * BINS["gc"])
+    calls = copy_number(table, gc=BINS["gc"])
+    np.testing.assert_allclose(calls.tumour_fraction, 0.2, atol=0.03)
+    assert calls.control_range is None
+
+
+def test_noise_free_profiles_are_called():
+    normals = pd.DataFrame(1.0, list("abc"), BINS.index)
+    table = pd.DataFrame([COPIES / 2 * 0.2 + 0.8, COPIES * 0 + 1], columns=BINS.index)
+    np.testing.assert_allclose(copy_number(table, normals).tumour_fraction, [0.2, 0], atol=1e-3)
+
+
+def test_scale_order_and_spelling_do_not_matter():
+    table = tumours(0.2)
+    expected = copy_number(table, NORMALS)
+    respelled = table.iloc[:, ::-1].rename(columns=lambda name: name.removeprefix("chr"))
+    for variant in (prepared(table), Profiles(np.log2(prepared(table))), respelled):
+        calls = copy_number(variant, NORMALS)
+        np.testing.assert_allclose(calls.tumour_fraction, expected.tumour_fraction, rtol=1e-5)
+        np.testing.assert_array_equal(calls.states, expected.states)
+    assert calls.states.columns[0] == "1:1-5000000"
+
+
+def test_gaps_are_bridged_and_no_sample_depends_on_another():
+    table, normals = tumours(0.2, 70), NORMALS.copy()
+    table.iloc[0, ::7], table.iloc[1, ::9] = np.nan, 0
+    table.loc["t2", CHROMOSOME == "3"] = np.nan
+    normals.iloc[:, 40:44], normals.iloc[0, ::5] = 0, np.nan
+    together = copy_number(table, normals)
+    np.testing.assert_allclose(together.tumour_fraction, 0.2, atol=0.01)
+    assert together.log_ratios.iloc[0, ::7].isna().all()
+    assert together.log_ratios.iloc[:, 40:44].isna().all(axis=None)
+    assert "3" not in set(together.of("t2").segments["chromosome"])
+    for sample in ("t0", "t2", "t69"):
+        alone = copy_number(table.loc[[sample]], normals)
+        pd.testing.assert_frame_equal(alone.summary(), together.of(sample).summary(), rtol=1e-6)
+        pd.testing.assert_frame_equal(alone.states, together.of(sample).states)
+
+
+def test_leaving_controls_out_gives_the_panel_of_the_rest():
+    values = np.random.default_rng(0).integers(0, 20, (12, 60)).astype(float)  # with ties and gaps
+    for rows in ([0], [3, 7], [1, 2, 4, 11]):
+        quick = SortedControls(values).without([np.array(rows)])
+        rest = np.delete(values, rows, axis=0)
+        centre = np.nanmedian(np.log(np.where(rest > 0, rest, np.nan)), axis=0)
+        usable = ~np.isnan(quick.centre[0])
+        assert usable.mean() > 0.9
+        np.testing.assert_allclose(quick.centre[0, usable], centre[usable])
+        np.testing.assert_allclose(quick.spread, SortedControls(rest).without([[]]).spread)
+
+
+def test_a_sample_and_its_donor_are_left_out_of_the_panel():
+    def ratios(table, normals, **options):
+        return copy_number(table, normals, **options).log_ratios.to_numpy()
+
+    first, other = NORMALS[:1], counts(1, seed=5, prefix="n")
+    np.testing.assert_allclose(ratios(NORMALS, NORMALS)[:1], ratios(first, NORMALS[1:]))
+    # The same id on other values is another sample.
+    np.testing.assert_allclose(ratios(other, NORMALS), ratios(other.rename({"n0": "x"}), NORMALS))
+    sheet = pd.DataFrame({"Donor": "anna"}, ["x", "n1", "n2"])
+    visit = other.rename({"n0": "x"})
+    expected = ratios(visit, NORMALS.drop(["n1", "n2"]))
+    np.testing.assert_allclose(ratios(visit, NORMALS, samples=sheet), expected)
+
+
+def test_the_controls_set_the_detection_limit_unless_one_has_a_tumour():
+    wavy = pd.concat([NORMALS, tumours(0.06, 1), tumours(0.5, 1).rename({"t0": "sick"})])
+    calls = copy_number(pd.concat([tumours(0.045, 1), tumours(0.2)[1:]]), wavy)
+    assert calls.detection_limit == pytest.approx(0.06, abs=0.01)
+    assert calls.control_range[1] == pytest.approx(0.5, abs=0.02)
+    assert calls.tumour_fraction.iloc[0] == pytest.approx(0.045, abs=0.01)
+    assert calls.below_detection.tolist() == [True, False, False]
+
+
+def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
+    controls, table = prepared(NORMALS).iloc[:, ::-1], tumours(0.2)
+    arrays = make_panel(controls, "hg38").to_arrays()
+    assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays.values())
+    panel = Panel.from_arrays(arrays, controls.columns, "hg38")
+    pd.testing.assert_frame_equal(
+        copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
+    )
+    pd.testing.assert_frame_equal(z_scores(table, panel), z_scores(table, NORMALS))
+    partial = copy_number(table.iloc[:, 20:], panel)
+    np.testing.assert_allclose(partial.tumour_fraction, 0.2, atol=0.01)
+    with pytest.raises(InputError, match="damaged: 'bin_centre'"):
+        Panel.from_arrays(arrays | {"bin_centre": np.zeros(3)}, controls.columns, "hg38")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"normals": NORMALS[:2]}, "2 donors, and needs 3"),
+        ({"table": pd.DataFrame({"166": [1.0]})}, "'166'.*bins"),
+        ({"table": Profiles(NORMALS, kind="fraction")}, "holds 'fraction'"),
+        ({"table": NORMALS.iloc[:1, :5]}, "Fewer than 10 bins.*'n0'"),
+        ({"table": NORMALS[:1] * 0}, "empty.*'n0'"),
+        ({"samples": pd.DataFrame({"donor": ["a"]}, ["nobody"])}, "No id of the sample sheet"),
+    ],
+)
+def test_refusals_name_the_culprit(arguments, message):
+    with pytest.raises(InputError, match=message):
+        copy_number(**{"table": tumours(0.1), "normals": NORMALS} | arguments)
+
+
+def test_progress_rises_to_the_end_and_cancel_stops_it():
+    seen, cancel = [], Event()
+    copy_number(tumours(0.1), NORMALS, progress=lambda done, _: seen.append(done))
+    assert seen == sorted(seen) and seen[-1] == 1
+    with pytest.raises(Cancelled):
+        copy_number(tumours(0.1), NORMALS, progress=lambda *_: cancel.set(), cancel=cancel)
+
+
+def test_importing_the_readouts_loads_nothing_slow():
+    code = (
+        "import sys, cfdna_core.plots.genome, cfdna_core.plots.detection;"
+        "print(*{'torch', 'sklearn', 'scipy.stats'} & set(sys.modules))"
+    )
+    result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
+    assert result.stdout.split() == []
+
+
+@needs_shared
+def test_fractions_agree_with_the_published_ichorcna_values():
+    table, sheet, bins = (
+        pd.read_csv(SHARED / "coverage-pancreatic" / f"{name}.csv", index_col=0)
+        for name in ("coverage", "samples", "bins")
+    )
+    published = sheet["tumour_fraction"].dropna()
+    normals = table.loc[published.index[published < 0.03]]
+    found = copy_number(table, normals, bins["gc"], samples=sheet).tumour_fraction[published.index]
+    assert found.corr(published) >= 0.95
+    assert (found - published).abs().mean() <= 0.025
