@@ -57,6 +57,7 @@ SAVED_AS = {
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Coverage, run 7\n\n" + CLEAN,
+    "title as wide as the table": "Run,7,by,Ann\n\n" + CLEAN,
     "comments": "# made by a script\n# on Monday\n" + CLEAN,
     "separator hint": "sep=;\n" + GERMAN,
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -114,6 +115,12 @@ def test_a_label_row_describes_samples_in_columns():
     record = read_record(file("motif,x,y\ncondition,control,cancer\nAA,1,2\nAC,3,4\n"))
     assert record.table.to_dict("list") == {"AA": [1, 2], "AC": [3, 4]}
     assert record.info["condition"].tolist() == ["control", "cancer"]
+
+
+@pytest.mark.parametrize("names", ["a,b,c", "-10,0,10", "gene,other"])
+def test_free_names_are_all_features(names):
+    row = ",1" * (names.count(",") + 1)
+    assert list(read_profiles(file(f"id,{names}\nx{row}\ny{row}\n"))) == names.split(",")
 
 
 def test_a_long_table_is_pivoted():
@@ -199,6 +206,9 @@ def test_an_empty_sample_is_named():
         (CLEAN.replace("001,", '"001,'), "line 3, opens a quote"),
         (CLEAN.replace(BINS[1], "chr1:1001-2OOO"), "column 3, is headed 'chr1:1001-2OOO'"),
         (CLEAN.replace(BINS[1], ""), "column 3, has values but no header"),
+        ("length,x,y\n100,1,2\nmean,3,4\n101,5,6\n", "line 3, has 'mean' among lengths"),
+        ("id,100,101\nx,1,2\n\nid,100,101\ny,3,4\n", "line 4, repeats the header"),
+        ("start,end,x\n0,10,3\n", "none for the chromosome"),
         ("S1,0.53,0.21\nS2,0.44,0.31\n", "has no header"),
         ("AA,AC,AG\n1,2,3\n", "no column of sample ids"),
         ("chr,start,end,x\n1,0,10.5,3\n", "line 2, has no valid start or end"),

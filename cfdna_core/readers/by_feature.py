@@ -85,7 +85,14 @@ def feature_names(table: Table, numbers: NumberReader) -> pa.Array:
     first, *edges = key_columns(table)
     names = plain_names(table.body.column(first))
     require_filled(names, table.body, f"'{table.header[first] or 'feature name'}'")
-    return bin_names(names, *bin_edges(table, numbers).T) if len(edges) == 2 else names
+    if len(edges) == 2:
+        return bin_names(names, *bin_edges(table, numbers).T)
+    if odd := vocabulary.misfits(texts := names.to_pylist()):
+        raise InputError(
+            f"{table.body.place(odd[0])}, has '{texts[odd[0]]}' among {vocabulary.family(texts)}. "
+            "Correct the name or remove the line."
+        )
+    return names
 
 
 def bin_edges(table: Table, numbers: NumberReader) -> np.ndarray:

@@ -16,7 +16,7 @@ from .options import Options
 from .parts import Part, require_filled, require_unique
 from .sheets import label_values
 from .table import Table
-from .vocabulary import FAMILIES, family, find
+from .vocabulary import family, find
 
 
 def read_by_sample(first: Table, more: Iterable[Grid], options: Options) -> Iterator[Part]:
@@ -33,7 +33,11 @@ def read_by_sample(first: Table, more: Iterable[Grid], options: Options) -> Iter
     for table in chain([first], first.continued(more)):
         body = table.body
         require_filled(ids := body.column(key), body, f"sample id in column {key + 1}")
-        require_unique(samples := ids.to_pylist(), body, "sample id", seen)
+        samples = ids.to_pylist()
+        # In files that were joined end to end, a header of lengths would pass for a sample.
+        if header[key] in samples and body.row(row := samples.index(header[key])) == header:
+            raise InputError(f"{body.place(row)}, repeats the header. Remove the line.")
+        require_unique(samples, body, "sample id", seen)
         values = numbers.read(body, features, header)
         info = {sheet.standard_name(header[c]): body.column(c).to_pylist() for c in labels}
         yield Part(
@@ -73,7 +77,7 @@ def _split_columns(table: Table, key: int) -> tuple[list[int], list[int]]:
     if found is None:
         labels.update(table.text_columns(unknown))
     else:
-        labels.update(c for c in unknown if not FAMILIES[found].fullmatch(header[c]))
+        labels.update(unknown[n] for n in vocabulary.misfits([header[c] for c in unknown]))
     features = [column for column in columns if column not in labels]
     if found is not None:
         among = [c for c in unknown if c in labels and features[0] < c < features[-1]]

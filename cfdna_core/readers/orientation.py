@@ -21,6 +21,11 @@ def has_samples_in_rows(table: Table, options: Options) -> bool:
             f"'{table.file}' has one column only, starting with '{table.header[0][:40]}', so it is "
             "not a table of profiles. Separate the columns with commas, semicolons or tabs."
         )
+    if None not in (find(word, table.words) for word in vocabulary.COORDINATES[1:]):
+        raise InputError(
+            f"'{table.file}' has columns for start and end, but none for the chromosome. "
+            "Name that column 'chr'."
+        )
     if options.orientation is not None:
         return options.orientation == SAMPLES_IN_ROWS
     corner, *across = map(plain_name, table.header)
@@ -57,9 +62,11 @@ def has_samples_in_rows(table: Table, options: Options) -> bool:
 
 def is_long_form(table: Table) -> bool:
     """Three columns: a sample, a feature and a value."""
-    if len(table.header) != 3:
+    owner = find(vocabulary.ID, table.words)
+    if len(table.header) != 3 or owner is None or find(vocabulary.FEATURE, table.words) is None:
         return False
-    return None not in (find(vocabulary.ID, table.words), find(vocabulary.FEATURE, table.words))
+    has_measure = find(vocabulary.MEASURE, table.words) is not None
+    return has_measure or len(table.body.column(owner).unique()) < len(table.body)
 
 
 def _are_features(names: list[str]) -> bool:
@@ -68,8 +75,6 @@ def _are_features(names: list[str]) -> bool:
     found = family(names)
     if found == "lengths":
         return names[len(names) // 2][:1].isalpha()  # length_100
-    if found == "motifs":  # but samples may be called A, C and G
-        return max(map(len, names)) > 1 or set(names) == set("ACGT")
     return found is not None
 
 

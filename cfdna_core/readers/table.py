@@ -16,6 +16,7 @@ from .numeric import is_number, is_text, plain_name, plain_names
 from .vocabulary import find, says
 
 PREAMBLE_ROWS = 30
+WIDE_PREAMBLE_ROWS = 8  # past these, a row that looks like a header opens a second table
 PROBED_CELLS = 12
 BED_HEADER = ("chromosome", "start", "end")
 
@@ -143,14 +144,17 @@ def header_row(grid: Grid) -> int:
         int(row)
         for row in np.flatnonzero(wide)[:PREAMBLE_ROWS]
         if grid.reach[row] == reach or not _is_comment(grid, row)
-    ]
+    ][:WIDE_PREAMBLE_ROWS]
     if not rows:
         return 0
     top = rows[0]
+    if vocabulary.is_corner(grid.row(top, 1)[0]) and grid.filled[top] > 2:
+        return top
     if _has_numbers(grid, -1):
         for row in rows[1:]:
             set_apart = grid.lines[row] > grid.lines[row - 1] + 1 or _is_comment(grid, row - 1)
-            if set_apart and all(map(is_text, grid.row(row, PROBED_CELLS)[1:])):
+            corner, *names = grid.row(row, PROBED_CELLS)
+            if set_apart and (vocabulary.is_corner(corner) or all(map(is_text, names))):
                 return row
     above = top - 1
     if top and reach > 2 and grid.filled[above] == reach - 1 and _has_numbers(grid, top):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ..features import BIN, LENGTH, MOTIF
+from .numeric import is_number
 
 # Each is matched against a whole header in its folded form.
 SAMPLE = re.compile(r"samples?(ids?|names?)?")
@@ -67,4 +68,20 @@ def mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
 
 def family(names: Sequence[str]) -> str | None:
     """`bins`, `motifs` or `lengths`, if that is what most of these names are."""
-    return next((name for name, pattern in FAMILIES.items() if mostly(pattern, names)), None)
+    found = next((name for name, pattern in FAMILIES.items() if mostly(pattern, names)), None)
+    if found == "motifs" and max(map(len, names)) == 1 and set(names) != set("ACGT"):
+        return None  # such as a, b and c
+    return found
+
+
+def misfits(names: Sequence[str]) -> list[int]:
+    """The positions of the few names that are not of the others' family."""
+    if (found := family(names)) is None:
+        return []
+    odd = [number for number, name in enumerate(names) if not FAMILIES[found].fullmatch(name)]
+    # With numbers such as -10 among them, the others are not lengths.
+    return [] if any(is_number(names[number]) for number in odd) else odd
+
+
+def is_corner(header: str) -> bool:
+    return says(ID, header) or says(FEATURE, header)
