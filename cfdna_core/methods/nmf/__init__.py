@@ -11,7 +11,7 @@ from ..base import Arrays, Method, Space
 from .fitting import fit
 from .frozen import NewBatch, filters, new_batch, weights
 
-__all__ = ["BNMF", "NMF", "SFNMF", "NewBatch", "filters", "new_batch", "weights"]
+__all__ = ["BNMF", "NMF", "SFNMF", "SIGNATURES", "NewBatch", "filters", "new_batch", "weights"]
 
 CITATION = "Batch NMF, medRxiv 2025.09.25.25336628"
 

@@ -104,7 +104,10 @@ def between(own: Summary, reference: Summary, case_mix: float = 0.0) -> Contrast
 
 def paired(own: np.ndarray, reference: np.ndarray, floor: np.ndarray) -> Contrast:
     """The same specimens on both protocols: the differences between people cancel."""
-    own_mean, mean = _mean(own, floor), _mean(reference, floor)
+    mean = _mean(reference, floor)
+    # A filter leaves more of some specimens than of others; let each count alike on both sides.
+    own = own / np.maximum(own @ (mean / _mean(own, floor)), 1e-9)[:, None]
+    own_mean = _mean(own, floor)
     differences = _ratios(own, own_mean) - _ratios(reference, mean)
     factors, noise = _covariance(differences, 1 / (1 / own_mean + 1 / mean))
     return Contrast(np.log(own_mean / mean), factors / np.sqrt(len(own)), noise / len(own), mean)

@@ -15,7 +15,7 @@ import numpy as np
 from .contrast import Contrast
 
 BUMPS = (2, 5, 12)  # how many widths of a smooth bump fit into the range of lengths
-ROUNDS = 25
+ROUNDS = 15
 SCEPTICISM = 1.5  # a filter that mimics biology must stand about 3 SD above sampling error
 NEGLIGIBLE = 1e-14
 

@@ -55,7 +55,7 @@ class Hill:
             gain = cost - outcome[0]
             if gain > 0:
                 offsets, (cost, residual, slopes) = trial, outcome
-            if 0 <= gain < 1e-5 * cost and damping < 1e-4:
+            if 0 <= gain < 1e-3 * cost and damping <= 1e-4:
                 break
             damping *= 0.1 if gain > 0 else 10
         occam = np.linalg.slogdet(slopes @ slopes.T + identity)[1]
@@ -84,6 +84,9 @@ def weighted(precision: np.ndarray) -> Whiten:
 
 
 def closest(target: np.ndarray, precision: np.ndarray, position: np.ndarray) -> list[Hill]:
-    """The curve nearest to `target`, for each choice of who filters."""
+    """The curves nearest to `target`: with the likelier side filtering, and with both."""
     whiten = weighted(precision)
-    return [Hill.typical(position, s).fitted(target, whiten) for s in (BATCH, REFERENCE, BOTH)]
+    *single, both = (
+        Hill.typical(position, sides).fitted(target, whiten) for sides in (BATCH, REFERENCE, BOTH)
+    )
+    return [min(single, key=lambda curve: curve.misfit), both]

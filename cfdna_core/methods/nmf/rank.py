@@ -54,7 +54,9 @@ def chosen_rank(curve: pd.DataFrame) -> int:
     loss, stability = curve["held_out_loss"], curve["stability"]
     if (level := _levels_off(loss)) is not None and stability[level] >= RECOGNISABLE:
         return level
-    stable = loss[stability >= min(STABLE, stability.max())]
+    # Beyond the first unstable rank, a stable one is luck.
+    since_best = stability.loc[stability.idxmax() :].cummin().reindex(curve.index).fillna(stability)
+    stable = loss[since_best >= min(STABLE, stability.max())]
     return int(stable.index[stable <= stable.min() + curve["standard_error"][stable.idxmin()]][0])
 
 
@@ -79,7 +81,9 @@ def _coarsened(problem: Problem) -> Problem:
     return replace(problem, values=values, filters=filtered / mean)
 
 
-def _held_out_loss(held: Problem, solution: Solution, mean: np.ndarray, half: np.ndarray) -> np.ndarray:
+def _held_out_loss(
+    held: Problem, solution: Solution, mean: np.ndarray, half: np.ndarray
+) -> np.ndarray:
     """KL divergence to second order, with weights of either sign: a sample that is more extreme
     than any seen so far does not call for another signature."""
     filters = solution.filters[held.batch]

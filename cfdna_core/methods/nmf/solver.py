@@ -23,7 +23,9 @@ from .newton import ROUGH, Penalty, Point, divergence, newton_step, regress, sha
 # Per batch: Σ shares, Σ W H and the present filters. It returns better filters.
 FilterRule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-SCREENING_STEPS, MOST_STEPS, POLISHING_STEPS = 10, 200, 12
+SCREENING_STEPS, MOST_STEPS = 10, 200
+SQUEEZING_STEPS, RELAXING_STEPS, POLISHING_STEPS = 60, 30, 12
+SQUEEZE = 0.1  # the strongest penalty
 SEARCH_ROWS = 1000  # a larger cohort is searched on a subset, then polished on everybody
 VOLUME_RIDGE = 0.01  # δ
 PERFECT = 1e-12  # a loss below this is rounding
@@ -194,15 +196,21 @@ def start(problem: Problem, rank: int, rng: np.random.Generator) -> Descent:
 def factorise(
     problem: Problem, rank: int, starts: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[Solution, np.ndarray]:
-    """Screen short starts and finish the best one. Also returns its loss, step by step."""
-    search = problem.subset(SEARCH_ROWS, rng)
-    end = 1.0 if search is problem else 0.5
-    screening = progress.part(0, 0.3 * end).each(range(starts), "Learning the signatures")
+    """Screen short starts and finish the best one. Also returns its loss, step by step.
+
+    A simplex that is too small grows quickly, but one that is too large hardly shrinks. So a
+    search with a penalty first overdoes it, and then lets the data push the signatures back.
+    """
+    sample = problem.subset(SEARCH_ROWS, rng)
+    search = replace(sample, min_volume=SQUEEZE) if problem.min_volume else sample
+    screening = progress.part(0, 0.2).each(range(starts), "Learning the signatures")
     descents = (start(search, rank, rng).run(SCREENING_STEPS, part) for _, part in screening)
     descent = min(descents, key=lambda candidate: candidate.best.objective)
-    descent.run(MOST_STEPS, progress.part(0.3 * end, end))
-    if search is problem:
-        return descent.best, np.array(descent.losses)
-    polish = Descent(problem, descent.best.signatures, descent.best.filters, slack=0.02)
-    polish.run(POLISHING_STEPS, progress.part(end, 1))
-    return polish.best, np.array(descent.losses + polish.losses)
+    descent.run(SQUEEZING_STEPS if problem.min_volume else MOST_STEPS, progress.part(0.2, 0.5))
+    losses = descent.losses
+    stages = [(sample, RELAXING_STEPS)] if search is not sample else []
+    stages += [(problem, POLISHING_STEPS)] if sample is not problem else []
+    for (stage, steps), part in progress.part(0.5, 1).each(stages, "Learning the signatures"):
+        descent = Descent(stage, descent.best.signatures, descent.best.filters, slack=0.01)
+        losses += descent.run(steps, part).losses
+    return descent.best, np.array(losses)

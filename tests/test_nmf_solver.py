@@ -1,0 +1,218 @@
+"""The factorisation and the choice of rank, against other solvers and planted truth."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import pandas as pd
+import pytest
+from nmf_support import (
+    LENGTHS,
+    all_weights,
+    cohort,
+    fitted,
+    length_signatures,
+    people,
+    sequenced,
+    shares,
+    sigmoid_filter,
+    training,
+)
+from support import ROOT, SHARED, needs_shared
+
+from cfdna_core.errors import Cancelled, InputError
+from cfdna_core.methods import nmf
+from cfdna_core.methods.nmf import solver
+from cfdna_core.methods.nmf.newton import divergence, regress
+from cfdna_core.methods.nmf.rank import chosen_rank
+from cfdna_core.progress import Progress
+
+COARSE = LENGTHS[::3]
+
+
+def peaks(rng, count):
+    """Distinct signatures that overlap their neighbours."""
+    modes, widths = np.linspace(110, 300, count)[:, None], rng.uniform(12, 22, (count, 1))
+    return shares(np.exp(-(((COARSE - modes) / widths) ** 2) / 2) + 0.003)
+
+
+@pytest.fixture(scope="module")
+def patients():
+    rng = np.random.default_rng(0)
+    return cohort(sequenced(rng, people(rng, 40, (0, 0.4))))
+
+
+def test_regression_matches_scipy_also_on_the_bounds():
+    from scipy.optimize import minimize
+    from scipy.special import kl_div
+
+    rng = np.random.default_rng(0)
+    basis, exposure = peaks(rng, 5), rng.uniform(0.3, 2, (6, len(COARSE)))
+    observed = sequenced(rng, (rng.random((6, 5)) * [1, 0, 1, 0, 1]) @ basis * exposure, 2000)
+    found = regress(observed, exposure, basis)
+    assert (found < 1e-8).any()
+    for row, scale, mine in zip(observed, exposure, found):
+        best = minimize(
+            lambda w, x, e: kl_div(x, w @ basis * e).sum(),
+            np.full(5, 0.2),
+            (row, scale),
+            bounds=[(1e-12, None)] * 5,
+            tol=1e-14,
+        )
+        np.testing.assert_allclose(mine, best.x, atol=1e-5)
+
+
+@pytest.mark.parametrize("depth", [500, 2e6])
+def test_loss_is_as_low_as_scikit_learns(depth):
+    from scipy.stats import entropy
+    from sklearn.decomposition import NMF
+
+    rng = np.random.default_rng(1)
+    values = sequenced(rng, rng.dirichlet(np.ones(5), 40) @ peaks(rng, 5), depth)
+    other = NMF(3, solver="mu", beta_loss="kullback-leibler", max_iter=5000, random_state=0)
+    theirs = entropy(values, other.fit_transform(values) @ other.components_, axis=1).mean()
+    data = training(cohort(values), lengths=COARSE)
+    fit = fitted(nmf.NMF, data, signatures=3, min_volume=0, starts=10)
+    mine = entropy(values, all_weights(fit, data) @ fit.shared["signatures"], axis=1).mean()
+    assert mine <= 1.005 * theirs
+    assert fit.diagnostics["kl"] == pytest.approx(mine, rel=0.005)
+    assert fit.diagnostics["loss"][-1] == fit.diagnostics["kl"]
+
+
+@needs_shared
+@pytest.mark.parametrize(("rank", "adam"), [(5, 1.075e-4), (20, 3.31e-6)])
+def test_reaches_adams_loss_on_seven_sites(rank, adam):
+    counts, sheet = (
+        pd.read_csv(SHARED / "lengths-seven-sites" / f"{name}.csv", index_col=0)
+        for name in ("lengths", "samples")
+    )
+    sites = [cohort(shares(t.to_numpy() + 1.0)) for _, t in counts.groupby(sheet["domain"])]
+    data = training(*sites, lengths=counts.columns.astype(float).to_numpy())
+    fit = fitted(nmf.BNMF, data, signatures=rank, anchor=False, min_volume=0)
+    factors = [fit.corrections.get(d, {"factor": 1})["factor"] for d in data.cohorts]
+    filters = np.vstack([np.ones(s.values.shape) / f for s, f in zip(sites, factors)])
+    model = all_weights(fit, data) @ fit.shared["signatures"] * filters
+    assert divergence(np.vstack([s.values for s in sites]), model).mean() <= 1.01 * adam
+
+
+def figure_5(method, seed, **settings):
+    """Fourteen mixtures of two signatures, the last seven filtered: r with the planted weights."""
+    rng = np.random.default_rng(seed)
+    planted = rng.random(14)
+    expected = np.column_stack([planted, 1 - planted]) @ length_signatures()[[-1, 0]]
+    batches = expected[:7], expected[7:] * sigmoid_filter(rng)
+    data = training(*(cohort(sequenced(rng, batch)) for batch in batches), seed=seed)
+    weights = all_weights(fitted(method, data, signatures=2, **settings), data)
+    return np.corrcoef(weights[:, 0], planted)[0, 1]
+
+
+@pytest.mark.parametrize("anchor", [True, False])
+def test_figure_5_filters_recover_the_planted_weights(anchor):
+    for seed in range(10):
+        worst = min(figure_5(method, seed, anchor=anchor) for method in (nmf.BNMF, nmf.SFNMF))
+        assert worst >= 0.99
+        assert figure_5(nmf.NMF, seed) < worst
+
+
+@pytest.mark.parametrize("truth", [3, 5, 8])
+def test_chosen_rank_is_within_one_of_the_truth(truth):
+    hits = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        expected = rng.dirichlet(np.ones(truth), 80) @ peaks(rng, truth)
+        batches = expected[:40], expected[40:] * sigmoid_filter(rng)[::3]
+        data = training(*(cohort(sequenced(rng, b)) for b in batches), lengths=COARSE, seed=seed)
+        hits += abs(len(fitted(nmf.BNMF, data).shared["signatures"]) - truth) <= 1
+    assert hits >= 8
+
+
+def test_stability_decides_where_the_loss_keeps_falling():
+    columns = {
+        "held_out_loss": [32.0, 16, 8, 4, 2, 1],
+        "standard_error": 0.1,
+        "stability": [0.7, 0.95, 0.9, 0.7, 0.85, 0.6],
+    }
+    assert chosen_rank(pd.DataFrame(columns, range(2, 8))) == 4
+
+
+def test_minimum_volume_finds_the_planted_signatures_without_pure_samples():
+    rng = np.random.default_rng(0)
+    planted = shares(length_signatures()[[3, 0, 1, 2], ::3])  # in order of mean length
+    weights = rng.dirichlet(np.full(4, 0.5), 400)
+    data = training(cohort(sequenced(rng, weights[weights.max(1) < 0.8] @ planted)), lengths=COARSE)
+    penalised, plain = (
+        np.abs(fitted(nmf.NMF, data, signatures=4, **s).shared["signatures"] - planted).sum(1).max()
+        for s in ({}, {"min_volume": 0})
+    )
+    assert penalised < min(0.05, plain / 2)
+
+
+def test_a_large_cohort_is_searched_on_a_subset_at_the_same_loss(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = training(cohort(sequenced(rng, people(rng, 300, (0, 0.4)))))
+    whole = fitted(nmf.NMF, data, signatures=4).diagnostics["kl"]
+    monkeypatch.setattr(solver, "SEARCH_ROWS", 100)
+    assert fitted(nmf.NMF, data, signatures=4).diagnostics["kl"] < 1.05 * whole
+
+
+def test_weights_sum_to_one_and_ignore_other_rows_and_gaps(patients):
+    data = training(patients)
+    shared = fitted(nmf.NMF, data, signatures=4).shared
+    together = nmf.weights(shared, None, patients.values, data.space)
+    np.testing.assert_allclose(together.sum(axis=1), 1)
+    for row in (0, 17, 39):
+        alone = nmf.weights(shared, None, patients.values[[row]] * (1 + 1e-9), data.space)
+        np.testing.assert_allclose(alone, together[[row]], rtol=1e-6, atol=1e-12)
+    gappy = np.where(LENGTHS < 90, np.nan, patients.values)
+    np.testing.assert_allclose(nmf.weights(shared, None, gappy, data.space), together, atol=0.02)
+
+
+def test_threads_and_seeds_give_the_same_signatures(patients):
+    def signatures(_):
+        return fitted(nmf.NMF, training(patients, seed=3), signatures=3).shared["signatures"]
+
+    with ThreadPoolExecutor(3) as pool:
+        for result in pool.map(signatures, range(3)):
+            np.testing.assert_allclose(result, signatures(None), rtol=1e-9)
+
+
+def test_progress_rises_and_cancel_stops_the_fit(patients):
+    seen, cancel = [], Event()
+    fitted(nmf.NMF, training(patients, progress=Progress(lambda done, _: seen.append(done))))
+    assert len(seen) > 100 and (np.diff(seen) > -1e-9).all()
+    with pytest.raises(Cancelled):
+        fitted(nmf.NMF, training(patients, progress=Progress(lambda *_: cancel.set(), cancel)))
+
+
+def test_too_many_signatures_are_refused(patients):
+    with pytest.raises(InputError, match=r"'signatures' is 21.*at most 20"):
+        fitted(nmf.NMF, training(patients), signatures=21)
+
+
+@pytest.mark.parametrize("anchor", [True, False])
+@pytest.mark.parametrize("method", [nmf.BNMF, nmf.SFNMF], ids=lambda method: method.name)
+@pytest.mark.parametrize("case", ["sparse", "identical", "disjoint", "two features"])
+def test_degenerate_histograms_give_valid_results(method, anchor, case):
+    rng = np.random.default_rng(0)
+    values = sequenced(rng, people(rng, 9), 100 if case == "sparse" else 1e5)
+    if case == "identical":
+        values[:] = values[0]
+    if case == "disjoint":
+        values[:6, :100] = values[6:, 200:] = 0
+    columns = [110, 120] if case == "two features" else slice(None)
+    batches = np.split(shares(values[:, columns]), [6])
+    data = training(*map(cohort, batches), lengths=LENGTHS[columns])
+    fit = fitted(method, data, anchor=anchor)
+    assert np.isfinite(np.log(fit.corrections["b"]["factor"])).all()
+    np.testing.assert_allclose(all_weights(fit, data).sum(axis=1), 1)
+
+
+def test_importing_loads_no_heavy_library():
+    code = (
+        "import sys, cfdna_core.methods.nmf, cfdna_core.workflow.transfer;"
+        "import cfdna_core.plots.signatures;"
+        "print({'torch', 'ot', 'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"set()"

@@ -1,0 +1,133 @@
+"""The cancer score, the Mouliere features and leave-one-dataset-out validation."""
+
+import numpy as np
+import pytest
+
+from cfdna_core.errors import InputError
+from cfdna_core.readouts.mouliere import AMPLITUDE, mouliere_features
+from cfdna_core.readouts.transfer import (
+    MOULIERE,
+    Learned,
+    auc_with_error,
+    fit_score,
+    leave_one_dataset_out,
+    score,
+)
+from cfdna_core.simulation import Population, Site, simulate
+from cfdna_core.study import make_study
+from cfdna_core.workflow.transfer import validate_transfer
+
+LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}
+
+
+def study_of(sites, kind="lengths", population=None, columns=slice(None)):
+    simulation = simulate(kind, sites, population)
+    tables = {domain: table.iloc[:, columns] for domain, table in simulation.tables.items()}
+    return make_study(tables, kind=kind, samples=simulation.samples)
+
+
+def test_score_matches_scikit_learns_lasso():
+    from sklearn.linear_model import LogisticRegression
+
+    rng = np.random.default_rng(0)
+    weights = rng.dirichlet(np.ones(6), 300)
+    is_case = rng.logistic(size=300) < 9 * weights[:, 0] - 5 * weights[:, 1] - 1
+    arrays = fit_score(weights, is_case, np.arange(300), seed=0)
+    scaled = (weights - weights.mean(axis=0)) / weights.std(axis=0)
+    strength = 1 / (300 * arrays["penalty"][0])
+    other = LogisticRegression(C=strength, l1_ratio=1, solver="saga", tol=1e-8, max_iter=10**5)
+    theirs = other.fit(scaled, is_case).predict_proba(scaled)[:, 1]
+    np.testing.assert_allclose(score(arrays, weights), theirs, atol=1e-3)
+    np.testing.assert_allclose(arrays["association"], other.coef_[0], atol=0.01)
+
+
+def test_copies_of_one_donor_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    donor = np.repeat(np.arange(20), 6)
+    weights, is_case = rng.dirichlet(np.ones(15), 20)[donor], donor % 2 == 0
+    grouped, leaky = (fit_score(weights, is_case, g, 0) for g in (donor, np.arange(120)))
+    assert grouped["penalty"] > 10 * leaky["penalty"]
+
+
+def test_a_score_needs_both_classes():
+    with pytest.raises(InputError, match="1 case and 9 controls"):
+        fit_score(np.ones((10, 2)), np.arange(10) == 0, np.arange(10), 0)
+
+
+def test_auc_matches_scikit_learn_and_its_error_matches_repeats():
+    from sklearn.metrics import roc_auc_score
+
+    is_case = np.arange(80) < 25
+    repeats = (np.random.default_rng(0).normal(size=(500, 80)) + is_case).round(1)
+    results = [auc_with_error(scores, is_case) for scores in repeats]
+    assert results[0]["auc"] == pytest.approx(roc_auc_score(is_case, repeats[0]))
+    stated = np.mean([result["standard_error"] for result in results])
+    assert stated == pytest.approx(np.std([result["auc"] for result in results]), rel=0.1)
+
+
+def test_mouliere_features_have_their_stated_values():
+    lengths = np.arange(50.0, 401)
+    flat, wavy = np.ones(351), 1 + 0.2 * np.sin(2 * np.pi * lengths / 10.4)
+    features, missing = mouliere_features(np.array([flat, wavy]) / 351, lengths)
+    assert not missing and features.shape == (2, 9)
+    assert features.loc[0, "P(160–180)"] == pytest.approx(21 / 351)
+    assert features.loc[0, "P(100–150) / P(163–169)"] == pytest.approx(51 / 7)
+    np.testing.assert_allclose(features[AMPLITUDE], [0, 0.2 / 351], atol=1e-12)
+
+
+def test_filters_carry_the_cut_off_to_an_unseen_lab():
+    result = validate_transfer(study_of(LABS), ranks=(2, 4), batch_sizes=(1, 10))
+    assert len(result.by_rank) == 3 * (3 * 2 + 1) and not result.notes
+    means = result.by_rank.groupby("method")[["auc", "accuracy"]].mean()
+    assert (means.loc[["bnmf", "sfnmf"], "auc"] > 0.95).all()
+    assert (means.loc[["bnmf", "sfnmf"], "accuracy"] > means.loc["nmf", "accuracy"]).all()
+    small = result.by_batch_size.pivot_table("auc", "method", "batch_size", dropna=False)
+    assert np.isnan(small.loc["bnmf", 1]) and small.loc["bnmf", 10] > 0.9
+    assert small.loc["sfnmf", 1] > 0.9
+
+
+def test_features_beyond_the_length_range_are_named_and_left_out():
+    study = study_of(LABS | {"c": Site(10, 0)}, columns=slice(55, 171))  # 105 to 220 bp
+    result = validate_transfer(study, ranks=(2,), batch_sizes=())
+    assert "P(250–320)" in result.notes[0] and "P(20–150)" in result.notes[0]
+    assert "'P(160–180)'" not in result.notes[0] and "'c'" in result.notes[1]
+    assert (result.by_rank["method"] == MOULIERE).sum() == 2
+
+
+def test_motifs_are_validated_without_the_length_methods():
+    result = validate_transfer(study_of(LABS, "motifs"), ranks=(3,), batch_sizes=(5,))
+    assert set(result.by_rank["method"]) == {"nmf", "bnmf"}
+
+
+def test_nobody_in_the_held_out_lab_is_learned_from():
+    study = study_of(LABS, population=Population(replicates=5, case_replicates=4))
+    specimen = {id_: s for rows in study.samples.values() for id_, s in rows["specimen"].items()}
+    checked = []
+
+    def learn(training, method, rank, progress):
+        seen = {specimen[id_] for table in training.tables.values() for id_ in table.index}
+
+        def weigh(profiles):
+            checked.append(seen.isdisjoint(specimen[id_] for id_ in profiles.index))
+            return profiles.to_numpy()[:, 90:92]
+
+        return Learned({d: t.to_numpy()[:, 90:92] for d, t in training.tables.items()}, weigh)
+
+    leave_one_dataset_out(study, learn, ["spy"], [2], [])
+    assert checked == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("sites", "kind", "options", "message"),
+    [
+        ({"a": Site(10, 10), "b": Site(10, 0)}, "lengths", {}, "needs two domains"),
+        ({"a": Site(10, 10)}, "lengths", {}, "needs two domains"),
+        (LABS, "real", {}, "kind 'real'"),
+        (LABS, "lengths", {"ranks": (0,)}, "'ranks' is 0"),
+        (LABS, "lengths", {"ranks": ()}, "'ranks' is empty"),
+        (LABS, "lengths", {"batch_sizes": (0,)}, "'batch_sizes' is 0"),
+    ],
+)
+def test_refusals_name_the_culprit(sites, kind, options, message):
+    with pytest.raises(InputError, match=message):
+        validate_transfer(study_of(sites, kind), **options)
