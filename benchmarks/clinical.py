@@ -19,7 +19,7 @@ import cfdna_core
 from cfdna_core.readouts.calls import call_study
 from cfdna_core.readouts.copy_number import copy_number
 from cfdna_core.readouts.detection import detect
-from cfdna_core.readouts.z_scores import z_scores
+from cfdna_core.readouts.z_scores import fetal_fraction, z_scores
 from cfdna_core.simulation import Population, Site, simulate
 from cfdna_core.study import Correct, Study, make_study, outside
 
@@ -115,6 +115,9 @@ def _pregnancies(method: str, seed: int) -> pd.DataFrame:
         }
         for name, z in scores.items()
     }
+    for name, table in (("without the bias", simulation.truth["new"]), ("corrected", corrected)):
+        fractions = fetal_fraction(table.loc[boys], table[:100])["from_x"]
+        rows[name] |= {"fetal fraction, %": 100 * fractions.mean(), "its SD": 100 * fractions.std()}
     return pd.DataFrame(rows).T
 
 

@@ -8,7 +8,6 @@ windows, which costs the same for any bin size; Viterbi then calls the bins them
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,13 +28,12 @@ SWITCH_PER_MB = 1e-4
 WINDOW = 5_000_000
 
 START_FRACTIONS = np.geomspace(0.02, 0.85, 12)
-START_COPIES = (2, 3, 1)
-STARTS_KEPT = 3
+STARTS_KEPT = {2: 4, 3: 2, 1: 1}  # by the copy number that the commonest level is taken for
 EM_ROUNDS = 8
 FRACTION_RANGE = (0.005, 0.99)
 PREVALENCE_RANGE = (0.2, 0.8)
 MIN_EVIDENCE = 10.0  # nats by which a tumour must beat a flat profile
-# Nats by which a fit must win if its commonest level is not two copies. Shifting every level by a
+# Nats by which a fit must win if its median level is not two copies. Shifting every level by a
 # copy explains the data almost as well, and frees a state to absorb waves of coverage.
 NOT_DIPLOID = 40.0
 MIN_ALTERED = 0.05
@@ -77,11 +75,13 @@ class TumourModel:
         start = np.zeros((4, len(windows)))
         start[2], start[3] = _commonest_level(windows), T_SCALE_PER_SD * noise_of(windows)
         flat, flat_score = self._flat(data, start)
-        starts = self._starts(start)
-        screened = [self._score(data, candidate, start[2]) for candidate in starts]
-        kept = np.argsort(np.negative(screened), axis=0, kind="stable")[:STARTS_KEPT]
-        fits = [self._improved(data, _chosen(starts, choice)) for choice in kept]
-        scores = np.array([self._score(data, candidate, start[2]) for candidate in fits])
+        middle, fits = median(windows, axis=1), []
+        for copies, count in STARTS_KEPT.items():
+            starts = _starts(start, copies)
+            screened = np.array([self._score(data, each, middle) for each in starts])
+            kept = np.argsort(-screened, axis=0, kind="stable")[:count]
+            fits += [self._improved(data, _chosen(starts, choice)) for choice in kept]
+        scores = np.array([self._score(data, each, middle) for each in fits])
         best = _chosen(np.array(fits), scores.argmax(axis=0))
         best = np.where(scores.max(axis=0) > flat_score + MIN_EVIDENCE, best, flat)
         known = data[1] > 0
@@ -113,14 +113,6 @@ class TumourModel:
         total[total == 0] = np.nan
         return (cells * weights).sum(axis=2) / total, total / median(total, axis=1)[:, None]
 
-    def _starts(self, start: np.ndarray) -> np.ndarray:
-        """Each starting fraction, with the commonest level as two copies, three or one."""
-        fraction, copies = np.array(list(product(START_FRACTIONS, START_COPIES))).T[..., None]
-        starts = np.repeat(start[None], len(fraction), axis=0)
-        starts[:, 0], starts[:, 1] = fraction, fraction / 2
-        starts[:, 2] -= np.log1p(fraction * (copies - 2) / 2)
-        return starts
-
     def _flat(self, data: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best profile without a tumour, and its log likelihood."""
         values, weights = data.astype(float)
@@ -133,11 +125,11 @@ class TumourModel:
         log_density = _log_density(self._residuals(data, flat)[1][NEUTRAL])
         return flat, log_density.sum(axis=0, dtype=float) + _normaliser(data, flat)
 
-    def _score(self, data: np.ndarray, parameters: np.ndarray, commonest: np.ndarray) -> np.ndarray:
+    def _score(self, data: np.ndarray, parameters: np.ndarray, middle: np.ndarray) -> np.ndarray:
         """The log posterior, under a Beta(2, 2) prior on the fraction and `NOT_DIPLOID`."""
         density = np.exp(_log_density(self._residuals(data, parameters)[1]))
         prior = np.log(6 * parameters[0] * (1 - parameters[0]))
-        distance = np.abs(self._levels(parameters)[~SUBCLONAL[: self._states]] - commonest)
+        distance = np.abs(self._levels(parameters)[~SUBCLONAL[: self._states]] - middle)
         prior -= NOT_DIPLOID * (distance.argmin(axis=0) != NEUTRAL)
         return self._windows.forward(density)[1] + _normaliser(data, parameters) + prior
 
@@ -197,6 +189,14 @@ def _commonest_level(windows: np.ndarray) -> np.ndarray:
         span = len(row) // 4
         levels.append(row[(row[span:] - row[: len(row) - span]).argmin() + span // 2])
     return np.array(levels)
+
+
+def _starts(flat: np.ndarray, copies: int) -> np.ndarray:
+    """Parameters at each starting fraction, which take the flat level for so many copies."""
+    starts, fraction = np.repeat(flat[None], len(START_FRACTIONS), axis=0), START_FRACTIONS[:, None]
+    starts[:, 0], starts[:, 1] = fraction, fraction / 2
+    starts[:, 2] -= np.log1p(fraction * (copies - 2) / 2)
+    return starts
 
 
 def _chosen(candidates: np.ndarray, choice: np.ndarray) -> np.ndarray:
