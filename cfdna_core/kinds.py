@@ -47,7 +47,7 @@ class Kind:
     def to_free(self, values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
         """f⁻¹. Values under `floor` are raised to it, so that zeros stay finite."""
         if self.link == "log":
-            return np.log(np.maximum(values, floor))
+            return np.log(np.maximum(values, floor, dtype=values.dtype))
         if self.link == "logit":
             inside = np.clip(values, FRACTION_MARGIN, 1 - FRACTION_MARGIN)
             return np.log(inside / (1 - inside))

@@ -115,8 +115,7 @@ def _unshared(
             tail = np.logical_and.accumulate(unknown[:, found[present[::-1]]], axis=1).sum(axis=1)
             # Without the reader's word, one or two empty cells are not taken for a cut.
             if tail.max() >= (1 if table.truncated else 3):
-                sample = table.table.index[tail.argmax()]
-                reasons[present[-tail.max() :]] = f"past the end of histogram '{sample}'"
+                reasons[present[-tail.max() :]] = f"past the end of a histogram in '{domain}'"
         for position in np.setdiff1d(np.arange(len(theirs)), found):
             strays[theirs.names[position]] = f"absent from '{reference}'"
     return reasons, strays

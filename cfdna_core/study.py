@@ -155,15 +155,14 @@ def make_study(
     require_within_limits(total, len(inputs[reference].features), "The study")
     preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
     joined, notes = join_sheet(inputs, samples, pair_by_id)
-    conditions = any((rows.get("condition", pd.Series()) != "").any() for rows in joined.values())
     return Study(
         preparation=preparation,
         tables={d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()},
         samples=joined,
         reference=reference,
         control=str(control),
-        has_conditions=conditions,
-        notes=(*_dropped_notes(preparation), *notes),
+        has_conditions=has_conditions(joined),
+        notes=(*_dropped_notes(preparation, inputs), *notes),
         inputs=inputs,
     )
 
@@ -205,6 +204,10 @@ def join_sheet(
     return joined, notes
 
 
+def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
+    return any("condition" in rows and (rows["condition"] != "").any() for rows in joined.values())
+
+
 def split_by_domain(profiles: Profiles, samples: pd.DataFrame | None) -> dict[str, Profiles]:
     """One table per domain, from the `domain` column of the sheet or of the table itself."""
     sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
@@ -225,7 +228,7 @@ def split_by_domain(profiles: Profiles, samples: pd.DataFrame | None) -> dict[st
     return {domain: profiles.rows(labels == domain) for domain in dict.fromkeys(labels)}
 
 
-def _dropped_notes(preparation: Preparation) -> list[str]:
+def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in preparation.dropped.items():
         by_reason.setdefault(reason, []).append(name)
@@ -236,6 +239,10 @@ def _dropped_notes(preparation: Preparation) -> list[str]:
     if notes and preparation.kind.name == "lengths":
         first, *_, last = preparation.features.names * 2
         notes.append(f"The lengths that all samples cover are used: {first} to {last}.")
+        for domain, profiles in inputs.items():
+            longest = profiles.features.natural_order()[-1]
+            if (cut := np.isnan(profiles.values[:, longest])).any():
+                notes.append(f"Cut short in '{domain}': {listing(profiles.table.index[cut])}.")
     return notes
 
 

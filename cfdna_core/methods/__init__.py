@@ -5,13 +5,29 @@ from __future__ import annotations
 from .base import Method
 from .center_scale import CENTER_SCALE
 from .combat import COMBAT
+from .dagip import DAGIP
+from .factor_transport import FACTOR_TRANSPORT
+from .mapping_transport import MAPPING_TRANSPORT
+from .nmf import BNMF, NMF, SFNMF
 from .none import NONE
+from .robust_pca import ROBUST_PCA
 
 METHODS: dict[str, Method] = {
     method.name: method
     for method in (
-        NONE,
-        CENTER_SCALE,
+        FACTOR_TRANSPORT,
+        DAGIP,
+        SFNMF,
+        BNMF,
+        NMF,
         COMBAT,
+        CENTER_SCALE,
+        MAPPING_TRANSPORT,
+        ROBUST_PCA,
+        NONE,
     )
 }
+
+
+def methods_for(kind: str) -> list[Method]:
+    return [method for method in METHODS.values() if kind in method.kinds]

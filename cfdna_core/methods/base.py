@@ -8,24 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..kinds import KINDS, Kind
+from ..kinds import KINDS
+from ..matching import Match
 from ..parameters import Parameter, Settings
 from ..progress import SILENT, Progress
-
-Arrays = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True, eq=False)
-class Space:
-    """The features that a method works on: in natural order, not constant, never X or Y."""
-
-    kind: Kind
-    floor: np.ndarray  # half of each feature's smallest positive value
-    chromosome: np.ndarray | None = None  # a code per feature, for genomic bins
-    lengths: np.ndarray | None = None  # in bp, for length histograms
-
-    def to_free(self, values: np.ndarray) -> np.ndarray:
-        return self.kind.to_free(values, self.floor)
+from ..space import Arrays, Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +23,6 @@ class Cohort:
     is_control: np.ndarray  # all true where the sheet has no conditions
     condition: np.ndarray  # text; "" where unknown
     group: np.ndarray  # samples with one code are related, and never split across folds
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """The rows of a domain and of the reference that stand for comparable people.
-
-    `source` and `reference` are the controls, or the replicate pairs where controls are scarce.
-    `paired_source[i]` and `paired_reference[i]` are the same specimen.
-    """
-
-    source: np.ndarray
-    reference: np.ndarray
-    paired_source: np.ndarray
-    paired_reference: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..methods import METHODS, sex_chromosomes
-from ..methods.base import Arrays, Fitted, Match, Method, Training
-from ..parameters import Settings
+from ..errors import InputError, counted, listing
+from ..methods import METHODS, methods_for, sex_chromosomes
+from ..methods.base import Arrays, Cohort, Fitted, Method, Training
+from ..parameters import Settings, resolve
 from ..preparation import Preparation
 from ..progress import SILENT, Progress
 from ..sheet import sexes
 from ..study import Study
-from .training import Lens, centre_of, find_matches, lens_for, match_size, require_enough
+from ..lens import Lens, centre_of, lens_for
+from ..matching import Match, find_matches, match_size
 
 BLOCK_CELLS = 2_000_000
 
@@ -43,6 +44,15 @@ class Corrector:
 
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
         return self.lens.view(self.lens.fill(prepared.to_numpy(), self.centres[domain]))[0]
+
+    def uncorrected_chromosomes(self, domain: str) -> list[str]:
+        """Which of X and Y nothing could correct."""
+        preparation = self.lens.preparation
+        if preparation.features.bins is None:
+            return []
+        names = preparation.features.bins["chromosome"][sex_bins(preparation)]
+        factors = self.sex_factors.get(domain, np.full(len(names), np.nan))
+        return list(names[np.isnan(factors)].unique())
 
     def _correct(self, prepared: np.ndarray, domain: str) -> np.ndarray:
         lens, preparation = self.lens, self.lens.preparation
@@ -99,7 +109,7 @@ class Recipe:
         centres = {domain: centre_of(study, domain) for domain in study.tables}
         training = Training(
             space=lens.space,
-            cohorts={domain: lens.cohort(study, domain, centres[domain]) for domain in centres},
+            cohorts={domain: cohort_of(study, domain, lens, centres[domain]) for domain in centres},
             reference=study.reference,
             matches=matches,
             has_conditions=study.has_conditions,
@@ -115,12 +125,38 @@ class Recipe:
         return Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
 
 
-def method_for(name: str, kind: str) -> Method:
-    suitable = ["auto", *(method.name for method in METHODS.values() if kind in method.kinds)]
+def recipe_for(name: str, kind: str, settings: Settings, confounded: str, seed: int) -> Recipe:
+    suitable = [method.name for method in methods_for(kind)]
     if name not in suitable:
         problem = f"does not suit the kind '{kind}'" if name in METHODS else "does not exist"
-        raise InputError(f"The method '{name}' {problem}. Choose from {listing(suitable, 20)}.")
-    return METHODS[name]
+        choices = listing(["auto", *suitable], 20)
+        raise InputError(f"The method '{name}' {problem}. Choose from {choices}.")
+    method = METHODS[name]
+    return Recipe(method, resolve(method.parameters, settings, name), confounded, seed)
+
+
+def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> None:
+    if len(study.tables) == 1:
+        raise InputError(
+            f"There is only one domain, '{study.reference}', so '{method.name}' has nothing to "
+            "correct. Add a second domain, or use the method 'none' ('nmf' for signatures)."
+        )
+    for domain, match in matches.items():
+        if (size := match_size(match)) < method.min_samples:
+            small = domain if len(match.source) == size else study.reference
+            suitable = methods_for(study.preparation.kind.name)
+            others = [each.name for each in suitable if each.corrects and each.min_samples <= size]
+            remedy = f"Use {listing(others)}" if others else "Use 'none'"
+            raise InputError(
+                f"Domain '{small}' has {counted(size, 'comparable sample')} (controls or replicate "
+                f"pairs), and '{method.name}' needs {method.min_samples}. {remedy}, or add samples."
+            )
+
+
+def cohort_of(study: Study, domain: str, lens: Lens, centre: np.ndarray) -> Cohort:
+    values, _ = lens.view(lens.fill(study.tables[domain].to_numpy(), centre))
+    condition = study.column(domain, "condition")
+    return Cohort(values, study.is_control(domain), condition, study.people[domain])
 
 
 def sex_bins(preparation: Preparation) -> np.ndarray:

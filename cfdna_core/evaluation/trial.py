@@ -1,0 +1,267 @@
+"""Cross-validation: a correction is refitted in each fold and scored on the samples left out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..lens import Lens, centre_of, lens_for
+from ..matching import Match, match_size
+from ..progress import SILENT, Progress
+from ..robust import at_least_typical
+from ..study import Correct, Refit, Rows, Study, outside
+from . import planting, two_sample
+from .qq import QQ, averaged, qq
+from .replicates import Pairing, pairing
+
+MIN_SAMPLES = 8  # comparable samples per domain, below which no fold is worth scoring
+MAX_PLANTED = 22
+PERMUTATIONS = 100
+CHANCE_DRAWS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What cross-validation showed about one domain."""
+
+    folds: pd.DataFrame  # a row of scores per fold
+    samples: int  # the comparable samples that were scored
+    pairs: int
+    chance: dict[str, float] = field(default_factory=dict)  # what a flawless correction can score
+    qq: QQ | None = None
+    pairing: Pairing | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One set of folds, on which any number of corrections can be scored alike."""
+
+    study: Study
+    matches: dict[str, Match]
+    seed: int
+
+    @cached_property
+    def domains(self) -> list[str]:
+        """The domains large enough to score."""
+        return [d for d, match in self.matches.items() if match_size(match) >= MIN_SAMPLES]
+
+    @cached_property
+    def lens(self) -> Lens:
+        return lens_for(self.study)
+
+    @cached_property
+    def folds(self) -> list[Rows]:
+        smallest = min(match_size(self.matches[domain]) for domain in self.domains)
+        count, repeats = (5, 1) if smallest >= 60 else (3, 2) if smallest >= 12 else (2, 3)
+        seeds = np.random.SeedSequence(self.seed).generate_state(repeats)
+        return [fold for seed in seeds for fold in self.study.folds(count, int(seed))]
+
+    def differs(self, domain: str) -> bool:
+        """Whether the uncorrected domain differs from the reference by more than chance."""
+        values, is_source, group = self.comparable(domain, self._uncorrected)
+        return two_sample.domains_differ(values, is_source, group, np.random.default_rng(self.seed))
+
+    def run(
+        self, refit: Refit, progress: Progress = SILENT, thorough: bool = True
+    ) -> dict[str, Evidence]:
+        """Score a correction. Choosing between methods needs only the quick scores."""
+        if not self.domains:
+            return {}
+        rng = np.random.default_rng(self.seed)
+        scores, curves = defaultdict(list), defaultdict(list)
+        unseen = {domain: rows.copy() for domain, rows in self._uncorrected.items()}
+        for held_out, _ in progress.each(self.folds, "Checking on unseen samples"):
+            correct = refit(self.study.subset(outside(held_out)))
+            views = {d: self._corrected(correct, d, held_out[d], thorough) for d in self._involved}
+            for domain in self._involved:
+                unseen[domain][held_out[domain]] = views[domain][held_out[domain]]
+            for domain in self.domains:
+                sample = self.comparable(domain, views, held_out)
+                if min(sample[1].sum(), (~sample[1]).sum()) < 2:
+                    continue
+                row = self._quick_scores(domain, correct, held_out, views, rng)
+                if thorough:
+                    curves[domain].append(qq(*sample, PERMUTATIONS // len(self.folds), rng))
+                    row["domain_auc"] = two_sample.domain_auc(sample[0] @ sample[0].T, *sample[1:])
+                    row["qq_error"] = curves[domain][-1].error
+                    row["case_auc"] = self._case_auc(domain, views, held_out)
+                scores[domain].append(row)
+        return {
+            domain: self._evidence(domain, pd.DataFrame(rows), curves[domain], unseen, rng)
+            for domain, rows in scores.items()
+        }
+
+    def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
+        return self.lens.view(self.lens.fill(prepared.to_numpy(), self._centres[domain]))[0]
+
+    def comparable(
+        self, domain: str, views: dict[str, np.ndarray], among: Rows | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Standardised profiles of both sides, which of them are the source's, and relatives."""
+        match, values, groups = self.matches[domain], [], []
+        for name, rows in ((domain, match.source), (self.study.reference, match.reference)):
+            rows = rows if among is None else rows[among[name][rows]]
+            values.append(views[name][rows])
+            groups.append(self.study.people[name][rows])
+        is_source = np.repeat([True, False], [len(rows) for rows in values])
+        return self._standardised(np.vstack(values), domain), is_source, np.concatenate(groups)
+
+    @cached_property
+    def _involved(self) -> list[str]:
+        return [self.study.reference, *self.domains]
+
+    @cached_property
+    def _centres(self) -> dict[str, np.ndarray]:
+        return {domain: centre_of(self.study, domain) for domain in self.study.tables}
+
+    @cached_property
+    def _uncorrected(self) -> dict[str, np.ndarray]:
+        return {domain: self.view(table, domain) for domain, table in self.study.tables.items()}
+
+    @cached_property
+    def _scales(self) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The reference's centre and spread, and the domain's spread in free values. They are
+        the same for every method, so that none can gain by changing the ruler."""
+        scales = {}
+        for domain, match in self.matches.items():
+            own = self._uncorrected[domain][match.source]
+            theirs = self._uncorrected[self.study.reference][match.reference]
+            spread = np.sqrt(0.9 * theirs.var(axis=0) + 0.1 * own.var(axis=0))
+            free_spread = self.lens.space.to_free(own).std(axis=0)
+            scales[domain] = (
+                theirs.mean(axis=0),
+                at_least_typical(spread),
+                at_least_typical(free_spread),
+            )
+        return scales
+
+    def _standardised(self, values: np.ndarray, domain: str) -> np.ndarray:
+        centre, spread, _ = self._scales[domain]
+        return (values - centre) / (spread * np.sqrt(len(spread)))
+
+    def _corrected(
+        self, correct: Correct, domain: str, held_out: np.ndarray, thorough: bool
+    ) -> np.ndarray:
+        """The domain with its held-out rows corrected, and all rows if a detector needs them."""
+        rows = held_out | (thorough and self.study.has_conditions and self._has_cases)
+        views = self._uncorrected[domain].copy()
+        if rows.any():
+            views[rows] = self.view(correct(self.study.tables[domain][rows], domain), domain)
+        return views
+
+    @cached_property
+    def _has_cases(self) -> bool:
+        return any(self.study.is_case(domain).any() for domain in self.domains)
+
+    def _quick_scores(
+        self,
+        domain: str,
+        correct: Correct,
+        held_out: Rows,
+        views: dict[str, np.ndarray],
+        rng: np.random.Generator,
+    ) -> dict[str, float]:
+        row, spreads = {}, {}
+        for stage, profiles in (("before", self._uncorrected), ("after", views)):
+            values, is_source, group = self.comparable(domain, profiles, held_out)
+            row[f"offset_{stage}"] = two_sample.squared_offset(values @ values.T, is_source, group)
+            spreads[stage] = [self._spread(values[side], domain) for side in (is_source, ~is_source)]
+        own = spreads["after"][0]
+        row["noise_added"] = own / max(*spreads["before"], 1e-12)
+        row["spread_kept"] = own / max(min(*spreads["before"], spreads["after"][1]), 1e-12)
+
+        space, free_spread = self.lens.space, self._scales[domain][2]
+        rows = self.matches[domain].source
+        rows = np.resize(rows[held_out[domain][rows]], MAX_PLANTED)
+        plain = self.study.tables[domain].iloc[rows]
+        change = np.zeros(plain.shape)
+        change[:, self.lens.fitted] = planting.planted_change(space, len(rows), free_spread, rng)
+        values = self.study.preparation.normalise(space.kind.shift(plain.to_numpy(), change))
+        planted = pd.DataFrame(values, plain.index, plain.columns)
+        before = self._uncorrected[domain][rows], self.view(planted, domain)
+        after = views[domain][rows], self.view(correct(planted, domain), domain)
+        row["signal_kept"], row["signal_error"] = planting.survival(
+            space, before, after, free_spread
+        )
+        return row
+
+    def _spread(self, standardised: np.ndarray, domain: str) -> float:
+        """How far samples typically lie from their mean. For non-negative kinds it is relative
+        to that mean, so that undoing a filter does not count as adding noise."""
+        mean = standardised.mean(axis=0)
+        deviations = standardised - mean
+        if self.lens.space.kind.link == "log":
+            centre, spread, _ = self._scales[domain]
+            level = centre + mean * spread * np.sqrt(len(spread))
+            deviations *= np.divide(centre, level, out=np.ones_like(level), where=level > 1e-9 * centre)
+        return float(np.median(np.linalg.norm(deviations, axis=1)))
+
+    def _case_auc(self, domain: str, views: dict[str, np.ndarray], held_out: Rows) -> float:
+        """A ridge detector trained on both domains, and tested within `domain` alone: across
+        domains it would be rewarded for recognising the protocol."""
+        study, names = self.study, (domain, self.study.reference)
+        is_case = np.concatenate([study.is_case(name) for name in names])
+        known = is_case | np.concatenate([study.is_control(name) for name in names])
+        left_out = np.concatenate([held_out[name] for name in names])
+        train, test = known & ~left_out, known & left_out
+        test[len(views[domain]) :] = False
+        if len(set(is_case[train])) < 2 or len(set(is_case[test])) < 2:
+            return np.nan
+        values = self._standardised(np.vstack([views[name] for name in names]), domain)
+        seen = values[train] - values[train].mean(axis=0)
+        labels = is_case[train] - is_case[train].mean()
+        weights = np.linalg.solve(seen @ seen.T + 0.3 * np.eye(len(seen)), labels) @ seen
+        return two_sample.auc(values[test] @ weights, is_case[test])
+
+    def _evidence(
+        self,
+        domain: str,
+        folds: pd.DataFrame,
+        curves: list[QQ],
+        unseen: dict[str, np.ndarray],
+        rng: np.random.Generator,
+    ) -> Evidence:
+        match = self.matches[domain]
+        counts = len(match.source), len(match.paired_source)
+        if not curves:
+            return Evidence(folds, *counts)
+        paired = None
+        if counts[1] >= 3:
+            reference = unseen[self.study.reference][match.paired_reference]
+            paired = pairing(unseen[domain][match.paired_source], reference)
+        share = np.mean([fold[domain].mean() for fold in self.folds])
+        chance = _chance(*self.comparable(domain, unseen), float(share), rng)
+        return Evidence(folds, *counts, chance, averaged(curves), paired)
+
+
+def _chance(
+    values: np.ndarray,
+    is_source: np.ndarray,
+    group: np.ndarray,
+    share: float,
+    rng: np.random.Generator,
+) -> dict[str, float]:
+    """The upper end of what identical domains score once an estimated offset is removed.
+
+    The estimate's own error is a difference that unseen samples show, so this is above 0.5 and 0.
+    """
+    values = values - np.where(
+        is_source[:, None], values[is_source].mean(axis=0), values[~is_source].mean(axis=0)
+    )
+    people = np.unique(group)
+    draws = []
+    for labels in two_sample.relabelled(is_source, group, CHANCE_DRAWS, rng):
+        test = np.isin(group, rng.permutation(people)[: round(share * len(people))])
+        if min((side & part).sum() for side in (labels, ~labels) for part in (test, ~test)) < 2:
+            continue
+        offset = values[labels & ~test].mean(axis=0) - values[~labels & ~test].mean(axis=0)
+        sample = values[test] - labels[test, None] * offset, labels[test], group[test]
+        draws.append(
+            (two_sample.domain_auc(sample[0] @ sample[0].T, *sample[1:]), qq(*sample, 6, rng).error)
+        )
+    limits = np.mean(draws, axis=0) + np.std(draws, axis=0) if draws else (np.nan, np.nan)
+    return {"domain_auc": min(float(limits[0]), 1.0), "qq_error": float(limits[1])}

@@ -1,0 +1,88 @@
+"""How far apart two sets of profiles are. Rows are standardised; `is_source` marks one set."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+RIDGE = 0.05
+PERMUTATIONS = 999
+SIGNIFICANCE = 0.015  # for each of two statistics
+
+
+def auc(scores: np.ndarray, is_positive: np.ndarray) -> float:
+    positives, negatives = is_positive.sum(), (~is_positive).sum()
+    if not positives or not negatives:
+        return np.nan
+    ranks = pd.Series(scores).rank().to_numpy()
+    return float(
+        (ranks[is_positive].sum() - positives * (positives + 1) / 2) / positives / negatives
+    )
+
+
+def squared_offset(gram: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> float:
+    """An unbiased estimate of the squared distance between the two means.
+
+    Products of related samples are left out, which makes it the paired estimate for replicates.
+    """
+    unrelated = group[:, None] != group
+
+    def mean_product(rows: np.ndarray, columns: np.ndarray) -> float:
+        cells = np.ix_(rows, columns)
+        chosen = unrelated[cells]
+        return float(gram[cells][chosen].mean() if chosen.any() else gram[cells].mean())
+
+    within = mean_product(is_source, is_source) + mean_product(~is_source, ~is_source)
+    return within - 2 * mean_product(is_source, ~is_source)
+
+
+def held_out_classifier(gram: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The matrix that turns labels into each sample's prediction by a Gaussian-kernel ridge
+    classifier that saw neither the sample nor its relatives."""
+    distances = np.maximum(np.diag(gram)[:, None] + np.diag(gram) - 2 * gram, 0)
+    kernel = np.exp(-distances / max(2 * np.median(distances), 1e-12))
+    inverse = np.linalg.inv(kernel + RIDGE * np.eye(len(gram)))
+    return np.eye(len(gram)) - np.linalg.solve(inverse * (group[:, None] == group), inverse)
+
+
+def domain_auc(gram: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> float:
+    predict = held_out_classifier(gram, group)
+    # Leaving a sample out tilts the others' mean label against it; take that tilt back out.
+    others = group[:, None] != group
+    mean_label = others @ is_source.astype(float) / np.maximum(others.sum(axis=1), 1)
+    return auc(predict @ is_source - predict.sum(axis=1) * mean_label, is_source)
+
+
+def domains_differ(
+    values: np.ndarray, is_source: np.ndarray, group: np.ndarray, rng: np.random.Generator
+) -> bool:
+    """A permutation test on one average profile per person and domain."""
+    people = pd.DataFrame(values).groupby([group, is_source]).mean()
+    group, is_source = (people.index.get_level_values(level).to_numpy() for level in (0, 1))
+    centred = people.to_numpy() - people.to_numpy().mean(axis=0)
+    gram = centred @ centred.T
+    labels = np.vstack([is_source, relabelled(is_source, group, PERMUTATIONS, rng)]).astype(float)
+    labels -= labels.mean(axis=1, keepdims=True)
+    predictions = labels @ held_out_classifier(gram, group).T
+    agreement = (predictions * labels).sum(axis=1) / (np.linalg.norm(predictions, axis=1) + 1e-12)
+    # In a tiny cohort many draws repeat the true labels, or their mirror image.
+    repeats = np.isclose(np.abs(labels[1:] @ labels[0]), labels[0] @ labels[0]).mean()
+    return any(
+        (statistic[1:] >= statistic[0] - 1e-9 * abs(statistic[0])).mean()
+        <= min(max(SIGNIFICANCE, repeats), 0.3)
+        for statistic in (((labels @ gram) * labels).sum(axis=1), agreement)
+    )
+
+
+def relabelled(
+    is_source: np.ndarray, group: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Rows of domain labels as chance would deal them. A person measured in both domains has
+    the labels swapped or kept; everybody else's are shuffled."""
+    codes, _ = pd.factorize(group)
+    share = np.bincount(codes, is_source) / np.bincount(codes)
+    in_both = (share > 0) & (share < 1)
+    dealt = np.tile(share == 1, (count, 1))
+    dealt[:, ~in_both] = rng.permuted(dealt[:, ~in_both], axis=1)
+    swapped = rng.random(dealt.shape) < 0.5
+    return np.where(in_both[codes], is_source ^ swapped[:, codes], dealt[:, codes])

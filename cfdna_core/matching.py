@@ -1,0 +1,75 @@
+"""Which samples of a domain and of the reference stand for comparable people."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import ConfoundingError, listing
+from .parameters import Parameter
+from .study import Study
+
+CONFOUNDED = Parameter(
+    "confounded",
+    str,
+    "stop",
+    "What to do with a domain that has neither controls nor replicate pairs: stop, keep it "
+    "uncorrected, or override and treat all its samples as comparable with the controls.",
+    choices=("stop", "keep", "override"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The rows of a domain and of the reference that stand for comparable people.
+
+    `source` and `reference` are the controls, or the replicate pairs where controls are scarce.
+    `paired_source[i]` and `paired_reference[i]` are the same specimen.
+    """
+
+    source: np.ndarray
+    reference: np.ndarray
+    paired_source: np.ndarray
+    paired_reference: np.ndarray
+
+
+def match_for(study: Study, domain: str, override: bool = False) -> Match:
+    """Controls stand for comparable people, unless replicate pairs are more plentiful."""
+    own, theirs = (np.flatnonzero(study.is_control(name)) for name in (domain, study.reference))
+    pairs = study.pairs(domain)
+    if len(pairs[0]) > min(len(own), len(theirs)):
+        return Match(*pairs, *pairs)
+    if override:
+        own = own if len(own) else np.arange(len(study.tables[domain]))
+        theirs = theirs if len(theirs) else np.arange(len(study.tables[study.reference]))
+    return Match(own, theirs, *pairs)
+
+
+def match_size(match: Match) -> int:
+    return min(len(match.source), len(match.reference))
+
+
+def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[str, str]]:
+    """The domains that can be corrected, and why each of the others cannot."""
+    override = CONFOUNDED.checked(confounded) == "override"
+    matches = {domain: match_for(study, domain, override) for domain in study.sources}
+    lacking = [domain for domain, match in matches.items() if not match_size(match)]
+    if lacking and not study.is_control(study.reference).any():
+        raise ConfoundingError(
+            f"The reference '{study.reference}' has no samples labelled '{study.control}' and no "
+            f"replicate pairs with {listing(lacking)}, so a difference between domains could be "
+            "disease as well as protocol. Name the control label (control), choose another "
+            "reference, or override (confounded='override').",
+            study.cross_table(),
+        )
+    if lacking and confounded == "stop":
+        raise ConfoundingError(
+            f"There are no samples labelled '{study.control}' and no replicate pairs in "
+            f"{listing(lacking, 10)}, so a difference from the reference could be disease as well "
+            "as protocol. Name the control label (control), keep those domains uncorrected "
+            "(confounded='keep'), or override (confounded='override').",
+            study.cross_table(),
+        )
+    usable = {domain: match for domain, match in matches.items() if domain not in lacking}
+    return usable, dict.fromkeys(lacking, "it has neither controls nor replicate pairs")

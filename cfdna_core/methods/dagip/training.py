@@ -1,0 +1,229 @@
+"""Training DAGIP's bias function on the objective of the paper's Eq. 8."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from ...kinds import Kind
+from ...parameters import Settings
+from ...progress import Progress
+from ...robust import IQR_PER_SD, at_least_typical, median_and_iqr
+from ...transport import DISTANCES
+from ..base import Arrays, Space, Training
+from ...factors import detail, excess_directions, factor_model, from_detail, robust_fit, robust_mean
+from . import network as net
+from .targets import transport_targets
+
+MAX_COMPONENTS = 12
+TERMS = ("transport", "regularisation", "univariate", "l2")
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    arrays: Arrays
+    losses: pd.DataFrame  # each weighted term, by step
+    plan: pd.DataFrame  # the last plan, indexed by row position in each domain
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Source rows as tensors. `kept` holds their z-scores, which the correction should keep."""
+
+    values: Tensor
+    standardised: Tensor
+    scores: Tensor
+    kept: Tensor
+
+
+def train(training: Training, domain: str, settings: Settings, progress: Progress) -> Trained:
+    rng, space = np.random.default_rng(training.seed), training.space
+    source, reference = (rows.astype(np.float32) for rows in training.comparable(domain))
+    own_statistics, statistics = _centre_and_spread(source), _centre_and_spread(reference)
+    constants = _constants(source, reference, own_statistics, statistics, space, rng)
+    start = net.initial_parameters(constants, settings["hidden_units"], rng)
+    parameters = {name: _tensor(array).requires_grad_() for name, array in start.items()}
+    network = {name: _tensor(array) for name, array in constants.items()} | parameters
+    optimiser = torch.optim.Adam(parameters.values(), betas=(0.7, 0.95), fused=True)
+    centre, spread = statistics
+    distance = DISTANCES[settings["distance"]]
+
+    def z_scores(batch: Batch) -> Tensor:
+        change = net.bias(network, batch.standardised, batch.scores)
+        moved = _on_manifold(space.kind, batch.values, change)
+        return torch.addcmul(_tensor(-centre / spread), moved, _tensor(1 / spread))
+
+    members = _members(training, domain, settings["match_conditions"])
+    losses, batch = [], None
+    for round_ in range(settings["rounds"]):
+        if batch is None or max(map(len, members)) > settings["plan_size"]:
+            own, theirs = _minibatch(*members, settings["plan_size"], rng)
+            batch = _batch(
+                training.cohorts[domain].values[own.index], constants, own_statistics, space
+            )
+            partners = training.cohorts[training.reference].values[theirs.index]
+            partners = (partners.astype(np.float32) - centre) / spread
+            comparable = np.flatnonzero(np.isin(own.index, training.matches[domain].source))
+        for step in range(settings["steps"]):
+            done = (round_ + step / settings["steps"]) / settings["rounds"]
+            progress(done, "Fitting DAGIP")
+            corrected = z_scores(batch)
+            if step == 0:
+                now, blocks = corrected.detach().numpy(), (own.to_numpy(), theirs.to_numpy())
+                targets, plan = transport_targets(distance(now, partners), now, partners, blocks)
+                quartile_rows = _quartile_rows(now, comparable)
+            terms = _loss_terms(
+                corrected, batch, _tensor(targets), quartile_rows, network, settings
+            )
+            optimiser.param_groups[0]["lr"] = settings["learning_rate"] * (1 - done)
+            optimiser.zero_grad()
+            terms.sum().backward()
+            optimiser.step()
+            losses.append(terms.tolist())
+
+    arrays = {name: tensor.detach().numpy().astype(float) for name, tensor in network.items()}
+    return Trained(
+        arrays,
+        pd.DataFrame(losses, columns=TERMS).rename_axis("step"),
+        pd.DataFrame(plan / plan.sum(), own.index, theirs.index),
+    )
+
+
+def _loss_terms(
+    corrected: Tensor,
+    batch: Batch,
+    targets: Tensor,
+    quartile_rows: Tensor,
+    network: net.Tensors,
+    settings: Settings,
+) -> Tensor:
+    """In the reference's z-scores, where its median is 0 and its IQR is IQR_PER_SD."""
+    low, middle, high = corrected.gather(0, quartile_rows)
+    univariate = (middle.square() + (high - low - IQR_PER_SD).square()).mean()
+    l2 = torch.cat([network[name].ravel() for name in net.MLP_WEIGHTS]).square().sum()
+    return torch.stack(
+        [
+            mse_loss(corrected, targets),
+            settings["regularisation"] / 2 * mse_loss(corrected, batch.kept),
+            settings["univariate"] * univariate,
+            settings["l2"] * l2,
+        ]
+    )
+
+
+def _on_manifold(kind: Kind, values: Tensor, change: Tensor) -> Tensor:
+    moved = kind.shift(values, change, torch.exp)
+    if kind.level is None:
+        return moved
+    # Keeping each row's sum is exact for shares, and a smooth stand-in for coverage's median.
+    return moved * (values.sum(1, keepdim=True) / moved.sum(1, keepdim=True))
+
+
+def _quartile_rows(corrected: np.ndarray, comparable: np.ndarray) -> Tensor:
+    """Which rows hold each feature's quartiles. They change slowly, so they are found once per plan."""
+    rows = comparable if len(comparable) else np.arange(len(corrected))
+    order = np.argsort(np.ascontiguousarray(corrected[rows].T))
+    ranks = np.rint(np.array([0.25, 0.5, 0.75]) * (len(rows) - 1)).astype(int)
+    return torch.from_numpy(rows[order[:, ranks].T])
+
+
+def _centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Medians, and robust standard deviations that a small domain cannot make too small."""
+    centre, iqr = median_and_iqr(values)
+    spread = np.maximum(iqr / IQR_PER_SD, 0.5 * values.std(axis=0))
+    return centre, at_least_typical(spread).astype(np.float32)
+
+
+def _constants(
+    source: np.ndarray,
+    reference: np.ndarray,
+    own_statistics: tuple[np.ndarray, np.ndarray],
+    statistics: tuple[np.ndarray, np.ndarray],
+    space: Space,
+    rng: np.random.Generator,
+) -> Arrays:
+    """The standardisation, and the directions that the MLP reads and writes."""
+    centre, target = (space.to_free(middle) for middle, _ in (own_statistics, statistics))
+    pooled = np.vstack([space.to_free(source) - centre, space.to_free(reference) - target])
+    scale = at_least_typical(np.sqrt(np.einsum("ij,ij->j", pooled, pooled) / len(pooled)))
+    reader = _reader(pooled, len(source), space, rng)
+    scores = pooled[: len(source)] @ reader
+    spread = scores.std(axis=0)
+    return {
+        "centre": centre,
+        "scale": scale,
+        "median_shift": target - centre,
+        "bias_unit": np.array(np.sqrt(1 / len(source) + 1 / len(reference))),
+        "reader": reader * scale[:, None] / spread,
+        "loadings": robust_fit(scores / spread, pooled[: len(source)])[0][1:] / scale,
+    }
+
+
+def _reader(pooled: np.ndarray, sources: int, space: Space, rng: np.random.Generator) -> np.ndarray:
+    """Columns that measure the directions in which the source varies more, strongest first."""
+    if space.kind.level:
+        pooled = pooled - pooled.mean(axis=1, keepdims=True)
+    details = detail(pooled, space)
+    scale, directions, noise = factor_model(details, MAX_COMPONENTS)
+    directions = (directions / scale).astype(details.dtype)
+    scores, is_source = details @ directions.T, np.arange(len(pooled)) < sources
+    weights = np.empty(len(scores))
+    for rows in (is_source, ~is_source):
+        centre, weights[rows] = robust_mean(details[rows])
+        scores[rows] -= directions @ centre
+    combinations, _ = excess_directions(scores, weights, is_source, noise, rng)
+    reader = from_detail(combinations[:, ::-1].T @ directions, space)
+    return (reader - reader.mean(axis=1, keepdims=True) if space.kind.level else reader).T
+
+
+def _batch(
+    values: np.ndarray, constants: Arrays, statistics: tuple[np.ndarray, np.ndarray], space: Space
+) -> Batch:
+    values = values.astype(np.float32)
+    standardised = _tensor(net.standardise(constants, values, space))
+    scores = standardised @ _tensor(constants["reader"])
+    centre, spread = statistics
+    return Batch(_tensor(values), standardised, scores, _tensor((values - centre) / spread))
+
+
+def _members(
+    training: Training, domain: str, match_conditions: bool
+) -> tuple[pd.Series, pd.Series]:
+    """For each side, the block of every row that takes part: 0 for controls, a positive number
+    for each matched condition, and a negative one for each replicate pair."""
+    match = training.matches[domain]
+    cohorts = training.cohorts[domain], training.cohorts[training.reference]
+    cases = [cohort.condition[~cohort.is_control] for cohort in cohorts]
+    conditions = sorted(set(cases[0]) & set(cases[1]) - {""}) if match_conditions else []
+    sides = []
+    for cohort, comparable, paired in zip(
+        cohorts, (match.source, match.reference), (match.paired_source, match.paired_reference)
+    ):
+        block = np.full(len(cohort.values), np.nan)
+        for number, condition in enumerate(conditions, 1):
+            block[cohort.condition == condition] = number
+        block[comparable] = 0
+        block[paired] = -1 - np.arange(len(paired))
+        sides.append(pd.Series(block).dropna().astype(int))
+    return sides[0], sides[1]
+
+
+def _minibatch(
+    own: pd.Series, theirs: pd.Series, size: int, rng: np.random.Generator
+) -> tuple[pd.Series, pd.Series]:
+    """At most `size` unpaired rows of each side; pairs stay together."""
+    if len(own) > size:
+        own = own.sample(size, random_state=rng)
+    unpaired = theirs[theirs >= 0]
+    if len(unpaired) > size:
+        unpaired = unpaired.sample(size, random_state=rng)
+    return own, pd.concat([unpaired, theirs[theirs.isin(own[own < 0])]])
+
+
+def _tensor(array: np.ndarray) -> Tensor:
+    return torch.as_tensor(array, dtype=torch.float32)

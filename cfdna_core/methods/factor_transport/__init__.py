@@ -1,0 +1,156 @@
+"""Factor transport: remove an offset, and the few directions that vary more under this protocol.
+
+corrected = x - offset - strengths(x) · loadings, in free coordinates. docs/methods.md derives it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...parameters import Parameter, Settings
+from ..base import Arrays, Fitted, Method, Space, Training
+from ...factors import detail, excess_directions, factor_model, is_ordered, robust_fit, robust_mean
+from .moments import pooled_offset, shrunken_scale
+from .strengths import strengths
+
+MIN_PAIRS = 3
+CONTROL_RANGE_IN_SDS = 2.0
+MIN_FOR_DIRECTIONS = 6
+
+
+def fit(training: Training, settings: Settings) -> Fitted:
+    corrections = {
+        domain: _fit_domain(training, domain, settings)
+        for domain, _ in training.progress.each(list(training.matches), "Fitting factor transport")
+    }
+    directions = {domain: len(arrays["loadings"]) for domain, arrays in corrections.items()}
+    return Fitted(corrections, diagnostics={"directions": directions})
+
+
+def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
+    free = _coordinates(values, arrays["level"], arrays["reference_level"], space)
+    moved = (free - _varying_bias(arrays, free, space)) * arrays["slope"] + arrays["intercept"]
+    if _is_relative(space):
+        return moved * arrays["reference_level"]
+    return space.kind.shift(values, moved - free)
+
+
+def _is_relative(space: Space) -> bool:
+    """Unordered non-negative features can lie near zero, where a logarithm magnifies their noise.
+    They are measured against their domain's mean, which removes a constant factor just as well."""
+    return space.kind.link == "log" and space.kind.name != "coverage" and not is_ordered(space)
+
+
+def _coordinates(
+    values: np.ndarray, level: np.ndarray, reference_level: np.ndarray, space: Space
+) -> np.ndarray:
+    if _is_relative(space):
+        relative = values / level
+        if space.kind.level:
+            relative /= np.maximum(relative @ reference_level, 1e-12)[:, None]
+        return relative
+    return space.to_centred_free(values)
+
+
+def _varying_bias(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarray | float:
+    if not len(arrays["loadings"]):
+        return 0.0
+    return _bias_strengths(arrays, free, space) @ arrays["loadings"]
+
+
+def _bias_strengths(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarray:
+    standardised = (detail(free, space) - arrays["centre"]) / arrays["scale"]
+    found = strengths(standardised, arrays["directions"], space) @ arrays["combinations"]
+    return found.clip(-arrays["limit"], arrays["limit"])
+
+
+def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
+    space, match = training.space, training.matches[domain]
+    comparable = training.comparable(domain)
+    levels = [np.maximum(rows.mean(axis=0), space.floor) for rows in comparable]
+    source, reference, paired_source, paired_reference = (
+        _coordinates(rows, level, levels[1], space)
+        for rows, level in zip((*comparable, *training.replicates(domain)), levels * 2)
+    )
+    arrays = {"level": levels[0], "reference_level": levels[1], "loadings": np.empty((0, 0))}
+    if settings["factors"] and min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
+        rng = np.random.default_rng(training.seed)
+        found, scores, ratios = _find_directions(source, reference, space, settings["factors"], rng)
+        if len(paired_source) >= max(len(source) / 2, 2 * len(ratios) + 2):
+            differences = paired_source - paired_reference
+            design = _bias_strengths(found, paired_source, space)
+            loadings = robust_fit(design, differences)[0][1:]
+        else:
+            # The Gaussian transport map divides a direction by the root of its variance ratio.
+            loadings = robust_fit(scores, source)[0][1:] * (1 - ratios**-0.5)[:, None]
+        arrays |= found | {"loadings": loadings}
+        source = source - scores.clip(-found["limit"], found["limit"]) @ loadings
+
+    slope = np.ones(source.shape[1])
+    if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= 10:
+        slope = shrunken_scale(source, reference)
+    source = source * slope
+    if len(paired_source) >= MIN_PAIRS:
+        paired_source = (paired_source - _varying_bias(arrays, paired_source, space)) * slope
+        offset = pooled_offset(
+            paired_source - paired_reference,
+            source[~np.isin(match.source, match.paired_source)],
+            reference[~np.isin(match.reference, match.paired_reference)],
+        )
+    else:
+        offset = robust_mean(source)[0] - robust_mean(reference)[0]
+    return arrays | {"slope": slope, "intercept": -offset}
+
+
+def _find_directions(
+    source: np.ndarray, reference: np.ndarray, space: Space, most: int, rng: np.random.Generator
+) -> tuple[Arrays, np.ndarray, np.ndarray]:
+    """How to measure the bias's strengths; the source's strengths; their variance ratios."""
+    details = [detail(rows, space) for rows in (source, reference)]
+    (centre, weights), (target, target_weights) = map(robust_mean, details)
+    centred = np.vstack([details[0] - centre, details[1] - target])
+    scale, directions, noise = factor_model(centred, most)
+    scores = strengths(centred / scale, directions, space)
+    is_source = np.arange(len(scores)) < len(source)
+    combinations, ratios = excess_directions(
+        scores, np.append(weights, target_weights), is_source, noise, rng
+    )
+    # Only bins tell a tumour from a strong bias. Elsewhere, whatever lies beyond the controls'
+    # range may be disease, and is left alone.
+    limit = np.sqrt(ratios) * (100 if is_ordered(space) else CONTROL_RANGE_IN_SDS)
+    found = {"centre": centre, "scale": scale, "directions": directions, "limit": limit}
+    return found | {"combinations": combinations}, scores[is_source] @ combinations, ratios
+
+
+def _rescales(choice: str, space: Space) -> bool:
+    if choice == "auto":
+        return space.kind.name not in ("coverage", "lengths") and not is_ordered(space)
+    return choice == "yes"
+
+
+FACTOR_TRANSPORT = Method(
+    name="factor_transport",
+    summary="Remove the protocol's offset and its few variable directions, and leave the rest, "
+    "tumour signal included, alone. Uses replicate pairs where there are any.",
+    fit=fit,
+    apply=apply,
+    parameters=(
+        Parameter(
+            "factors",
+            int,
+            12,
+            "The most principal components searched for variable bias; 0 removes only the offset.",
+            0,
+            50,
+            advanced=False,
+        ),
+        Parameter(
+            "rescale",
+            str,
+            "auto",
+            "Also match each feature's spread. Auto does so except for bins and lengths, where "
+            "it would rescale a tumour.",
+            choices=("auto", "yes", "no"),
+        ),
+    ),
+)

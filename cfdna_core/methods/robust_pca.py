@@ -1,0 +1,94 @@
+"""Robust PCA after dryclean: subtract the low-rank background of each domain's own controls."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..linalg import principal_directions
+from ..parameters import Parameter, Settings
+from ..progress import SILENT, Progress
+from ..robust import median
+from .base import Arrays, Fitted, Method, Space, Training
+
+MAX_CONTROLS = 300
+ALTERNATIONS = 20
+
+
+def fit(training: Training, settings: Settings) -> Fitted:
+    rows = {domain: match.source for domain, match in training.matches.items()}
+    matched = [match.reference for match in training.matches.values()]
+    if not matched:
+        return Fitted({})
+    rows[training.reference] = np.unique(np.concatenate(matched))
+    logs = {d: training.space.to_free(training.cohorts[d].values[rows[d]]) for d in rows}
+    target, rng = median(logs[training.reference]), np.random.default_rng(training.seed)
+    corrections = {}
+    for domain, progress in training.progress.each(list(logs), "Fitting robust PCA"):
+        controls = logs[domain][rng.permutation(len(logs[domain]))[:MAX_CONTROLS]]
+        rank = min(settings["rank"], len(controls) // 2)
+        singular, directions = principal_directions(low_rank_part(controls, progress), rank)
+        corrections[domain] = {
+            "basis": directions * np.sqrt(singular)[:, None],
+            "penalty": np.array(_penalty(controls)),
+            "target": target,
+        }
+    return Fitted(corrections)
+
+
+def low_rank_part(matrix: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+    """L in M = L + S with the least ‖L‖* + λ‖S‖₁, by the inexact augmented Lagrangian method."""
+    penalty, size = _penalty(matrix), np.linalg.norm(matrix)
+    if size == 0:
+        return matrix
+    step = 1.25 / principal_directions(matrix, 1)[0][0]
+    sparse, dual = np.zeros_like(matrix), np.zeros_like(matrix)
+    for iteration in range(60):
+        progress(iteration / 30, "Fitting robust PCA")
+        goal = matrix + dual / step
+        low_rank = _shrink_singular_values(goal - sparse, 1 / step)
+        sparse = _soft(goal - low_rank, penalty / step)
+        gap = matrix - low_rank - sparse
+        if np.linalg.norm(gap) < 1e-4 * size:
+            break
+        dual += step * gap
+        step *= 1.5
+    return low_rank
+
+
+def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
+    basis, penalty, free = arrays["basis"], float(arrays["penalty"]), space.to_free(values)
+    reader = np.linalg.solve(basis @ basis.T + penalty * np.eye(len(basis)), basis).T
+    background = free @ reader @ basis
+    for _ in range(ALTERNATIONS):
+        # x - soft(x - Uv, λ), which is x with its sparse part taken out.
+        background = (background + np.clip(free - background, -penalty, penalty)) @ reader @ basis
+    return space.kind.shift(values, arrays["target"] - background)
+
+
+def _penalty(matrix: np.ndarray) -> float:
+    return float(max(matrix.shape) ** -0.5)
+
+
+def _soft(values: np.ndarray, threshold: float) -> np.ndarray:
+    return values - np.clip(values, -threshold, threshold)
+
+
+def _shrink_singular_values(matrix: np.ndarray, threshold: float) -> np.ndarray:
+    squares, vectors = np.linalg.eigh(matrix @ matrix.T)
+    keep = squares > threshold**2
+    vectors = vectors[:, keep]
+    return (vectors * (1 - threshold / np.sqrt(squares[keep]))) @ vectors.T @ matrix
+
+
+ROBUST_PCA = Method(
+    name="robust_pca",
+    summary="Subtract each domain's own background variation, as dryclean does. It also "
+    "denoises the reference.",
+    fit=fit,
+    apply=apply,
+    kinds=("coverage",),
+    min_samples=6,
+    parameters=(Parameter("rank", int, 20, "The most background directions kept.", 1, 300),),
+    citation="Candès EJ, Li X, Ma Y, Wright J. Robust principal component analysis? Journal of "
+    "the ACM 2011.",
+)

@@ -1,0 +1,150 @@
+"""Choosing a method from held-out scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import counted
+from ..evaluation.scores import offset_left, standard_error
+from ..evaluation.trial import Evidence, Trial
+from ..evaluation.verdict import biology_of
+from ..matching import find_matches, match_size
+from ..parameters import Settings, resolve
+from ..progress import SILENT, Progress
+from ..study import Study
+from .checking import trial_for
+from .corrector import Recipe, recipe_for
+
+SUMMARY = (
+    "Try the suitable methods on held-out samples, and take the one that removes the most bias "
+    "without costing tumour signal, or none if no correction would help."
+)
+MIN_TO_CHOOSE = 15
+MIN_TO_CORRECT = 3
+CLEARLY_LESS_BIAS = 0.02  # of the squared offset before correction
+SAME_DISTORTION = 0.02
+
+OFFSET_ONLY = ("factor_transport", {"factors": 0, "rescale": "no"})
+
+
+@dataclass(frozen=True)
+class Choice:
+    recipe: Recipe
+    reason: str
+
+
+def candidates(study: Study) -> list[tuple[str, Settings]]:
+    """In order of trust: a later one must clearly beat an earlier one to replace it."""
+    preparation = study.preparation
+    general = [("factor_transport", {}), OFFSET_ONLY, ("combat", {}), ("center_scale", {})]
+    if preparation.kind.name == "lengths" and preparation.features.lengths is not None:
+        return [("sfnmf", {}), ("bnmf", {}), OFFSET_ONLY]
+    if preparation.kind.name != "coverage":
+        general.insert(1, ("factor_transport", {"rescale": "no"}))
+    return general
+
+
+def choose(study: Study, confounded: str, seed: int, progress: Progress = SILENT) -> Choice:
+    def recipe(name: str, settings: Settings) -> Recipe:
+        return recipe_for(name, study.preparation.kind.name, settings, confounded, seed)
+
+    if not study.sources:
+        return Choice(recipe("none", {}), "No correction, because there is only one domain.")
+    _, alone = find_matches(study, confounded)
+    trial = trial_for(study, confounded, seed)
+    for domain, match in trial.matches.items():
+        progress(0, "Looking for a bias")
+        if (size := match_size(match)) < MIN_TO_CORRECT:
+            alone[domain] = f"{counted(size, 'comparable sample')} cannot show a bias"
+        elif not trial.differs(domain):
+            alone[domain] = "it differs from the reference no more than chance explains"
+    biased = {domain: match for domain, match in trial.matches.items() if domain not in alone}
+    large = {d: match for d, match in biased.items() if match_size(match) >= MIN_TO_CHOOSE}
+    options = [replace(recipe(*each), leave_alone=dict(alone)) for each in candidates(study)]
+
+    if biased and not large:
+        safest = options[0] if options[0].method.has_signatures else recipe(*OFFSET_ONLY)
+        return Choice(
+            replace(safest, leave_alone=alone),
+            f"Chose {_label(safest)}, the simplest safe method, because the cohort is too small to "
+            f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain).",
+        )
+    if large:
+        trial = replace(trial, matches=large)
+        if best := _best(trial, options, progress):
+            winner, evidence = best
+            for domain, each in evidence.items():
+                if _makes_worse(each):
+                    alone[domain] = "on held-out samples, correcting it does more harm than good"
+            if not set(biased) <= set(alone):
+                return Choice(
+                    replace(winner, leave_alone=alone), _reason(winner, evidence, options)
+                )
+        else:
+            alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
+    reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
+    return Choice(replace(recipe("none", {}), leave_alone=alone), f"No correction ({reasons}).")
+
+
+def _best(
+    trial: Trial, options: list[Recipe], progress: Progress
+) -> tuple[Recipe, dict[str, Evidence]] | None:
+    best = None
+    for option, part in progress.each(options, "Trying the methods"):
+        evidence = trial.run(option.refit, part, thorough=False)
+        if not evidence:  # a few donors fill whole folds, so nothing could be scored
+            return option, evidence
+        if any(biology_of(each, trial.lens.space) != "kept" for each in evidence.values()):
+            continue
+        if best is None or _clearly_better(evidence, best[1]):
+            best = option, evidence
+    return best
+
+
+def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> bool:
+    """Less bias by two standard errors, and no more distortion of the planted change."""
+    theirs, ours = (
+        pd.concat([e.folds for e in side.values()], ignore_index=True) for side in (rival, leader)
+    )
+    gain = ours["offset_after"] - theirs["offset_after"]
+    margin = max(2 * standard_error(gain), CLEARLY_LESS_BIAS * ours["offset_before"].mean())
+    distortion = (theirs["signal_error"] - ours["signal_error"]).mean()
+    return bool(gain.mean() > margin and distortion <= SAME_DISTORTION)
+
+
+def _makes_worse(evidence: Evidence) -> bool:
+    harm = evidence.folds["offset_after"] - evidence.folds["offset_before"]
+    return bool(harm.mean() > standard_error(harm))
+
+
+def _label(recipe: Recipe) -> str:
+    if recipe.settings.get("factors") == 0:
+        return "factor_transport with the offset only"
+    rescaling = " without rescaling" if recipe.settings.get("rescale") == "no" else ""
+    return recipe.method.name + rescaling
+
+
+def _reason(winner: Recipe, evidence: dict[str, Evidence], options: list[Recipe]) -> str:
+    if not evidence:
+        return f"Chose {_label(winner)} without cross-validation, because there are too few donors."
+    lefts = np.array([offset_left(each.folds) for each in evidence.values()])
+    effect = "reduced the offset" if (lefts < 1).any() else "did no harm"
+    return (
+        f"Chose {_label(winner)}, because on held-out samples it {effect} and kept a planted "
+        f"change, and none of the {len(options) - 1} alternatives did clearly better without "
+        "costing signal."
+    )
+
+
+def named_or_chosen(
+    study: Study, method: str, settings: Settings, confounded: str, seed: int, progress: Progress
+) -> Choice:
+    """The recipe for a method's name, `auto` included."""
+    if method != "auto":
+        kind = study.preparation.kind.name
+        return Choice(recipe_for(method, kind, settings, confounded, seed), "")
+    resolve((), settings, "auto")
+    return choose(study, confounded, seed, progress)

@@ -1,0 +1,169 @@
+"""The verdict on one recipe, and the held-out scores of several."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, counted
+from ..evaluation import scores
+from ..evaluation.qq import QQ, qq
+from ..evaluation.replicates import Pairing
+from ..evaluation.trial import MIN_SAMPLES, PERMUTATIONS, Evidence, Trial
+from ..evaluation.verdict import Finding, Verdict, judge, unchecked
+from ..matching import match_for, match_size
+from ..progress import SILENT, Progress
+from ..study import Study
+from .corrector import Corrector, Recipe, sex_bins
+
+MOST_CONTROLS, MOST_CASES = 300, 150
+STAGES = ("before", "after")
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """`qq` and `pairing` are by domain, then by stage. `scores` has a row for each of both."""
+
+    verdict: Verdict
+    scores: pd.DataFrame
+    qq: dict[str, dict[str, QQ]]
+    pairing: dict[str, dict[str, Pairing]]
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """Scores recipes on folds that `auto` did not use to choose."""
+
+    study: Study
+    confounded: str
+    seed: int
+
+    @cached_property
+    def trial(self) -> Trial:
+        return trial_for(self.study, self.confounded, self.seed + 1)
+
+    def evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
+        if not recipe.method.corrects:
+            return self._baseline
+        return self.trial.run(recipe.refit, progress)
+
+    def check(self, recipe: Recipe, corrector: Corrector, progress: Progress = SILENT) -> Check:
+        progress(0, "Checking on unseen samples")
+        stages = dict(zip(STAGES, (self._baseline, self.evidence(recipe, progress.part(0.2, 1)))))
+        findings, rows, curves, pairing = {}, [], {}, {}
+        for domain in self.study.sources:
+            if domain in stages["after"]:
+                evidence = {stage: stages[stage][domain] for stage in STAGES}
+                differs, space = self.trial.differs(domain), self.trial.lens.space
+                findings[domain] = judge(evidence["after"], evidence["before"], differs, space)
+                rows += [
+                    {"domain": domain, "stage": stage} | scores.scores_of(each)
+                    for stage, each in evidence.items()
+                ]
+                curves[domain] = {stage: each.qq for stage, each in evidence.items() if each.qq}
+                if twins := {
+                    stage: each.pairing for stage, each in evidence.items() if each.pairing
+                }:
+                    pairing[domain] = twins
+            else:
+                findings[domain] = self._unchecked(domain, corrector)
+                curves[domain] = self._qq_on_fitted_samples(domain, corrector)
+        verdict = Verdict(findings, tuple(self._remarks(corrector)))
+        return Check(verdict, pd.DataFrame(rows), curves, pairing)
+
+    def table(self, recipes: dict[str, Recipe], progress: Progress = SILENT) -> pd.DataFrame:
+        """A row of held-out scores per recipe, averaged over the domains, with its verdict."""
+        if not self._baseline:
+            raise InputError(
+                f"Comparing methods takes two domains with {MIN_SAMPLES} controls or replicate "
+                "pairs each, so that some can be held out. Add samples, or correct without comparing."
+            )
+        differs = {domain: self.trial.differs(domain) for domain in self._baseline}
+        rows, known = {}, []
+        for name, part in progress.each(list(recipes), "Comparing the methods"):
+            evidence = next((found for same, found in known if same == recipes[name]), None)
+            evidence = evidence or self.evidence(recipes[name], part)
+            known.append((recipes[name], evidence))
+            findings = {
+                domain: judge(each, self._baseline[domain], differs[domain], self.trial.lens.space)
+                for domain, each in evidence.items()
+            }
+            verdict = Verdict(findings)
+            words = {"grade": verdict.grade, "verdict": verdict.headline}
+            rows[name] = scores.overall(evidence.values()).to_dict() | words
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        return table.dropna(axis=1, how="all")
+
+    @cached_property
+    def _baseline(self) -> dict[str, Evidence]:
+        return self.trial.run(lambda study: lambda prepared, domain: prepared)
+
+    def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
+        if domain not in self.trial.matches:
+            return unchecked("It has neither controls nor replicate pairs, and is uncorrected.")
+        size = counted(match_size(self.trial.matches[domain]), "comparable sample")
+        left = " It is uncorrected." if domain in corrector.uncorrected else ""
+        return unchecked(
+            f"With {size} in the smaller domain, there are too few to hold any out (it takes "
+            f"{MIN_SAMPLES}). The plots show fitted samples, which flatter any correction.{left}"
+        )
+
+    def _qq_on_fitted_samples(self, domain: str, corrector: Corrector) -> dict[str, QQ]:
+        study = self.trial.study
+        trial = Trial(study, {domain: match_for(study, domain, override=True)}, self.seed)
+        tables = {name: study.tables[name] for name in (domain, study.reference)}
+        rng, curves = np.random.default_rng(self.seed), {}
+        for stage, correct in zip(STAGES, (lambda table, name: table, corrector)):
+            views = {name: trial.view(correct(table, name), name) for name, table in tables.items()}
+            curves[stage] = qq(*trial.comparable(domain, views), PERMUTATIONS, rng)
+        return curves
+
+    def _remarks(self, corrector: Corrector) -> list[str]:
+        study, remarks = self.study, []
+        if not study.sources:
+            return ["There is only one domain, so there is no bias to remove."]
+        if not study.has_conditions:
+            remarks.append(
+                "No conditions were given, so this rests on the domains holding comparable people."
+            )
+        elif self.confounded == "override":
+            remarks.append(
+                "The check for confounding was overridden: where a domain has no controls, disease "
+                "is treated as protocol and may have been removed."
+            )
+        if self.trial.study is not study:
+            remarks.append(f"The check uses at most {MOST_CONTROLS} controls of each domain.")
+        if sex_bins(study.preparation).any():
+            remarks += [
+                f"In '{domain}', {' and '.join(left)} stay{'s' if len(left) == 1 else ''} "
+                "uncorrected: that takes replicate pairs or controls of a stated sex."
+                for domain in corrector.fitted.corrections
+                if domain != study.reference and (left := corrector.uncorrected_chromosomes(domain))
+            ]
+        return remarks
+
+
+def trial_for(study: Study, confounded: str, seed: int) -> Trial:
+    study = thinned(study, seed)
+    matches = {d: match_for(study, d, confounded == "override") for d in study.sources}
+    return Trial(study, {d: match for d, match in matches.items() if match_size(match)}, seed)
+
+
+def thinned(study: Study, seed: int) -> Study:
+    """At most a few hundred samples per domain: more would only slow cross-validation down.
+    People are drawn, not samples, and replicate pairs first."""
+    people = study.people
+    luck = np.random.default_rng(seed).random(max(codes.max() for codes in people.values()) + 1)
+    for domain in study.sources:
+        luck[people[domain][study.pairs(domain)[0]]] -= 1
+    rows = {}
+    for domain, codes in people.items():
+        rows[domain] = np.zeros(len(codes), bool)
+        is_control = study.is_control(domain)
+        for chosen, most in ((is_control, MOST_CONTROLS), (~is_control, MOST_CASES)):
+            members = np.flatnonzero(chosen)
+            rows[domain][members[luck[codes[members]].argsort()[:most]]] = True
+    return study if all(mask.all() for mask in rows.values()) else study.subset(rows)
