@@ -69,21 +69,19 @@ class TumourModel:
         self._windows = self._chains(bins["chromosome"].iloc[starts], max(WINDOW, width))
 
     def fit(self, log_ratios: np.ndarray, precision: np.ndarray) -> Tumours:
-        """Screen a grid of starts, run EM from the best, and keep the best posterior."""
+        """Each row's best tumour, or none if it does not clearly beat a flat profile."""
         windows, weights = self._in_windows(log_ratios, precision)
         data = _packed(self._windows, windows, weights)
         start = np.zeros((4, len(windows)))
         start[2], start[3] = _commonest_level(windows), T_SCALE_PER_SD * noise_of(windows)
         flat, flat_score = self._flat(data, start)
-        middle, fits = median(windows, axis=1), []
-        for copies, count in STARTS_KEPT.items():
-            starts = _starts(start, copies)
-            screened = np.array([self._score(data, each, middle) for each in starts])
-            kept = np.argsort(-screened, axis=0, kind="stable")[:count]
-            fits += [self._improved(data, _chosen(starts, choice)) for choice in kept]
-        scores = np.array([self._score(data, each, middle) for each in fits])
-        best = _chosen(np.array(fits), scores.argmax(axis=0))
-        best = np.where(scores.max(axis=0) > flat_score + MIN_EVIDENCE, best, flat)
+        middle = median(windows, axis=1)
+        best, score = self._search(data, start, middle, {2: 1})
+        # Most samples are flat, and one start shows it.
+        if (rows := np.flatnonzero(score > flat_score + MIN_EVIDENCE / 2)).size:
+            own = data.take(rows, axis=2), start[:, rows], middle[rows]
+            best[:, rows], score[rows] = self._search(*own, STARTS_KEPT)
+        best = np.where(score > flat_score + MIN_EVIDENCE, best, flat)
         known = data[1] > 0
         altered = (self._path(self._windows, data, best) != NEUTRAL) & known
         fitted, subclone, offset, _ = best
@@ -112,6 +110,19 @@ class TumourModel:
         total = weights.sum(axis=2)
         total[total == 0] = np.nan
         return (cells * weights).sum(axis=2) / total, total / median(total, axis=1)[:, None]
+
+    def _search(
+        self, data: np.ndarray, start: np.ndarray, middle: np.ndarray, kept: dict[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Screen a grid of starts, and run EM from the best few: the winner, and its score."""
+        fits = []
+        for copies, count in kept.items():
+            starts = _starts(start, copies)
+            screened = np.array([self._score(data, each, middle) for each in starts])
+            ranked = np.argsort(-screened, axis=0, kind="stable")[:count]
+            fits += [self._improved(data, _chosen(starts, choice)) for choice in ranked]
+        scores = np.array([self._score(data, each, middle) for each in fits])
+        return _chosen(np.array(fits), scores.argmax(axis=0)), scores.max(axis=0)
 
     def _flat(self, data: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best profile without a tumour, and its log likelihood."""
