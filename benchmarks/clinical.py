@@ -9,7 +9,6 @@ import argparse
 import subprocess
 import sys
 import timeit
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,17 +20,9 @@ from cfdna_core.readouts.copy_number import copy_number
 from cfdna_core.readouts.detection import detect
 from cfdna_core.readouts.z_scores import fetal_fraction, z_scores
 from cfdna_core.simulation import Population, Site, simulate
-from cfdna_core.study import Correct, Study, make_study, outside
 
 MEGABASE = 1_000_000
 SEEDS = range(3)
-
-
-def refit(method: str, study: Study) -> Correct:
-    """The whole of `fit`, so that `auto` makes its choice inside the fold too."""
-    sheet = pd.concat(study.samples.values())
-    kind = study.preparation.kind.name
-    return cfdna_core.fit(study.tables, study.reference, method, kind=kind, samples=sheet).apply
 
 
 def real_data(options: argparse.Namespace, folder: str, *names: str) -> list[pd.DataFrame]:
@@ -74,23 +65,19 @@ def planted(options: argparse.Namespace) -> pd.DataFrame:
 
 def prenatal(options: argparse.Namespace) -> pd.DataFrame:
     """Simulated: trisomy 21 at a fetal fraction of 4%, in pregnancies that the fit never saw."""
-    runs = [_pregnancies(options.method, seed) for seed in SEEDS]
+    runs = [pregnancies(options.method, seed) for seed in SEEDS]
     return pd.concat(runs).groupby(level=0, sort=False).mean()
 
 
-def _pregnancies(method: str, seed: int) -> pd.DataFrame:
+def pregnancies(method: str, seed: int) -> pd.DataFrame:
     sites = {"old": Site(100, bias=0), "new": Site(400, 100)}
     population = Population(pregnancies=True, fetal_fraction=(0.04, 0.04))
     simulation = simulate("coverage", sites, population, bin_size=MEGABASE, seed=seed)
     sheet = simulation.samples.copy()
     truth = sheet.loc[simulation.tables["new"].index[100:]]
     sheet.loc[truth.index, "condition"] = ""
-    study = make_study(simulation.tables, samples=sheet)
-    known = study.subset({domain: study.is_control(domain) for domain in sites})
-    corrected = refit(method, known)(study.tables["new"], "new")
-    for held in known.folds(5, seed):
-        controls = known.tables["new"][held["new"]]
-        corrected.loc[controls.index] = refit(method, known.subset(outside(held)))(controls, "new")
+    origin = cfdna_core.fit(simulation.tables, method=method, samples=sheet, seed=seed).origin
+    study, corrected = origin.study, origin.unseen()["new"]
     calls = call_study(study, {"new": corrected})
     unbiased = call_study(study, {"new": simulation.truth["new"]})
     scores = {
@@ -126,8 +113,9 @@ def detection(options: argparse.Namespace) -> pd.DataFrame:
     *tables, sheet = real_data(options, "nucleosome-two-studies", "delfi", "lucas", "samples")
     tables, parts = dict(zip(("delfi", "lucas"), tables)), {}
     for reference in tables:
-        study = make_study(tables, reference, samples=sheet)
-        result = detect({"nucleosome": study}, {"nucleosome": partial(refit, options.method)})
+        model = cfdna_core.fit(tables, reference, options.method, samples=sheet)
+        print(f"Toward {reference}, corrected by {model.origin.recipe.method.name}.")
+        result = detect({"scores": model.origin.study}, {"scores": model.origin.recipe.refit})
         keys = ["scheme", "classifier", "treatment"]
         metrics = result.metrics.set_index([*keys, "metric"])
         cells = metrics.apply("{0.value:.3f} ({0.low:.3f} to {0.high:.3f})".format, axis=1)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from planted import boy, counts, on, two_protocols
 
+from benchmarks.clinical import pregnancies
 from cfdna_core.errors import InputError
 from cfdna_core.readouts.calls import StudyCaller, call_study, call_table
 from cfdna_core.readouts.copy_number import copy_number
@@ -76,3 +77,13 @@ def test_a_new_sample_is_called_from_the_panel_alone():
 def test_other_kinds_are_refused():
     with pytest.raises(InputError, match="'lengths'"):
         call_study(make_study(simulate("lengths").tables), {})
+
+
+def test_a_trisomy_and_a_male_fetus_survive_auto():
+    figures = pregnancies("auto", seed=3)
+    unbiased, corrected = figures.loc["without the bias"], figures.loc["corrected"]
+    assert unbiased["trisomy 21 z"] > 5
+    for signal in ("trisomy 21 z", "boys' Y z", "fetal fraction, %"):
+        assert corrected[signal] == pytest.approx(unbiased[signal], rel=0.1)
+    assert corrected["boys' X z"] < -3
+    assert corrected["false calls, %"] < 0.6 < 20 < figures.at["uncorrected", "false calls, %"]
