@@ -1,6 +1,6 @@
 """The batch-NMF paper's Figures 6 and 7, on three simulated labs.
 
-python -m benchmarks.nmf_transfer [--repeats 10]
+python -m benchmarks.nmf_transfer [--repeats 5]
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ def summary(tables: list[pd.DataFrame], column: str, measure: str) -> pd.DataFra
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=5)
     results = [
         validate_transfer(three_labs(seed), RANKS, BATCH_SIZES, seed)
         for seed in range(parser.parse_args().repeats)

@@ -108,6 +108,17 @@ def test_a_refit_skips_the_signatures_and_gives_the_same_filter(method):
     assert not fitted(nmf.NMF, data, signatures=3).corrections
 
 
+@pytest.mark.parametrize("lengths", [LENGTHS, None], ids=["lengths", "motifs"])
+def test_a_fold_with_two_controls_a_side_still_gets_a_filter(lengths):
+    rng = np.random.default_rng(0)
+    truth = sigmoid_filter(rng)
+    a, b = batch(rng, 2, 0), batch(rng, 2, 0, truth)
+    fit = fitted(nmf.BNMF, training(a, b, lengths=lengths, corrections_only=True))
+    ratio = a.values.mean(axis=0) / b.values.mean(axis=0)
+    mine = error_left(fit.corrections["b"]["factor"], truth, TUMOURS)
+    assert mine < error_left(ratio, truth, TUMOURS) < 1
+
+
 def test_whitening_inverts_the_stated_covariance():
     rng = np.random.default_rng(0)
     groups = (batch(rng, count, 0).values[:, 80:130] for count in (12, 20))

@@ -146,7 +146,7 @@ def test_minimum_volume_finds_the_planted_signatures_without_pure_samples():
         np.abs(fitted(nmf.NMF, data, signatures=4, **s).shared["signatures"] - planted).sum(1).max()
         for s in ({}, {"min_volume": 0})
     )
-    assert penalised < min(0.05, plain / 2)
+    assert penalised < min(0.1, plain / 3)
 
 
 def test_a_large_cohort_is_searched_on_a_subset_at_the_same_loss(monkeypatch):

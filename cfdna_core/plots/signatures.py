@@ -6,15 +6,19 @@
 
 from __future__ import annotations
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..features import Features
-from .theme import GAIN, LOSS, NEUTRAL, PALETTE, Colours, colours_for, plain, styled, translucent
+from .theme import GAIN, LOSS, NEUTRAL, PALETTE, Colours, plain, styled, translucent
 
-MOST_BARS, MOST_POINTS, PANELS_PER_ROW = 300, 5000, 3
+MOST_BARS, MOST_POINTS, PANELS_PER_ROW = 600, 5000, 3
+OWN_PALETTE = (*PALETTE[7:], *PALETTE[6::-1])  # last come the colours of the first domains
+SYMBOLS = ("circle", "square-open", "diamond", "x")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 
@@ -24,7 +28,7 @@ def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = N
     x, title = _feature_axis(signatures.columns)
     figure = go.Figure()
     for number, (name, shares) in enumerate(signatures.iterrows()):
-        label, line = plain(name), {"color": PALETTE[number % len(PALETTE)], "width": 2}
+        label, line = plain(name), {"color": OWN_PALETTE[number % len(PALETTE)], "width": 2}
         if association is not None:
             leaning = association[name] / max(association.abs().max(), 1e-12)
             alike = (np.sign(association.iloc[:number]) == np.sign(leaning)).sum()
@@ -61,7 +65,7 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
     x = np.arange(len(order)) + gaps * max(len(order) / 50, 1)
     ids = [plain(name) for name in weights.index[order]]
     figure = go.Figure()
-    for name, colour in colours_for(weights.columns).items():
+    for name, colour in zip(weights.columns, cycle(OWN_PALETTE)):
         figure.add_bar(
             x=x,
             y=weights[name].to_numpy()[order],
@@ -157,7 +161,9 @@ def transfer_by_batch_size(table: pd.DataFrame) -> go.Figure:
 def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
     domains, ticks = list(table["held_out"].unique()), sorted(table[column].dropna().unique())
     figure, cells = _panels([f"Held out: {domain}" for domain in domains])
-    colours = dict(zip(table["method"].unique(), (NEUTRAL, *PALETTE[7:] * len(table))))
+    methods = table["method"].unique()
+    colours = dict(zip(methods, cycle((NEUTRAL, *OWN_PALETTE))))
+    symbols = dict(zip(methods, cycle(SYMBOLS)))  # methods often coincide
     for (domain, method), rows in table.groupby(["held_out", "method"], sort=False):
         row, col = cells[domains.index(domain)]
         data = {"x": rows[column], "y": rows["auc"], "mode": "lines+markers"}
@@ -169,6 +175,7 @@ def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
             **data,
             name=plain(method),
             line_color=colours[method],
+            marker={"symbol": symbols[method], "size": 10},
             legendgroup=method,
             showlegend=domain == domains[0],
             row=row,

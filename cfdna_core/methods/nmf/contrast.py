@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...linalg import principal_directions
 from ..base import Arrays
 
 MOST_FACTORS = 24
@@ -128,14 +129,10 @@ def _covariance(ratios: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.nd
     """Leading factors and leftover variances, found on the scale where counting noise is even."""
     people, features = ratios.shape
     scaled = ratios * np.sqrt(mean)
-    count = min(MOST_FACTORS, people // 3, features // 3)
-    if people <= features:
-        scores = np.linalg.eigh(scaled @ scaled.T)[1][:, people - count :]
-    else:
-        loadings = np.linalg.eigh(scaled.T @ scaled)[1][:, features - count :]
-        scores = np.linalg.qr(scaled @ loadings)[0]
-    factors = scores.T @ scaled
-    leftover = np.square(scaled - scores @ factors).sum(axis=0) * features / (features - count)
+    sizes, directions = principal_directions(scaled, min(MOST_FACTORS, people // 3, features // 3))
+    count, factors = len(sizes), sizes[:, None] * directions
+    leftover = np.square(scaled - scaled @ directions.T @ directions).sum(axis=0)
+    leftover *= features / (features - count)
     freedom = max(people - 1 - count, 1)
     typical = max(leftover.mean() / freedom, LEAST_NOISE)
     noise = (leftover + PRIOR_PEOPLE * typical) / (freedom + PRIOR_PEOPLE)
