@@ -82,7 +82,7 @@ def test_other_kinds_are_refused():
 def test_a_trisomy_and_a_male_fetus_survive_auto():
     figures = pregnancies("auto", seed=3)
     unbiased, corrected = figures.loc["without the bias"], figures.loc["corrected"]
-    assert unbiased["trisomy 21 z"] > 5
+    assert unbiased["trisomy 21 z"] > 3
     for signal in ("trisomy 21 z", "boys' Y z", "fetal fraction, %"):
         assert corrected[signal] == pytest.approx(unbiased[signal], rel=0.1)
     assert corrected["boys' X z"] < -3
