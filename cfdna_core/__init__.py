@@ -22,7 +22,8 @@ _HOMES = {
     "readouts.copy_number": ("copy_number",),
     "readouts.z_scores": ("z_scores", "fetal_fraction"),
     "workflow.project": ("Project",),
-    "workflow.project_file": ("save_project", "open_project"),
+    "workflow.project_file": ("run_project", "save_project", "open_project"),
+    "outputs": ("downloads", "Form"),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 

@@ -66,50 +66,58 @@ def unpacked(data: bytes, name: str, what: str, version: int) -> Iterator[dict[s
             if sum(sizes) > limits.MAX_UNPACKED_BYTES or header_size > MAX_HEADER_BYTES:
                 raise InputError(
                     f"'{name}' unpacks to more than the limit of "
-                    f"{limits.MAX_UNPACKED_BYTES:,} bytes. Save it with fewer samples or wider bins."
+                    f"{limits.MAX_UNPACKED_BYTES:,} bytes. Save it with fewer samples or wider "
+                    "bins."
                 )
             header = _member(archive, HEADER)
-            _require_format(json.loads(header), name, what, version)
+            require_format(json.loads(header), name, what, version)
             content = json.loads(header, object_hook=lambda item: _decode(item, archive))
         yield content
     except InputError:
         raise
     except DAMAGE as error:
         raise InputError(
-            f"'{name}' is damaged, cut short, or not a {what} file. Use another copy, or save it again."
+            f"'{name}' is damaged, cut short, or not a {what} file. Use another copy, or save it "
+            "again."
+        ) from error
+
+
+@contextmanager
+def staging(target: Path) -> Iterator[Path]:
+    """A folder for drafts on the target's own file system, removed whatever happens."""
+    try:
+        nearest = next(place for place in (target, *target.absolute().parents) if place.is_dir())
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=nearest) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise InputError(
+            f"'{target}' cannot be written: {error.strerror}. Choose another place."
         ) from error
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole. Only its owner can read it."""
-    path = Path(path)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"'{path}' cannot be written: {error.strerror}. Choose another place."
-        ) from error
+    """A file that takes the place of `path` only once it is whole."""
+    with staging(Path(path)) as drafts:
+        with (drafts / "draft").open("wb") as file:
+            yield file
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        (drafts / "draft").replace(path)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
         if Path(path).stat().st_size > limits.MAX_UNPACKED_BYTES:
             raise InputError(
-                f"'{path}' is over the limit of {limits.MAX_UNPACKED_BYTES:,} bytes. Check the path."
+                f"'{path}' is over the limit of {limits.MAX_UNPACKED_BYTES:,} bytes. Check the "
+                "path."
             )
         return Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"'{path}' cannot be opened: {error.strerror}. Check the path.") from error
 
 
-def _require_format(header: dict[str, Any], name: str, what: str, version: int) -> None:
+def require_format(header: dict[str, Any], name: str, what: str, version: int) -> None:
     if header["format"] != what:
         raise InputError(f"'{name}' is a {header['format']} file. Choose a {what} file.")
     if header["format_version"] > version:

@@ -141,7 +141,6 @@ class Features:
         widths = end - start
         reach = pd.DataFrame(genome.LENGTHS).min(axis=1)
         is_last = start + widths.max() >= chromosome.map(reach)
-        is_last &= start == start.groupby(chromosome).transform("max")
         end = np.where(is_last, 0, end + (end % 10 == 9))
         return pd.MultiIndex.from_arrays([chromosome, start + shift, end])
 

@@ -35,6 +35,10 @@ class Parameter:
         automatic = ", or auto" if self.default is None else ""
         return f"{number} from {self.low:g} to {self.high:g}{automatic}"
 
+    @property
+    def shown_default(self) -> str:
+        return "auto" if self.default is None else str(self.default).lower()
+
     def checked(self, value: Any) -> Any:
         if self.default is None and value in (None, "auto"):
             return None

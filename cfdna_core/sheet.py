@@ -47,7 +47,7 @@ def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]
         repeated = listing(rows.index[rows.index.duplicated()].unique())
         raise InputError(
             f"The sample sheet has different rows for the same id: {repeated}. Keep one row each, "
-            f"or add a 'domain' column that tells them apart with {listing(domains)}."
+            "or load a table per domain and tell the rows apart in a 'domain' column."
         )
     return rows.reindex(ids.astype(str)).set_axis(ids)
 
@@ -69,6 +69,15 @@ def sexes(column: np.ndarray) -> np.ndarray:
     female = dict.fromkeys(("f", "female", "woman", "xx"), "female")
     male = dict.fromkeys(("m", "male", "man", "xy"), "male")
     return np.array([(female | male).get(text.casefold(), "") for text in column], object)
+
+
+def stage_numbers(column: np.ndarray) -> np.ndarray:
+    """1 to 4 for stages such as `IIIb`, `stage 2` or `IV`; 0 for anything else."""
+    numerals = (
+        pd.Series(column, dtype=str).str.upper().str.extract(r"\b(IV|I{1,3}|[1-4])[A-C]?\d?\b")[0]
+    )
+    numbers = {"I": 1, "II": 2, "III": 3, "IV": 4} | {str(number): number for number in range(1, 5)}
+    return numerals.map(numbers).fillna(0).to_numpy(int)
 
 
 def _as_text(column: pd.Series) -> pd.Series:

@@ -208,24 +208,37 @@ def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
     return any("condition" in rows and (rows["condition"] != "").any() for rows in joined.values())
 
 
-def split_by_domain(profiles: Profiles, samples: pd.DataFrame | None) -> dict[str, Profiles]:
-    """One table per domain, from the `domain` column of the sheet or of the table itself."""
-    sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
-    listed = next((rows for rows in sheets if "domain" in rows), None)
+def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
+    """The domains that the sheet, or the table itself, gives these samples. An id that is listed
+    under several domains says nothing."""
+    listed = _listed_domains(profiles, samples)
     if listed is None:
+        return set()
+    once = listed[~listed.index.duplicated(keep=False)]
+    return set(once["label"][once.index.isin(profiles.table.index.astype(str))])
+
+
+def split_by_domain(table: Table, samples: pd.DataFrame | None = None) -> dict[str, Profiles]:
+    """One table per domain, from the `domain` column of the sheet or of the table itself."""
+    profiles = as_profiles(table, "The table")
+    if (listed := _listed_domains(profiles, samples)) is None:
         raise InputError(
-            "One table needs a sample sheet with a 'domain' column. Add that, or load one table "
-            "per domain."
+            "One table needs a sample sheet with a 'domain' column. Add that, or give one named "
+            "table per domain."
         )
     ids = profiles.table.index
-    named = listed["domain"].rename("label").to_frame()
-    labels = sheet.rows_for(named, "", ids, [])["label"].fillna("").to_numpy(object)
+    labels = sheet.rows_for(listed, "", ids, [])["label"].fillna("").to_numpy(object)
     if (labels == "").any():
         raise InputError(
             f"The sample sheet gives no domain for {listing(ids[labels == ''])}. "
             "Add them to the sheet, or leave them out."
         )
     return {domain: profiles.rows(labels == domain) for domain in dict.fromkeys(labels)}
+
+
+def _listed_domains(profiles: Profiles, samples: pd.DataFrame | None) -> pd.DataFrame | None:
+    sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
+    return next((rows["domain"].to_frame("label") for rows in sheets if "domain" in rows), None)
 
 
 def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:

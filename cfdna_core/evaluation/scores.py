@@ -12,7 +12,8 @@ from .trial import Evidence
 MEANINGS = {
     "bias_removed": "The share of the offset between the domains that is gone (1 is all).",
     "domain_auc": "How well a classifier still tells the domains apart (0.5 is not at all).",
-    "domain_auc_chance": "What chance gives at this sample size; at or under it is as good as it gets.",
+    "domain_auc_chance": "What chance gives at this sample size; at or under it is as good as it "
+    "gets.",
     "qq_error": "The mean absolute error of the Q-Q plot (0 is none).",
     "qq_error_chance": "What chance gives at this sample size.",
     "signal_kept": "The share of a planted change that survives (1 is all).",

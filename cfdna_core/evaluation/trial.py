@@ -169,7 +169,9 @@ class Trial:
         for stage, profiles in (("before", self._uncorrected), ("after", views)):
             values, is_source, group = self.comparable(domain, profiles, held_out)
             row[f"offset_{stage}"] = two_sample.squared_offset(values @ values.T, is_source, group)
-            spreads[stage] = [self._spread(values[side], domain) for side in (is_source, ~is_source)]
+            spreads[stage] = [
+                self._spread(values[side], domain) for side in (is_source, ~is_source)
+            ]
         own = spreads["after"][0]
         row["noise_added"] = own / max(*spreads["before"], 1e-12)
         row["spread_kept"] = own / max(min(*spreads["before"], spreads["after"][1]), 1e-12)
@@ -197,7 +199,9 @@ class Trial:
         if self.lens.space.kind.link == "log":
             centre, spread, _ = self._scales[domain]
             level = centre + mean * spread * np.sqrt(len(spread))
-            deviations *= np.divide(centre, level, out=np.ones_like(level), where=level > 1e-9 * centre)
+            deviations *= np.divide(
+                centre, level, out=np.ones_like(level), where=level > 1e-9 * centre
+            )
         return float(np.median(np.linalg.norm(deviations, axis=1)))
 
     def _case_auc(self, domain: str, views: dict[str, np.ndarray], held_out: Rows) -> float:

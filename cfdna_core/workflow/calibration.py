@@ -11,6 +11,7 @@ import pandas as pd
 from ..lens import MIN_ANONYMOUS
 from ..matching import match_for
 from ..methods import nmf
+from ..preparation import Preparation
 from ..progress import SILENT, Progress
 from ..readouts import lasso, qc
 from ..readouts.panel import MIN_BINS, make_panel
@@ -85,7 +86,7 @@ class Origin:
             if len(set(people)) < MIN_ANONYMOUS:
                 continue
             centre[domain], spread[domain] = controls.mean().to_numpy(), controls.std().to_numpy()
-            if has_copy_number(study):
+            if has_copy_number(preparation):
                 build = preparation.build[0] if preparation.build else None
                 panels[domain] = make_panel(controls, build, people, part).to_arrays()
         progress(0.9, "Setting the limits of QC")
@@ -128,9 +129,9 @@ class Origin:
         return lasso.fit_score(weights[known], is_case[known], people[known], self.recipe.seed)
 
 
-def has_copy_number(study: Study) -> bool:
-    features = study.preparation.features
-    is_coverage = study.preparation.kind.name == "coverage" and features.bins is not None
+def has_copy_number(preparation: Preparation) -> bool:
+    features = preparation.features
+    is_coverage = preparation.kind.name == "coverage" and features.bins is not None
     return is_coverage and features.autosomal.sum() >= MIN_BINS
 
 

@@ -79,7 +79,8 @@ class Checker:
         if not self._baseline:
             raise InputError(
                 f"Comparing methods takes two domains with {MIN_SAMPLES} controls or replicate "
-                "pairs each, so that some can be held out. Add samples, or correct without comparing."
+                "pairs each, so that some can be held out. Add samples, or correct without "
+                "comparing."
             )
         differs = {domain: self.trial.differs(domain) for domain in self._baseline}
         rows, known = {}, []

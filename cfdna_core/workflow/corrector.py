@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, counted, listing
+from ..lens import Lens, centre_of, lens_for
+from ..matching import Match, find_matches, match_size
 from ..methods import METHODS, methods_for, sex_chromosomes
 from ..methods.base import Arrays, Cohort, Fitted, Method, Training
 from ..parameters import Settings, resolve
@@ -15,8 +17,6 @@ from ..preparation import Preparation
 from ..progress import SILENT, Progress
 from ..sheet import sexes
 from ..study import Study
-from ..lens import Lens, centre_of, lens_for
-from ..matching import Match, find_matches, match_size
 
 BLOCK_CELLS = 2_000_000
 

@@ -136,7 +136,7 @@ class Model:
         return pd.DataFrame(counts, profiles.table.index, profiles.table.columns)
 
     def qc(self, table: Table, domain: str) -> pd.DataFrame:
-        """Whether each uncorrected sample is like those of `domain` that the model was fitted on."""
+        """Whether each uncorrected sample is like the fitted samples of `domain`."""
         profiles, calibration, space = (
             as_profiles(table, OWNER),
             self.calibration(),
@@ -272,7 +272,8 @@ class Model:
         if domain not in self.domains:
             remedy = ", or add it with with_domain" if self.corrector.method.has_signatures else ""
             raise InputError(
-                f"The model has no domain '{domain}'. Choose from {listing(self.domains, 20)}{remedy}."
+                f"The model has no domain '{domain}'. Choose from "
+                f"{listing(self.domains, 20)}{remedy}."
             )
         return self.preparation.prepare(profiles, OWNER)
 

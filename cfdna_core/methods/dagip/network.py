@@ -35,7 +35,7 @@ def initial_parameters(components: Arrays, hidden: int, rng: np.random.Generator
 
 
 def bias(network: Tensors, standardised: Tensor, scores: Tensor) -> Tensor:
-    """g for each row. `scores` is `standardised @ network["reader"]`, which training holds fixed."""
+    """g for each row. `scores` is `standardised @ network["reader"]`, which is not trained."""
     hidden = scores
     for layer in (1, 2):
         hidden = torch.addmm(network[f"offset_{layer}"], hidden, network[f"weight_{layer}"])

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from ...factors import detail, excess_directions, factor_model, from_detail, robust_fit, robust_mean
 from ...kinds import Kind
 from ...parameters import Settings
 from ...progress import Progress
 from ...robust import IQR_PER_SD, at_least_typical, median_and_iqr
 from ...transport import DISTANCES
 from ..base import Arrays, Space, Training
-from ...factors import detail, excess_directions, factor_model, from_detail, robust_fit, robust_mean
 from . import network as net
 from .targets import transport_targets
 
@@ -125,7 +125,7 @@ def _on_manifold(kind: Kind, values: Tensor, change: Tensor) -> Tensor:
 
 
 def _quartile_rows(corrected: np.ndarray, comparable: np.ndarray) -> Tensor:
-    """Which rows hold each feature's quartiles. They change slowly, so they are found once per plan."""
+    """Which rows hold each feature's quartiles. They change slowly, so once per plan will do."""
     rows = comparable if len(comparable) else np.arange(len(corrected))
     order = np.argsort(np.ascontiguousarray(corrected[rows].T))
     ranks = np.rint(np.array([0.25, 0.5, 0.75]) * (len(rows) - 1)).astype(int)

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...factors import detail, excess_directions, factor_model, is_ordered, robust_fit, robust_mean
 from ...parameters import Parameter, Settings
 from ..base import Arrays, Fitted, Method, Space, Training
-from ...factors import detail, excess_directions, factor_model, is_ordered, robust_fit, robust_mean
 from .moments import pooled_offset, shrunken_scale
 from .strengths import strengths
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...robust import at_least_typical
 from ...factors import factor_model, robust_mean
+from ...robust import at_least_typical
 
 
 def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...factors import is_ordered
 from ...robust import MAD_PER_SD, median
 from ..base import Space
-from ...factors import is_ordered
 
 REWEIGHTINGS = 3
 STEP_IN_SDS = 2.0

@@ -1,0 +1,1 @@
+"""What the pages share: state, the running job and widgets; and the entry point."""

@@ -1,0 +1,137 @@
+"""The changes to the project that the Upload page can make."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from cfdna_core.errors import InputError
+from cfdna_core.readers import InputFile
+from cfdna_core.workflow.project import SOLE, Project, Upload
+
+from .examples import Example
+from .state import APPLY, FIT, Session, attempt, blank_part
+
+UNNAMED = re.compile(r"Domain \d+")
+
+
+def start_over(state: Session, task: str = FIT) -> None:
+    state.load(Project({SOLE: blank_part("Domain 1") if task == APPLY else blank_part()}))
+    state.task, state.outcome, state.confirmed_comparable = task, None, False
+
+
+def load_example(state: Session, example: Example) -> None:
+    start_over(state)
+    state.load(example.load())
+
+
+def switch_task(state: Session, task: str) -> None:
+    """The profiles stay loaded, and so does the model until a new fit is asked for."""
+    state.task = task
+    if task == FIT:
+        set_file(state, "model", None)
+    elif task == APPLY and not state.project.labels:
+        state.load(replace(state.project, parts={SOLE: blank_part("Domain 1")}))
+
+
+def set_file(state: Session, role: str, file: InputFile | None) -> None:
+    project = state.project
+    files = {name: kept for name, kept in project.files.items() if name != role}
+    choices = replace(project.choices, sheet_columns={}) if role == "samples" else project.choices
+    state.load(replace(project, files=files | ({role: file} if file else {}), choices=choices))
+
+
+def add_files(state: Session, label: str, position: int, files: list[InputFile]) -> None:
+    """A file takes the place of an earlier one of its name; the others stay."""
+    old = state.project.parts[label].uploads[position]
+    new = attempt(lambda: Upload.of(old.domain, files))
+    if isinstance(new, InputError):
+        state.error = new
+        return
+    merged = {file.name: file for file in (*old.files, *new.files)}
+    rejected = {problem.name: problem for problem in (*old.rejected, *new.rejected)}
+    # Leaving out was agreed for the files that were there, so a new bad file is asked about again.
+    options = {name: value for name, value in old.options.items() if name != "skip_unreadable"}
+    still_bad = tuple(problem for name, problem in rejected.items() if name not in merged)
+    _put(state, label, position, Upload(old.domain, tuple(merged.values()), options, still_bad))
+    state.confirmed_comparable = False
+    if UNNAMED.fullmatch(old.domain) and state.task == FIT and (name := _suggested_name(files)):
+        taken = [upload.domain for upload in state.project.parts[label].uploads]
+        if name not in taken and len(state.project.parts) == 1:
+            rename_domain(state, label, position, name)
+
+
+def clear_files(state: Session, label: str, position: int) -> None:
+    _put(state, label, position, Upload(state.project.parts[label].uploads[position].domain))
+
+
+def set_option(state: Session, label: str, position: int, name: str, value: Any) -> None:
+    upload = state.project.parts[label].uploads[position]
+    options = {key: kept for key, kept in (upload.options | {name: value}).items() if kept}
+    _put(state, label, position, replace(upload, options=options))
+
+
+def rename_domain(state: Session, label: str, position: int, name: str) -> None:
+    """In every kind, since a domain is the same protocol in all."""
+    old, name = state.project.parts[label].uploads[position].domain, name.strip()
+    if not name or name in [upload.domain for upload in state.project.parts[label].uploads]:
+        return
+    was_reference = state.project.choices.reference == old
+    parts = {
+        each: replace(
+            part, uploads=tuple(u.renamed(name) if u.domain == old else u for u in part.uploads)
+        )
+        for each, part in state.project.parts.items()
+    }
+    state.load(replace(state.project, parts=parts))
+    if was_reference:
+        state.choose(reference=name)
+
+
+def add_domain(state: Session) -> None:
+    taken = {upload.domain for part in state.project.parts.values() for upload in part.uploads}
+    name = _first_free("Domain", taken)
+    for label, part in state.project.parts.items():
+        state.change_part(label, uploads=(*part.uploads, Upload(name)))
+
+
+def add_kind(state: Session) -> None:
+    parts = state.project.parts
+    domains = [upload.domain for upload in next(iter(parts.values())).uploads]
+    state.load(
+        replace(
+            state.project, parts=parts | {_first_free("Kind", set(parts)): blank_part(*domains)}
+        )
+    )
+
+
+def rename_kind(state: Session, label: str, name: str) -> None:
+    parts, name = state.project.parts, name.strip()
+    if name and name not in parts:
+        renamed = {name if each == label else each: part for each, part in parts.items()}
+        state.load(replace(state.project, parts=renamed))
+
+
+def forget_lost_reference(state: Session, domains: list[str]) -> None:
+    if state.project.choices.reference not in (None, *domains):
+        state.choose(reference=None)
+
+
+def _put(state: Session, label: str, position: int, upload: Upload) -> None:
+    uploads = list(state.project.parts[label].uploads)
+    uploads[position] = upload
+    state.change_part(label, uploads=tuple(uploads))
+
+
+def _first_free(word: str, taken: set[str]) -> str:
+    names = (f"{word} {number}" for number in range(len(taken) + 1, 2 * len(taken) + 3))
+    return next(name for name in names if name not in taken)
+
+
+def _suggested_name(files: list[InputFile]) -> str:
+    path = PurePosixPath(files[0].name)
+    if len(path.parts) > 1:
+        return path.parts[0]
+    return path.name.partition(".")[0] if len(files) == 1 else ""

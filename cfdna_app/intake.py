@@ -1,0 +1,324 @@
+"""The drop zones of the Upload page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from cfdna_core import sheet
+from cfdna_core.errors import InputError, counted, listing
+from cfdna_core.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
+from cfdna_core.readers import ORIENTATIONS, InputFile, sheet_headers
+from cfdna_core.workflow.model import Model
+from cfdna_core.workflow.project import Upload
+
+from . import editing, widgets
+from .examples import EXAMPLES
+from .state import APPLY, attempt, session
+from .widgets import bound, text
+
+MOST_PROBLEMS = 8
+ZONES_PER_ROW = 2
+
+
+def drop_zone(
+    label: str, key: str, take: Callable[[list[InputFile]], None], **options: Any
+) -> None:
+    """The files move into the session and the zone empties, so leaving the page loses nothing."""
+    state = session()
+    key = f"{key}-{state.drops}"
+
+    def dropped() -> None:
+        found = st.session_state.get(key)
+        files = found if isinstance(found, list) else [found] * (found is not None)
+        if files:
+            state.drops += 1
+            take([InputFile(file.name, file.getvalue()) for file in files])
+
+    st.file_uploader(label, key=key, on_change=dropped, **options)
+
+
+def examples() -> None:
+    st.markdown("**Try a simulated example**")
+    for column, example in zip(st.columns(len(EXAMPLES), border=True), EXAMPLES):
+        column.button(
+            example.title, on_click=editing.load_example, args=(session(), example), width="stretch"
+        )
+        column.caption(example.story)
+
+
+def profiles() -> None:
+    state = session()
+    labels = list(state.project.parts)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            "**Profiles**: a table, tool outputs or a zip for each domain, or one table and a "
+            "sheet",
+            width="stretch",
+        )
+        folders = st.toggle("Choose folders", key="folders", persist_state="session")
+        st.button("Add a domain", on_click=editing.add_domain, args=(state,), icon=":material/add:")
+        if state.task != APPLY:
+            st.button(
+                "Add a kind",
+                on_click=editing.add_kind,
+                args=(state,),
+                icon=":material/add:",
+                help="Another kind of profile for the same samples.",
+            )
+    for number, label in enumerate(labels):
+        if len(labels) > 1:
+            bound(
+                st.text_input,
+                "Name of this kind",
+                label,
+                partial(editing.rename_kind, state, label),
+                f"label-{number}",
+                width=300,
+            )
+        for position, upload in enumerate(state.project.parts[label].uploads):
+            if position % ZONES_PER_ROW == 0:
+                columns = st.columns(ZONES_PER_ROW)
+            with columns[position % ZONES_PER_ROW].container(
+                border=True, height="stretch", key=f"zone-{number}-{position}"
+            ):
+                _domain(label, position, upload, f"{number}-{position}", folders)
+
+
+def side_file(role: str, label: str, help: str) -> None:
+    state = session()
+    if (file := state.project.files.get(role)) is None:
+        drop_zone(label, role, lambda files: editing.set_file(state, role, files[0]), help=help)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"{label}: {text(file.name)}", width="stretch")
+        st.button(
+            "Remove", key=f"remove-{role}", on_click=editing.set_file, args=(state, role, None)
+        )
+
+
+def sample_sheet() -> None:
+    state = session()
+    side_file(
+        "samples",
+        "Sample sheet",
+        f"Optional. A row per sample, with any of the columns {', '.join(sheet.COLUMNS)}.",
+    )
+    file = state.project.files.get("samples")
+    if file is None or isinstance(headers := attempt(lambda: sheet_headers(file)), InputError):
+        return
+    mapped = state.project.choices.sheet_columns
+
+    def map_column(name: str, header: str | None) -> None:
+        state.choose(sheet_columns={k: v for k, v in (mapped | {name: header}).items() if v})
+
+    with st.expander("Which column is which"):
+        columns = st.columns(3)
+        for number, name in enumerate(sheet.COLUMNS):
+            found = next(
+                (header for header in headers if sheet.standard_name(header) == name), None
+            )
+            with columns[number % 3]:
+                choices = {
+                    "options": headers,
+                    "index": None,
+                    "placeholder": "automatic" if name == "sample_id" else "none",
+                }
+                bound(
+                    st.selectbox,
+                    text(name),
+                    mapped.get(name, found),
+                    partial(map_column, name),
+                    f"column-{name}",
+                    **choices,
+                )
+
+
+def coverage_options() -> None:
+    state = session()
+    with st.expander("For coverage: GC, masks and bin size", expanded="gc" in state.project.files):
+        side_file(
+            "gc",
+            "GC content",
+            "A wig, a BED or a table of bins. With it, coverage is corrected for GC by LOWESS.",
+        )
+        side_file("mappability", "Mappability", "A wig, a BED or a table of bins.")
+        side_file(
+            "blacklist", "Blacklist", "A BED file. Bins that overlap its regions are dropped."
+        )
+        for column, declared in zip(st.columns(3), (MIN_MAPPABILITY, SMOOTH, BIN_SIZE)):
+            with column:
+                widgets.choice(declared)
+
+
+def model() -> None:
+    state = session()
+    side_file("model", "Saved model", "A model.cfdna from an earlier run.")
+    if "model" not in state.project.files:
+        return
+    if isinstance(saved := attempt(lambda: state.project.model), InputError):
+        widgets.refusal(saved)
+        return
+    build = f" on {saved.preparation.build[0]}" if saved.preparation.build else ""
+    st.caption(
+        text(
+            f"{saved.method} for {saved.kind}{build}, "
+            f"{counted(len(saved.preparation.features), 'feature')}. "
+            f"It corrects toward '{saved.reference}'."
+        )
+    )
+
+
+def model_domains() -> bool:
+    """Ask which protocol measured each upload. Returns whether the model can take them all."""
+    project = session().project
+    if isinstance(saved := attempt(lambda: project.model), InputError):
+        return False
+    label = project.labels[0]
+    for position, upload in enumerate(project.parts[label].uploads):
+        if not upload.is_empty:
+            _model_domain(saved, label, position, f"0-{position}")
+    if isinstance(tables := attempt(lambda: project.tables(label)), InputError):
+        widgets.refusal(tables)
+        return False
+    return all(_is_named(saved, domain) for domain in tables)
+
+
+def _is_named(saved: Model, domain: str) -> bool:
+    is_new_batch = saved.corrector.method.has_signatures and not editing.UNNAMED.fullmatch(domain)
+    return domain in saved.domains or is_new_batch
+
+
+def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
+    state = session()
+    upload, takes_new = (
+        state.project.parts[label].uploads[position],
+        saved.corrector.method.has_signatures,
+    )
+    named = _is_named(saved, upload.domain)
+    bound(
+        st.selectbox,
+        text(
+            "Which protocol measured "
+            f"{listing([file.name for file in upload.files], 1) or 'these samples'}?"
+        ),
+        upload.domain if named else None,
+        lambda name: editing.rename_domain(state, label, position, name or ""),
+        f"model-domain-{key}",
+        options=list(dict.fromkeys(saved.domains + [upload.domain] * named)),
+        index=None,
+        accept_new_options=takes_new,
+        placeholder="Choose, or type a new batch's name" if takes_new else "Choose",
+    )
+
+
+def _domain(label: str, position: int, upload: Upload, key: str, folders: bool) -> None:
+    state = session()
+    here = (state, label, position)
+    saved = attempt(lambda: state.project.model) if "model" in state.project.files else None
+    if isinstance(saved, Model):
+        _model_domain(saved, label, position, key)
+    else:
+        rename = partial(editing.rename_domain, *here)
+        bound(
+            st.text_input,
+            "Domain",
+            upload.domain,
+            rename,
+            f"domain-{key}",
+            help="One protocol, batch or lab.",
+        )
+    several = "directory" if folders else True
+    drop_zone(
+        "Files",
+        f"files-{key}-{folders}",
+        partial(editing.add_files, *here),
+        accept_multiple_files=several,
+        label_visibility="collapsed",
+    )
+    if upload.is_empty:
+        return
+    if isinstance(reading := attempt(lambda: upload.reading), InputError):
+        widgets.refusal(reading)
+    else:
+        _reading(upload, key, partial(editing.set_option, *here))
+    st.button(
+        "Remove these files",
+        key=f"clear-{key}",
+        on_click=editing.clear_files,
+        args=here,
+        type="tertiary",
+        icon=":material/delete:",
+    )
+
+
+def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -> None:
+    record, problems, options = upload.reading.profiles, upload.reading.problems, upload.options
+    if record is not None:
+        formats = Counter(source.format for source in record.sources)
+        what = "; ".join(
+            f"{counted(number, 'file')} read as {name}" for name, number in formats.items()
+        )
+        samples, features = record.table.shape
+        st.markdown(
+            f":green[:material/check:] **{counted(samples, 'sample')} × "
+            f"{counted(features, 'feature')}**: {text(what)}"
+        )
+    if not options.get("skip_unreadable"):
+        for problem in problems[:MOST_PROBLEMS]:
+            st.error(text(problem.message))
+    questions = {problem.option: problem.choices for problem in problems if problem.option}
+    for name, choices in questions.items():
+        answer = options.get(name) if options.get(name) in choices else None
+        bound(
+            st.selectbox,
+            name.capitalize(),
+            answer,
+            partial(set_option, name),
+            f"ask-{name}-{key}",
+            options=choices,
+            index=None,
+        )
+    if problems and record is not None:
+        label = f"Leave out the {counted(len(problems), 'file')} that cannot be read"
+        bound(
+            st.checkbox,
+            label,
+            "skip_unreadable" in options,
+            partial(set_option, "skip_unreadable"),
+            f"skip-{key}",
+        )
+    if record is None and not options:
+        return
+    with st.expander("How the files were read"):
+        if record is not None:
+            rows = [(source.name, source.format, len(source.samples)) for source in record.sources]
+            rows += [(problem.name, problem.message, 0) for problem in problems]
+            widgets.table(
+                pd.DataFrame(rows, columns=["file", "read as", "samples"]).set_index("file")
+            )
+            st.caption(widgets.bullets(record.notes))
+        if "orientation" not in questions:
+            found = ORIENTATIONS[record.layout.features_in_rows].replace("_", " ") if record else ""
+            bound(
+                st.selectbox,
+                "Orientation of tables",
+                options.get("orientation"),
+                partial(set_option, "orientation"),
+                f"orientation-{key}",
+                options=ORIENTATIONS,
+                index=None,
+                placeholder=f"automatic: {found}",
+            )
+        for name in sorted(options.keys() - {"orientation", "skip_unreadable"}):
+            st.button(
+                text(f"Choose another {name} than '{options[name]}'"),
+                key=f"undo-{name}-{key}",
+                on_click=set_option,
+                args=(name, None),
+            )

@@ -1,0 +1,69 @@
+"""Work that runs in the background, with progress, until it ends or nobody waits for it."""
+
+from __future__ import annotations
+
+import logging
+import time
+import traceback
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import Any
+
+from cfdna_core.errors import Cancelled, InputError
+from cfdna_core.progress import Progress
+
+ABANDONED_AFTER = 10.0  # seconds without a browser; a short break in the connection is forgiven
+
+
+class Job:
+    """`is_wanted` says whether the browser that asked for this is still there."""
+
+    def __init__(
+        self,
+        title: str,
+        work: Callable[[Progress], Any],
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.title = title
+        self.fraction, self.message = 0.0, "Starting"
+        self.result: Any = None
+        self.error: InputError | None = None
+        self._is_wanted, self._last_wanted = is_wanted, time.monotonic()
+        self._cancel = Event()
+        self._thread = Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def wait(self, seconds: float | None = None) -> None:
+        self._thread.join(seconds)
+
+    def cancel(self) -> None:
+        self._cancel.set()
+
+    def _report(self, fraction: float, message: str) -> None:
+        self.fraction, self.message = max(fraction, self.fraction), message
+        if self._is_wanted():
+            self._last_wanted = time.monotonic()
+        elif time.monotonic() - self._last_wanted > ABANDONED_AFTER:
+            self.cancel()
+
+    def _run(self, work: Callable[[Progress], Any]) -> None:
+        try:
+            self.result = work(Progress(self._report, self._cancel))
+        except Cancelled:
+            pass
+        except InputError as refusal:
+            self.error = refusal.with_traceback(None)  # the frames would keep the data alive
+        except MemoryError:
+            self.error = InputError("There is not enough memory. Use fewer samples or wider bins.")
+        except Exception as fault:
+            # The message might quote patient data, so only the place is logged.
+            place = "".join(traceback.format_tb(fault.__traceback__))
+            logging.getLogger(__name__).error("%s\n%s", type(fault).__name__, place)
+            self.error = InputError(
+                f"This failed unexpectedly ({type(fault).__name__}); the terminal shows where. "
+                "Your data is still loaded: try another method, and please report it."
+            )

@@ -1,0 +1,61 @@
+"""Choosing a method and its settings. The widgets come from the methods' own declarations."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from cfdna_core.methods import METHODS, methods_for
+from cfdna_core.parameters import Parameter
+from cfdna_core.study import Study
+from cfdna_core.workflow import auto
+
+from . import widgets
+from .state import session
+
+
+def method_form(label: str, study: Study, key: int) -> None:
+    state = session()
+    summaries = {"auto": auto.SUMMARY} | {
+        m.name: m.summary for m in methods_for(study.preparation.kind.name)
+    }
+    if state.project.parts[label].method not in summaries:  # other data was loaded since
+        state.change_part(label, method="auto", settings={})
+    part = state.project.parts[label]
+
+    def change(name: str, value: Any) -> None:
+        state.change_part(label, settings=state.project.parts[label].settings | {name: value})
+
+    def fields(declared: list[Parameter]) -> None:
+        for each in declared:
+            value = part.settings.get(each.name, each.default)
+            widgets.parameter(
+                each, value, partial(change, each.name), f"setting-{key}-{part.method}-{each.name}"
+            )
+
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        widgets.bound(
+            st.radio,
+            "Method",
+            part.method,
+            lambda name: state.change_part(label, method=name, settings={}),
+            f"method-{key}",
+            options=list(summaries),
+            captions=[widgets.text(summary) for summary in summaries.values()],
+            format_func=lambda name: (
+                f"**{widgets.text(name)}**" + " :blue-badge[recommended]" * (name == "auto")
+            ),
+            label_visibility="collapsed",
+        )
+    parameters = METHODS[part.method].parameters if part.method in METHODS else ()
+    with right.container(border=True):
+        st.markdown(f"**Settings of {widgets.text(part.method)}**")
+        fields([each for each in parameters if not each.advanced])
+        if not parameters:
+            st.caption("It has none.")
+        if rare := [each for each in parameters if each.advanced]:
+            with st.expander("Rarely needed"):
+                fields(rare)

@@ -1,0 +1,166 @@
+"""What was understood from the uploads, each part open to override."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import streamlit as st
+
+from cfdna_core.errors import ConfoundingError, InputError, counted
+from cfdna_core.kinds import KINDS
+from cfdna_core.matching import CONFOUNDED, find_matches
+from cfdna_core.plots.profiles import preview
+from cfdna_core.plots.theme import colours_for
+from cfdna_core.study import Study
+from cfdna_core.workflow import advice
+
+from . import editing, widgets
+from .state import attempt, session
+from .widgets import bound, text
+
+CONFOUNDED_WORDS = {
+    "stop": "Stop",
+    "keep": "Keep them, marked as uncorrected",
+    "override": "Override: treat all their samples as comparable with the controls",
+}
+MOST_IDS_LISTED = 5000
+
+
+def choices() -> None:
+    """These stay on screen when the study is refused, since they are often the remedy."""
+    state = session()
+    tables = attempt(lambda: {label: state.project.tables(label) for label in state.project.labels})
+    if isinstance(tables, InputError):
+        return
+    domains = list(next(iter(tables.values())))
+    editing.forget_lost_reference(state, domains)
+    studies, project = state.studies(), state.project
+    first = None if isinstance(studies, InputError) else next(iter(studies.values()))
+    with st.container(horizontal=True):
+        bound(
+            st.selectbox,
+            "Reference domain",
+            project.choices.reference or domains[0],
+            widgets.chooser("reference"),
+            "reference",
+            options=domains,
+            help="The other domains are corrected toward this one.",
+        )
+        if first is not None and first.has_conditions:
+            labels = advice.conditions(first)
+            control = next((c for c in labels if c.casefold() == first.control.casefold()), None)
+            bound(
+                st.selectbox,
+                "Which condition marks controls?",
+                control,
+                lambda label: state.choose(control=label or "control"),
+                "control",
+                options=labels,
+                index=None,
+                help="The correction is learned from controls and replicate pairs.",
+            )
+        for number, label in enumerate(tables):
+            inferred = (
+                ""
+                if isinstance(studies, InputError)
+                else f": {studies[label].preparation.kind.name}"
+            )
+            bound(
+                st.selectbox,
+                text(f"Kind of {label}"),
+                project.parts[label].kind,
+                lambda kind, label=label: state.change_part(
+                    label, kind=kind, method="auto", settings={}
+                ),
+                f"kind-{number}",
+                options=list(KINDS),
+                index=None,
+                placeholder=f"inferred{inferred}",
+                format_func=lambda name: f"{name} ({KINDS[name].description})",
+            )
+        leave_out()
+
+
+def leave_out() -> None:
+    project = session().project
+    ids = project.sample_ids[:MOST_IDS_LISTED]
+    options = list(dict.fromkeys([*project.choices.exclude, *ids]))
+    bound(
+        st.multiselect,
+        "Leave out samples",
+        project.choices.exclude,
+        widgets.chooser("exclude"),
+        "exclude",
+        options=options,
+        placeholder="none",
+        accept_new_options=len(ids) == MOST_IDS_LISTED,
+    )
+
+
+def summary(studies: dict[str, Study]) -> None:
+    state = session()
+    for label, study in studies.items():
+        left, right = st.columns([2, 3])
+        with left:
+            preparation = study.preparation
+            facts = [preparation.kind.description, counted(len(preparation.features), "feature")]
+            facts += [preparation.build[0]] if preparation.build else []
+            facts += ["corrected for GC"] * any(map(preparation.corrects_gc, study.inputs.values()))
+            st.markdown(f"**{text(label.capitalize())}**: {text(', '.join(facts))}")
+            widgets.table(advice.overview(study))
+            if study.notes:
+                st.info(widgets.bullets(study.notes))
+        with right:
+            draw = partial(
+                preview,
+                study.tables,
+                preparation.features,
+                preparation.kind,
+                colours_for(study.domains),
+            )
+            widgets.chart(
+                state.remember(("preview", label, state.project.data_key), draw), ("preview", label)
+            )
+    first = next(iter(studies.values()))
+    if remarks := advice.imbalances(first) + advice.lacking_kinds(studies):
+        st.warning(f"The groups differ in more than the protocol:\n{widgets.bullets(remarks)}")
+    if shared := advice.shared_ids(first):
+        label = f"Treat the {counted(shared, 'id')} that the reference also has as replicate pairs"
+        bound(
+            st.checkbox,
+            label,
+            state.project.choices.pair_by_id,
+            widgets.chooser("pair_by_id"),
+            "pair_by_id",
+        )
+
+
+def comparability(studies: dict[str, Study]) -> bool:
+    """Ask what only the user can know. Returns whether a correction may go ahead."""
+    state, study = session(), next(iter(studies.values()))
+    if study.sources and not study.has_conditions:
+        bound(
+            st.checkbox,
+            "No conditions are given. I confirm that the domains hold comparable people.",
+            state.confirmed_comparable,
+            partial(setattr, state, "confirmed_comparable"),
+            "comparable",
+            help="If one domain holds more patients, their disease would be removed as if it were "
+            "the protocol. A sample sheet with a 'condition' column prevents that.",
+        )
+        return state.confirmed_comparable
+    if not isinstance(attempt(lambda: find_matches(study, "stop")), ConfoundingError):
+        return True
+    confounded = state.project.choices.confounded
+    if isinstance(problem := attempt(lambda: find_matches(study, confounded)), InputError):
+        widgets.refusal(problem)
+    bound(
+        st.radio,
+        "Domains with neither controls nor replicate pairs",
+        confounded,
+        widgets.chooser("confounded"),
+        "confounded",
+        options=CONFOUNDED.choices,
+        format_func=CONFOUNDED_WORDS.get,
+    )
+    return not isinstance(problem, InputError)

@@ -1,0 +1,140 @@
+"""Everything that a browser session remembers. Nothing here is shared between sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from cfdna_core.errors import InputError
+from cfdna_core.progress import Progress
+from cfdna_core.study import Study
+from cfdna_core.workflow.project import SOLE, Part, Project, Upload
+from cfdna_core.workflow.project_file import Outcome, project_from_bytes, run_project
+from cfdna_core.workflow.run import Run
+
+from . import server
+from .job import Job
+
+Value = TypeVar("Value")
+FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a project")
+MOST_REMEMBERED = 60
+
+
+def blank_part(*domains: str) -> Part:
+    return Part(tuple(Upload(domain) for domain in domains or ("Domain 1", "Domain 2")))
+
+
+@dataclass
+class Session:
+    project: Project = field(default_factory=lambda: Project({SOLE: blank_part()}))
+    task: str = FIT
+    confirmed_comparable: bool = False
+    outcome: Outcome | None = None
+    job: Job | None = None
+    error: InputError | None = None  # of the last job
+    drops: int = 0  # in the uploaders' keys, so that each empties once its files are taken
+    show_results: bool = False
+    tried: set[str] = field(default_factory=set)  # analyses that started by themselves
+    _remembered: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def fresh_outcome(self) -> Outcome | None:
+        """The results, unless the inputs or choices have changed since."""
+        is_fresh = self.outcome is not None and self.outcome.project.key == self.project.key
+        return self.outcome if is_fresh else None
+
+    def studies(self) -> dict[str, Study] | InputError:
+        """The prepared data, or what is wrong with it."""
+        server.libraries()
+        return attempt(lambda: self.project.studies)
+
+    def load(self, project: Project) -> None:
+        if project.key != self.project.key:
+            self.cancel()
+            self.error = None
+        if project.data_key == self.project.data_key:
+            project.adopt_studies(self.project)
+        self.project = project
+
+    def choose(self, **choices: Any) -> None:
+        self.load(replace(self.project, choices=replace(self.project.choices, **choices)))
+
+    def change_part(self, label: str, **changes: Any) -> None:
+        part = replace(self.project.parts[label], **changes)
+        self.load(replace(self.project, parts=self.project.parts | {label: part}))
+
+    def run(self) -> None:
+        self._start("Running", partial(run_project, self.project))
+
+    def open(self, data: bytes, name: str) -> None:
+        self.cancel()
+        self._start("Opening the project", partial(project_from_bytes, data, name))
+
+    def analyse(self, name: str, title: str) -> None:
+        if isinstance(run := self.fresh_outcome, Run):
+            self._start(title, partial(run.analyse, name))
+
+    def cancel(self) -> None:
+        if self.job is not None:
+            self.job.cancel()
+            self.job = None
+
+    def collect(self) -> None:
+        """Take over what a finished job made."""
+        if self.job is None or self.job.is_running:
+            return
+        job, self.job = self.job, None
+        self.error = job.error
+        if job.result is not None:
+            self.outcome, self.project = job.result, job.result.project
+            self.task = APPLY if "model" in self.project.files else FIT
+            self.confirmed_comparable = self.show_results = True
+            self._remembered.clear()
+            self.tried.clear()
+
+    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Make something about the current results once; the longest unused is forgotten first."""
+        value = self._remembered.pop(key) if key in self._remembered else make()
+        self._remembered[key] = value
+        if len(self._remembered) > MOST_REMEMBERED:
+            del self._remembered[next(iter(self._remembered))]
+        return value
+
+    def _start(self, title: str, work: Callable[[Progress], Any]) -> None:
+        if self.job is not None:  # a second click
+            return
+
+        def once_ready(progress: Progress) -> Any:
+            while libraries.is_alive():
+                progress(0, "Loading the libraries")
+                libraries.join(0.1)
+            return work(progress)
+
+        libraries = server.libraries()
+        self.error, self.job = None, Job(title, once_ready, _connection_check())
+
+
+def session() -> Session:
+    if "session" not in st.session_state:
+        st.session_state["session"] = Session()
+    return st.session_state["session"]
+
+
+def attempt(make: Callable[[], Value]) -> Value | InputError:
+    try:
+        return make()
+    except InputError as refusal:
+        return refusal
+
+
+def _connection_check() -> Callable[[], bool]:
+    context = get_script_run_ctx()
+    if context is None or not runtime.exists():
+        return lambda: True
+    return partial(runtime.get_instance().is_active_session, context.session_id)

@@ -1,0 +1,147 @@
+"""Small pieces of interface that several pages use. Users' text is made safe here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from cfdna_core.errors import ConfoundingError, InputError
+from cfdna_core.parameters import Parameter
+from cfdna_core.plots.theme import CONFIG
+from cfdna_core.report.exhibits import Exhibit
+
+from .state import attempt, session
+
+PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit finds links, icons and arrows even in escaped text; an invisible joiner stops it.
+TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
+MOST_ROWS = 5000
+
+
+def text(value: object) -> str:
+    """Plain text for anything that renders Markdown: labels, options, messages and captions."""
+    joined = TRIGGERS.sub("\u2060", " ".join(str(value).split()))
+    return PUNCTUATION.sub(r"\\\g<0>", joined)
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {text(line)}" for line in lines)
+
+
+def refusal(error: InputError) -> None:
+    if isinstance(error, ConfoundingError):
+        st.error(text(error.summary), icon=":material/front_hand:")
+        table(error.cross_table)
+    else:
+        st.error(text(error), icon=":material/error:")
+
+
+def table(frame: pd.DataFrame) -> None:
+    shown = frame.head(MOST_ROWS).reset_index(allow_duplicates=True)
+    shown.columns = [
+        f"{name} " if repeated else str(name)
+        for name, repeated in zip(shown, shown.columns.duplicated())
+    ]
+    numbers = st.column_config.NumberColumn(format="localized")
+    formats = dict.fromkeys(shown.select_dtypes("float").columns, numbers)
+    st.dataframe(shown, hide_index=True, column_config=formats, placeholder="")
+    if len(frame) > MOST_ROWS:
+        st.caption(f"The first {MOST_ROWS:,} of {len(frame):,} rows; the downloads hold all.")
+
+
+def show(exhibits: Iterable[Exhibit], *about: Hashable, large: bool = False) -> None:
+    """Lay out exhibits. Each is built once for its title and whatever else it is `about`."""
+    for exhibit in exhibits:
+        (st.subheader if large else st.markdown)(f"**{text(exhibit.title)}**")
+        with st.spinner("Drawing"):
+            built = session().remember((exhibit.title, *about), lambda: attempt(exhibit.build))  # noqa: B023
+        if isinstance(built, InputError):
+            st.info(text(built))
+            continue
+        if isinstance(built, pd.DataFrame):
+            table(built)
+        else:
+            chart(built, (exhibit.title, *about), large)
+        (st.markdown if large else st.caption)(text(exhibit.caption))
+
+
+def chart(figure: Any, key: Hashable, large: bool = False) -> None:
+    if large:
+        figure = type(figure)(figure).update_layout(height=1.2 * figure.layout.height, font_size=19)
+        figure.update_annotations(font_size=21)
+    st.plotly_chart(
+        figure, theme=None, config=CONFIG, key=repr(key), height=int(figure.layout.height)
+    )
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    change: Callable[[Any], None],
+    key: str,
+    **options: Any,
+) -> None:
+    """A widget that shows a value of the session and reports changes, so it never forgets."""
+    st.session_state[key] = value
+    widget(label, key=key, on_change=lambda: change(st.session_state[key]), **options)
+
+
+def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> None:
+    label = declared.name.replace("_", " ").capitalize()
+    if declared.type is bool:
+        bound(st.checkbox, label, value, change, key, help=declared.help)
+    elif declared.choices:
+        bound(st.selectbox, label, value, change, key, help=declared.help, options=declared.choices)
+    else:
+        number: dict[str, Any] = {
+            "min_value": declared.type(declared.low),
+            "max_value": declared.type(declared.high),
+        }
+        if declared.type is float:
+            number |= {"format": "%g", "step": declared.default / 10 or 0.1}
+        if declared.default is None:
+            number |= {"value": None, "placeholder": "auto"}
+        bound(st.number_input, label, value, change, key, help=declared.help, **number)
+
+
+def chooser(name: str) -> Callable[[Any], None]:
+    return lambda value: session().choose(**{name: value})
+
+
+def choice(declared: Parameter) -> None:
+    """The widget for one of the project's own choices."""
+    value = getattr(session().project.choices, declared.name)
+    parameter(declared, value, chooser(declared.name), declared.name)
+
+
+def banner(grade: str, headline: str, lines: Iterable[str] = ()) -> None:
+    box, icon = {
+        "good": (st.success, "check_circle"),
+        "caution": (st.warning, "warning"),
+        "bad": (st.error, "cancel"),
+    }[grade]
+    box(f"#### {text(headline)}\n{bullets(lines)}", icon=f":material/{icon}:")
+
+
+def job_status() -> None:
+    """The running job's progress and its Cancel button, or why the last one failed."""
+    state = session()
+    if state.job is not None:
+        _progress()
+    elif state.error is not None:
+        refusal(state.error)
+
+
+@st.fragment(run_every=0.3)
+def _progress() -> None:
+    state = session()
+    if state.job is None or not state.job.is_running:
+        st.rerun()
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.progress(state.job.fraction, text(f"{state.job.title}: {state.job.message.lower()}"))
+        st.button("Cancel", on_click=state.cancel, icon=":material/close:")

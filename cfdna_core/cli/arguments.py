@@ -1,0 +1,137 @@
+"""The command's arguments. Each flag is spelled as its Python keyword is."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+from ..version import __version__
+
+Parser = argparse.ArgumentParser
+
+
+def parser() -> Parser:
+    top = Parser(
+        prog="cfdna-bridge",
+        description="Remove protocol bias from cell-free DNA profiles. For research use only. "
+        "With no command, or with --port N, it opens the app.",
+    )
+    top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> Parser:
+        return commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+
+    _fitting(command("correct", "fit a correction, and write the corrected profiles and the model"))
+    _fitting(
+        command("compare", "as correct, and also score every suitable method and write a report")
+    )
+
+    apply = command("apply", "correct new samples with a saved model")
+    apply.add_argument("model", metavar="MODEL")
+    apply.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
+    apply.add_argument("--domain", required=True, help="the protocol that measured them")
+    _output(apply, "FILE")
+    apply.add_argument(
+        "--readouts", metavar="DIR", help="also write QC, z-scores, copy number or weights"
+    )
+    apply.add_argument("--samples", metavar="SHEET", help="runs, and a new batch's controls")
+    apply.add_argument(
+        "--new-batch", action="store_true", help="NMF: learn this new domain's filter"
+    )
+    _reading(apply)
+
+    read = command("read", "print profiles as they are understood, as CSV")
+    read.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
+    _reading(read)
+
+    repeat = command("repeat", "repeat a run from its run.json or its project file")
+    repeat.add_argument("record", metavar="RECORD", help="run.json, or a project file")
+    repeat.add_argument(
+        "paths", nargs="*", metavar="PATH", help="the inputs, or folders that hold them"
+    )
+    _output(repeat, "DIR")
+
+    command("methods", "list the methods and their settings")
+    return top
+
+
+def _fitting(command: Parser) -> None:
+    add = command.add_argument
+    add("tables", nargs="+", metavar="DOMAIN=PATH", help="or one PATH, with the domains in SHEET")
+    add("--reference", help="the domain that the others are corrected toward (default: the first)")
+    _output(command, "DIR")
+    add("--samples", metavar="SHEET", help="the sample sheet")
+    add("--method", default="auto", help="see 'cfdna-bridge methods' (default: auto)")
+    add("--kind", help="coverage, lengths, motifs, fraction, positive or real (default: inferred)")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="a method's setting",
+    )
+    add("--seed", type=int, metavar="N")
+    add("--control", metavar="LABEL", help="the condition that marks controls (default: control)")
+    add(
+        "--confounded",
+        choices=("stop", "keep", "override"),
+        help="for a domain with neither controls nor pairs (default: stop)",
+    )
+    add(
+        "--pair-by-id",
+        action="store_true",
+        default=None,
+        help="equal ids in two domains are replicates",
+    )
+    add("--exclude", action="append", metavar="ID", help="leave this sample out")
+    add(
+        "--analysis",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also run copy_number, subclones, detection, signatures or transfer",
+    )
+    add(
+        "--layout",
+        default="csv",
+        choices=("csv", "input", "excel", "wig", "bed"),
+        help="of the corrected profiles (default: csv)",
+    )
+    add("--report", action="store_true", help="also write report.html")
+    add("--coded-ids", action="store_true", help="replace sample ids by codes in the report")
+    add("--project", metavar="FILE", help="also save a project file, which holds patient data")
+    add = command.add_argument_group("coverage").add_argument
+    add("--gc", metavar="FILE", help="GC content by bin: correct for GC now")
+    add("--mappability", metavar="FILE", help="mappability by bin")
+    add("--min-mappability", type=float, metavar="X", help="drop bins under this (default: 0.8)")
+    add("--blacklist", metavar="BED", help="drop the bins that overlap these regions")
+    add("--smooth", type=int, metavar="BINS", help="a running average over this many bins")
+    add("--bin-size", type=int, metavar="BP", help="merge into bins of this size")
+    _reading(command)
+
+
+def _output(command: Parser, what: str) -> None:
+    command.add_argument("--out", required=True, metavar=what)
+    command.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+
+def _reading(command: Parser) -> None:
+    add = command.add_argument_group("reading, where a file leaves it open").add_argument
+    add("--orientation", choices=("samples_in_rows", "features_in_rows"))
+    add("--column", help="which of several value columns")
+    add("--worksheet", help="which worksheet of a workbook")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--skip-unreadable", action="store_true", help="leave out files that cannot be read")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE, such as signatures=5")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value

@@ -1,0 +1,223 @@
+"""What each command does."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from ..container import DAMAGE, read_bytes, replacing, require_format
+from ..dataset import Profiles
+from ..errors import InputError, counted
+from ..export import csv_bytes
+from ..features import Features
+from ..methods import METHODS
+from ..outputs import RECORD, Form, downloads
+from ..readers import InputFile, collect, read_record, read_sheet, stream_records
+from ..report import record
+from ..study import domain_labels
+from ..workflow import auto
+from ..workflow.model import Model, load_model
+from ..workflow.project import ROLES, SOLE, Choices, Part, Project, Upload, digest, side_file
+from ..workflow.project_file import Outcome, project_from_bytes, run_project, save_project
+from ..workflow.run import Run, fit_project
+from ..workflow.screening import screen
+from .writing import require_free, write_folder
+
+READING = ("orientation", "column", "worksheet", "decimal", "skip_unreadable")
+
+
+def correct(options: Namespace, analyses: Iterable[str] = ()) -> None:
+    folder = Path(options.out)
+    planned = [folder / name for name in (RECORD, "model.cfdna", "corrected")]
+    require_free([*planned, *map(Path, filter(None, [options.project]))], options.overwrite)
+    run = fit_project(_project(options))
+    run.analyse_all([*analyses, *options.analysis])
+    form = Form(options.layout, options.report or options.coded_ids, options.coded_ids)
+    _deliver(run, form, options)
+    if options.project:
+        save_project(run, options.project)
+
+
+def compare(options: Namespace) -> None:
+    options.report = True
+    correct(options, ["comparison"])
+
+
+def repeat(options: Namespace) -> None:
+    require_free([Path(options.out, RECORD)], options.overwrite)
+    data = read_bytes(options.record)
+    if data.startswith(b"PK"):
+        _deliver(project_from_bytes(data, options.record), Form(), options)
+        return
+    known = {digest(file)["sha256"]: file for path in options.paths for file in _files_at(path)}
+
+    def find(entry: dict[str, str]) -> InputFile:
+        if entry["sha256"] not in known:
+            raise InputError(
+                f"The run used '{entry['name']}', and no file given has its checksum. Name that "
+                f"file, unchanged, or its folder after '{options.record}'."
+            )
+        return replace(known[entry["sha256"]], name=entry["name"])
+
+    try:
+        content = json.loads(data)
+        require_format(content, options.record, record.FORMAT, record.VERSION)
+        project, form = Project.described(content["project"], find), Form(**content["form"])
+        analyses = list(content["analyses"])
+    except InputError:
+        raise
+    except DAMAGE as error:
+        raise InputError(
+            f"'{options.record}' is damaged, or not a run.json. Use another copy."
+        ) from error
+    outcome = run_project(project)
+    if isinstance(outcome, Run):
+        outcome.analyse_all(analyses)
+    _deliver(outcome, form, options)
+
+
+def apply(options: Namespace) -> None:
+    """A chunk at a time, so that the table may be larger than memory."""
+    out, model, domain = Path(options.out), load_model(options.model), options.domain
+    require_free([out], options.overwrite)
+    sheet = read_sheet(options.samples) if options.samples else None
+    chunks: Iterable[Profiles] = stream_records(options.paths, **_reading(options))
+    if options.new_batch:
+        chunks = [read_record(options.paths, **_reading(options))]
+        model = model.with_domain(chunks[0], domain, sheet)
+        _tell(model.notes[-1:])
+    with ExitStack() as stack:
+        files: dict[Path, IO[bytes]] = {}
+        columns, samples = None, 0
+        for chunk in chunks:
+            tables = _applied(model, chunk, sheet, options)
+            if out in tables:
+                columns = _full_range(model, tables[out]) if columns is None else columns
+                tables[out] = tables[out].reindex(columns=columns)
+            for path, table in tables.items():
+                if is_first := path not in files:
+                    require_free([path], options.overwrite)
+                    files[path] = stack.enter_context(replacing(path))
+                files[path].write(csv_bytes(table.rename_axis("sample_id"), header=is_first))
+            samples += len(chunk.table)
+    if domain in model.uncorrected:
+        _tell([f"'{domain}' is only prepared, not corrected: {model.uncorrected[domain]}."])
+    print(f"Wrote {counted(samples, 'sample')} to {', '.join(map(str, files))}.")
+
+
+def read(options: Namespace) -> None:
+    profiles = read_record(options.paths, **_reading(options))
+    formats = pd.Series([source.format for source in profiles.sources]).value_counts(sort=False)
+    _tell(
+        [*(f"{counted(n, 'file')} read as: {name}" for name, n in formats.items()), *profiles.notes]
+    )
+    sys.stdout.buffer.write(csv_bytes(profiles.table.rename_axis("sample_id")))
+    sys.stdout.flush()
+
+
+def methods(options: Namespace) -> None:
+    print(f"auto\n  {auto.SUMMARY}")
+    for method in METHODS.values():
+        print(f"{method.name} ({', '.join(method.kinds)})\n  {method.summary}")
+        for each in method.parameters:
+            print(f"  --set {each.name}={each.shown_default}  ({each.allowed})\n      {each.help}")
+
+
+def _project(options: Namespace) -> Project:
+    paths: dict[str, list[str]] = {}
+    for argument in options.tables:
+        domain, equals, path = argument.partition("=")
+        named = equals and not Path(argument).exists()
+        paths.setdefault(domain if named else "", []).append(path if named else argument)
+    if "" in paths and len(paths) > 1:
+        raise InputError(
+            f"'{paths[''][0]}' has no domain. Write DOMAIN=PATH for every table, or for none."
+        )
+    settings, given = dict(options.set), vars(options)
+    choices = {f.name: settings.pop(f.name, given.get(f.name)) for f in fields(Choices)}
+    files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
+    uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
+    project = Project(
+        {SOLE: Part(uploads, options.kind, options.method, settings)},
+        files,
+        Choices(**{name: value for name, value in choices.items() if value is not None}),
+    )
+    if len(paths.get("", ())) == 1 and not domain_labels(uploads[0].record, project.sheet):
+        # One table and no domains: signatures, copy number and detection still work.
+        named_upload = replace(
+            uploads[0], domain=Path(paths[""][0]).name.partition(".")[0] or "all"
+        )
+        return replace(project, parts={SOLE: replace(project.parts[SOLE], uploads=(named_upload,))})
+    return project
+
+
+def _deliver(outcome: Outcome, form: Form, options: Namespace) -> None:
+    write_folder(downloads(outcome, form), Path(options.out), options.overwrite)
+    if outcome.project.is_simulated:
+        print("These data are simulated.")
+    for result in outcome.results.values() if isinstance(outcome, Run) else []:
+        _tell(
+            [
+                *(note for each in result.study.inputs.values() for note in each.notes),
+                *result.model.notes,
+            ]
+        )
+        model = result.model
+        print(f"Kind: {model.kind}. Method: {model.method}. {model.reason}".strip())
+        print(result.check.verdict)
+    print(f"Wrote {options.out}.")
+
+
+def _applied(
+    model: Model, chunk: Profiles, sheet: pd.DataFrame | None, options: Namespace
+) -> dict[Path, pd.DataFrame]:
+    domain, tables = options.domain, {}
+    if options.readouts:
+        batch = screen(model, chunk, domain, sheet)
+        corrected, qc = batch.corrected, batch.qc
+        tables = {Path(options.readouts, f"{name}.csv"): t for name, t in batch.readouts().items()}
+    else:
+        corrected = model.apply(chunk, domain)
+        qc = model.qc(chunk, domain) if domain in model.calibration().qc_domains else None
+    _tell(chunk.notes)
+    if qc is not None:
+        _tell(
+            f"QC {row.status}: '{sample}': {row.finding}"
+            for sample, row in qc[~qc["passed"]].iterrows()
+        )
+    return tables if corrected is None else {Path(options.out): corrected} | tables
+
+
+def _full_range(model: Model, first: pd.DataFrame) -> pd.Index:
+    """The columns of the output. In a folder, later histograms may reach past the first ones."""
+    features = model.preparation.features
+    lacking = features.locate(Features(first.columns), "The model", "the table") < 0
+    return first.columns.append(pd.Index(features.names)[lacking])
+
+
+def _files_at(path: str) -> list[InputFile]:
+    """The file itself and, since the app unpacks zips, what is in it; or all of a folder's."""
+    places = (
+        sorted(p for p in Path(path).rglob("*") if p.is_file())
+        if Path(path).is_dir()
+        else [Path(path)]
+    )
+    files = [side_file(place) for place in places]
+    return files + collect(files, lambda name, refusal: None)
+
+
+def _reading(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in READING}
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)

@@ -1,0 +1,51 @@
+"""Two-dimensional views of pooled profiles, and the transport plan between two domains."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..linalg import principal_directions, squared_distances
+from ..robust import at_least_typical
+from ..transport import exact_plan
+
+COMPONENTS = 30
+PERPLEXITY = 30.0
+MIN_FOR_TSNE = 5
+
+
+def principal_scores(values: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Coordinates on at least two leading components, and their shares of the variance."""
+    centred = (values - values.mean(axis=0)) / at_least_typical(spread)
+    singular, directions = principal_directions(centred, COMPONENTS)
+    lacking = max(2 - len(singular), 0)
+    shares = singular**2 / max(np.vdot(centred, centred), 1e-300)
+    return np.pad(centred @ directions.T, ((0, 0), (0, lacking))), np.pad(shares, (0, lacking))
+
+
+def perplexity_for(samples: int) -> float:
+    """openTSNE would lower too large a value silently."""
+    return float(min(PERPLEXITY, (samples - 1) // 3))
+
+
+def tsne(scores: np.ndarray, seed: int) -> np.ndarray:
+    from openTSNE import TSNE
+
+    start = scores[:, :2] / max(scores[:, 0].std(), 1e-12) * 1e-4
+    start = start + np.random.default_rng(seed).normal(0, 1e-6, start.shape)
+    model = TSNE(
+        perplexity=perplexity_for(len(scores)),
+        early_exaggeration_iter=80,
+        n_iter=220,
+        initialization=start,
+        neighbors="exact",
+        negative_gradient_method="bh",
+        random_state=seed,
+    )
+    return np.array(model.fit(scores))
+
+
+def plan_and_cost(source: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float]:
+    """The exact plan, with rows that sum to 1, and the typical distance moved per feature."""
+    cost = squared_distances(source, reference) / source.shape[1]
+    plan = exact_plan(cost)
+    return plan * len(source), float(np.sqrt((plan * cost).sum()))

@@ -1,0 +1,194 @@
+"""Before beside after: embeddings, Q-Q plots, transport plans and replicate distances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from ..evaluation.qq import QQ
+from ..evaluation.replicates import Pairing
+from ..sheet import stage_numbers
+from ..workflow.views import MOST_IN_PLAN, Embedding, Plan
+from .genome import INK, STAGES
+from .theme import BAND, GAIN, NEUTRAL, PALETTE, Colours, plain, styled, translucent
+
+SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "cross")
+MOST_QQ_POINTS = 200
+
+
+def embedding(
+    view: Embedding,
+    samples: pd.DataFrame,
+    colours: Colours,
+    colour_by: str = "domain",
+    size_by_stage: bool = True,
+) -> go.Figure:
+    """Any column of `samples` sets the colour; if it is not `domain`, shapes show that."""
+    figure = _side_by_side(STAGES[stage] for stage in view.points)
+    stages = (
+        stage_numbers(samples["stage"].to_numpy()) if size_by_stage and "stage" in samples else 0
+    )
+    sizes = np.full(len(samples), 8 if len(samples) < 400 else 6) + 3 * stages
+    shapes = dict(zip(colours, cycle(SYMBOLS if colour_by != "domain" else SYMBOLS[:1])))
+    symbols = samples["domain"].map(shapes).to_numpy()
+    about = samples.filter(["domain", "condition", "stage"]).assign(id=samples.index.astype(str))
+    hover = np.array([plain(", ".join(filter(None, row[::-1]))) for row in about.to_numpy()])
+    for column, (stage, points) in enumerate(view.points.items(), 1):
+        for name, rows, colouring in _groups(samples[colour_by], colours):
+            marker = {"size": sizes[rows], "symbol": symbols[rows], "opacity": 0.75} | colouring
+            scatter = go.Scatter(
+                x=points[rows, 0].astype(np.float32),
+                y=points[rows, 1].astype(np.float32),
+                mode="markers",
+                marker=marker | {"line": {"width": 0.5, "color": "white"}},
+                text=hover[rows],
+                hoverinfo="text",
+                name=plain(name),
+                legendgroup=plain(name),
+                showlegend=column == 1 and "coloraxis" not in colouring,
+            )
+            figure.add_trace(scatter, 1, column)
+        figure.update_xaxes(title_text=view.axes[stage][0], col=column)
+        figure.update_yaxes(title_text=view.axes[stage][1], title_standoff=4, col=column)
+    scale = {"colorscale": "Viridis", "colorbar": {"title": plain(colour_by)}}
+    return styled(figure, height=470).update_layout(coloraxis=scale, legend_itemsizing="constant")
+
+
+def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
+    figure = _side_by_side(
+        f"{STAGES[stage]}: mean error {curve.error:.3f}" for stage, curve in curves.items()
+    )
+    for column, curve in enumerate(curves.values(), 1):
+        some = np.unique(np.linspace(0, len(curve.observed) - 1, MOST_QQ_POINTS).astype(int))
+        x, (low, high), first = curve.expected[some], curve.band[:, some], column == 1
+        band = {"fill": "toself", "fillcolor": BAND, "line_width": 0, "hoverinfo": "skip"}
+        line = {"mode": "lines", "showlegend": first}
+        traces = [
+            go.Scatter(
+                x=np.r_[x, x[::-1]],
+                y=np.r_[low, high[::-1]],
+                name="Chance (95% of relabellings)",
+                **band,
+                **line,
+            ),
+            go.Scatter(
+                x=[0, 1],
+                y=[0, 1],
+                mode="lines",
+                line={"color": NEUTRAL, "dash": "dash", "width": 1},
+                showlegend=False,
+            ),
+            go.Scatter(
+                x=x,
+                y=curve.observed[some],
+                name="Observed",
+                line={"color": colour, "width": 3},
+                **line,
+            ),
+        ]
+        figure.add_traces(traces, 1, column)
+        for text, x_at, y_at in (("over-corrected", 0.17, 0.95), ("bias left", 0.88, 0.12)):
+            figure.add_annotation(
+                text=text, x=x_at, y=y_at, showarrow=False, font_color=INK, row=1, col=column
+            )
+    figure.update_xaxes(range=[0, 1.01]).update_yaxes(range=[-0.02, 1.02])
+    return styled(figure, "p-value expected by chance", "p-value observed", 450)
+
+
+def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour: str) -> go.Figure:
+    figure = _side_by_side(
+        f"{STAGES[stage]}: distance {plan.cost:.2f} SD" for stage, plan in plans.items()
+    )
+    for column, plan in enumerate(plans.values(), 1):
+        rows, columns = (np.array([plain(name) for name in axis]) for axis in plan.mass.axes)
+        matched = plan.mass.to_numpy() > 0
+        text = np.where(matched, np.char.add(rows[:, None], np.char.add(" → ", columns)), "")
+        figure.add_trace(
+            _heatmap(
+                plan.mass.to_numpy(), text=text, hovertemplate="%{text} %{z:.2f}<extra></extra>"
+            ),
+            1,
+            column,
+        )
+        figure.add_trace(
+            _pair_marks(np.arange(plan.pairs), "Replicate pair", column == 1), 1, column
+        )
+    scale = [[0, "white"], [1e-6, translucent(colour, 0.3)], [1, colour]]
+    return _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
+
+
+def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) -> go.Figure:
+    figure = _side_by_side(
+        f"{STAGES[stage]}: {p.found.sum()} of {len(p.found)} found" for stage, p in pairings.items()
+    )
+    for column, pairing in enumerate(pairings.values(), 1):
+        figure.add_trace(_heatmap(pairing.distances[:MOST_IN_PLAN, :MOST_IN_PLAN]), 1, column)
+        found = np.flatnonzero(pairing.found[:MOST_IN_PLAN])
+        figure.add_trace(_pair_marks(found, "Each other's nearest", column == 2), 1, column)
+    most = np.quantile(np.concatenate([p.distances.ravel() for p in pairings.values()]), 0.9)
+    figure.update_layout(coloraxis={"cmin": 0, "cmax": most})
+    return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis<br>distance")
+
+
+def _side_by_side(titles: Iterable[str]) -> go.Figure:
+    names = list(titles)
+    return make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.1)
+
+
+def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, dict[str, object]]]:
+    """A name, a mask and marker colours for each category, or one scale for numbers."""
+    numbers = pd.to_numeric(labels, errors="coerce")
+    if labels.name != "domain" and numbers.nunique() > 8 and numbers[labels != ""].notna().all():
+        known = numbers.notna().to_numpy()
+        scale = {"color": numbers[known].to_numpy(), "coloraxis": "coloraxis"}
+        return [("unknown", ~known, {"color": NEUTRAL}), (str(labels.name), known, scale)]
+    if labels.name != "domain":
+        commonest = sorted(labels[labels != ""].value_counts().index[: len(PALETTE)])
+        # From the palette's far end, so that no category takes the colour of the first domains.
+        colours = dict(zip(commonest, [*PALETTE[2:], *PALETTE[:2]]))
+    groups = [
+        (name, (labels == name).to_numpy(), {"color": colour}) for name, colour in colours.items()
+    ]
+    return [
+        ("other or unknown", ~labels.isin(list(colours)).to_numpy(), {"color": NEUTRAL}),
+        *groups,
+    ]
+
+
+def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
+    return go.Heatmap(z=cells.astype(np.float32), x0=1, y0=1, coloraxis="coloraxis", **style)
+
+
+def _pair_marks(positions: np.ndarray, name: str, in_legend: bool) -> go.Scatter:
+    marker = {
+        "symbol": "square-open",
+        "color": INK if name == "Replicate pair" else GAIN,
+        "size": 8,
+    }
+    return go.Scatter(
+        x=positions + 1,
+        y=positions + 1,
+        mode="markers",
+        marker=marker,
+        name=name,
+        hoverinfo="skip",
+        showlegend=in_legend and bool(len(positions)),
+    )
+
+
+def _finish_heatmaps(
+    figure: go.Figure, domain: str, reference: str, scale: object, unit: str
+) -> go.Figure:
+    rows, columns = figure.data[0].z.shape
+    figure.update_xaxes(range=[0.5, columns + 0.5], mirror=True).update_yaxes(
+        range=[rows + 0.5, 0.5], mirror=True
+    )
+    figure.update_layout(
+        coloraxis={"colorscale": scale, "colorbar": {"title": unit, "thickness": 14}}
+    )
+    return styled(figure, f"Samples of {plain(reference)}", f"Samples of {plain(domain)}", 500)

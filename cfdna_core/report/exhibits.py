@@ -1,0 +1,170 @@
+"""What there is to show of a run: each figure or table with its title and how to read it.
+
+The app and the report lay out the same exhibits. Nothing is computed until one is built.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from ..evaluation.embedding import MIN_FOR_TSNE
+from ..evaluation.scores import MEANINGS
+from ..plots import mixing, profiles, scores
+from ..plots.theme import Colours, colours_for
+from ..workflow.run import Result
+from ..workflow.views import MOST_IN_PLAN
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """`title` and `caption` are plain text, and may hold users' names for things."""
+
+    title: str
+    caption: str
+    build: Callable[[], go.Figure | pd.DataFrame]
+
+
+Exhibits = Iterator[Exhibit]
+
+
+def colours_of(result: Result) -> Colours:
+    return colours_for(result.study.domains)
+
+
+def pca(result: Result, colour_by: str = "domain", size_by_stage: bool = True) -> Exhibits:
+    views = result.views
+    yield Exhibit(
+        "Principal components",
+        "Each point is a sample. Domains that lay apart should overlap after correction. "
+        f"{views.subset_note}",
+        lambda: mixing.embedding(
+            views.pca, views.samples, colours_of(result), colour_by, size_by_stage
+        ),
+    )
+
+
+def tsne(result: Result, colour_by: str = "domain", size_by_stage: bool = True) -> Exhibits:
+    views = result.views
+    if len(views.samples) >= MIN_FOR_TSNE:
+        sizes = (
+            " Larger points are later stages." if size_by_stage and "stage" in views.samples else ""
+        )
+        yield Exhibit(
+            "t-SNE",
+            f"Similar samples lie close together.{sizes} Good mixing alone proves nothing: read it "
+            f"with the verdict. {views.tsne_note}",
+            lambda: mixing.embedding(
+                views.tsne, views.samples, colours_of(result), colour_by, size_by_stage
+            ),
+        )
+
+
+def qq(result: Result) -> Exhibits:
+    for domain, curves in result.check.qq.items():
+        checked = result.check.verdict.findings[domain].bias != "unchecked"
+        yield Exhibit(
+            f"Q-Q plot: {domain} against {result.study.reference}",
+            f"A Kolmogorov-Smirnov test per feature, on {'held-out' if checked else 'fitted'} "
+            "samples "
+            "(controls, where known). Inside the grey band the domains differ only by chance; "
+            "under "
+            "it bias is left, and over it they are over-corrected.",
+            partial(mixing.qq_plot, curves, colours_of(result)[domain]),
+        )
+
+
+def transport(result: Result) -> Exhibits:
+    reference = result.study.reference
+
+    def plans(domain: str) -> go.Figure:
+        return mixing.transport_plans(
+            result.views.plans(domain), domain, reference, colours_of(result)[domain]
+        )
+
+    for domain in result.study.sources:
+        yield Exhibit(
+            f"Transport plan: {domain} to {reference}",
+            f"The cheapest way to match the two domains' controls (at most {MOST_IN_PLAN} of each "
+            "are "
+            "shown). The distance should fall after correction, and marked replicate pairs should "
+            "be matched.",
+            partial(plans, domain),
+        )
+    for domain, pairings in result.check.pairing.items():
+        yield Exhibit(
+            f"Replicate distances: {domain} and {reference}",
+            "Each specimen meets its twin on the diagonal, which should be darkest (at most "
+            f"{MOST_IN_PLAN} pairs are shown).",
+            partial(mixing.pair_distances, pairings, domain, reference),
+        )
+
+
+def profile_plots(result: Result) -> Exhibits:
+    views, preparation = result.views, result.study.preparation
+    shared = (preparation.features, preparation.kind, colours_of(result))
+    caption = (
+        "Each domain's controls: their mean, and shaded their middle 90%. The lines should come "
+        f"together. {views.subset_note}"
+    )
+    yield Exhibit("Profiles", caption, lambda: profiles.before_and_after(views.bands, *shared))
+    if preparation.kind.level == "sum":
+        yield Exhibit(
+            "Profiles on a log scale",
+            "The same, with the rare lengths or motifs visible.",
+            lambda: profiles.before_and_after(views.bands, *shared, log=True),
+        )
+    if result.model.corrector.fitted.corrections:
+        yield Exhibit(
+            "Learned bias",
+            "What the correction took out of each feature; the shading is how much that varies "
+            "between samples.",
+            lambda: profiles.learned_bias(views.bias, *shared),
+        )
+    diagnostics = result.model.diagnostics
+    traces = diagnostics.get("losses")
+    if "loss" in diagnostics:
+        traces = {"all domains": pd.DataFrame({"KL divergence": diagnostics["loss"]})}
+    if traces:
+        yield Exhibit(
+            "Training loss",
+            "The first panel should fall and level off. For DAGIP it jumps where the plan is "
+            "solved again.",
+            partial(scores.losses, traces, colours_of(result)),
+        )
+
+
+def comparison(result: Result) -> Exhibits:
+    if (table := result.comparison) is not None:
+        yield Exhibit(
+            "Methods compared",
+            "Held-out scores with standard errors. The best methods lie far right, inside the grey "
+            "band.",
+            partial(scores.comparison, table),
+        )
+        yield _score_table("Held-out scores of each method", table)
+
+
+def own_scores(result: Result) -> Exhibits:
+    if not result.check.scores.empty:
+        yield _score_table("Held-out scores", result.check.scores.set_index(["domain", "stage"]))
+
+
+def _score_table(title: str, table: pd.DataFrame) -> Exhibit:
+    names = [name for name in MEANINGS if name in table and table[name].notna().any()]
+
+    def text(name: str) -> list[str]:
+        errors = table.get(f"{name}_se", [None] * len(table))
+        return [
+            "" if pd.isna(value) else f"{value:.2f}" + ("" if pd.isna(error) else f" ± {error:.2f}")
+            for value, error in zip(table[name], errors)
+        ]
+
+    def build() -> pd.DataFrame:
+        return table.filter(["verdict"]).assign(**{name: text(name) for name in names})
+
+    return Exhibit(title, " ".join(f"{name}: {MEANINGS[name]}" for name in names), build)

@@ -1,0 +1,49 @@
+"""Step 2: choose a method, or a saved model, and run it."""
+
+import streamlit as st
+
+from cfdna_app import editing, intake, review, steps, widgets
+from cfdna_app.method_form import method_form
+from cfdna_app.state import APPLY, FIT, session
+from cfdna_core.errors import InputError
+from cfdna_core.workflow.fit import SEED
+
+state = session()
+steps.heading("Choose a method")
+if not state.project.labels:
+    steps.send_back("upload", "Nothing is loaded yet. Upload profiles, or open an example.")
+
+bar = st.container(horizontal=True, vertical_alignment="center")
+with bar:
+    widgets.bound(
+        st.toggle,
+        "Use a saved model",
+        state.task == APPLY,
+        lambda on: editing.switch_task(state, APPLY if on else FIT),
+        "saved",
+    )
+    st.space("stretch")
+widgets.job_status()
+
+if state.task == APPLY:
+    intake.model()
+    is_ready = "model" in state.project.files and intake.model_domains()
+elif isinstance(studies := state.studies(), InputError):
+    widgets.refusal(studies)
+    steps.send_back("upload", "Settle this first.")
+else:
+    is_ready = review.comparability(studies) or not state.project.corrects
+    panes = st.tabs(list(map(widgets.text, studies))) if len(studies) > 1 else [st.container()]
+    for number, (pane, (label, study)) in enumerate(zip(panes, studies.items())):
+        with pane:
+            method_form(label, study, number)
+    with st.container(width=200):
+        widgets.choice(SEED)
+
+bar.button(
+    "Run",
+    on_click=state.run,
+    type="primary",
+    width=180,
+    disabled=state.job is not None or not is_ready,
+)

@@ -1,0 +1,133 @@
+"""Driving the real app in Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+from support import ROOT
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+HOW_TO_GET_IT = (
+    "Chromium was not found. Install it (on Debian: apt install chromium), "
+    "or set CHROMIUM to its path."
+)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
+
+
+@contextmanager
+def served(command=(sys.executable, "-m", "cfdna_app.launch"), cwd=ROOT, **environment):
+    """The app on a free loopback port; yields its address and its process."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    flags = ["--port", str(port), "--server.headless", "true"]
+    process = subprocess.Popen(
+        [*command, *flags], cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL
+    )
+    try:
+        for _ in range(600):
+            with socket.socket() as client:
+                if process.poll() is not None or not client.connect_ex(("127.0.0.1", port)):
+                    break
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}", process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        yield browser
+        browser.close()
+
+
+class Analyst:
+    """One browser session. Requests for anything but the app are blocked and recorded."""
+
+    def __init__(self, browser, address, height=1000):
+        self.context = browser.new_context(viewport={"width": 1440, "height": height})
+        self.context.set_default_timeout(PATIENCE)
+        self.outside = []
+        self.context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._block)
+        self.page = self.context.new_page()
+        self.page.goto(address)
+        self.see("for research use only")
+
+    def _block(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def settle(self):
+        """Wait until the page has been idle for a moment, and check that it shows no fault."""
+        idle = self.page.locator("[data-testid=stApp][data-test-script-state=notRunning]")
+        busy = self.page.locator("[data-stale=true], [data-testid=stSkeleton], .stProgress")
+        calm, deadline = 0, time.monotonic() + PATIENCE / 1000
+        while calm < 4:
+            assert time.monotonic() < deadline, "the page never came to rest"
+            self.page.wait_for_timeout(60)
+            calm = calm + 1 if idle.count() and not busy.count() else 0
+        assert not self.page.get_by_test_id("stException").count()
+        assert not self.page.get_by_text("failed unexpectedly").count()
+
+    def see(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+        self.settle()
+
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name).first.click()
+        self.settle()
+
+    def tick(self, label):
+        self.page.get_by_text(label).first.click()
+        self.settle()
+
+    def select(self, label, option):
+        self.page.get_by_role("combobox", name=label).first.click()
+        self.page.get_by_role("option", name=option).first.click()
+        self.settle()
+
+    def drop(self, zone, paths):
+        """`zone` is a domain's position, a (kind, domain) pair of positions, or a label."""
+        if isinstance(zone, str):
+            area = self.page.get_by_test_id("stFileUploader").filter(has_text=zone)
+        else:
+            kind, domain = zone if isinstance(zone, tuple) else (0, zone)
+            area = self.page.locator(f".st-key-zone-{kind}-{domain}")
+        field = area.locator("input[type=file]").element_handle()
+        field.set_input_files(paths)
+        self.page.wait_for_function("field => !field.isConnected", arg=field)
+        self.settle()
+
+    def choose_method(self, method):
+        self.click("Choose a method")
+        self.page.get_by_test_id("stRadio").get_by_text(method, exact=True).first.click()
+        self.settle()
+
+    def run(self):
+        self.page.get_by_role("button", name="Run", exact=True).click()
+        expect(self.page.get_by_role("heading", name="Results")).to_be_visible()
+        self.settle()
+
+    def tab(self, name, plots):
+        """Open a tab, and wait for at least this many drawn plots."""
+        self.click(name, "tab")
+        expect(
+            self.page.locator(".js-plotly-plot .main-svg >> visible=true").nth(3 * plots - 1)
+        ).to_be_attached()
+
+    def download(self, name):
+        with self.page.expect_download() as waiting:
+            self.page.get_by_role("button", name=name).first.click()
+        return waiting.value.path().read_bytes()
