@@ -107,6 +107,10 @@ def add_kind(state: Session) -> None:
     )
 
 
+def set_kind(state: Session, label: str, kind: str | None) -> None:
+    state.change_part(label, kind=kind, method="auto", settings={})
+
+
 def rename_kind(state: Session, label: str, name: str) -> None:
     parts, name = state.project.parts, name.strip()
     if name and name not in parts:

@@ -37,7 +37,7 @@ class Example:
         return Project.from_paths(paths, samples=folder / "samples.csv", gc=gc)
 
     def files(self) -> dict[str, bytes]:
-        files = {}
+        files: dict[str, bytes] = {}
         for label, kind in self.kinds.items():
             study = simulate(
                 kind, self.sites, self.population, bin_size=self.bin_size, seed=self.seed

@@ -35,7 +35,7 @@ def drop_zone(
 
     def dropped() -> None:
         found = st.session_state.get(key)
-        files = found if isinstance(found, list) else [found] * (found is not None)
+        files = found if isinstance(found, list) else [found] if found else []
         if files:
             state.drops += 1
             take([InputFile(file.name, file.getvalue()) for file in files])

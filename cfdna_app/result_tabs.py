@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 import streamlit as st
@@ -56,9 +57,11 @@ def presentation(run: Run, label: str) -> None:
     verdict(run, label, details=False)
     if label in run.suited("copy_number") and result.calls is None:
         _offer(run, "copy_number", by_itself=True)
-    slides = {"The protocols before and after": lambda: exhibits.pca(result)}
+    slides: dict[str, Callable[[], exhibits.Exhibits]] = {
+        "The protocols before and after": lambda: exhibits.pca(result)
+    }
     for heading, patient in clinical.telling_patients(result).items():
-        slides[heading] = lambda patient=patient: clinical.patient(result, *patient)  # type: ignore[misc]
+        slides[heading] = partial(clinical.patient, result, *patient)
     if result.signature_model is not None:
         slides["Signatures"] = lambda: islice(clinical.signatures(result), 1)
     if run.detection is not None:

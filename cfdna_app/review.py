@@ -69,9 +69,7 @@ def choices() -> None:
                 st.selectbox,
                 text(f"Kind of {label}"),
                 project.parts[label].kind,
-                lambda kind, label=label: state.change_part(
-                    label, kind=kind, method="auto", settings={}
-                ),
+                partial(editing.set_kind, state, label),
                 f"kind-{number}",
                 options=list(KINDS),
                 index=None,

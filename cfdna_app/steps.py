@@ -19,7 +19,7 @@ STEPS = {
 }
 
 
-def page(name: str) -> st.Page:  # type: ignore[valid-type]
+def page(name: str) -> st.Page:
     return st.Page(HOME / "pages" / f"{name}.py", title=STEPS[name], default=name == "upload")
 
 

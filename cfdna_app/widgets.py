@@ -84,6 +84,7 @@ def bound(
     value: Any,
     change: Callable[[Any], None],
     key: str,
+    /,
     **options: Any,
 ) -> None:
     """A widget that shows a value of the session and reports changes, so it never forgets."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ class Profiles:
         return replace(self, table=self.table[chosen], info=info)
 
 
-Table = pd.DataFrame | Profiles
+Table: TypeAlias = pd.DataFrame | Profiles
 
 
 def require_within_limits(samples: int, features: int, owner: str) -> None:
@@ -91,7 +92,7 @@ def as_profiles(table: Table, owner: str) -> Profiles:
     frame = profiles.table
     if frame.empty:
         raise InputError(f"{owner} is empty. It needs at least one sample and one feature.")
-    require_within_limits(*frame.shape, owner)
+    require_within_limits(len(frame), frame.shape[1], owner)
     for labels, what in ((frame.index, "sample id"), (frame.columns, "feature")):
         if not labels.is_unique:
             repeated = listing(labels[labels.duplicated()].unique())

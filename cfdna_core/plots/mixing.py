@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -140,7 +141,7 @@ def _side_by_side(titles: Iterable[str]) -> go.Figure:
     return make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.1)
 
 
-def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, dict[str, object]]]:
+def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, dict[str, Any]]]:
     """A name, a mask and marker colours for each category, or one scale for numbers."""
     numbers = pd.to_numeric(labels, errors="coerce")
     if labels.name != "domain" and numbers.nunique() > 8 and numbers[labels != ""].notna().all():

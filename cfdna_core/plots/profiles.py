@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ class FeatureAxis:
         self._genome = None if features.bins is None else GenomeAxis(features.bins, MOST_POINTS)
         self._step = 1 if features.lengths is not None else -(-len(features) // (4 * MOST_POINTS))
         self._names = None
+        self.text: np.ndarray | None
         if self._genome is not None:
             merged = self._genome.merged
             self.x, self.text = self._genome.x, self._genome.places
@@ -63,7 +65,12 @@ class FeatureAxis:
         self, band: pd.DataFrame, name: str, colour: str, in_legend: bool = True
     ) -> list[go.Scatter]:
         """The mean as a line, inside the shaded middle 90%."""
-        edge = {"width": 0, "showlegend": False, "hoverinfo": "skip", "connectgaps": True}
+        edge: dict[str, Any] = {
+            "width": 0,
+            "showlegend": False,
+            "hoverinfo": "skip",
+            "connectgaps": True,
+        }
         return [
             self.line(band["low"], name, colour, **edge),
             self.line(

@@ -56,7 +56,8 @@ def fit_limits(views: list[np.ndarray], reads: list[np.ndarray], space: Space, s
     """A ruler, and each domain's limits on it from samples that it was not fitted on."""
     rng = np.random.default_rng(seed)
     domains = [_details(rows[rng.permutation(len(rows))[:MAX_SAMPLES]], space) for rows in views]
-    distances, towards = [[] for _ in domains], [[] for _ in domains]
+    distances: list[list[np.ndarray]] = [[] for _ in domains]
+    towards: list[list[np.ndarray]] = [[] for _ in domains]
     for fold in range(FOLDS):
         ruler = Ruler.fit([np.delete(rows, np.s_[fold::FOLDS], axis=0) for rows in domains])
         for number, rows in enumerate(domains):
@@ -131,7 +132,7 @@ def inspect(
             )
         return FAIL, "unlike the fitted samples: noisier, or from another protocol"
 
-    table = pd.DataFrame([finding(row) for row in rows], columns=["status", "finding"])
+    table = pd.DataFrame([finding(row) for row in range(len(view))], columns=["status", "finding"])
     lean = np.delete(toward, own, axis=1)
     return table.assign(
         passed=table["status"] == PASS,

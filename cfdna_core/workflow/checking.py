@@ -83,7 +83,8 @@ class Checker:
                 "comparing."
             )
         differs = {domain: self.trial.differs(domain) for domain in self._baseline}
-        rows, known = {}, []
+        rows = {}
+        known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
         for name, part in progress.each(list(recipes), "Comparing the methods"):
             evidence = next((found for same, found in known if same == recipes[name]), None)
             evidence = evidence or self.evidence(recipes[name], part)
@@ -100,7 +101,7 @@ class Checker:
 
     @cached_property
     def _baseline(self) -> dict[str, Evidence]:
-        return self.trial.run(lambda study: lambda prepared, domain: prepared)
+        return self.trial.run(lambda study: _unchanged)
 
     def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
         if domain not in self.trial.matches:
@@ -117,7 +118,7 @@ class Checker:
         trial = Trial(study, {domain: match_for(study, domain, override=True)}, self.seed)
         tables = {name: study.tables[name] for name in (domain, study.reference)}
         rng, curves = np.random.default_rng(self.seed), {}
-        for stage, correct in zip(STAGES, (lambda table, name: table, corrector)):
+        for stage, correct in zip(STAGES, [_unchanged, corrector.__call__]):
             views = {name: trial.view(correct(table, name), name) for name, table in tables.items()}
             curves[stage] = qq(*trial.comparable(domain, views), PERMUTATIONS, rng)
         return curves
@@ -145,6 +146,10 @@ class Checker:
                 if domain != study.reference and (left := corrector.uncorrected_chromosomes(domain))
             ]
         return remarks
+
+
+def _unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+    return prepared
 
 
 def trial_for(study: Study, confounded: str, seed: int) -> Trial:

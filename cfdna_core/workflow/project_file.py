@@ -36,7 +36,7 @@ def run_project(project: Project, progress: Progress = SILENT) -> Outcome:
 
 
 def project_bytes(outcome: Outcome) -> bytes:
-    content = {"warning": WARNING, "project": outcome.project.describe(vars)}
+    content: dict[str, Any] = {"warning": WARNING, "project": outcome.project.describe(vars)}
     if isinstance(outcome, Run):
         content |= {
             "analyses": outcome.analyses,
@@ -94,19 +94,20 @@ def _restored(saved: dict[str, Any], project: Project, label: str, name: str) ->
     findings = {
         domain: Finding(**_with_tuples(each)) for domain, each in verdict["findings"].items()
     }
-    curves, pairing = (
-        {
-            domain: {stage: build(**each) for stage, each in stages.items()}
-            for domain, stages in check[key].items()
-        }
-        for key, build in (("qq", QQ), ("pairing", Pairing))
-    )
+    curves, pairing = _rebuilt(QQ, check["qq"]), _rebuilt(Pairing, check["pairing"])
     return Result(
         replace(model, corrector=corrector, origin=origin),
         Check(Verdict(findings, tuple(verdict["remarks"])), check["scores"], curves, pairing),
         comparison=saved["comparison"],
         transfer=saved["transfer"] and Transfer(**_with_tuples(saved["transfer"])),
     )
+
+
+def _rebuilt(build: type, by_domain: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {
+        domain: {stage: build(**fields) for stage, fields in stages.items()}
+        for domain, stages in by_domain.items()
+    }
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -178,7 +178,7 @@ class Run:
                 both = sum(
                     study.is_case(d).any() and study.is_control(d).any() for d in study.tables
                 )
-                return has_signatures and both >= 2
+                return has_signatures and bool(both >= 2)
             return has_copy_number(study.preparation)
 
         if name != "detection":
