@@ -87,7 +87,7 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
     """The kind that these names and values suggest."""
     low, high = np.nanmin(values), np.nanmax(values)
     if features.bins is not None:
-        typical = np.nanmedian(values[:200])
+        typical = median(values[:: -(-len(values) // 20)].reshape(1, -1), axis=1)[0]
         if low >= 0 and typical < 0.9:
             return KINDS["fraction" if high <= 1 else "positive"]
         return KINDS["coverage"]

@@ -44,8 +44,9 @@ def components_above_noise(centred: np.ndarray, most: int) -> tuple[np.ndarray, 
 
 
 def squared_distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    norms, other_norms = (np.einsum("ij,ij->i", rows, rows) for rows in (one, other))
-    return np.maximum(norms[:, None] + other_norms - 2 * one @ other.T, 0)
+    """Between every row of each. Tensors work too, and keep the product on torch's threads."""
+    norms, other_norms = ((rows * rows).sum(1) for rows in (one, other))
+    return np.asarray(norms[:, None] + other_norms - 2 * (one @ other.T)).clip(0)
 
 
 def _leading(ascending: np.ndarray, count: int) -> np.ndarray:

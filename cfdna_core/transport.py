@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def _squared(metric: str, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 # Each gives the squared distance between every row of one matrix and every row of another.
-DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+DISTANCES: dict[str, Callable[[Any, Any], np.ndarray]] = {
     "euclidean": squared_distances,
     "manhattan": partial(_squared, "cityblock"),
     "chebyshev": partial(_squared, "chebyshev"),

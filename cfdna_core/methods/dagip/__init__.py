@@ -68,9 +68,9 @@ DAGIP = Method(
         ),
         Parameter("univariate", float, 0.001, "Weight of matching medians and IQRs (λ3).", 0, 100),
         Parameter("l2", float, 2e-7, "Weight of the penalty on the network's weights (λ2).", 0, 1),
-        Parameter("rounds", int, 5, "How often the transport plan is solved.", 1, 1000),
-        Parameter("steps", int, 5, "Adam steps after each plan.", 1, 1000),
-        Parameter("learning_rate", float, 0.05, "Adam's first step size.", 1e-5, 1),
+        Parameter("rounds", int, 4, "How often the transport plan is solved.", 1, 1000),
+        Parameter("steps", int, 4, "Adam steps after each plan.", 1, 1000),
+        Parameter("learning_rate", float, 0.08, "Adam's first step size.", 1e-5, 1),
         Parameter("hidden_units", int, 8, "The width of the two hidden layers.", 2, 256),
         Parameter(
             "plan_size",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...robust import median_and_iqr
 from ...transport import block_plan
@@ -23,7 +24,7 @@ def transport_targets(
 
 def barycentres(plan: np.ndarray, profiles: np.ndarray) -> np.ndarray:
     """The barycentric map, with the spread that averaging took from `profiles` restored."""
-    mapped = plan @ profiles
+    mapped = csr_array(plan) @ profiles
     if np.count_nonzero(plan) <= len(plan):
         return mapped  # nothing was averaged
     some = slice(None, None, max(profiles.shape[1] // SPREAD_FEATURES, 1))

@@ -75,7 +75,9 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
             corrected = z_scores(batch)
             if step == 0:
                 now, blocks = corrected.detach().numpy(), (own.to_numpy(), theirs.to_numpy())
-                targets, plan = transport_targets(distance(now, partners), now, partners, blocks)
+                # NumPy's threads would spin against torch's, so the product is torch's.
+                cost = distance(corrected.detach(), _tensor(partners))
+                targets, plan = transport_targets(cost, now, partners, blocks)
                 quartile_rows = _quartile_rows(now, comparable)
             terms = _loss_terms(
                 corrected, batch, _tensor(targets), quartile_rows, network, settings
