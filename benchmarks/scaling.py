@@ -27,7 +27,10 @@ def measure(samples: int, features: int) -> dict[str, float]:
         row[f"{method}, s"] = seconds(lambda: work(method, tables))  # noqa: B023
     tracemalloc.start()
     work("auto", tables)
-    return row | {"auto, GB": tracemalloc.get_traced_memory()[1] / 1e9, "process, GB": peak_gigabytes()}
+    return row | {
+        "auto, GB": tracemalloc.get_traced_memory()[1] / 1e9,
+        "process, GB": peak_gigabytes(),
+    }
 
 
 def agreement() -> pd.DataFrame:
@@ -35,7 +38,9 @@ def agreement() -> pd.DataFrame:
     sites = {"old": cfdna_core.Site(1000, bias=0), "new": cfdna_core.Site(1000)}
     study = cfdna_core.simulate("coverage", sites, bin_size=1_000_000, seed=7)
     autosomes, new = study.bins["chromosome"].str.isdigit().to_numpy(), study.tables["new"]
-    models = {size: cfdna_core.fit(study.tables, "old", "dagip", plan_size=size) for size in (300, 1000)}
+    models = {
+        size: cfdna_core.fit(study.tables, "old", "dagip", plan_size=size) for size in (300, 1000)
+    }
     minibatch, exact = (model.apply(new, "new") for model in models.values())
 
     def distance(one: pd.DataFrame, other: pd.DataFrame) -> float:

@@ -41,7 +41,7 @@ def choices() -> None:
             st.selectbox,
             "Reference domain",
             project.choices.reference or domains[0],
-            widgets.chooser("reference"),
+            lambda name: state.choose(reference=None if name == domains[0] else name),
             "reference",
             options=domains,
             help="The other domains are corrected toward this one.",

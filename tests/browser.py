@@ -120,12 +120,13 @@ class Analyst:
         expect(self.page.get_by_role("heading", name="Results")).to_be_visible()
         self.settle()
 
+    def plots(self, least):
+        drawn = self.page.locator(".js-plotly-plot:has(.trace, .hm) >> visible=true")
+        expect(drawn.nth(least - 1)).to_be_visible()
+
     def tab(self, name, plots):
-        """Open a tab, and wait for at least this many drawn plots."""
         self.click(name, "tab")
-        expect(
-            self.page.locator(".js-plotly-plot .main-svg >> visible=true").nth(3 * plots - 1)
-        ).to_be_attached()
+        self.plots(plots)
 
     def download(self, name):
         with self.page.expect_download() as waiting:

@@ -2,9 +2,58 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from cfdna_core.readers import InputFile
+from cfdna_core.simulation import Site, simulate
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is not available")
+
+
+def small_study(kind, controls=20, cases=4, seed=0, population=None, **sites):
+    """Two simulated domains on few features, or the `sites` given."""
+    sites = sites or {"old": Site(controls, cases, bias=0), "new": Site(controls, cases)}
+    return simulate(kind, sites, population, bin_size=20_000_000, seed=seed)
+
+
+def error(found, truth):
+    """The distance between two tables, on the autosomes."""
+    columns = [name for name in truth if not name.startswith(("chrX", "chrY"))]
+    return np.linalg.norm(found.loc[truth.index, columns] - truth[columns])
+
+
+def example_paths(name, *files):
+    return [ROOT / "sample_data" / name / file for file in files]
+
+
+# Markdown, HTML, formulas and path separators. Every address is this machine's discard port.
+HOSTILE = [
+    "![x](http://localhost:9/a.png)",
+    "<img src=http://localhost:9/b.png>",
+    "=1+1",
+    "../../up",
+    "**S*1*** :red[x] :material/home: $a$ :smile: -> www.a.b",
+    "</script><b id=out>%{x}",
+]
+
+
+def hostile_files(kind):
+    """Two tables and a sheet in which domains, ids, conditions and a column have hostile names."""
+    study = small_study(kind, 12, 6)
+    ids = {old: f"{HOSTILE[n % len(HOSTILE)]} {n}" for n, old in enumerate(study.samples.index)}
+    sheet = (
+        study.samples.drop(columns="domain")
+        .replace("cancer", HOSTILE[1])
+        .assign(**{HOSTILE[0]: HOSTILE[5]})
+    )
+    tables = zip(
+        ("=SUM(1) **old**", "<img src=x> ![a](b)", "sheet"), [*study.tables.values(), sheet]
+    )
+    return [
+        InputFile(f"{name}.csv", table.rename(index=ids).to_csv().encode())
+        for name, table in tables
+    ]

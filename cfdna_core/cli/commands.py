@@ -91,8 +91,8 @@ def apply(options: Namespace) -> None:
     sheet = read_sheet(options.samples) if options.samples else None
     chunks: Iterable[Profiles] = stream_records(options.paths, **_reading(options))
     if options.new_batch:
-        chunks = [read_record(options.paths, **_reading(options))]
-        model = model.with_domain(chunks[0], domain, sheet)
+        chunks = [batch := read_record(options.paths, **_reading(options))]
+        model = model.with_domain(batch, domain, sheet)
         _tell(model.notes[-1:])
     with ExitStack() as stack:
         files: dict[Path, IO[bytes]] = {}

@@ -173,6 +173,7 @@ class Trial:
                 self._spread(values[side], domain) for side in (is_source, ~is_source)
             ]
         own = spreads["after"][0]
+        row["excess_variance"] = max(own**2 - spreads["after"][1] ** 2, 0)
         row["noise_added"] = own / max(*spreads["before"], 1e-12)
         row["spread_kept"] = own / max(min(*spreads["before"], spreads["after"][1]), 1e-12)
 

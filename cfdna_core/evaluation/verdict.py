@@ -109,13 +109,17 @@ def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -
         share = "Over 99%" if removed > 0.99 else f"About {removed:.0%}"
         said = f"{share} of the offset between the domains is gone."
     details = [
-        f"{said} A classifier tells them apart with AUC {after['domain_auc']:.2f} (before: "
-        f"{before['domain_auc']:.2f}; chance at this sample size: up to "
-        f"{after['domain_auc_chance']:.2f}).",
+        f"{said} A classifier tells them apart with AUC {after['domain_auc']:.2f}"
+        + ("." if left_alone else _compared_with(before["domain_auc"], after["domain_auc_chance"])),
         _biology_sentence(after, before, folds["noise_added"], space),
         _evidence_sentence(evidence, after, before),
     ]
     return Finding(bias, biology_of(evidence, space), tuple(details))
+
+
+def _compared_with(before: float, chance: float) -> str:
+    flawless = f"; with this many samples, a flawless method scores up to {chance:.2f} by chance"
+    return f" (before: {before:.2f}{flawless if np.isfinite(chance) else ''})."
 
 
 def _biology_sentence(

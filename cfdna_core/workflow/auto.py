@@ -24,7 +24,7 @@ SUMMARY = (
 )
 MIN_TO_CHOOSE = 15
 MIN_TO_CORRECT = 3
-CLEARLY_LESS_BIAS = 0.02  # of the squared offset before correction
+CLEARLY_LESS_BIAS = 0.05  # of the squared offset before correction
 SAME_DISTORTION = 0.02
 
 OFFSET_ONLY = ("factor_transport", {"factors": 0, "rescale": "no"})
@@ -105,11 +105,11 @@ def _best(
 
 
 def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> bool:
-    """Less bias by two standard errors, and no more distortion of the planted change."""
+    """Less bias, fixed and variable, by two standard errors; and no more distortion."""
     theirs, ours = (
         pd.concat([e.folds for e in side.values()], ignore_index=True) for side in (rival, leader)
     )
-    gain = ours["offset_after"] - theirs["offset_after"]
+    gain = (ours - theirs)[["offset_after", "excess_variance"]].sum(axis=1)
     margin = max(2 * standard_error(gain), CLEARLY_LESS_BIAS * ours["offset_before"].mean())
     distortion = (theirs["signal_error"] - ours["signal_error"]).mean()
     return bool(gain.mean() > margin and distortion <= SAME_DISTORTION)

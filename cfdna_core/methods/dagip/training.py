@@ -88,11 +88,13 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
             optimiser.step()
             losses.append(terms.tolist())
 
-    arrays = {name: tensor.detach().numpy().astype(float) for name, tensor in network.items()}
+    arrays = {
+        name: tensor.detach().numpy().astype(float, order="C") for name, tensor in network.items()
+    }
     return Trained(
         arrays,
         pd.DataFrame(losses, columns=TERMS).rename_axis("step"),
-        pd.DataFrame(plan / plan.sum(), own.index, theirs.index),
+        pd.DataFrame(plan / plan.sum(), own.index, theirs.index).sort_index(axis=1),
     )
 
 

@@ -15,7 +15,7 @@ from .strengths import strengths
 
 MIN_PAIRS = 3
 CONTROL_RANGE_IN_SDS = 2.0
-MIN_FOR_DIRECTIONS = 6
+MIN_FOR_DIRECTIONS, MOST_FOR_DIRECTIONS = 6, 1000
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -75,7 +75,8 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
     arrays = {"level": levels[0], "reference_level": levels[1], "loadings": np.empty((0, 0))}
     if settings["factors"] and min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
         rng = np.random.default_rng(training.seed)
-        found, scores, ratios = _find_directions(source, reference, space, settings["factors"], rng)
+        found, ratios = _find_directions(source, reference, space, settings["factors"], rng)
+        scores = _bias_strengths(found, source, space)
         if len(paired_source) >= max(len(source) / 2, 2 * len(ratios) + 2):
             differences = paired_source - paired_reference
             design = _bias_strengths(found, paired_source, space)
@@ -84,7 +85,7 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
             # The Gaussian transport map divides a direction by the root of its variance ratio.
             loadings = robust_fit(scores, source)[0][1:] * (1 - ratios**-0.5)[:, None]
         arrays |= found | {"loadings": loadings}
-        source = source - scores.clip(-found["limit"], found["limit"]) @ loadings
+        source = source - scores @ loadings
 
     slope = np.ones(source.shape[1])
     if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= 10:
@@ -104,14 +105,15 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
 
 def _find_directions(
     source: np.ndarray, reference: np.ndarray, space: Space, most: int, rng: np.random.Generator
-) -> tuple[Arrays, np.ndarray, np.ndarray]:
-    """How to measure the bias's strengths; the source's strengths; their variance ratios."""
-    details = [detail(rows, space) for rows in (source, reference)]
+) -> tuple[Arrays, np.ndarray]:
+    """How to measure the bias's strengths, and the variance ratio of each."""
+    drawn = (rows[rng.permutation(len(rows))[:MOST_FOR_DIRECTIONS]] for rows in (source, reference))
+    details = [detail(rows, space) for rows in drawn]
     (centre, weights), (target, target_weights) = map(robust_mean, details)
     centred = np.vstack([details[0] - centre, details[1] - target])
     scale, directions, noise = factor_model(centred, most)
     scores = strengths(centred / scale, directions, space)
-    is_source = np.arange(len(scores)) < len(source)
+    is_source = np.arange(len(scores)) < len(details[0])
     combinations, ratios = excess_directions(
         scores, np.append(weights, target_weights), is_source, noise, rng
     )
@@ -119,7 +121,7 @@ def _find_directions(
     # range may be disease, and is left alone.
     limit = np.sqrt(ratios) * (100 if is_ordered(space) else CONTROL_RANGE_IN_SDS)
     found = {"centre": centre, "scale": scale, "directions": directions, "limit": limit}
-    return found | {"combinations": combinations}, scores[is_source] @ combinations, ratios
+    return found | {"combinations": combinations}, ratios
 
 
 def _rescales(choice: str, space: Space) -> bool:

@@ -10,6 +10,8 @@ from ..base import Space
 
 REWEIGHTINGS = 3
 STEP_IN_SDS = 2.0
+FEATURES_FOR_SCALE = 1000
+BLOCK_CELLS = 200_000
 
 
 def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) -> np.ndarray:
@@ -19,12 +21,20 @@ def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) ->
     if not count or not is_ordered(space):
         return found
     left, right = np.triu_indices(count)
-    products = directions[left] * directions[right]
-    gram = np.empty((len(found), count, count))
-    for _ in range(REWEIGHTINGS):
-        residual = np.abs(standardised - found @ directions)
-        residual /= np.maximum(STEP_IN_SDS / MAD_PER_SD * median(residual, axis=1), 1e-9)[:, None]
-        weights = 1 / (1 + residual**2)
-        gram[:, left, right] = gram[:, right, left] = weights @ products.T
-        found = np.linalg.solve(gram, ((weights * standardised) @ directions.T)[..., None])[..., 0]
+    products = (directions[left] * directions[right]).T
+    some = slice(None, None, -(-standardised.shape[1] // FEATURES_FOR_SCALE))
+    step = max(BLOCK_CELLS // standardised.shape[1], 16)
+    for start in range(0, len(found), step):
+        block, estimate = standardised[start : start + step], found[start : start + step]
+        gram = np.empty((len(block), count, count))
+        for _ in range(REWEIGHTINGS):
+            weights = estimate @ directions  # the residuals turn into the weights, in place
+            weights -= block
+            weights *= weights
+            limit = (STEP_IN_SDS / MAD_PER_SD) ** 2 * median(weights[:, some], axis=1)[:, None]
+            weights += np.maximum(limit, 1e-18)
+            np.reciprocal(weights, out=weights)
+            gram[:, left, right] = gram[:, right, left] = weights @ products
+            weights *= block
+            estimate[:] = np.linalg.solve(gram, (weights @ directions.T)[..., None])[..., 0]
     return found

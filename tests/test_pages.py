@@ -1,0 +1,246 @@
+"""The four pages, through AppTest."""
+
+import gc
+import subprocess
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+from support import ROOT, small_study
+
+import cfdna_core
+from cfdna_app import editing, job, state
+from cfdna_app.job import Job
+from cfdna_core import Site
+from cfdna_core.evaluation import embedding
+from cfdna_core.export import csv_bytes
+from cfdna_core.methods import METHODS
+from cfdna_core.readers import InputFile
+from cfdna_core.workflow.project import SOLE
+
+ENTRY = str(ROOT / "tests" / "entry.py")
+
+
+class App:
+    def __init__(self):
+        self.test = AppTest.from_file(ENTRY, default_timeout=120)
+        self.rerun()
+
+    @property
+    def state(self):
+        return self.test.session_state["session"]
+
+    def rerun(self):
+        self.test.run()
+        while self.state.job is not None:
+            self.state.job.wait()
+            self.test.run()
+        assert not self.test.exception
+        return self
+
+    def go(self, page):
+        self.test.switch_page(f"../pages/{page}.py")
+        return self.rerun()
+
+    def widget(self, kind, label):
+        return next(each for each in getattr(self.test, kind) if label in each.label)
+
+    def click(self, label):
+        self.widget("button", label).click()
+        return self.rerun()
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value)
+        return self.rerun()
+
+    def load(self, study, sheet=True):
+        for position, (domain, table) in enumerate(study.tables.items()):
+            if position > 1:
+                editing.add_domain(self.state)
+            editing.add_files(
+                self.state, SOLE, position, [InputFile(f"{domain}.csv", csv_bytes(table))]
+            )
+        if sheet:
+            editing.set_file(
+                self.state, "samples", InputFile("sheet.csv", csv_bytes(study.samples))
+            )
+        return self.rerun()
+
+    def said(self):
+        kinds = ("markdown", "info", "warning", "error", "success", "caption")
+        return " ".join(e.value for kind in kinds for e in getattr(self.test, kind)).replace(
+            "\\", ""
+        )
+
+    def tab(self, name):
+        self.test.session_state["tab"] = name
+        return self.go("results")
+
+
+@pytest.mark.parametrize("page", ["method", "results", "download"])
+def test_a_page_opened_early_says_what_to_do(page):
+    assert "Nothing is loaded yet" in App().go(page).said()
+
+
+def test_the_first_page_imports_no_slow_library():
+    code = (
+        "import sys; from streamlit.testing.v1 import AppTest;"
+        f"assert not AppTest.from_file({ENTRY!r}, default_timeout=60).run().exception;"
+        "assert not {'torch', 'ot', 'sklearn', 'openTSNE'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_choices_survive_and_stale_results_cannot_be_downloaded():
+    app = App().load(small_study("coverage")).go("method")
+    app.set("radio", "Method", "factor_transport").set("number_input", "Factors", 3)
+    app.go("upload").go("method")
+    assert app.widget("number_input", "Factors").value == 3
+    assert "biology kept" in app.click("Run").said()
+    assert app.go("download").test.get("download_button")
+    app.go("upload").set("selectbox", "Reference domain", "new")
+    assert "stale" in app.go("results").said()
+    assert not app.go("download").test.get("download_button")
+    app.go("upload").set("selectbox", "Reference domain", "old")
+    assert app.go("download").test.get("download_button")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_and_every_tab_draws(method):
+    kind = "lengths" if method.endswith("nmf") else "coverage"
+    app = (
+        App()
+        .load(small_study(kind, 10, 5))
+        .go("method")
+        .set("radio", "Method", method)
+        .click("Run")
+    )
+    names = [tab.label for tab in app.test.tabs]
+    assert {"t-SNE", "Transport plan", "Patient"} <= set(names)
+    for name in set(names) - {"Detection", "Compare methods"}:
+        assert app.tab(name).test.get("plotly_chart"), name
+        assert not app.test.error or "biology" in app.test.error[0].value
+
+
+def test_a_colour_or_a_tab_recomputes_nothing(monkeypatch):
+    calls, real = [], embedding.tsne
+    monkeypatch.setattr(embedding, "tsne", lambda *arguments: calls.append(1) or real(*arguments))
+    app = App().load(small_study("positive")).go("method").click("Run").tab("t-SNE")
+    for column in ("condition", "age", "specimen"):
+        app.widget("selectbox", "Colour by").set_value(column)
+        app.tab("t-SNE").tab("Profiles").tab("t-SNE")
+    assert len(calls) == 2  # before and after
+
+
+def test_without_conditions_the_user_confirms_comparable_people():
+    app = App().load(small_study("positive"), sheet=False).go("method")
+    assert app.widget("button", "Run").disabled
+    assert "comparable people" in app.set("checkbox", "I confirm", True).click("Run").said()
+
+
+def test_a_confounded_domain_stops_until_the_user_decides():
+    app = (
+        App()
+        .load(small_study("positive", old=Site(20, 0, 0), new=Site(20), sick=Site(0, 10)))
+        .go("method")
+    )
+    assert "'sick'" in app.said()
+    assert app.widget("button", "Run").disabled
+    app.set("radio", "neither controls", "keep").click("Run")
+    assert "Uncorrected" in app.go("download").said()
+
+
+def test_one_bad_file_is_named_and_the_rest_stay():
+    study, app = small_study("positive"), App()
+    app.load(study)
+    editing.add_files(app.state, SOLE, 1, [InputFile("scan.pdf", b"%PDF-1.7 ...")])
+    assert "scan.pdf" in app.rerun().said()
+    assert "24 samples" in app.said()
+    assert not app.set("checkbox", "Leave out the 1 file", True).test.error
+
+
+def test_one_domain_still_gets_signatures():
+    app = App().load(small_study("lengths", only=Site(15, 10, 0))).go("method").click("Run")
+    assert "only one domain" in app.said()
+    assert app.tab("Signatures").test.get("plotly_chart")
+
+
+def test_the_weekly_path():
+    study, app = small_study("coverage"), App()
+    model = cfdna_core.fit(study.tables, samples=study.samples).to_bytes()
+    editing.switch_task(app.state, state.APPLY)
+    editing.set_file(app.state, "model", InputFile("kit.cfdna", model))
+    editing.add_files(
+        app.state, SOLE, 0, [InputFile("week.csv", csv_bytes(study.tables["new"][-1:]))]
+    )
+    assert app.rerun().go("method").widget("button", "Run").disabled
+    assert (
+        "1 of 1 sample passed QC"
+        in app.set("selectbox", "Which protocol", "new").click("Run").said()
+    )
+
+
+def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(monkeypatch):
+    started, session = Event(), state.Session()
+
+    def endless(project, progress):
+        started.set()
+        while True:
+            progress(0, "Waiting")
+
+    monkeypatch.setattr(state, "run_project", endless)
+    session.run()
+    first = session.job
+    session.run()
+    assert session.job is first
+    assert started.wait(60)
+    editing.add_files(session, SOLE, 0, [InputFile("other.csv", b"sample_id,a\nx,1\n")])
+    first.wait(10)
+    session.collect()
+    assert not first.is_running
+    assert session.outcome is None
+
+
+def test_an_abandoned_job_stops_and_frees_its_memory(monkeypatch):
+    monkeypatch.setattr(job, "ABANDONED_AFTER", 0.05)
+    held = []
+
+    def work(progress):
+        data = np.ones(10)
+        held.append(weakref.ref(data))
+        while True:
+            progress(0, "Waiting")
+
+    abandoned = Job("Fitting", work, is_wanted=lambda: False)
+    abandoned.wait(10)
+    gc.collect()
+    assert not abandoned.is_running
+    assert held[0]() is None
+
+
+def test_fits_in_five_threads_equal_fits_alone():
+    def corrected(job):
+        seed, (kind, method) = job
+        study = small_study(kind, seed=seed)
+        return cfdna_core.fit(study.tables, "old", method, seed=seed).apply(
+            study.tables["new"], "new"
+        )
+
+    jobs = list(
+        enumerate(
+            [
+                ("coverage", "dagip"),
+                ("positive", "dagip"),
+                ("lengths", "bnmf"),
+                ("motifs", "auto"),
+                ("real", "mapping_transport"),
+            ]
+        )
+    )
+    alone = list(map(corrected, jobs))
+    with ThreadPoolExecutor(5) as pool:
+        assert all(one.equals(other) for one, other in zip(pool.map(corrected, jobs), alone))
