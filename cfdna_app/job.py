@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import time
 import traceback
@@ -67,3 +68,4 @@ class Job:
                 f"This failed unexpectedly ({type(fault).__name__}); the terminal shows where. "
                 "Your data is still loaded: try another method, and please report it."
             )
+        gc.collect()  # a fit's arrays can sit in cycles, and the server does not collect on its own

@@ -20,6 +20,11 @@ def keep_uploads_in_memory() -> None:
 def libraries() -> Thread:
     """Import the slow libraries while the user chooses a method. Whoever needs them joins this
     thread, since two threads importing one library can each see half of it."""
-    thread = Thread(target=lambda: [import_module(name) for name in SLOW_LIBRARIES], daemon=True)
+
+    def load() -> None:
+        for name in SLOW_LIBRARIES:
+            import_module(name)
+
+    thread = Thread(target=load, daemon=True)
     thread.start()
     return thread

@@ -138,11 +138,11 @@ def job_status() -> None:
         refusal(state.error)
 
 
-@st.fragment(run_every=0.3)
+@st.fragment(run_every=0.5)
 def _progress() -> None:
     state = session()
     if state.job is None or not state.job.is_running:
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.progress(state.job.fraction, text(f"{state.job.title}: {state.job.message.lower()}"))
+        st.progress(state.job.fraction, text(f"{state.job.title} · {state.job.message}"))
         st.button("Cancel", on_click=state.cancel, icon=":material/close:")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from . import limits
 from .errors import InputError, listing
 from .features import Features
+from .lazy import cached_property
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from . import genome
 from .errors import InputError, listing
+from .lazy import cached_property
 
 BIN = re.compile(
     r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from .lazy import cached_property
 from .preparation import Preparation
 from .robust import median
 from .space import Space

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from .errors import InputError, listing
 from .features import Features, require_same_build
 from .gc_bias import gc_curves
 from .kinds import Kind
+from .lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)

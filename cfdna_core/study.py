@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from . import limits, sheet
 from .dataset import Profiles, Table, as_profiles, require_within_limits
 from .errors import InputError, counted, listing
+from .lazy import cached_property
 from .planning import CoverageOptions, plan_preparation
 from .preparation import Preparation
 

@@ -257,7 +257,7 @@ def test_double_click_cancel_back_and_refresh_are_harmless(analyst):
         analyst.page.keyboard.press("Enter")
         analyst.settle()
     analyst.page.get_by_role("button", name="Run", exact=True).dblclick()
-    expect(analyst.page.get_by_text("fitting dagip")).to_be_visible()
+    expect(analyst.page.get_by_text("Fitting DAGIP")).to_be_visible()
     analyst.click("Cancel")
     analyst.click("3 Results", "link")
     analyst.see("no results yet")

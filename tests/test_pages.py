@@ -122,7 +122,7 @@ def test_every_method_runs_and_every_tab_draws(method):
     names = [tab.label for tab in app.test.tabs]
     assert {"t-SNE", "Transport plan", "Patient"} <= set(names)
     for name in set(names) - {"Detection", "Compare methods"}:
-        assert app.tab(name).test.get("plotly_chart"), name
+        assert app.tab(name).test.get("dataframe" if name == "Copy number" else "plotly_chart")
         assert not app.test.error or "biology" in app.test.error[0].value
 
 

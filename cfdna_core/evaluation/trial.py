@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ..lazy import cached_property
 from ..lens import Lens, centre_of, lens_for
 from ..matching import Match, match_size
 from ..progress import SILENT, Progress

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ..dataset import Layout
 from ..errors import InputError, counted
+from ..lazy import cached_property
 from . import vocabulary
 from .grid import Grid
 from .numeric import is_number, is_text, plain_name, plain_names

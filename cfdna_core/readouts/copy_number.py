@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from threading import Event
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from ..dataset import Table
 from ..errors import InputError, listing
+from ..lazy import cached_property
 from ..progress import SILENT, Progress, Report
 from .grid import run_starts
 from .panel import STATED_LIMIT, Controls, Panel, Scoring

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
 from .. import genome
 from ..errors import InputError
 from ..features import Features
+from ..lazy import cached_property
 
 
 class Grid:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..lazy import cached_property
 from ..progress import SILENT, Progress
 from ..study import Study
 from .lasso import ENOUGH_PER_CLASS, Arrays, can_score, fit_score, log_odds, score

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ..lazy import cached_property
 from ..lens import MIN_ANONYMOUS
 from ..matching import match_for
 from ..methods import nmf

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
 from ..evaluation.trial import MIN_SAMPLES, PERMUTATIONS, Evidence, Trial
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
+from ..lazy import cached_property
 from ..matching import match_for, match_size
 from ..progress import SILENT, Progress
 from ..study import Study

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..container import read_bytes, replacing
 from ..dataset import Profiles, Table, as_profiles
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
+from ..lazy import cached_property
 from ..lens import centre_of
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS

@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ import pandas as pd
 from ..container import read_bytes
 from ..dataset import Profiles
 from ..errors import InputError
+from ..lazy import cached_property
 from ..methods import METHODS
 from ..parameters import Settings
 from ..planning import MIN_MAPPABILITY, CoverageOptions, common_kind

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..lazy import cached_property
 from ..methods.nmf import NMF
 from ..progress import SILENT, Progress
 from ..readouts.calls import StudyCaller, StudyCalls

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..evaluation import embedding
+from ..lazy import cached_property
 from ..linalg import principal_directions
 from ..matching import match_for
 from ..robust import at_least_typical, quantiles

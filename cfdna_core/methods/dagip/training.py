@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
+from torch.optim.adam import adam
 
 from ...factors import detail, excess_directions, factor_model, from_detail, robust_fit, robust_mean
 from ...kinds import Kind
@@ -41,6 +42,32 @@ class Batch:
     kept: Tensor
 
 
+class Adam:
+    """torch's own Adam step. Its optimiser class would spend a second importing the compiler."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
+        self.means = [torch.zeros_like(each) for each in parameters]
+        self.squares = [torch.zeros_like(each) for each in parameters]
+        self.steps = [torch.zeros(()) for _ in parameters]
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        gradients = list(torch.autograd.grad(loss, self.parameters))
+        state = self.parameters, gradients, self.means, self.squares, [], self.steps
+        with torch.no_grad():
+            adam(
+                *state,
+                lr=rate,
+                beta1=0.7,
+                beta2=0.95,
+                eps=1e-8,
+                weight_decay=0,
+                amsgrad=False,
+                maximize=False,
+                foreach=True,
+            )
+
+
 def train(training: Training, domain: str, settings: Settings, progress: Progress) -> Trained:
     rng, space = np.random.default_rng(training.seed), training.space
     source, reference = (rows.astype(np.float32) for rows in training.comparable(domain))
@@ -49,7 +76,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
     start = net.initial_parameters(constants, settings["hidden_units"], rng)
     parameters = {name: _tensor(array).requires_grad_() for name, array in start.items()}
     network = {name: _tensor(array) for name, array in constants.items()} | parameters
-    optimiser = torch.optim.Adam(parameters.values(), betas=(0.7, 0.95), fused=True)
+    optimiser = Adam(list(parameters.values()))
     centre, spread = statistics
     distance = DISTANCES[settings["distance"]]
 
@@ -82,10 +109,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
             terms = _loss_terms(
                 corrected, batch, _tensor(targets), quartile_rows, network, settings
             )
-            optimiser.param_groups[0]["lr"] = settings["learning_rate"] * (1 - done)
-            optimiser.zero_grad()
-            terms.sum().backward()
-            optimiser.step()
+            optimiser.step(terms.sum(), settings["learning_rate"] * (1 - done))
             losses.append(terms.tolist())
 
     arrays = {

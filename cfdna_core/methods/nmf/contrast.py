@@ -8,10 +8,10 @@ a filter be told from the luck of who was sampled.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from functools import cached_property
 
 import numpy as np
 
+from ...lazy import cached_property
 from ...linalg import principal_directions
 from ..base import Arrays
 

@@ -13,10 +13,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from ...lazy import cached_property
 from ...progress import Progress
 from .newton import ROUGH, Penalty, Point, divergence, newton_step, regress, shares
 
