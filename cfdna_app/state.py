@@ -39,7 +39,8 @@ class Session:
     job: Job | None = None
     error: InputError | None = None  # of the last job
     drops: int = 0  # in the uploaders' keys, so that each empties once its files are taken
-    show_results: bool = False
+    show_results: bool = False  # the router goes there on its next turn
+    analysing: bool = False  # the job adds to the results, and does not replace them
     tried: set[str] = field(default_factory=set)  # analyses that started by themselves
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -78,7 +79,7 @@ class Session:
 
     def analyse(self, name: str, title: str) -> None:
         if isinstance(run := self.fresh_outcome, Run):
-            self._start(title, partial(run.analyse, name))
+            self._start(title, partial(run.analyse, name), analysing=True)
 
     def cancel(self) -> None:
         if self.job is not None:
@@ -94,7 +95,7 @@ class Session:
         if job.result is not None:
             self.outcome, self.project = job.result, job.result.project
             self.task = APPLY if "model" in self.project.files else FIT
-            self.confirmed_comparable = self.show_results = True
+            self.confirmed_comparable = True
             self._remembered.clear()
             self.tried.clear()
 
@@ -106,7 +107,7 @@ class Session:
             del self._remembered[next(iter(self._remembered))]
         return value
 
-    def _start(self, title: str, work: Callable[[Progress], Any]) -> None:
+    def _start(self, title: str, work: Callable[[Progress], Any], analysing: bool = False) -> None:
         if self.job is not None:  # a second click
             return
 
@@ -116,6 +117,9 @@ class Session:
                 libraries.join(0.1)
             return work(progress)
 
+        # Go to Results now. A move made when the job ends can collide with a tick of the
+        # progress timer, which leaves the page blank.
+        self.analysing, self.show_results = analysing, not analysing
         libraries = server.libraries()
         self.error, self.job = None, Job(title, once_ready, _connection_check())
 

@@ -62,12 +62,12 @@ def send_back(name: str, why: str) -> NoReturn:
 
 def require_outcome() -> Outcome:
     state = session()
+    if state.job is not None and not state.analysing:
+        st.stop()
     if (outcome := state.fresh_outcome) is not None:
         return outcome
     if not state.project.labels:
         send_back("upload", "Nothing is loaded yet. Upload profiles, or open an example.")
-    if state.job is not None:
-        st.stop()
     if state.outcome is not None:
         send_back(
             "method",

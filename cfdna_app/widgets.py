@@ -144,5 +144,5 @@ def _progress() -> None:
     if state.job is None or not state.job.is_running:
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.progress(state.job.fraction, text(f"{state.job.title} · {state.job.message}"))
         st.button("Cancel", on_click=state.cancel, icon=":material/close:")
+        st.progress(state.job.fraction, text(f"{state.job.title} · {state.job.message}"))

@@ -118,6 +118,7 @@ class Analyst:
     def run(self):
         self.page.get_by_role("button", name="Run", exact=True).click()
         expect(self.page.get_by_role("heading", name="Results")).to_be_visible()
+        expect(self.page.get_by_role("tab").first).to_be_visible()
         self.settle()
 
     def plots(self, least):

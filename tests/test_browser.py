@@ -259,7 +259,6 @@ def test_double_click_cancel_back_and_refresh_are_harmless(analyst):
     analyst.page.get_by_role("button", name="Run", exact=True).dblclick()
     expect(analyst.page.get_by_text("Fitting DAGIP")).to_be_visible()
     analyst.click("Cancel")
-    analyst.click("3 Results", "link")
     analyst.see("no results yet")
     analyst.page.go_back()
     analyst.see("Settings of dagip")
