@@ -1,15 +1,11 @@
-"""The figures in docs/clinical.md. Run `speed` on an idle machine.
+"""The figures in docs/clinical.md.
 
-python -m benchmarks.clinical [agreement planted prenatal detection speed] [--method auto]
+python -m benchmarks.clinical [agreement planted prenatal detection] [--method auto]
 """
 
 from __future__ import annotations
 
 import argparse
-import subprocess
-import sys
-import timeit
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,17 +17,19 @@ from cfdna_core.readouts.detection import detect
 from cfdna_core.readouts.z_scores import fetal_fraction, z_scores
 from cfdna_core.simulation import Population, Site, simulate
 
+from .common import SHARED
+
 MEGABASE = 1_000_000
 SEEDS = range(3)
 
 
-def real_data(options: argparse.Namespace, folder: str, *names: str) -> list[pd.DataFrame]:
-    return [pd.read_csv(options.shared / "data" / folder / f"{n}.csv", index_col=0) for n in names]
+def real_data(folder: str, *names: str) -> list[pd.DataFrame]:
+    return [pd.read_csv(SHARED / "data" / folder / f"{n}.csv", index_col=0) for n in names]
 
 
 def agreement(options: argparse.Namespace) -> pd.DataFrame:
     """Tumour fraction against the published ichorCNA values."""
-    table, sheet, bins = real_data(options, "coverage-pancreatic", "coverage", "samples", "bins")
+    table, sheet, bins = real_data("coverage-pancreatic", "coverage", "samples", "bins")
     published = sheet["tumour_fraction"].dropna()
     normals, gc, rows = table.loc[published.index[published < 0.03]], bins["gc"], {}
     for name, inputs in {
@@ -110,7 +108,7 @@ def pregnancies(method: str, seed: int) -> pd.DataFrame:
 
 def detection(options: argparse.Namespace) -> pd.DataFrame:
     """Cancer detection on two real nucleosome studies, with each as the reference in turn."""
-    *tables, sheet = real_data(options, "nucleosome-two-studies", "delfi", "lucas", "samples")
+    *tables, sheet = real_data("nucleosome-two-studies", "delfi", "lucas", "samples")
     tables, parts = dict(zip(("delfi", "lucas"), tables)), {}
     for reference in tables:
         model = cfdna_core.fit(tables, reference, options.method, samples=sheet)
@@ -127,22 +125,11 @@ def detection(options: argparse.Namespace) -> pd.DataFrame:
     return pd.concat(parts, names=["reference"]).fillna("")
 
 
-def speed(options: argparse.Namespace) -> pd.DataFrame:
-    """200 simulated tumours in 1-Mb bins against 50 controls, beside DAGIP's published schedule."""
-    table = simulate("coverage", {"lab": Site(50, 200, 0)}, bin_size=MEGABASE).tables["lab"]
-    seconds = np.median(timeit.repeat(lambda: copy_number(table[50:], table[:50]), number=1))
-    command = [options.shared / "yardstick" / "published_cost.py", "dagip", "250", "2700"]
-    published = float(subprocess.check_output([sys.executable, *command]))
-    row = {"seconds": seconds, "published": published, "ratio": published / seconds}
-    return pd.DataFrame(row, [f"200 × {table.shape[1]:,}"])
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (agreement, planted, prenatal, detection, speed)}
+    parts = {part.__name__: part for part in (agreement, planted, prenatal, detection)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(unknown)}")

@@ -1,35 +1,28 @@
 """bNMF on seven real sites, beside the cost of the published Adam schedule. Use an idle machine.
 
-python -m benchmarks.nmf_speed [--shared ../shared]
+python -m benchmarks.nmf_speed
 """
 
 from __future__ import annotations
 
-import argparse
-import subprocess
-import sys
 import time
-from pathlib import Path
 from statistics import median
 
 import pandas as pd
 
 import cfdna_core
 
+from .common import SHARED, published_seconds
+
 ADAM_LOSS = {5: 1.075e-4, 20: 3.31e-6}  # after 40,000 steps, from the yardstick's README
 PLAIN = {"anchor": False, "min_volume": 0}
 SEEDS = range(3)
 
 
-def seven_sites(shared: Path) -> dict[str, pd.DataFrame]:
-    folder = shared / "data" / "lengths-seven-sites"
+def seven_sites() -> dict[str, pd.DataFrame]:
+    folder = SHARED / "data" / "lengths-seven-sites"
     counts = pd.read_csv(folder / "lengths.csv", index_col=0) + 1  # as for Adam's losses
     return dict(list(counts.groupby(pd.read_csv(folder / "samples.csv", index_col=0)["domain"])))
-
-
-def published_seconds(shared: Path, *shape: int) -> float:
-    script = shared / "yardstick" / "published_cost.py"
-    return float(subprocess.check_output([sys.executable, script, "bnmf", *map(str, shape)]))
 
 
 def timed(tables: dict[str, pd.DataFrame], **settings: object) -> tuple[float, float]:
@@ -44,14 +37,11 @@ def timed(tables: dict[str, pd.DataFrame], **settings: object) -> tuple[float, f
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shared", type=Path, default=Path(__file__).parents[2] / "shared")
-    shared = parser.parse_args().shared
-    tables = seven_sites(shared)
+    tables = seven_sites()
     shape = pd.concat(tables).shape
     rows = []
     for rank, adam_loss in ADAM_LOSS.items():
-        published = published_seconds(shared, *shape, rank)
+        published = published_seconds("bnmf", *shape, rank)
         for name, settings in (("no anchor, no penalty", PLAIN), ("defaults", {})):
             seconds, loss = timed(tables, signatures=rank, **settings)
             rows.append(

@@ -120,8 +120,10 @@ class Features:
             return other.keys.get_indexer(self.keys)
         self.require_same_build(other, mine, theirs)
         # Tables count from 0 or from 1, so their starts may differ by one throughout.
-        attempts = (other.keys.get_indexer(self._bin_keys(shift)) for shift in (0, 1, -1))
-        found = max(attempts, key=lambda positions: int((positions >= 0).sum()))
+        found = other.keys.get_indexer(self.keys)
+        if (found < 0).mean() > 0.5:
+            shifted = (other.keys.get_indexer(self._bin_keys(shift)) for shift in (1, -1))
+            found = max(found, *shifted, key=lambda positions: int((positions >= 0).sum()))
         absent = self.bins[found < 0]
         strays = other.bins[~np.isin(np.arange(len(other)), found)]
         if clash := _overlapping(absent, strays):

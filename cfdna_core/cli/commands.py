@@ -124,11 +124,17 @@ def read(options: Namespace) -> None:
 
 
 def methods(options: Namespace) -> None:
-    print(f"auto\n  {auto.SUMMARY}")
+    """As Markdown, since docs/settings.md is this very output."""
+    print("# Methods and their settings\n\nThis is what `cfdna-bridge methods` prints.")
+    print(f"\n## auto\n\n{auto.SUMMARY}")
     for method in METHODS.values():
-        print(f"{method.name} ({', '.join(method.kinds)})\n  {method.summary}")
+        print(f"\n## {method.name}\n\n{method.summary}\n\nKinds: {', '.join(method.kinds)}.")
+        if method.corrects:
+            print(f"Needs {method.min_samples} controls or pairs in each domain.")
+        if method.parameters:
+            print("\n| Setting | Default | Allowed | Meaning |\n|---|---|---|---|")
         for each in method.parameters:
-            print(f"  --set {each.name}={each.shown_default}  ({each.allowed})\n      {each.help}")
+            print(f"| `{each.name}` | {each.shown_default} | {each.allowed} | {each.help} |")
 
 
 def _project(options: Namespace) -> Project:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from .. import limits
 from ..dataset import Profiles, Source, require_within_limits
@@ -139,6 +140,10 @@ def _aligned(parts: list[Part], reject: Reject) -> tuple[list[str], dict[Part, n
     features = Features(usual[0].features.to_pylist())
     positions = dict.fromkeys(usual, np.arange(len(features)))
     for group in others:
+        spelled_alike = pc.index_in(group[0].features, value_set=usual[0].features)
+        if not spelled_alike.null_count:  # only the order differs, so nothing needs parsing
+            positions |= dict.fromkeys(group, spelled_alike.to_numpy())
+            continue
         own = Features(group[0].features.to_pylist())
         for part in group:
             with rejecting(part.file, reject):

@@ -1,0 +1,61 @@
+"""The manual's examples run, its links lead somewhere, and its settings are the code's."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+from cfdna_core.cli import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return "\n".join(
+        re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    )
+
+
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [
+        pytest.param(p, each, id=f"{p.stem}-{each}")
+        for p in PAGES
+        for each in ("python", "sh")
+        if blocks(p, each)
+    ],
+)
+def test_the_examples_run(page, language, tmp_path):
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    command = [sys.executable, "-W", "error", "-c", blocks(page, language)]
+    if language == "sh":
+        alias = f'cfdna-bridge() {{ {shlex.quote(sys.executable)} -m cfdna_app.launch "$@"; }}'
+        command = ["bash", "-ec", f"{alias}\n{blocks(page, language)}"]
+    result = subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_settings_page_is_current(capsys):
+    main(["methods"])
+    assert capsys.readouterr().out == (ROOT / "docs/settings.md").read_text("utf-8")
