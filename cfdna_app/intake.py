@@ -271,7 +271,7 @@ def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -
         )
     if not options.get("skip_unreadable"):
         for problem in problems[:MOST_PROBLEMS]:
-            st.error(text(problem.message))
+            st.error(widgets.message(problem.message))
     questions = {problem.option: problem.choices for problem in problems if problem.option}
     for name, choices in questions.items():
         answer = options.get(name) if options.get(name) in choices else None

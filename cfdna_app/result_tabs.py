@@ -61,13 +61,13 @@ def presentation(run: Run, label: str) -> None:
         "The protocols before and after": lambda: exhibits.pca(result)
     }
     for heading, patient in clinical.telling_patients(result).items():
-        slides[heading] = partial(clinical.patient, result, *patient)
+        slides[heading] = partial(clinical.telling_exhibits, result, *patient)
     if result.signature_model is not None:
         slides["Signatures"] = lambda: islice(clinical.signatures(result), 1)
     if run.detection is not None:
         slides["Finding cancer"] = lambda: islice(clinical.detection(run), 1)
     for tab, (heading, slide) in zip(
-        st.tabs(list(slides), key="slide", on_change="rerun"), slides.items()
+        st.tabs(list(map(text, slides)), key="slide", on_change="rerun"), slides.items()
     ):
         if tab.open:
             with tab:

@@ -31,17 +31,19 @@ def choices() -> None:
     state = session()
     tables = attempt(lambda: {label: state.project.tables(label) for label in state.project.labels})
     if isinstance(tables, InputError):
+        leave_out()
         return
     domains = list(next(iter(tables.values())))
     editing.forget_lost_reference(state, domains)
     studies, project = state.studies(), state.project
     first = None if isinstance(studies, InputError) else next(iter(studies.values()))
+    automatic = domains[0] if first and first.can_be_reference(domains[0]) else None
     with st.container(horizontal=True):
         bound(
             st.selectbox,
             "Reference domain",
-            project.choices.reference or domains[0],
-            lambda name: state.choose(reference=None if name == domains[0] else name),
+            first.reference if first else project.choices.reference or domains[0],
+            lambda name: state.choose(reference=None if name == automatic else name),
             "reference",
             options=domains,
             help="The other domains are corrected toward this one.",
@@ -162,3 +164,15 @@ def comparability(studies: dict[str, Study]) -> bool:
         format_func=CONFOUNDED_WORDS.get,
     )
     return not isinstance(problem, InputError)
+
+
+def refusal(error: InputError) -> None:
+    """A file that cannot be read is already named in its own drop zone."""
+    project = session().project
+    uploads = (upload for label in project.labels for upload in project.uploads(label))
+    if any(
+        isinstance(attempt(partial(getattr, upload, "record")), InputError) for upload in uploads
+    ):
+        st.info("First settle the files that are marked above.")
+    else:
+        widgets.refusal(error)

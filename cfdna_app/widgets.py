@@ -12,13 +12,15 @@ import streamlit as st
 from cfdna_core.errors import ConfoundingError, InputError
 from cfdna_core.parameters import Parameter
 from cfdna_core.plots.theme import CONFIG
-from cfdna_core.report.exhibits import Exhibit
+from cfdna_core.report.exhibits import Exhibit, headed
 
 from .state import attempt, session
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, icons and arrows even in escaped text; an invisible joiner stops it.
 TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
+KEYWORDS = re.compile(r" \((control|confounded='\w+')\)| To go on without, set .*")
+OPTION = re.compile(r"Set (\w+)= \(--\w+\) to")
 MOST_ROWS = 5000
 
 
@@ -28,16 +30,21 @@ def text(value: object) -> str:
     return PUNCTUATION.sub(r"\\\g<0>", joined)
 
 
+def message(refused: object) -> str:
+    """A refusal without its Python keywords and flags, for which the app has widgets."""
+    return text(KEYWORDS.sub("", OPTION.sub(r"Choose the \1:", str(refused))))
+
+
 def bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {text(line)}" for line in lines)
 
 
 def refusal(error: InputError) -> None:
     if isinstance(error, ConfoundingError):
-        st.error(text(error.summary), icon=":material/front_hand:")
+        st.error(message(error.summary), icon=":material/front_hand:")
         table(error.cross_table)
     else:
-        st.error(text(error), icon=":material/error:")
+        st.error(message(error), icon=":material/error:")
 
 
 def table(frame: pd.DataFrame) -> None:
@@ -63,7 +70,7 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, large: bool = False) -> 
             st.info(text(built))
             continue
         if isinstance(built, pd.DataFrame):
-            table(built)
+            table(headed(built))
         else:
             chart(built, (exhibit.title, *about), large)
         (st.markdown if large else st.caption)(text(exhibit.caption))
@@ -88,8 +95,18 @@ def bound(
     **options: Any,
 ) -> None:
     """A widget that shows a value of the session and reports changes, so it never forgets."""
-    st.session_state[key] = value
-    widget(label, key=key, on_change=lambda: change(st.session_state[key]), **options)
+    # A value that changed elsewhere gets a new widget, or the browser could send the old one back.
+    generations = st.session_state.setdefault("generations", {})
+    generation, shown = generations.get(key, (0, value))
+    generation += shown != value
+    generations[key], own_key = (generation, value), f"{key}-{generation}"
+
+    def changed() -> None:
+        generations[key] = generation, st.session_state[own_key]
+        change(st.session_state[own_key])
+
+    st.session_state[own_key] = value
+    widget(label, key=own_key, on_change=changed, **options)
 
 
 def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> None:

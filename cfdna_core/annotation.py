@@ -33,6 +33,8 @@ def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
 
 def blacklisted(features: Features, regions: pd.DataFrame) -> np.ndarray:
     """Which bins overlap a region. `regions` starts with chromosome, start and end, as BED does."""
+    if not isinstance(regions, pd.DataFrame) or regions.shape[1] < 3:
+        raise InputError("The blacklist is not a table of regions. Read it with read_blacklist.")
     if features.bins is None:
         raise InputError("A blacklist needs features named as bins, such as chr1:1-1000000.")
     bins = features.bins.reset_index(drop=True)

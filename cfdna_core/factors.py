@@ -84,6 +84,8 @@ def excess_directions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Combinations of the scores that vary more in the source than relabelling the samples
     explains (as columns), and the ratio of source to reference variance along each."""
+    noise = max(noise, 1e-9 * float((scores**2).sum()) / len(scores))  # if one side never varies
+    scores = scores.astype(float)
     ratios, combinations = _variance_ratios(scores, weights, is_source, noise)
     by_chance = [
         _variance_ratios(scores, weights, rng.permutation(is_source), noise)[0].max(initial=1)

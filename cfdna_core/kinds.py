@@ -88,7 +88,7 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
     low, high = np.nanmin(values), np.nanmax(values)
     if features.bins is not None:
         typical = median(values[:: -(-len(values) // 20)].reshape(1, -1), axis=1)[0]
-        if low >= 0 and typical < 0.9:
+        if low >= 0 and typical < 0.9 and not _shows_dosage(features, values[:200]):
             return KINDS["fraction" if high <= 1 else "positive"]
         return KINDS["coverage"]
     if low < 0:
@@ -101,3 +101,17 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
         if features.lengths.min() > 1 or totals.max() > 2 * totals.mean():
             return KINDS["lengths"]
     return KINDS["fraction" if high <= 1 else "positive"]
+
+
+def _shows_dosage(features: Features, values: np.ndarray) -> bool:
+    """Low values are still coverage if they are shares of the reads, if gaps in the genome are
+    empty in everybody, or if somebody has one X or no Y."""
+    assert features.bins is not None
+    if (
+        np.allclose(np.nansum(values, axis=1), 1, atol=0.01)
+        or (values == 0).all(axis=0).mean() > 0.02
+    ):
+        return True
+    level = median(values[:, features.autosomal], axis=1)
+    on_each = ((features.bins["chromosome"] == name).to_numpy() for name in ("X", "Y"))
+    return any((median(values[:, on], axis=1) < 0.6 * level).any() for on in on_each if on.any())

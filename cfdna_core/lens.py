@@ -9,11 +9,11 @@ import pandas as pd
 
 from .lazy import cached_property
 from .preparation import Preparation
-from .robust import median
+from .robust import quantiles
 from .space import Space
 from .study import Study
 
-MIN_ANONYMOUS = 3  # the centre of fewer samples would be somebody's profile
+MIN_ANONYMOUS = 3  # the centre of fewer people would be somebody's profile
 MIN_CONSTANT = 10  # in a smaller domain, a sparse feature can be constant by chance
 
 
@@ -44,6 +44,9 @@ class Lens:
         if self.preparation.kind.level == "sum":
             level = 1 / np.maximum(~gaps @ centre, 1e-12)[:, None]
         return np.where(gaps, centre * level, values)
+
+    def see(self, prepared: pd.DataFrame, centre: np.ndarray) -> np.ndarray:
+        return self.view(self.fill(prepared.to_numpy(), centre))[0]
 
     def view(self, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
         """The fitted features, renormalised, and the level that they were divided by."""
@@ -87,14 +90,15 @@ def _constant(domains: list[np.ndarray]) -> np.ndarray:
 
 
 def centre_of(study: Study, domain: str, fallback: np.ndarray | None = None) -> np.ndarray:
-    """The median profile of the domain's controls, or of a wider set where they are few."""
-    values = study.tables[domain].to_numpy()
+    """The typical profile of the domain's controls, or of a wider set where they are few."""
+    values, people = study.tables[domain].to_numpy(), study.people[domain]
     centre = np.full(values.shape[1], np.nan)
-    for rows in (study.is_control(domain), np.ones(len(values), bool)):
-        if rows.sum() >= MIN_ANONYMOUS and np.isnan(centre).any():
-            centre = np.where(
-                np.isnan(centre), median(values if rows.all() else values[rows]), centre
-            )
+    for rows in (np.flatnonzero(study.is_control(domain)), np.arange(len(values))):
+        rows = rows[np.unique(people[rows], return_index=True)[1]]
+        if len(rows) >= MIN_ANONYMOUS and np.isnan(centre).any():
+            # The mean of the quartiles is robust and, unlike a median, nobody's own value.
+            found = np.mean(quantiles(values[rows], [0.25, 0.5, 0.75]), axis=0)
+            centre = np.where(np.isnan(centre), found, centre)
     if np.isnan(centre).any():
         if fallback is None and domain != study.reference:
             fallback = centre_of(study, study.reference)

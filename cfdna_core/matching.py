@@ -19,6 +19,8 @@ CONFOUNDED = Parameter(
     choices=("stop", "keep", "override"),
 )
 
+MIN_PEOPLE = 3  # an offset from fewer is their own profile as much as the protocol's
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -41,13 +43,27 @@ def match_for(study: Study, domain: str, override: bool = False) -> Match:
     if len(pairs[0]) > min(len(own), len(theirs)):
         return Match(*pairs, *pairs)
     if override:
-        own = own if len(own) else np.arange(len(study.tables[domain]))
-        theirs = theirs if len(theirs) else np.arange(len(study.tables[study.reference]))
+        own, theirs = (
+            rows if len(rows) >= MIN_PEOPLE else np.arange(len(study.tables[name]))
+            for rows, name in ((own, domain), (theirs, study.reference))
+        )
     return Match(own, theirs, *pairs)
 
 
 def match_size(match: Match) -> int:
     return min(len(match.source), len(match.reference))
+
+
+def match_people(study: Study, domain: str, match: Match) -> int:
+    """As `match_size`, but serial draws of one donor count once."""
+    return min(
+        study.headcount(domain, match.source), study.headcount(study.reference, match.reference)
+    )
+
+
+def is_overridden(study: Study, domain: str, match: Match) -> bool:
+    """Whether people who are neither controls nor replicates stand in for controls."""
+    return match_size(match) > match_size(match_for(study, domain))
 
 
 def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[str, str]]:

@@ -12,8 +12,8 @@ from . import export
 from .dataset import Profiles
 from .errors import InputError
 from .parameters import Parameter
-from .preparation import is_log2
 from .report.record import run_json
+from .workflow.counts import is_counts
 from .workflow.model import Model
 from .workflow.project_file import Outcome
 from .workflow.run import Result, Run
@@ -67,7 +67,7 @@ def layouts(outcome: Outcome) -> list[str]:
         tables = [(r.model, t) for r in outcome.results.values() for t in r.study.inputs.values()]
     else:
         tables = [(outcome.model, batch.profiles) for batch in outcome.batches.values()]
-    has_tracks = any(_is_counts(*each) for each in tables)
+    has_tracks = any(is_counts(model.preparation, profiles) for model, profiles in tables)
     return [layout for layout in LAYOUT.choices if has_tracks or layout not in TRACKS]
 
 
@@ -139,9 +139,7 @@ def _of_result(result: Result, form: Form) -> Files:
         if all(each.z_scores for _, each in after):
             yield (
                 "z_scores.csv",
-                _csv(
-                    lambda: stacked({d: pd.concat(c.z_scores.values(), axis=1) for d, c in after})
-                ),
+                _csv(lambda: stacked({d: c.all_z_scores() for d, c in after})),
             )
         yield "consistency.csv", _csv(consistency.summary, index=False)
 
@@ -171,7 +169,7 @@ def _corrected(
     table: Callable[[], pd.DataFrame],
     layout: str,
 ) -> Files:
-    if layout in TRACKS and _is_counts(model, profiles):
+    if layout in TRACKS and is_counts(model.preparation, profiles):
         counts = cache(partial(model.as_counts, profiles, domain))
 
         def track(sample: str) -> bytes:
@@ -189,11 +187,6 @@ def _corrected(
         yield f"corrected/{stem}.xlsx", lambda: export.excel_bytes(table().rename_axis("sample_id"))
     else:
         yield f"corrected/{stem}.csv", _csv(lambda: table().rename_axis("sample_id"))
-
-
-def _is_counts(model: Model, profiles: Profiles) -> bool:
-    on_bins = model.kind == "coverage" and profiles.features.bins is not None
-    return on_bins and not is_log2(profiles, model.preparation.kind)
 
 
 def _csv(table: Callable[[], pd.DataFrame], index: bool = True) -> Make:

@@ -20,8 +20,8 @@ def standard_name(column: object) -> str:
 
 def standardise(samples: pd.DataFrame) -> pd.DataFrame:
     """A sheet of text, indexed by sample id, with "" for what is unknown."""
-    if not isinstance(samples, pd.DataFrame):
-        raise InputError("The sample sheet is not a table. Pass a DataFrame indexed by sample id.")
+    if not isinstance(samples, pd.DataFrame) or samples.index.nlevels > 1:
+        raise InputError("The sample sheet must be a DataFrame indexed by sample id alone.")
     sheet = samples.rename(columns=standard_name)
     if not sheet.columns.is_unique:
         repeated = listing(sheet.columns[sheet.columns.duplicated()])

@@ -8,6 +8,8 @@ import numpy as np
 
 from .kinds import Kind
 
+SHORT_BP = 150  # tumours shed more fragments shorter than this
+
 Arrays = dict[str, np.ndarray]
 
 

@@ -11,9 +11,14 @@ import pandas as pd
 from . import limits, sheet
 from .dataset import Profiles, Table, as_profiles, require_within_limits
 from .errors import InputError, counted, listing
+from .folds import balanced, can_be_dealt
+from .joining import has_conditions, join_sheet
 from .lazy import cached_property
+from .parameters import Parameter
 from .planning import CoverageOptions, plan_preparation
 from .preparation import Preparation
+
+PAIR_BY_ID = Parameter("pair_by_id", bool, False, "Equal ids in two domains are replicates.")
 
 Rows = dict[str, np.ndarray]  # a boolean mask per domain
 Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
@@ -55,6 +60,21 @@ class Study:
             return np.ones(len(self.tables[domain]), bool)
         condition = self.samples[domain]["condition"]
         return (condition.str.casefold() == self.control.strip().casefold()).to_numpy(bool)
+
+    def controls_or_all(self, domain: str) -> np.ndarray:
+        controls = self.is_control(domain)
+        return controls if controls.any() else ~controls
+
+    def can_be_reference(self, domain: str) -> bool:
+        """Whether it has controls, or replicates of another domain's samples."""
+        twin = replace(self, reference=domain)
+        return bool(self.is_control(domain).any()) or any(
+            len(twin.pairs(d)[0]) for d in twin.sources
+        )
+
+    def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
+        """How many different people these rows come from."""
+        return len(np.unique(self.people[domain][rows]))
 
     def is_case(self, domain: str) -> np.ndarray:
         """Samples with a known condition other than the control label."""
@@ -99,20 +119,12 @@ class Study:
         groups = self._related("specimen")
         for links in (("specimen", "donor"), ("specimen", "donor", "run")):
             wider = self._related(*links)
-            if all(self._enough(wider[domain], domain, count) for domain in self.tables):
+            if all(can_be_dealt(wider[d][self.controls_or_all(d)], count) for d in self.tables):
                 groups = wider
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
-        fold = _balanced(np.concatenate(list(groups.values())), np.concatenate(strata), count, seed)
+        fold = balanced(np.concatenate(list(groups.values())), np.concatenate(strata), count, seed)
         by_domain = self._by_domain(fold)
         return [{d: by_domain[d] == number for d in self.tables} for number in range(count)]
-
-    def _enough(self, groups: np.ndarray, domain: str, count: int) -> bool:
-        controls = self.is_control(domain)
-        relevant = groups[controls] if controls.any() else groups
-        sizes = np.unique(relevant, return_counts=True)[1]
-        return sizes.max() == 1 or (
-            len(sizes) >= min(count, 4) and sizes.max() <= len(relevant) / 2
-        )
 
     def _related(self, *columns: str) -> dict[str, np.ndarray]:
         links = [np.concatenate([self.column(d, name) for d in self.tables]) for name in columns]
@@ -145,7 +157,10 @@ def make_study(
             f"There are {len(tables):,} domains; the limit is {limits.MAX_DOMAINS}. "
             "Check that the domain column names protocols and not samples."
         )
-    reference = next(iter(tables)) if reference is None else reference
+    is_chosen, reference = (
+        reference is not None,
+        next(iter(tables)) if reference is None else reference,
+    )
     if reference not in tables:
         raise InputError(
             f"The reference '{reference}' is not a domain. Choose from {listing(tables)}."
@@ -154,8 +169,14 @@ def make_study(
     total = sum(len(profiles.table) for profiles in inputs.values())
     require_within_limits(total, len(inputs[reference].features), "The study")
     preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
-    joined, notes = join_sheet(inputs, samples, pair_by_id)
-    return Study(
+    joined, notes = join_sheet(inputs, samples, PAIR_BY_ID.checked(pair_by_id))
+    is_guess = kind is None and inputs[reference].kind is None
+    if is_guess and preparation.features.bins is not None and preparation.kind.name != "coverage":
+        notes.append(
+            f"These bins are taken as '{preparation.kind.name}' because their values are low. If "
+            "they are depths, set the kind to coverage."
+        )
+    study = Study(
         preparation=preparation,
         tables={d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()},
         samples=joined,
@@ -165,80 +186,9 @@ def make_study(
         notes=(*_dropped_notes(preparation, inputs), *notes),
         inputs=inputs,
     )
-
-
-def join_sheet(
-    inputs: dict[str, Profiles], samples: pd.DataFrame | None, pair_by_id: bool = False
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Each domain's rows of the sheet, filled in from its own label columns; and the strays."""
-    listed = None if samples is None else sheet.standardise(samples)
-    joined, notes = {}, []
-    for domain, profiles in inputs.items():
-        ids = profiles.table.index
-        rows = pd.DataFrame(index=ids)
-        if listed is not None:
-            rows = sheet.rows_for(listed, domain, ids, list(inputs))
-            absent = ~ids.astype(str).isin(listed.index) | (rows.isna().any(axis=1).to_numpy())
-            if absent.any():
-                notes.append(f"In '{domain}' but not in the sample sheet: {listing(ids[absent])}.")
-        if profiles.info is not None:
-            labels = sheet.standardise(profiles.info).drop(columns="domain", errors="ignore")
-            rows = rows.combine_first(labels.set_axis(ids)).reindex(ids)
-        joined[domain] = rows
-    if listed is not None:
-        known = np.concatenate([rows.index.astype(str) for rows in joined.values()])
-        strays = listed.index[~listed.index.isin(known)]
-        if len(strays) == len(listed):
-            raise InputError(
-                f"No id of the sample sheet is in the tables: it has {listing(strays, 2)}, and "
-                f"they have {listing(known, 2)}. Spell the ids alike, in the column 'sample_id'."
-            )
-        if len(strays):
-            notes.append(f"In the sample sheet but in no table: {listing(strays)}.")
-    columns = list(dict.fromkeys(column for rows in joined.values() for column in rows))
-    joined = {d: rows.reindex(columns=columns).astype(str).fillna("") for d, rows in joined.items()}
-    if pair_by_id:
-        for rows in joined.values():
-            given = rows.get("specimen", pd.Series("", rows.index))
-            rows["specimen"] = given.where(given != "", rows.index.astype(str))
-    return joined, notes
-
-
-def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
-    return any("condition" in rows and (rows["condition"] != "").any() for rows in joined.values())
-
-
-def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
-    """The domains that the sheet, or the table itself, gives these samples. An id that is listed
-    under several domains says nothing."""
-    listed = _listed_domains(profiles, samples)
-    if listed is None:
-        return set()
-    once = listed[~listed.index.duplicated(keep=False)]
-    return set(once["label"][once.index.isin(profiles.table.index.astype(str))])
-
-
-def split_by_domain(table: Table, samples: pd.DataFrame | None = None) -> dict[str, Profiles]:
-    """One table per domain, from the `domain` column of the sheet or of the table itself."""
-    profiles = as_profiles(table, "The table")
-    if (listed := _listed_domains(profiles, samples)) is None:
-        raise InputError(
-            "One table needs a sample sheet with a 'domain' column. Add that, or give one named "
-            "table per domain."
-        )
-    ids = profiles.table.index
-    labels = sheet.rows_for(listed, "", ids, [])["label"].fillna("").to_numpy(object)
-    if (labels == "").any():
-        raise InputError(
-            f"The sample sheet gives no domain for {listing(ids[labels == ''])}. "
-            "Add them to the sheet, or leave them out."
-        )
-    return {domain: profiles.rows(labels == domain) for domain in dict.fromkeys(labels)}
-
-
-def _listed_domains(profiles: Profiles, samples: pd.DataFrame | None) -> pd.DataFrame | None:
-    sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
-    return next((rows["domain"].to_frame("label") for rows in sheets if "domain" in rows), None)
+    if is_chosen or study.can_be_reference(reference):
+        return study
+    return replace(study, reference=max(tables, key=lambda domain: study.is_control(domain).sum()))
 
 
 def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:
@@ -257,17 +207,3 @@ def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> lis
             if (cut := np.isnan(profiles.values[:, longest])).any():
                 notes.append(f"Cut short in '{domain}': {listing(profiles.table.index[cut])}.")
     return notes
-
-
-def _balanced(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A fold per sample: each group, largest first, joins the fold that most lacks its strata."""
-    groups = pd.factorize(groups)[0]
-    holds = np.zeros((groups.max() + 1, strata.max() + 1))
-    np.add.at(holds, (groups, strata), 1)
-    shares = holds / np.maximum(holds.sum(axis=0), 1)
-    order = np.random.default_rng(seed).permutation(len(holds))
-    filled, fold = np.zeros((count, holds.shape[1])), np.empty(len(holds), int)
-    for group in order[np.argsort(-holds.sum(axis=1)[order] // 4, kind="stable")]:
-        fold[group] = (filled @ (shares[group] + 1e-6)).argmin()
-        filled[fold[group]] += shares[group]
-    return fold[groups]

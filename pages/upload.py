@@ -54,7 +54,7 @@ if state.project.labels and state.task != APPLY:
     st.subheader("What was understood", anchor=False)
     review.choices()
     if isinstance(studies := state.studies(), InputError):
-        widgets.refusal(studies)
+        review.refusal(studies)
     else:
         review.comparability(studies)
         review.summary(studies)

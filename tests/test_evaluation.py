@@ -149,7 +149,7 @@ def test_auto_tells_a_small_cohort_so(size, method):
     assert model.method == method
     assert model.settings.get("factors", 0) == 0
     assert ("too small" if size > 2 else "cannot show a bias") in model.reason
-    assert ("Not checked" in model.verdict.headline) == (size < 8)
+    assert (model.verdict.findings["new"].bias == "unchecked") == (size < 8)
 
 
 def test_auto_leaves_an_unbiased_domain_alone_beside_a_biased_one():

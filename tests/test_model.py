@@ -98,7 +98,7 @@ def test_a_new_batch_with_controls_is_corrected_and_the_model_is_unchanged():
     assert error(wider.apply(third, "third"), truth) < 0.2 * error(wider.prepare(third), truth)
     scores = wider.scores(third, "third")
     assert scores["verified"].all()
-    assert scores["cancer_score"][30:].mean() > scores["cancer_score"][:30].mean() + 0.3
+    assert scores["case_score"][30:].mean() > scores["case_score"][:30].mean() + 0.3
 
 
 def test_one_sample_gets_unverified_weights_and_no_histogram():

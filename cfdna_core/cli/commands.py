@@ -15,14 +15,14 @@ import pandas as pd
 
 from ..container import DAMAGE, read_bytes, replacing, require_format
 from ..dataset import Profiles
-from ..errors import InputError, counted
+from ..errors import InputError, counted, listing
 from ..export import csv_bytes
 from ..features import Features
+from ..joining import domain_labels
 from ..methods import METHODS
 from ..outputs import RECORD, Form, downloads
 from ..readers import InputFile, collect, read_record, read_sheet, stream_records
 from ..report import record
-from ..study import domain_labels
 from ..workflow import auto
 from ..workflow.model import Model, load_model
 from ..workflow.project import ROLES, SOLE, Choices, Part, Project, Upload, digest, side_file
@@ -32,6 +32,14 @@ from ..workflow.screening import screen
 from .writing import require_free, write_folder
 
 READING = ("orientation", "column", "worksheet", "decimal", "skip_unreadable")
+SETTABLE = (
+    "control",
+    "confounded",
+    "pair_by_id",
+    "min_mappability",
+    "smooth",
+    "bin_size",
+)  # by --set too
 
 
 def correct(options: Namespace, analyses: Iterable[str] = ()) -> None:
@@ -148,7 +156,8 @@ def _project(options: Namespace) -> Project:
             f"'{paths[''][0]}' has no domain. Write DOMAIN=PATH for every table, or for none."
         )
     settings, given = dict(options.set), vars(options)
-    choices = {f.name: settings.pop(f.name, given.get(f.name)) for f in fields(Choices)}
+    choices = {f.name: given.get(f.name) for f in fields(Choices)}
+    choices |= {name: settings.pop(name) for name in SETTABLE if name in settings}
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
     uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
     project = Project(
@@ -156,6 +165,8 @@ def _project(options: Namespace) -> Project:
         files,
         Choices(**{name: value for name, value in choices.items() if value is not None}),
     )
+    if unknown := [each for each in project.choices.exclude if each not in project.sample_ids]:
+        raise InputError(f"There is no sample {listing(unknown)} to exclude. Check the spelling.")
     if len(paths.get("", ())) == 1 and not domain_labels(uploads[0].record, project.sheet):
         # One table and no domains: signatures, copy number and detection still work.
         named_upload = replace(

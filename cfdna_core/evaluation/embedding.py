@@ -13,12 +13,14 @@ PERPLEXITY = 30.0
 MIN_FOR_TSNE = 5
 
 
-def principal_scores(values: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def principal_scores(
+    values: np.ndarray, spread: np.ndarray, fitted_on: np.ndarray | slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
     """Coordinates on at least two leading components, and their shares of the variance."""
-    centred = (values - values.mean(axis=0)) / at_least_typical(spread)
-    singular, directions = principal_directions(centred, COMPONENTS)
+    centred = (values - values[fitted_on].mean(axis=0)) / at_least_typical(spread)
+    singular, directions = principal_directions(centred[fitted_on], COMPONENTS)
     lacking = max(2 - len(singular), 0)
-    shares = singular**2 / max(np.vdot(centred, centred), 1e-300)
+    shares = singular**2 / max((centred[fitted_on] ** 2).sum(), 1e-300)
     return np.pad(centred @ directions.T, ((0, 0), (0, lacking))), np.pad(shares, (0, lacking))
 
 

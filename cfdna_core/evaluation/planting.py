@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..factors import is_ordered
-from ..space import Space
+from ..space import SHORT_BP, Space
 
 GAIN = 0.02  # a trisomy at 4% fetal fraction
-SHORT_BP = 150
 
 
 def description(space: Space) -> str:

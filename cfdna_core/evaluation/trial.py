@@ -10,18 +10,20 @@ import pandas as pd
 
 from ..lazy import cached_property
 from ..lens import Lens, centre_of, lens_for
-from ..matching import Match, match_size
+from ..matching import Match, match_for, match_people, match_size
 from ..progress import SILENT, Progress
-from ..robust import at_least_typical
 from ..study import Correct, Refit, Rows, Study, outside
 from . import planting, two_sample
+from .chance import chance_limits
 from .qq import QQ, averaged, qq
 from .replicates import Pairing, pairing
+from .scale import Scale
+from .thinning import thinned
 
 MIN_SAMPLES = 8  # comparable samples per domain, below which no fold is worth scoring
+MIN_DONORS = 5
 MAX_PLANTED = 22
 PERMUTATIONS = 100
-CHANCE_DRAWS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Evidence:
     """What cross-validation showed about one domain."""
 
     folds: pd.DataFrame  # a row of scores per fold
-    samples: int  # the comparable samples that were scored
+    people: int  # whose comparable samples were scored
     pairs: int
     chance: dict[str, float] = field(default_factory=dict)  # what a flawless correction can score
     qq: QQ | None = None
@@ -47,7 +49,11 @@ class Trial:
     @cached_property
     def domains(self) -> list[str]:
         """The domains large enough to score."""
-        return [d for d, match in self.matches.items() if match_size(match) >= MIN_SAMPLES]
+        return [
+            d
+            for d, match in self.matches.items()
+            if match_size(match) >= MIN_SAMPLES and match_people(self.study, d, match) >= MIN_DONORS
+        ]
 
     @cached_property
     def lens(self) -> Lens:
@@ -63,6 +69,7 @@ class Trial:
     def differs(self, domain: str) -> bool:
         """Whether the uncorrected domain differs from the reference by more than chance."""
         values, is_source, group = self.comparable(domain, self._uncorrected)
+        values = self._scales[domain].discounted(values)
         return two_sample.domains_differ(values, is_source, group, np.random.default_rng(self.seed))
 
     def run(
@@ -86,7 +93,9 @@ class Trial:
                 row = self._quick_scores(domain, correct, held_out, views, rng)
                 if thorough:
                     curves[domain].append(qq(*sample, PERMUTATIONS // len(self.folds), rng))
-                    row["domain_auc"] = two_sample.domain_auc(sample[0] @ sample[0].T, *sample[1:])
+                    row["domain_auc"] = two_sample.domain_auc(
+                        self._scales[domain].gram(sample[0]), *sample[1:]
+                    )
                     row["qq_error"] = curves[domain][-1].error
                     row["case_auc"] = self._case_auc(domain, views, held_out)
                 scores[domain].append(row)
@@ -96,7 +105,7 @@ class Trial:
         }
 
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
-        return self.lens.view(self.lens.fill(prepared.to_numpy(), self._centres[domain]))[0]
+        return self.lens.see(prepared, self._centres[domain])
 
     def comparable(
         self, domain: str, views: dict[str, np.ndarray], among: Rows | None = None
@@ -108,7 +117,11 @@ class Trial:
             values.append(views[name][rows])
             groups.append(self.study.people[name][rows])
         is_source = np.repeat([True, False], [len(rows) for rows in values])
-        return self._standardised(np.vstack(values), domain), is_source, np.concatenate(groups)
+        return (
+            self._scales[domain].standardised(np.vstack(values)),
+            is_source,
+            np.concatenate(groups),
+        )
 
     @cached_property
     def _involved(self) -> list[str]:
@@ -123,25 +136,14 @@ class Trial:
         return {domain: self.view(table, domain) for domain, table in self.study.tables.items()}
 
     @cached_property
-    def _scales(self) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The reference's centre and spread, and the domain's spread in free values. They are
-        the same for every method, so that none can gain by changing the ruler."""
-        scales = {}
-        for domain, match in self.matches.items():
-            own = self._uncorrected[domain][match.source]
-            theirs = self._uncorrected[self.study.reference][match.reference]
-            spread = np.sqrt(0.9 * theirs.var(axis=0) + 0.1 * own.var(axis=0))
-            free_spread = self.lens.space.to_free(own).std(axis=0)
-            scales[domain] = (
-                theirs.mean(axis=0),
-                at_least_typical(spread),
-                at_least_typical(free_spread),
+    def _scales(self) -> dict[str, Scale]:
+        profiles, reference = self._uncorrected, self._uncorrected[self.study.reference]
+        return {
+            domain: Scale.of(
+                profiles[domain][match.source], reference[match.reference], self.lens.space
             )
-        return scales
-
-    def _standardised(self, values: np.ndarray, domain: str) -> np.ndarray:
-        centre, spread, _ = self._scales[domain]
-        return (values - centre) / (spread * np.sqrt(len(spread)))
+            for domain, match in self.matches.items()
+        }
 
     def _corrected(
         self, correct: Correct, domain: str, held_out: np.ndarray, thorough: bool
@@ -165,19 +167,17 @@ class Trial:
         views: dict[str, np.ndarray],
         rng: np.random.Generator,
     ) -> dict[str, float]:
-        row, spreads = {}, {}
+        row, spreads, scale = {}, {}, self._scales[domain]
         for stage, profiles in (("before", self._uncorrected), ("after", views)):
             values, is_source, group = self.comparable(domain, profiles, held_out)
-            row[f"offset_{stage}"] = two_sample.squared_offset(values @ values.T, is_source, group)
-            spreads[stage] = [
-                self._spread(values[side], domain) for side in (is_source, ~is_source)
-            ]
+            row[f"offset_{stage}"] = two_sample.squared_offset(scale.gram(values), is_source, group)
+            spreads[stage] = [scale.scatter(values[side]) for side in (is_source, ~is_source)]
         own = spreads["after"][0]
         row["excess_variance"] = max(own**2 - spreads["after"][1] ** 2, 0)
         row["noise_added"] = own / max(*spreads["before"], 1e-12)
         row["spread_kept"] = own / max(min(*spreads["before"], spreads["after"][1]), 1e-12)
 
-        space, free_spread = self.lens.space, self._scales[domain][2]
+        space, free_spread = self.lens.space, scale.free_spread
         rows = self.matches[domain].source
         rows = np.resize(rows[held_out[domain][rows]], MAX_PLANTED)
         plain = self.study.tables[domain].iloc[rows]
@@ -192,19 +192,6 @@ class Trial:
         )
         return row
 
-    def _spread(self, standardised: np.ndarray, domain: str) -> float:
-        """How far samples typically lie from their mean. For non-negative kinds it is relative
-        to that mean, so that undoing a filter does not count as adding noise."""
-        mean = standardised.mean(axis=0)
-        deviations = standardised - mean
-        if self.lens.space.kind.link == "log":
-            centre, spread, _ = self._scales[domain]
-            level = centre + mean * spread * np.sqrt(len(spread))
-            deviations *= np.divide(
-                centre, level, out=np.ones_like(level), where=level > 1e-9 * centre
-            )
-        return float(np.median(np.linalg.norm(deviations, axis=1)))
-
     def _case_auc(self, domain: str, views: dict[str, np.ndarray], held_out: Rows) -> float:
         """A ridge detector trained on both domains, and tested within `domain` alone: across
         domains it would be rewarded for recognising the protocol."""
@@ -216,7 +203,7 @@ class Trial:
         test[len(views[domain]) :] = False
         if len(set(is_case[train])) < 2 or len(set(is_case[test])) < 2:
             return np.nan
-        values = self._standardised(np.vstack([views[name] for name in names]), domain)
+        values = self._scales[domain].standardised(np.vstack([views[name] for name in names]))
         seen = values[train] - values[train].mean(axis=0)
         labels = is_case[train] - is_case[train].mean()
         weights = np.linalg.solve(seen @ seen.T + 0.3 * np.eye(len(seen)), labels) @ seen
@@ -231,7 +218,7 @@ class Trial:
         rng: np.random.Generator,
     ) -> Evidence:
         match = self.matches[domain]
-        counts = len(match.source), len(match.paired_source)
+        counts = self.study.headcount(domain, match.source), len(match.paired_source)
         if not curves:
             return Evidence(folds, *counts)
         paired = None
@@ -239,34 +226,13 @@ class Trial:
             reference = unseen[self.study.reference][match.paired_reference]
             paired = pairing(unseen[domain][match.paired_source], reference)
         share = np.mean([fold[domain].mean() for fold in self.folds])
-        chance = _chance(*self.comparable(domain, unseen), float(share), rng)
+        chance = chance_limits(
+            *self.comparable(domain, unseen), self._scales[domain], float(share), rng
+        )
         return Evidence(folds, *counts, chance, averaged(curves), paired)
 
 
-def _chance(
-    values: np.ndarray,
-    is_source: np.ndarray,
-    group: np.ndarray,
-    share: float,
-    rng: np.random.Generator,
-) -> dict[str, float]:
-    """The upper end of what identical domains score once an estimated offset is removed.
-
-    The estimate's own error is a difference that unseen samples show, so this is above 0.5 and 0.
-    """
-    values = values - np.where(
-        is_source[:, None], values[is_source].mean(axis=0), values[~is_source].mean(axis=0)
-    )
-    people = np.unique(group)
-    draws = []
-    for labels in two_sample.relabelled(is_source, group, CHANCE_DRAWS, rng):
-        test = np.isin(group, rng.permutation(people)[: round(share * len(people))])
-        if min((side & part).sum() for side in (labels, ~labels) for part in (test, ~test)) < 2:
-            continue
-        offset = values[labels & ~test].mean(axis=0) - values[~labels & ~test].mean(axis=0)
-        sample = values[test] - labels[test, None] * offset, labels[test], group[test]
-        draws.append(
-            (two_sample.domain_auc(sample[0] @ sample[0].T, *sample[1:]), qq(*sample, 6, rng).error)
-        )
-    limits = np.mean(draws, axis=0) + np.std(draws, axis=0) if draws else (np.nan, np.nan)
-    return {"domain_auc": min(float(limits[0]), 1.0), "qq_error": float(limits[1])}
+def trial_for(study: Study, confounded: str, seed: int) -> Trial:
+    study = thinned(study, seed)
+    matches = {d: match_for(study, d, confounded == "override") for d in study.sources}
+    return Trial(study, {d: match for d, match in matches.items() if match_size(match)}, seed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,7 @@ Grade = Literal["good", "caution", "bad"]
 GRADES: tuple[Grade, ...] = ("good", "caution", "bad")
 MOST_NOISE_ADDED = 1.2
 LEAST_SPREAD_KEPT = 0.6
+STILL_SEPARABLE = 0.95  # in a tiny cohort even this AUC is "chance"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Finding:
     bias: Literal["removed", "reduced", "unchanged", "over-corrected", "absent", "unchecked"]
     biology: Literal["kept", "distorted", "lost", "unchecked"]
     details: tuple[str, ...]
+    is_corrected: bool = True
 
     @property
     def grade(self) -> Grade:
@@ -36,6 +39,9 @@ class Finding:
 
     @property
     def headline(self) -> str:
+        if not self.is_corrected:
+            why = {"absent": "No bias found: left", "unchanged": "Bias unchanged: left"}
+            return f"{why.get(self.bias, 'Left')} uncorrected"
         if self.bias == "unchecked":
             return "Not checked on unseen samples"
         bias = "No bias found" if self.bias == "absent" else f"Bias {self.bias}"
@@ -54,18 +60,21 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        headlines = list(dict.fromkeys(finding.headline for finding in self.findings.values()))
-        if len(headlines) > 1:
+        counts = Counter(finding.headline for finding in self.findings.values())
+        if len(counts) > 1:
             return "; ".join(
-                f"{domain}: {f.headline.lower()}" for domain, f in self.findings.items()
+                f"{counted(n, 'domain')}: {text.lower().replace(':', ',')}"
+                for text, n in counts.items()
             )
-        return headlines[0] if headlines else "Nothing was corrected"
+        return next(iter(counts), "Nothing was corrected")
 
     @property
     def lines(self) -> list[str]:
         if len(self.findings) == 1:
             return [*next(iter(self.findings.values())).details, *self.remarks]
-        each = (f"{domain}: {' '.join(f.details)}" for domain, f in self.findings.items())
+        each = (
+            f"{domain}: {f.headline}. {' '.join(f.details)}" for domain, f in self.findings.items()
+        )
         return [*each, *self.remarks]
 
     def __str__(self) -> str:
@@ -82,8 +91,8 @@ def biology_of(evidence: Evidence, space: Space) -> Literal["kept", "distorted",
     return "kept" if faithful else "distorted"
 
 
-def unchecked(reason: str) -> Finding:
-    return Finding("unchecked", "unchecked", (reason,))
+def unchecked(reason: str, is_corrected: bool) -> Finding:
+    return Finding("unchecked", "unchecked", (reason,), is_corrected)
 
 
 def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -> Finding:
@@ -98,14 +107,21 @@ def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -
     if flattened or too_similar:
         bias, said = "over-corrected", "The corrected samples are more alike than real ones are."
     elif not differs and left_alone:
-        bias, said = "absent", "The domains differ no more than chance explains."
+        bias, said = "absent", "The domains differ no more than chance explains"
+        said += ", but few people give chance a wide margin." if evidence.people < 20 else "."
     elif not differs:
         bias = "over-corrected"
         said = "The domains differed no more than chance explains, so correcting only adds error."
-    elif not removed > 0.1:
-        bias, said = "unchanged", "The offset between the domains is no smaller than before."
+    elif not removed > max(0.1, np.nan_to_num(after["bias_removed_se"])):
+        bias, said = "unchanged", "The offset between the domains is not clearly smaller."
+    elif removed < 0.5 and after["domain_auc"] >= before["domain_auc"] and not at_chance:
+        bias, said = "unchanged", "The offset is a little smaller, but the domains mix no better."
     else:
-        bias = "removed" if at_chance and removed > 0.5 else "reduced"
+        bias = (
+            "removed"
+            if at_chance and removed > 0.5 and after["domain_auc"] < STILL_SEPARABLE
+            else "reduced"
+        )
         share = "Over 99%" if removed > 0.99 else f"About {removed:.0%}"
         said = f"{share} of the offset between the domains is gone."
     details = [
@@ -114,7 +130,7 @@ def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -
         _biology_sentence(after, before, folds["noise_added"], space),
         _evidence_sentence(evidence, after, before),
     ]
-    return Finding(bias, biology_of(evidence, space), tuple(details))
+    return Finding(bias, biology_of(evidence, space), tuple(details), not left_alone)
 
 
 def _compared_with(before: float, chance: float) -> str:
@@ -143,8 +159,8 @@ def _evidence_sentence(
 ) -> str:
     if evidence.pairing is None:
         return (
-            f"Indirect evidence only: {counted(evidence.samples, 'comparable sample')}, each "
-            "scored by a fit that never saw it. Replicate pairs would check the result directly."
+            f"Indirect evidence only: samples of {evidence.people:,} people, each scored by a fit "
+            "that never saw it. Replicate pairs would check the result directly."
         )
     return (
         f"Checked on {counted(evidence.pairs, 'replicate pair')}, each scored by a fit that never "

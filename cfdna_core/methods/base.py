@@ -41,6 +41,11 @@ class Training:
         match = self.matches[domain]
         return self._rows(domain, match.source, match.reference)
 
+    def people(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
+        """Whose the comparable profiles are, as codes."""
+        match, cohorts = self.matches[domain], self.cohorts
+        return cohorts[domain].group[match.source], cohorts[self.reference].group[match.reference]
+
     def replicates(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
         """The replicate pairs, row by row; possibly none."""
         match = self.matches[domain]

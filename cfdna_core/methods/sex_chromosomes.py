@@ -6,7 +6,8 @@ import numpy as np
 
 MIN_SAMPLES = 3
 MALE_X_BELOW = 0.75
-FETAL_Y_ABOVE = 0.008  # over the background; a male fetus at 4% adds about 0.02
+FETAL_Y_ABOVE = 0.008  # a male fetus at 4% gives about 0.02
+STEADY_X = 0.025  # boys at fetal fractions of 4 to 16% spread X over 0.05
 
 
 def from_pairs(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -37,12 +38,15 @@ def factors(
 
 
 def _women(rows: np.ndarray, sex: np.ndarray, is_y: np.ndarray) -> np.ndarray:
-    """Women without a male fetus, whose share differs by chance between domains."""
+    """Women who surely carry no boy: the share who do differs by chance between domains. Without
+    Y to tell by, an X level that varies between them gives pregnancies away."""
     women = rows[sex == "female"]
-    if not is_y.any() or not len(women):
+    if not len(women):
         return women
-    y_level = np.median(women[:, is_y], axis=1)
-    return women[y_level < y_level.min() + FETAL_Y_ABOVE]
+    if is_y.any():
+        return women[np.median(women[:, is_y], axis=1) < FETAL_Y_ABOVE]
+    low, high = np.quantile(np.median(women, axis=1), [0.05, 0.95])
+    return women if high - low < STEADY_X else women[:0]
 
 
 def _men(rows: np.ndarray, sex: np.ndarray, is_y: np.ndarray) -> np.ndarray:

@@ -128,6 +128,7 @@ def z_score_bars(
             y=shown,
             customdata=scores,
             text=[f"{z:.0f}" if abs(z) > MAX_Z_SHOWN else "" for z in scores],
+            textangle=-90,
             textposition="outside",
             textfont_size=11,
             constraintext="none",
@@ -140,7 +141,7 @@ def z_score_bars(
     cut = f" (bars stop at ±{MAX_Z_SHOWN:g})" if reach >= MAX_Z_SHOWN else ""
     styled(figure, "Chromosome arm" if level == "arm" else "Chromosome", "z-score" + cut, 380)
     figure.update_xaxes(type="category", dtick=1, tickangle=-90 if level == "arm" else 0)
-    return figure.update_yaxes(range=[-1.2 * reach, 1.2 * reach], zeroline=True)
+    return figure.update_yaxes(range=[-1.35 * reach, 1.35 * reach], zeroline=True)
 
 
 def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
@@ -192,7 +193,7 @@ def changed_calls(consistency: Consistency) -> go.Figure:
         zmin=-1,
         zmax=1,
         colorscale=DIVERGING,
-        colorbar={"title": "Copies after<br>correction", "len": 0.6, **key},
+        colorbar={"title": "Copies after<br>correction<br> ", "len": 0.6, **key},
         hovertemplate="%{z:+.1f} copies<extra></extra>",
     )
     notes = [f"{len(shown):,} of {len(samples):,} samples shown"] * (len(shown) < len(samples))

@@ -93,7 +93,7 @@ def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
             ),
         ]
         figure.add_traces(traces, 1, column)
-        for text, x_at, y_at in (("over-corrected", 0.17, 0.95), ("bias left", 0.88, 0.12)):
+        for text, x_at, y_at in (("over-corrected", 0.17, 0.95), ("bias left", 0.72, 0.1)):
             figure.add_annotation(
                 text=text, x=x_at, y=y_at, showarrow=False, font_color=INK, row=1, col=column
             )

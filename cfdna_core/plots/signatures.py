@@ -23,7 +23,7 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 
 def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
-    """Signatures by features. With `association`, red marks cancer, blue controls and grey
+    """Signatures by features. With `association`, red marks cases, blue controls and grey
     neither; the stronger the association, the bolder the line."""
     x, title = _feature_axis(signatures.columns)
     figure = go.Figure()
@@ -38,7 +38,7 @@ def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = N
                 "width": 1.5 + 2 * abs(leaning),
                 "dash": DASHES[alike % len(DASHES)],
             }
-            side = "cancer" if leaning > 0 else "controls"
+            side = "cases" if leaning > 0 else "controls"
             label += f" ({side}, {association[name]:+.2f})" if leaning else " (neither)"
         figure.add_scatter(x=x, y=shares.to_numpy(), name=label, line=line, mode="lines")
     return _with_side_legend(styled(figure, title, "Share of the signature"))
@@ -51,7 +51,7 @@ def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:
     for domain, values in filters.iterrows():
         line = {"color": colours.get(domain, NEUTRAL)}
         figure.add_scatter(x=x, y=values.to_numpy(), name=plain(domain), line=line, mode="lines")
-    figure.update_yaxes(type="log", minorloglabels="complete")
+    figure.update_yaxes(type="log", dtick="D2", minorloglabels="complete")
     return _with_side_legend(styled(figure, title, "Yield relative to the reference"))
 
 

@@ -29,6 +29,10 @@ class Calls:
     copy_number: CopyNumber
     z_scores: dict[Level, pd.DataFrame]
 
+    def all_z_scores(self) -> pd.DataFrame:
+        """Chromosomes, then arms."""
+        return pd.concat(self.z_scores.values(), axis=1)
+
     def beyond_limit(self) -> pd.DataFrame:
         """Where |z| > 3, on the autosomes: X and Y stray in every pregnancy with a boy."""
         scores = self.z_scores.get("chromosome", pd.DataFrame(index=self.copy_number.states.index))

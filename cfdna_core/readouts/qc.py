@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..factors import detail, factor_model, is_ordered
 from ..robust import MAD_PER_SD, median
-from ..space import Arrays, Space
+from ..space import SHORT_BP, Arrays, Space
 
 MIN_SAMPLES = 6
 MAX_SAMPLES = 300
 FOLDS = 3
 MOST_PER_FEATURE = 4.0  # in SDs, so that the edges of a tumour's segments count for little
-SHORT_BP = 150
+MOST_MISSING = 0.25
+MOST_FRAGMENTS_MOVED = 0.35
+STRETCHES = 100
+SEGMENTS_OVER_ROUGHNESS = 1.3
 
 PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"
 
@@ -72,7 +76,7 @@ def fit_limits(views: list[np.ndarray], reads: list[np.ndarray], space: Space, s
         "least_reads": np.array(
             [np.nan_to_num(np.quantile(each, 0.05)).round(-2) / 2 for each in reads]
         ),
-        "short_share": np.array([_short_share(rows, space).mean() for rows in views]),
+        "typical_profile": np.array([rows.mean(axis=0) for rows in views]),
     }
 
 
@@ -82,65 +86,105 @@ def read_counts(values: np.ndarray, space: Space) -> np.ndarray:
     return np.where(is_count, np.nansum(values, axis=1), np.nan)
 
 
-def inspect(
-    limits: Arrays,
-    domains: list[str],
-    domain: str,
-    reference: str,
-    view: np.ndarray,
-    reads: np.ndarray,
-    space: Space,
-) -> pd.DataFrame:
-    """A row per sample: `status` is pass, unclear or fail, and `finding` says why."""
-    own = domains.index(domain)
-    ruler = Ruler(*(limits[name] for name in ("scale", "directions", "discount", "centres")))
-    details = _details(view, space)
-    distances = np.column_stack([ruler.measure(details, each)[0] for each in range(len(domains))])
-    distances /= limits["typical_distance"]
-    strain = distances / limits["distance_limit"]
-    toward = ruler.measure(details, own)[1]
-    nearest = (toward / limits["toward_limit"][own]).argmax(axis=1)
-    rows = np.arange(len(view))
-    crossed = toward[rows, nearest] > limits["toward_limit"][own, nearest]
-    # On bins, the ruler passes over a tumour. Elsewhere a tumour is a distance like any other.
-    sees_tumours = not is_ordered(space) or space.kind.name != "coverage"
-    more_short = _short_share(view, space) > limits["short_share"][own]
-    may_be_tumour = sees_tumours & (more_short | (strain[:, own] < 2))
-    at_home_there = strain[rows, nearest] <= 1
-    was_counts = limits["least_reads"][own] > 0
+@dataclass(frozen=True, eq=False)
+class Inspector:
+    """`limits` come from `fit_limits`, for `domains` in that order."""
 
-    def finding(row: int) -> tuple[str, str]:
-        other = domains[nearest[row]]
-        if reads[row] < limits["least_reads"][own]:
-            least = limits["least_reads"][own]
-            return FAIL, f"too shallow: {reads[row]:,.0f} reads, under the limit of {least:,.0f}"
-        if crossed[row] and (at_home_there[row] or not sees_tumours):
-            if other == reference and was_counts and np.isnan(reads[row]):
+    limits: Arrays
+    domains: list[str]
+    reference: str
+    space: Space
+
+    def inspect(
+        self, domain: str, view: np.ndarray, gaps: np.ndarray, reads: np.ndarray
+    ) -> pd.DataFrame:
+        """A row per sample: `status` is pass, unclear or fail, and `finding` says why."""
+        limits, own, rows = self.limits, self.domains.index(domain), np.arange(len(view))
+        ruler = Ruler(*(limits[name] for name in ("scale", "directions", "discount", "centres")))
+        details = _details(view, self.space)
+        measured = [ruler.measure(details, each) for each in range(len(self.domains))]
+        distances = np.column_stack([each[0] for each in measured]) / limits["typical_distance"]
+        strain, toward = distances / limits["distance_limit"], measured[own][1]
+        nearest = (toward / limits["toward_limit"][own]).argmax(axis=1)
+        evidence = pd.DataFrame(
+            {
+                "missing": (gaps * view).sum(axis=1)
+                if self.space.kind.level == "sum"
+                else gaps.mean(axis=1),
+                "reads": reads,
+                "strain": strain[:, own],
+                "other": np.array(self.domains, object)[nearest],
+                "crossed": toward[rows, nearest] > limits["toward_limit"][own, nearest],
+                "at_home_there": strain[rows, nearest] <= 1,
+                "like_tumour": self._like_tumour(view, own, measured[own][0], strain[:, own]),
+            }
+        )
+        findings = [
+            self._finding(sample, limits["least_reads"][own]) for sample in evidence.itertuples()
+        ]
+        table, lean = (
+            pd.DataFrame(findings, columns=["status", "finding"]),
+            np.delete(toward, own, axis=1),
+        )
+        return table.assign(
+            passed=table["status"] == PASS,
+            reads=reads,
+            distance=distances[:, own],
+            distance_limit=limits["distance_limit"][own],
+            toward_other_domain=lean.max(axis=1) if lean.size else np.nan,
+            mix_up_detectable=limits["toward_limit"][own].max() < 1,
+        )
+
+    @property
+    def _sees_segments(self) -> bool:
+        return is_ordered(self.space) and self.space.kind.name == "coverage"
+
+    def _like_tumour(
+        self, view: np.ndarray, own: int, distance: np.ndarray, strain: np.ndarray
+    ) -> np.ndarray:
+        """Whether a tumour could explain why a sample is unusual."""
+        typical = self.limits["typical_profile"][own]
+        if self._sees_segments:
+            # A real tumour also roughens the profile, but its segments stand well above that.
+            free = self.space.to_centred_free(view) - self.space.to_centred_free(typical[None])
+            stretches = np.array_split(free, min(STRETCHES, free.shape[1] // 4), axis=1)
+            segments = np.std([median(stretch, axis=1) for stretch in stretches], axis=0)
+            return segments > SEGMENTS_OVER_ROUGHNESS * distance * np.median(self.limits["scale"])
+        if self.space.lengths is None:
+            return strain < 2
+        change = view - typical
+        is_shorter = change @ (self.space.lengths < SHORT_BP) > 0
+        return (strain < 2) | (is_shorter & (np.abs(change).sum(axis=1) / 2 < MOST_FRAGMENTS_MOVED))
+
+    def _finding(self, sample: Any, least_reads: float) -> tuple[str, str]:
+        if sample.missing > MOST_MISSING:
+            return FAIL, f"incomplete: {sample.missing:.0%} of the profile is missing"
+        if sample.reads < least_reads:
+            return (
+                FAIL,
+                f"too shallow: {sample.reads:,.0f} reads, under the limit of {least_reads:,.0f}",
+            )
+        if sample.crossed and (sample.at_home_there or self._sees_segments):
+            like_reference, was_counts = sample.other == self.reference, least_reads > 0
+            if like_reference and was_counts and np.isnan(sample.reads):
                 return FAIL, "already corrected: it looks like the reference and holds no counts"
-            alternative = ", or already corrected" if other == reference and not was_counts else ""
-            return FAIL, f"more like '{other}': a mix-up{alternative}"
-        if crossed[row]:
-            return UNCLEAR, f"leans toward '{other}': a mix-up and a tumour cannot be told apart"
-        if strain[row, own] <= 1:
-            return PASS, ""
-        if may_be_tumour[row]:
-            return PASS, "unusual, as a tumour would be; a technical cause cannot be told apart"
-        if sees_tumours:
+            alternative = ", or already corrected" * bool(like_reference and not was_counts)
+            return FAIL, f"more like '{sample.other}': a mix-up{alternative}"
+        if sample.crossed:
             return (
                 UNCLEAR,
-                "unlike the fitted samples: a fault and advanced disease cannot be told apart",
+                f"leans toward '{sample.other}': a mix-up and a tumour cannot be told apart",
             )
-        return FAIL, "unlike the fitted samples: noisier, or from another protocol"
-
-    table = pd.DataFrame([finding(row) for row in range(len(view))], columns=["status", "finding"])
-    lean = np.delete(toward, own, axis=1)
-    return table.assign(
-        passed=table["status"] == PASS,
-        reads=reads,
-        distance=distances[:, own],
-        distance_limit=limits["distance_limit"][own],
-        toward_other_domain=lean.max(axis=1) if lean.size else np.nan,
-    )
+        if sample.strain <= 1:
+            return PASS, ""
+        if sample.like_tumour:
+            return PASS, "unusual, as a tumour would be; a technical cause cannot be told apart"
+        if self._sees_segments:
+            return FAIL, "unlike the fitted samples: noisier, or from another protocol"
+        return (
+            UNCLEAR,
+            "unlike the fitted samples: a fault and advanced disease cannot be told apart",
+        )
 
 
 def _details(view: np.ndarray, space: Space) -> np.ndarray:
@@ -148,10 +192,6 @@ def _details(view: np.ndarray, space: Space) -> np.ndarray:
     return (
         np.sqrt(view) if space.kind.level == "sum" else detail(space.to_centred_free(view), space)
     )
-
-
-def _short_share(view: np.ndarray, space: Space) -> np.ndarray:
-    return np.zeros(len(view)) if space.lengths is None else view @ (space.lengths < SHORT_BP)
 
 
 def _upper_limit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,9 +10,9 @@ import pandas as pd
 from .. import sheet
 from ..dataset import Profiles, Table, as_profiles
 from ..errors import InputError, listing
+from ..joining import join_sheet
 from ..planning import CoverageOptions, plan_preparation
 from ..progress import SILENT, Progress
-from ..study import join_sheet
 from .grid import Grid, require_bins
 from .panel import Controls, Panel, Scoring
 

@@ -27,14 +27,13 @@ def patient(result: Result, domain: str, sample: str) -> Exhibits:
         yield from _patient_calls(stages, sample, colour, result.caller.panel is not None)
         return
     shape = (study.preparation.features, study.preparation.kind, colour)
-    own = {"before": study.tables[domain], "after": result.origin.unseen()[domain]}
     yield Exhibit(
         f"Profile of {sample}",
         "The grey band holds nine in ten of the reference's controls. What stays outside it after "
         "correction is the patient's own.",
         lambda: profiles.patient_profile(
-            {stage: table.loc[sample] for stage, table in own.items()},
-            result.views.bands["after"][study.reference],
+            {stage: tables[domain].loc[sample] for stage, tables in result.views.stages.items()},
+            [*result.views.bands.values()][-1][study.reference],
             *shape,
         ),
     )
@@ -47,6 +46,16 @@ def patient(result: Result, domain: str, sample: str) -> Exhibits:
         )
 
 
+def telling_exhibits(result: Result, domain: str, sample: str) -> Exhibits:
+    """As `patient`; but where no case has a tumour, as in pregnancies, only the chromosomes."""
+    calls, shown = result.calls, list(patient(result, domain, sample))
+    if calls is not None and calls.after[domain].z_scores:
+        below = calls.after[domain].copy_number.below_detection
+        if below[result.study.is_case(domain)].all():
+            shown = [exhibit for exhibit in shown if exhibit.title.startswith("Chromosomes")]
+    yield from shown
+
+
 def telling_patients(result: Result) -> dict[str, tuple[str, str]]:
     """Two patients for a demonstration, by what they show: the control whose false call was
     largest and vanishes, and a middling tumour that stays. Without calls, a case."""
@@ -56,10 +65,16 @@ def telling_patients(result: Result) -> dict[str, tuple[str, str]]:
         before, after = (stage.summary() for stage in calls.stages(domain).values())
         was, remains = (_is_called(table) for table in (before, after))
         if study.has_conditions and (vanished := study.is_control(domain) & was & ~remains).any():
-            found["A false call vanishes"] = domain, before["tumour_fraction"][vanished].idxmax()
+            # A boy's X and Y stand out in a healthy pregnancy, and would distract.
+            y = calls.after[domain].z_scores.get("chromosome", after).get("Y", after["ploidy"] * 0)
+            clear = vanished & ~(y.abs() > 3).to_numpy()
+            sizes = before["tumour_fraction"][clear if clear.any() else vanished]
+            found["A false call vanishes"] = domain, sizes.idxmax()
         if (kept := study.is_case(domain) & remains).any():
             ranked = after["tumour_fraction"][kept].sort_values().index
-            found["A real finding survives"] = domain, ranked[len(ranked) // 2]
+            sample = ranked[len(ranked) // 2]
+            condition = study.samples[domain].loc[sample, "condition"]
+            found[f"A real finding survives ({condition})"] = domain, sample
     for domain in study.sources if calls is None else []:
         if (cases := study.is_case(domain)).any():
             return {"A patient among the controls": (domain, study.tables[domain].index[cases][0])}
@@ -80,7 +95,8 @@ def copy_number(result: Result) -> Exhibits:
     if calls.changed:
         yield Exhibit(
             "Tumour fraction before and after",
-            "Tumours should stay near the diagonal, and controls fall to zero.",
+            "Tumours should stay near the diagonal, and controls fall to zero. A lone trisomy "
+            "reads zero too: see its z-score.",
             partial(genome.tumour_fraction_kept, agreement, colours),
         )
         yield Exhibit(
@@ -121,12 +137,12 @@ def signatures(result: Result) -> Exhibits:
         weights.droplevel("domain"),
         np.concatenate([study.is_control(d) for d in study.domains]),
     )
-    association = model.calibration().cancer_score.get("association")
+    association = model.calibration().case_score.get("association")
     leaning = None if association is None else pd.Series(association, weights.columns)
     yield Exhibit(
         "Signatures",
         "Every profile is a mixture of these."
-        + (" Red goes with cancer and blue with controls." if leaning is not None else ""),
+        + (" Red goes with cases and blue with controls." if leaning is not None else ""),
         partial(signature_plots.signature_curves, model.signatures, leaning),
     )
     if model.corrector.fitted.corrections:
@@ -218,30 +234,32 @@ def detection(run: Run) -> Exhibits:
 
 def screened_domain(screening: Screening, domain: str) -> Exhibits:
     batch = screening.batches[domain]
+    tables = batch.readouts()
+    if "copy_number" in tables:
+        yield Exhibit(
+            f"Copy number: {domain}",
+            "After correction, against the model's own controls. Trust it only where QC passed.",
+            lambda: tables["copy_number"],
+        )
+    if "weights" in tables:
+        yield Exhibit(
+            f"Signature weights: {domain}",
+            "Where verified is false, the batch's filter was not learned from controls.",
+            lambda: tables["weights"],
+        )
     if batch.qc is not None:
         yield Exhibit(
             f"QC: {domain}",
             "Each sample before correction, against those that the model was fitted on. A tumour "
             "is not a failure.",
-            lambda: batch.readouts()["qc"].drop(columns=["passed", "distance_limit"]),
+            lambda: tables["qc"].drop(columns=["passed", "distance_limit", "mix_up_detectable"]),
         )
+    if batch.qc is not None and len(batch.qc) > 2:
         yield Exhibit(
             f"Drift: {domain}",
-            "Typical samples lie at 1 in the upper panel and at 0 in the lower. A trend across "
-            "runs means that the protocol is changing.",
+            "Typical samples lie at a distance of 1, and at 0 toward another domain. A trend "
+            "across runs means that the protocol is changing.",
             partial(scores.drift, batch.qc, colours_for(screening.model.domains)[domain]),
-        )
-    if batch.calls is not None:
-        yield Exhibit(
-            f"Copy number: {domain}",
-            "After correction, against the model's own controls.",
-            batch.calls.summary,
-        )
-    if batch.scores is not None:
-        yield Exhibit(
-            f"Signature weights: {domain}",
-            "Where verified is false, the batch's filter was not learned from controls.",
-            lambda: batch.scores,
         )
 
 
@@ -284,7 +302,8 @@ def _patient_calls(
     if has_panel:
         yield Exhibit(
             f"Chromosomes of {sample} among the controls",
-            "Healthy people stay inside the grey band. A bar beyond it is a gain or a loss.",
+            "Healthy people stay inside the grey band. A bar beyond it is a gain or a loss. In a "
+            "pregnancy with a boy, a low X and a high Y are normal.",
             lambda: genome.z_score_bars(stages(), sample, colour),
         )
     yield Exhibit(

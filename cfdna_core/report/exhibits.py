@@ -32,6 +32,32 @@ class Exhibit:
 Exhibits = Iterator[Exhibit]
 
 
+HEADINGS = {
+    "stage": "Correction",
+    "domain_auc": "Domain AUC",
+    "domain_auc_chance": "Domain AUC by chance",
+    "qq_error": "Q-Q error",
+    "qq_error_chance": "Q-Q error by chance",
+    "case_auc": "Case AUC",
+    "pair_r2": "Pair R²",
+    "sov_refine": "SOV_refine",
+    "qc_status": "QC",
+    "z_calls": "Controls beyond |z| = 3",
+    "z_rate": "z rate",
+    "chromosomes_beyond_3": "Chromosomes beyond |z| = 3",
+}
+
+
+def heading(name: object) -> str:
+    words = str(name or "").replace("_", " ")
+    return HEADINGS.get(str(name), words[:1].upper() + words[1:])
+
+
+def headed(table: pd.DataFrame) -> pd.DataFrame:
+    """An exhibit's table with headings for people, in place of the downloads' column names."""
+    return table.rename(columns=heading).rename_axis([heading(name) for name in table.index.names])
+
+
 def colours_of(result: Result) -> Colours:
     return colours_for(result.study.domains)
 
@@ -40,7 +66,9 @@ def pca(result: Result, colour_by: str = "domain", size_by_stage: bool = True) -
     views = result.views
     yield Exhibit(
         "Principal components",
-        "Each point is a sample. Domains that lay apart should overlap after correction. "
+        "Each point is a sample, on the axes along which the controls differ most. Domains that "
+        "lay "
+        f"apart should overlap after correction.{_sizes(result, size_by_stage)} "
         f"{views.subset_note}",
         lambda: mixing.embedding(
             views.pca, views.samples, colours_of(result), colour_by, size_by_stage
@@ -51,12 +79,10 @@ def pca(result: Result, colour_by: str = "domain", size_by_stage: bool = True) -
 def tsne(result: Result, colour_by: str = "domain", size_by_stage: bool = True) -> Exhibits:
     views = result.views
     if len(views.samples) >= MIN_FOR_TSNE:
-        sizes = (
-            " Larger points are later stages." if size_by_stage and "stage" in views.samples else ""
-        )
         yield Exhibit(
             "t-SNE",
-            f"Similar samples lie close together.{sizes} Good mixing alone proves nothing: read it "
+            f"Similar samples lie close together.{_sizes(result, size_by_stage)} Good mixing alone "
+            "proves nothing: read it "
             f"with the verdict. {views.tsne_note}",
             lambda: mixing.embedding(
                 views.tsne, views.samples, colours_of(result), colour_by, size_by_stage
@@ -89,7 +115,8 @@ def transport(result: Result) -> Exhibits:
     for domain in result.study.sources:
         yield Exhibit(
             f"Transport plan: {domain} to {reference}",
-            f"The cheapest way to match the two domains' controls (at most {MOST_IN_PLAN} of each "
+            "The cheapest way to match the two domains' controls and pairs (at most "
+            f"{MOST_IN_PLAN} of each "
             "are "
             "shown). The distance should fall after correction, and marked replicate pairs should "
             "be matched.",
@@ -154,17 +181,23 @@ def own_scores(result: Result) -> Exhibits:
         yield _score_table("Held-out scores", result.check.scores.set_index(["domain", "stage"]))
 
 
+def _sizes(result: Result, size_by_stage: bool) -> str:
+    return " Larger points are later stages." * (size_by_stage and "stage" in result.views.samples)
+
+
 def _score_table(title: str, table: pd.DataFrame) -> Exhibit:
     names = [name for name in MEANINGS if name in table and table[name].notna().any()]
 
     def text(name: str) -> list[str]:
         errors = table.get(f"{name}_se", [None] * len(table))
         return [
-            "" if pd.isna(value) else f"{value:.2f}" + ("" if pd.isna(error) else f" ± {error:.2f}")
+            ""
+            if pd.isna(value)
+            else f"{value:z.2f}" + ("" if pd.isna(error) else f"\u00a0±\u00a0{error:.2f}")
             for value, error in zip(table[name], errors)
         ]
 
     def build() -> pd.DataFrame:
         return table.filter(["verdict"]).assign(**{name: text(name) for name in names})
 
-    return Exhibit(title, " ".join(f"{name}: {MEANINGS[name]}" for name in names), build)
+    return Exhibit(title, " ".join(f"{heading(name)}: {MEANINGS[name]}" for name in names), build)

@@ -81,7 +81,7 @@ def _run_sections(run: Run) -> Iterator[Section]:
         yield f"Signatures{suffix}", chain(clinical.signatures(result), clinical.transfer(result))
         yield f"Copy number{suffix}", clinical.copy_number(result)
         for heading, patient in clinical.telling_patients(result).items():
-            yield f"Example{suffix}: {heading.lower()}", clinical.patient(result, *patient)
+            yield f"Example{suffix}: {heading.lower()}", clinical.telling_exhibits(result, *patient)
     yield "Cancer detection", clinical.detection(run)
 
 
@@ -113,8 +113,7 @@ def _rendered(exhibit: Exhibit, number: int) -> dict[str, str]:
             caption += (
                 f" The first {MOST_ROWS} of {counted(len(built), 'row')}; the downloads hold all."
             )
-        table = built.head(MOST_ROWS).reset_index()
-        table.columns = [str(name).replace("_", " ") for name in table.columns]
+        table = exhibits.headed(built.head(MOST_ROWS)).reset_index()
         markup, style = (
             table.to_html(index=False, float_format=_number, na_rep="", border=0),
             "table",

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from ..errors import counted
 from ..evaluation.scores import offset_left, standard_error
-from ..evaluation.trial import Evidence, Trial
+from ..evaluation.trial import Evidence, Trial, trial_for
 from ..evaluation.verdict import biology_of
-from ..matching import find_matches, match_size
+from ..matching import MIN_PEOPLE, find_matches, match_people, match_size
 from ..parameters import Settings, resolve
 from ..progress import SILENT, Progress
 from ..study import Study
-from .checking import trial_for
 from .corrector import Recipe, recipe_for
 
 SUMMARY = (
@@ -23,8 +21,8 @@ SUMMARY = (
     "without costing tumour signal, or none if no correction would help."
 )
 MIN_TO_CHOOSE = 15
-MIN_TO_CORRECT = 3
 CLEARLY_LESS_BIAS = 0.05  # of the squared offset before correction
+MOST_OFFSET_LEFT = 0.9
 SAME_DISTORTION = 0.02
 
 OFFSET_ONLY = ("factor_transport", {"factors": 0, "rescale": "no"})
@@ -52,46 +50,49 @@ def choose(study: Study, confounded: str, seed: int, progress: Progress = SILENT
         return recipe_for(name, study.preparation.kind.name, settings, confounded, seed)
 
     if not study.sources:
-        return Choice(recipe("none", {}), "No correction, because there is only one domain.")
+        return Choice(recipe("none", {}), "")
     _, alone = find_matches(study, confounded)
     trial = trial_for(study, confounded, seed)
     for domain, match in trial.matches.items():
         progress(0, "Looking for a bias")
-        if (size := match_size(match)) < MIN_TO_CORRECT:
-            alone[domain] = f"{counted(size, 'comparable sample')} cannot show a bias"
+        if (people := match_people(trial.study, domain, match)) < MIN_PEOPLE:
+            alone[domain] = f"comparable samples from {counted(people, 'donor')} cannot show a bias"
         elif not trial.differs(domain):
             alone[domain] = "it differs from the reference no more than chance explains"
     biased = {domain: match for domain, match in trial.matches.items() if domain not in alone}
-    large = {d: match for d, match in biased.items() if match_size(match) >= MIN_TO_CHOOSE}
+    large = {
+        d: match
+        for d, match in biased.items()
+        if d in trial.domains and match_size(match) >= MIN_TO_CHOOSE
+    }
     options = [replace(recipe(*each), leave_alone=dict(alone)) for each in candidates(study)]
 
-    if biased and not large:
-        safest = options[0] if options[0].method.has_signatures else recipe(*OFFSET_ONLY)
-        return Choice(
-            replace(safest, leave_alone=alone),
-            f"Chose {_label(safest)}, the simplest safe method, because the cohort is too small to "
-            f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain).",
-        )
+    checked: dict[str, Evidence] = {}
+    winner: Recipe | None = options[0] if options[0].method.has_signatures else recipe(*OFFSET_ONLY)
     if large:
-        trial = replace(trial, matches=large)
-        if best := _best(trial, options, progress):
-            winner, evidence = best
-            for domain, each in evidence.items():
-                if _makes_worse(each):
-                    alone[domain] = "on held-out samples, correcting it does more harm than good"
-            if not set(biased) <= set(alone):
-                return Choice(
-                    replace(winner, leave_alone=alone), _reason(winner, evidence, options)
-                )
-        else:
-            alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
+        winner, checked = _best(replace(trial, matches=large), options, progress.part(0, 0.9))
+    if winner is None:
+        alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
+    else:
+        winner = replace(winner, leave_alone=dict(alone))
+        small = {domain: match for domain, match in biased.items() if domain not in large}
+        checked |= replace(trial, matches=small).run(
+            winner.refit, progress.part(0.9, 1), thorough=False
+        )
+        for domain, evidence in checked.items():
+            if not _helps(evidence):
+                alone[domain] = "on held-out samples, correcting it does not clearly help"
+        if biased.keys() - alone.keys():
+            return Choice(
+                replace(winner, leave_alone=alone), _reason(winner, len(options) if large else 0)
+            )
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
     return Choice(replace(recipe("none", {}), leave_alone=alone), f"No correction ({reasons}).")
 
 
 def _best(
     trial: Trial, options: list[Recipe], progress: Progress
-) -> tuple[Recipe, dict[str, Evidence]] | None:
+) -> tuple[Recipe | None, dict[str, Evidence]]:
     best = None
     for option, part in progress.each(options, "Trying the methods"):
         evidence = trial.run(option.refit, part, thorough=False)
@@ -101,11 +102,18 @@ def _best(
             continue
         if best is None or _clearly_better(evidence, best[1]):
             best = option, evidence
-    return best
+    return best or (None, {})
+
+
+def _helps(evidence: Evidence) -> bool:
+    return offset_left(evidence.folds) < MOST_OFFSET_LEFT
 
 
 def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> bool:
-    """Less bias, fixed and variable, by two standard errors; and no more distortion."""
+    """It helps more domains, or leaves less bias, fixed and variable, by two standard errors
+    with no more distortion."""
+    if more := sum(map(_helps, rival.values())) - sum(map(_helps, leader.values())):
+        return more > 0
     theirs, ours = (
         pd.concat([e.folds for e in side.values()], ignore_index=True) for side in (rival, leader)
     )
@@ -115,11 +123,6 @@ def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> 
     return bool(gain.mean() > margin and distortion <= SAME_DISTORTION)
 
 
-def _makes_worse(evidence: Evidence) -> bool:
-    harm = evidence.folds["offset_after"] - evidence.folds["offset_before"]
-    return bool(harm.mean() > standard_error(harm))
-
-
 def _label(recipe: Recipe) -> str:
     if recipe.settings.get("factors") == 0:
         return "factor_transport with the offset only"
@@ -127,15 +130,17 @@ def _label(recipe: Recipe) -> str:
     return recipe.method.name + rescaling
 
 
-def _reason(winner: Recipe, evidence: dict[str, Evidence], options: list[Recipe]) -> str:
-    if not evidence:
-        return f"Chose {_label(winner)} without cross-validation, because there are too few donors."
-    lefts = np.array([offset_left(each.folds) for each in evidence.values()])
-    effect = "reduced the offset" if (lefts < 1).any() else "did no harm"
+def _reason(winner: Recipe, tried: int) -> str:
+    if not tried:
+        return (
+            f"Chose {_label(winner)}, the simplest safe method, because the cohort is too small to "
+            f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain)."
+        )
     return (
-        f"Chose {_label(winner)}, because on held-out samples it {effect} and kept a planted "
-        f"change, and none of the {len(options) - 1} alternatives did clearly better without "
-        "costing signal."
+        f"Chose {_label(winner)}, because on held-out samples it reduced the offset and kept a "
+        "planted "
+        f"change, and none of the {tried - 1} alternatives did clearly better without costing "
+        "signal."
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from ..evaluation.thinning import thinned
 from ..lazy import cached_property
 from ..lens import MIN_ANONYMOUS
 from ..matching import match_for
@@ -18,7 +19,6 @@ from ..readouts.panel import MIN_BINS, make_panel
 from ..robust import median
 from ..space import Arrays
 from ..study import Study, outside
-from .checking import thinned
 from .corrector import Corrector, Recipe
 
 FOLDS = 5
@@ -35,7 +35,7 @@ class Calibration:
     qc_domains: list[str] = field(default_factory=list)
     qc_limits: Arrays = field(default_factory=dict)
     gc_curve: np.ndarray | None = None  # the reference protocol's typical GC bias
-    cancer_score: Arrays = field(default_factory=dict)  # LASSO on the signature weights
+    case_score: Arrays = field(default_factory=dict)  # LASSO on the signature weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,9 @@ class Origin:
         unseen = self.unseen(progress.part(0, 0.6))
         centre, spread, panels = {}, {}, {}
         for domain, part in progress.part(0.6, 0.9).each(study.domains, "Summarising the controls"):
-            is_control = study.is_control(domain)
+            is_control = (
+                study.is_control(domain) & (unseen[domain].isna().mean(axis=1) < 0.5).to_numpy()
+            )
             controls, people = unseen[domain][is_control], study.people[domain][is_control]
             if len(set(people)) < MIN_ANONYMOUS:
                 continue
@@ -91,12 +93,16 @@ class Origin:
                 panels[domain] = make_panel(controls, build, people, part).to_arrays()
         progress(0.9, "Setting the limits of QC")
         return Calibration(
-            centre, spread, panels, *self._qc(), self._gc_curve(), self._cancer_score()
+            centre, spread, panels, *self._qc(), self._gc_curve(), self._case_score()
         )
 
     def _qc(self) -> tuple[list[str], Arrays]:
         study, space = thinned(self.study, self.recipe.seed), self.corrector.lens.space
-        domains = [d for d, table in study.tables.items() if len(table) >= qc.MIN_SAMPLES]
+        domains = [
+            d
+            for d, table in study.tables.items()
+            if len(table) >= qc.MIN_SAMPLES and study.headcount(d) >= MIN_ANONYMOUS
+        ]
         if not domains:
             return [], {}
         views = [self.corrector.view(study.tables[domain], domain) for domain in domains]
@@ -112,7 +118,7 @@ class Origin:
         some = np.arange(len(reference.table)) < GC_SAMPLES
         return median(preparation.gc_curves(preparation.measured(reference.rows(some), "")))
 
-    def _cancer_score(self) -> Arrays:
+    def _case_score(self) -> Arrays:
         study = self.study
         if not self.corrector.method.has_signatures:
             return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,15 @@ from ..errors import InputError, counted
 from ..evaluation import scores
 from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_SAMPLES, PERMUTATIONS, Evidence, Trial
+from ..evaluation.thinning import MOST_CONTROLS
+from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, Trial, trial_for
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
-from ..matching import match_for, match_size
+from ..matching import is_overridden, match_for, match_people, match_size
 from ..progress import SILENT, Progress
 from ..study import Study
 from .corrector import Corrector, Recipe, sex_bins
 
-MOST_CONTROLS, MOST_CASES = 300, 150
 STAGES = ("before", "after")
 
 
@@ -57,8 +57,9 @@ class Checker:
         for domain in self.study.sources:
             if domain in stages["after"]:
                 evidence = {stage: stages[stage][domain] for stage in STAGES}
-                differs, space = self.trial.differs(domain), self.trial.lens.space
-                findings[domain] = judge(evidence["after"], evidence["before"], differs, space)
+                findings[domain] = self._judge(
+                    domain, evidence["after"], self.trial.differs(domain)
+                )
                 rows += [
                     {"domain": domain, "stage": stage} | scores.scores_of(each)
                     for stage, each in evidence.items()
@@ -90,7 +91,7 @@ class Checker:
             evidence = evidence or self.evidence(recipes[name], part)
             known.append((recipes[name], evidence))
             findings = {
-                domain: judge(each, self._baseline[domain], differs[domain], self.trial.lens.space)
+                domain: self._judge(domain, each, differs[domain])
                 for domain, each in evidence.items()
             }
             verdict = Verdict(findings)
@@ -103,14 +104,34 @@ class Checker:
     def _baseline(self) -> dict[str, Evidence]:
         return self.trial.run(lambda study: _unchanged)
 
+    def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
+        finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)
+        if not finding.is_corrected or not is_overridden(
+            self.trial.study, domain, self.trial.matches[domain]
+        ):
+            return finding
+        # A planted change survives any offset, also one that has swallowed the disease.
+        warning = (
+            "The check for confounding was overridden: what the patients have in common is "
+            "treated as protocol, and may have been removed."
+        )
+        biology = "unchecked" if finding.biology == "kept" else finding.biology
+        return replace(finding, biology=biology, details=(warning, *finding.details))
+
     def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
         if domain not in self.trial.matches:
-            return unchecked("It has neither controls nor replicate pairs, and is uncorrected.")
-        size = counted(match_size(self.trial.matches[domain]), "comparable sample")
-        left = " It is uncorrected." if domain in corrector.uncorrected else ""
+            return unchecked("It has neither controls nor replicate pairs.", False)
+        match, study = self.trial.matches[domain], self.trial.study
+        size = counted(match_size(match), "comparable sample")
+        donors = counted(match_people(study, domain, match), "donor")
+        overridden = " The check for confounding was overridden." * is_overridden(
+            study, domain, match
+        )
         return unchecked(
-            f"With {size} in the smaller domain, there are too few to hold any out (it takes "
-            f"{MIN_SAMPLES}). The plots show fitted samples, which flatter any correction.{left}"
+            f"With {size} from {donors} in the smaller domain, there are too few to hold any out "
+            f"(it takes {MIN_SAMPLES} from {MIN_DONORS}), so the plots would flatter a "
+            f"correction.{overridden}",
+            domain not in corrector.uncorrected,
         )
 
     def _qq_on_fitted_samples(self, domain: str, corrector: Corrector) -> dict[str, QQ]:
@@ -131,11 +152,6 @@ class Checker:
             remarks.append(
                 "No conditions were given, so this rests on the domains holding comparable people."
             )
-        elif self.confounded == "override":
-            remarks.append(
-                "The check for confounding was overridden: where a domain has no controls, disease "
-                "is treated as protocol and may have been removed."
-            )
         if self.trial.study is not study:
             remarks.append(f"The check uses at most {MOST_CONTROLS} controls of each domain.")
         if sex_bins(study.preparation).any():
@@ -150,26 +166,3 @@ class Checker:
 
 def _unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
     return prepared
-
-
-def trial_for(study: Study, confounded: str, seed: int) -> Trial:
-    study = thinned(study, seed)
-    matches = {d: match_for(study, d, confounded == "override") for d in study.sources}
-    return Trial(study, {d: match for d, match in matches.items() if match_size(match)}, seed)
-
-
-def thinned(study: Study, seed: int) -> Study:
-    """At most a few hundred samples per domain: more would only slow cross-validation down.
-    People are drawn, not samples, and replicate pairs first."""
-    people = study.people
-    luck = np.random.default_rng(seed).random(max(codes.max() for codes in people.values()) + 1)
-    for domain in study.sources:
-        luck[people[domain][study.pairs(domain)[0]]] -= 1
-    rows = {}
-    for domain, codes in people.items():
-        rows[domain] = np.zeros(len(codes), bool)
-        is_control = study.is_control(domain)
-        for chosen, most in ((is_control, MOST_CONTROLS), (~is_control, MOST_CASES)):
-            members = np.flatnonzero(chosen)
-            rows[domain][members[luck[codes[members]].argsort()[:most]]] = True
-    return study if all(mask.all() for mask in rows.values()) else study.subset(rows)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, counted, listing
 from ..lens import Lens, centre_of, lens_for
-from ..matching import Match, find_matches, match_size
+from ..matching import MIN_PEOPLE, Match, find_matches, match_for, match_people, match_size
 from ..methods import METHODS, methods_for, sex_chromosomes
 from ..methods.base import Arrays, Cohort, Fitted, Method, Training
 from ..parameters import Settings, resolve
@@ -43,7 +43,7 @@ class Corrector:
         return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
 
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
-        return self.lens.view(self.lens.fill(prepared.to_numpy(), self.centres[domain]))[0]
+        return self.lens.see(prepared, self.centres[domain])
 
     def uncorrected_chromosomes(self, domain: str) -> list[str]:
         """Which of X and Y nothing could correct."""
@@ -84,9 +84,10 @@ class Recipe:
 
     def refit(self, study: Study, progress: Progress = SILENT) -> Corrector:
         """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
-        matches, uncorrected = self._matches(study)
+        domains = [d for d in study.sources if self.method.corrects and d not in self.leave_alone]
+        matches = {d: match_for(study, d, self.confounded == "override") for d in domains}
         enough = {domain: match for domain, match in matches.items() if match_size(match) >= 2}
-        return self._fit(study, enough, uncorrected, progress, corrections_only=True)
+        return self._fit(study, enough, {}, progress, corrections_only=True)
 
     def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
         if not self.method.corrects:
@@ -105,6 +106,8 @@ class Recipe:
         corrections_only: bool,
     ) -> Corrector:
         progress(0, f"Fitting {self.method.name}")
+        # A fold can hold out the whole of a tiny domain.
+        study = replace(study, tables={d: table for d, table in study.tables.items() if len(table)})
         lens = lens_for(study)
         centres = {domain: centre_of(study, domain) for domain in study.tables}
         training = Training(
@@ -152,9 +155,16 @@ def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> N
                 f"pairs), and '{method.name}' needs {method.min_samples}. {remedy}, or add samples."
             )
 
+        if (people := match_people(study, domain, match)) < MIN_PEOPLE:
+            raise InputError(
+                f"The comparable samples of '{domain}' or of the reference come from "
+                f"{counted(people, 'donor')}, so the protocol cannot be told from the person. "
+                f"Add controls from {MIN_PEOPLE} donors, or use 'none'."
+            )
+
 
 def cohort_of(study: Study, domain: str, lens: Lens, centre: np.ndarray) -> Cohort:
-    values, _ = lens.view(lens.fill(study.tables[domain].to_numpy(), centre))
+    values = lens.see(study.tables[domain], centre)
     condition = study.column(domain, "condition")
     return Cohort(values, study.is_control(domain), condition, study.people[domain])
 

@@ -13,23 +13,25 @@ from ..container import read_bytes, replacing
 from ..dataset import Profiles, Table, as_profiles
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
+from ..joining import has_conditions, join_sheet
 from ..lazy import cached_property
-from ..lens import centre_of
+from ..lens import MIN_ANONYMOUS
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
-from ..preparation import Preparation, is_log2, linear_values
+from ..preparation import Preparation
 from ..progress import SILENT, Progress
 from ..readouts import lasso, qc
 from ..readouts.calls import Calls, call_table
 from ..readouts.copy_number import CopyNumber
 from ..readouts.panel import Panel
 from ..readouts.z_scores import z_scores
-from ..study import Study, has_conditions, join_sheet
-from . import model_file
+from ..study import Study
+from . import counts, model_file
 from .calibration import Calibration, Origin, weigh
 from .checking import Checker
-from .corrector import Corrector, cohort_of
+from .corrector import Corrector
+from .new_batch import with_batch
 
 OWNER = "The table"
 
@@ -113,45 +115,37 @@ class Model:
     def as_counts(self, table: Table, domain: str) -> pd.DataFrame:
         """Coverage on the table's own grid and depth, as the reference protocol would have
         measured it, GC bias included. Dropped bins keep their counts."""
-        profiles, preparation = as_profiles(table, OWNER), self.preparation
-        if self.kind != "coverage" or is_log2(profiles, preparation.kind):
+        profiles = as_profiles(table, OWNER)
+        if not counts.is_counts(self.preparation, profiles):
             raise InputError(
                 "Only coverage that came in as counts or depth can go out as counts. Use a table."
             )
-        target, measured = (
-            self._corrected(profiles, domain).to_numpy(),
-            preparation.measured(profiles, OWNER),
-        )
-        if preparation.corrects_gc(profiles):
-            own = domain == self.reference
-            curve = preparation.gc_curves(measured) if own else self.calibration().gc_curve
-            target = target if curve is None else preparation.normalise(target * curve)
-        factors = np.divide(target, measured, out=np.ones_like(target), where=measured > 0)
-        if preparation.merged_into is not None:
-            factors = factors[:, preparation.merged_into]
-        counts = linear_values(profiles, preparation.kind, OWNER).copy()
-        whole = ~np.isnan(qc.read_counts(counts, self.corrector.lens.space))
-        counts[:, preparation.positions(profiles, OWNER)] *= factors
-        counts[whole] = counts[whole].round()
-        return pd.DataFrame(counts, profiles.table.index, profiles.table.columns)
+        corrected = self._corrected(profiles, domain).to_numpy()
+        if domain not in self.corrector.fitted.corrections:
+            return profiles.table.astype(float)
+        return counts.as_counts(self.preparation, profiles, corrected, self.calibration().gc_curve)
 
     def qc(self, table: Table, domain: str) -> pd.DataFrame:
         """Whether each uncorrected sample is like the fitted samples of `domain`."""
-        profiles, calibration, space = (
+        profiles, calibration, lens = (
             as_profiles(table, OWNER),
             self.calibration(),
-            self.corrector.lens.space,
+            self.corrector.lens,
         )
         prepared = self._prepared(profiles, domain)
         if domain not in calibration.qc_domains:
             raise InputError(
-                f"The model has no QC limits for '{domain}'. They take {qc.MIN_SAMPLES} samples of "
-                "the domain in the fit: refit with more."
+                f"The model has no QC limits for '{domain}'. Fit again with that domain in the "
+                f"study, and at least {qc.MIN_SAMPLES} samples from {MIN_ANONYMOUS} people in it."
             )
-        view, reads = self.corrector.view(prepared, domain), qc.read_counts(profiles.values, space)
-        limits, domains = calibration.qc_limits, calibration.qc_domains
-        found = qc.inspect(limits, domains, domain, self.reference, view, reads, space)
-        return found.set_axis(prepared.index)
+        view = self.corrector.view(prepared, domain)
+        gaps = np.isnan(prepared.to_numpy()[:, lens.fitted])
+        inspector = qc.Inspector(
+            calibration.qc_limits, calibration.qc_domains, self.reference, lens.space
+        )
+        return inspector.inspect(
+            domain, view, gaps, qc.read_counts(profiles.values, lens.space)
+        ).set_axis(prepared.index)
 
     def calls(
         self, table: Table, domain: str, subclones: bool = False, progress: Progress = SILENT
@@ -173,14 +167,15 @@ class Model:
             return z_scores(corrected, panel, level=level or "chromosome")  # type: ignore[arg-type]
         if level not in (None, "feature"):
             raise InputError(f"This model has no z-scores per '{level}'. Use level='feature'.")
-        own = domain if domain in calibration.centre else self.reference
-        if own not in calibration.centre:
+        if domain not in calibration.centre:
             raise InputError(
-                "The model was fitted on under 3 controls, so it has no z-scores. Add controls."
+                f"The model has under {MIN_ANONYMOUS} controls of '{domain}', so it does not know "
+                "that "
+                "protocol's spread and gives no z-scores per feature. Fit again with controls."
             )
-        spread = np.where(calibration.spread[own] > 0, calibration.spread[own], np.nan)
+        spread = np.where(calibration.spread[domain] > 0, calibration.spread[domain], np.nan)
         return self.preparation.restore(
-            (corrected - calibration.centre[own]) / spread, profiles, OWNER
+            (corrected - calibration.centre[domain]) / spread, profiles, OWNER
         )
 
     def panel(self, domain: str) -> Panel | None:
@@ -213,17 +208,17 @@ class Model:
         return pd.DataFrame(weigh(self.corrector, prepared, domain), prepared.index, names)
 
     def scores(self, table: Table, domain: str) -> pd.DataFrame:
-        """The weights, a `cancer_score` if the fit had cases, and whether they are `verified`."""
+        """The weights, a `case_score` if the fit had cases, and whether they are `verified`."""
         weights = self.weights(table, domain)
-        if arrays := self.calibration().cancer_score:
-            weights["cancer_score"] = lasso.score(arrays, weights.to_numpy())
+        if arrays := self.calibration().case_score:
+            weights["case_score"] = lasso.score(arrays, weights.to_numpy())
         has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
         comparable = domain not in self.uncorrected or domain in self.calibration().centre
         return weights.assign(verified=domain not in self.unverified and (has_filter or comparable))
 
     def with_domain(self, table: Table, domain: str, samples: pd.DataFrame | None = None) -> Model:
         """A new model that also knows this batch. The signatures stay as they are."""
-        shared, corrector = self._shared(), self.corrector
+        self._shared()
         if domain in self.domains:
             raise InputError(
                 f"The model already has the domain '{domain}'. Give the batch a new name."
@@ -234,22 +229,12 @@ class Model:
         batch = Study(
             self.preparation, prepared, sheet, domain, self.control, has_conditions(sheet)
         )
-        centre = centre_of(batch, domain, fallback=corrector.centres[self.reference])
-        cohort = cohort_of(batch, domain, corrector.lens, centre)
-        new = nmf.new_batch(self.method, shared, cohort, corrector.lens.space, batch.has_conditions)
-        fitted = replace(
-            corrector.fitted,
-            corrections=corrector.fitted.corrections | {domain: new.correction},
-            notes=(*corrector.fitted.notes, f"'{domain}': {new.note}"),
+        corrector, calibration, is_verified = with_batch(
+            self.corrector, self.calibration(), batch, self.reference
         )
+        unverified = self.unverified + (() if is_verified else (domain,))
         return replace(
-            self,
-            corrector=replace(
-                corrector, fitted=fitted, centres=corrector.centres | {domain: centre}
-            ),
-            unverified=self.unverified + (() if new.verified else (domain,)),
-            origin=None,
-            _calibration=self.calibration(),
+            self, corrector=corrector, unverified=unverified, origin=None, _calibration=calibration
         )
 
     def to_bytes(self) -> bytes:

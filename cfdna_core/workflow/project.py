@@ -16,6 +16,7 @@ import pandas as pd
 from ..container import read_bytes
 from ..dataset import Profiles
 from ..errors import InputError
+from ..joining import domain_labels, split_by_domain
 from ..lazy import cached_property
 from ..methods import METHODS
 from ..parameters import Settings
@@ -31,7 +32,7 @@ from ..readers import (
     read_sheet,
 )
 from ..readers.files import Sources
-from ..study import Study, domain_labels, make_study, split_by_domain
+from ..study import Study, make_study
 from .model import Model
 
 SOLE = "profiles"  # the label of a project's only kind

@@ -9,9 +9,9 @@ import pandas as pd
 from ..dataset import Profiles
 from ..errors import InputError, counted
 from ..evaluation.verdict import Grade
+from ..joining import join_sheet
 from ..progress import SILENT, Progress
 from ..readouts.calls import Calls
-from ..study import join_sheet
 from .calibration import has_copy_number
 from .model import Model
 from .project import Project
@@ -31,11 +31,17 @@ class Batch:
     z_scores: pd.DataFrame | None
     scores: pd.DataFrame | None
 
+    def with_qc(self, table: pd.DataFrame | None) -> pd.DataFrame | None:
+        """A result must not travel without the QC status of its sample."""
+        if table is None or self.qc is None:
+            return table
+        return self.qc[["status"]].add_prefix("qc_").join(table)
+
     def readouts(self) -> dict[str, pd.DataFrame]:
         """Tables indexed by sample id, by name."""
-        tables = {"qc": self.qc, "z_scores": self.z_scores, "weights": self.scores}
+        tables = {"qc": self.qc, "z_scores": self.z_scores, "weights": self.with_qc(self.scores)}
         if self.calls is not None:
-            tables["copy_number"] = self.calls.summary()
+            tables["copy_number"] = self.with_qc(self.calls.summary())
             tables["segments"] = self.calls.copy_number.segments.set_index("sample_id")
         return {
             name: table.rename_axis("sample_id")
@@ -77,8 +83,14 @@ class Screening:
                     f"'{domain}' is only prepared, not corrected: {model.uncorrected[domain]}."
                 )
             if batch.qc is not None:
+                if not batch.qc["mix_up_detectable"].all():
+                    remarks.append(
+                        f"'{domain}' is too like another domain for QC to notice a mix-up."
+                    )
                 flagged = batch.qc["finding"][~batch.qc["passed"]].head(MOST_NAMED)
                 remarks += [f"{sample}: {finding}." for sample, finding in flagged.items()]
+            if batch.calls is not None:
+                remarks += _findings(batch)
         return [*remarks, *model.notes]
 
     def readouts(self) -> dict[str, pd.DataFrame]:
@@ -90,6 +102,20 @@ class Screening:
         return {name: pd.concat(tables, names=["domain"]) for name, tables in by_name.items()}
 
 
+def _findings(batch: Batch) -> list[str]:
+    """The first few samples with a tumour call or an abnormal chromosome."""
+    summary = batch.readouts()["copy_number"]
+    has_tumour = summary["result"] != "below detection"
+    beyond = summary.get("chromosomes_beyond_3", pd.Series("", summary.index))
+    found = ("tumour fraction " + summary["result"]).where(
+        has_tumour, "|z| over 3 on chromosome " + beyond
+    )
+    passed = summary.get("qc_status", "pass") == "pass"
+    found = found[(has_tumour | (beyond != "")) & passed]
+    more = [f"{len(found) - MOST_NAMED:,} more have a finding."] * (len(found) > MOST_NAMED)
+    return [f"{sample}: {finding}." for sample, finding in found.head(MOST_NAMED).items()] + more
+
+
 def screen(
     model: Model,
     profiles: Profiles,
@@ -99,14 +125,16 @@ def screen(
 ) -> Batch:
     calibration, is_verified = model.calibration(), domain not in model.unverified
     corrected = model.apply(profiles, domain) if is_verified else None
-    sheet = join_sheet({domain: profiles}, samples)[0][domain]
+    # A sheet left over from the fit, or about other samples, only has nothing to add.
+    lists_any = samples is not None and profiles.table.index.isin(samples.index).any()
+    sheet = join_sheet({domain: profiles}, samples if lists_any else None)[0][domain]
     qc = calls = z_scores = scores = None
     if domain in calibration.qc_domains:
         qc = model.qc(profiles, domain).join(sheet.filter(["run"]))
     if has_copy_number(model.preparation):
         calls = model.calls(profiles, domain, progress=progress)
-        z_scores = pd.concat(calls.z_scores.values(), axis=1) if calls.z_scores else None
-    elif is_verified and calibration.centre.keys() & {domain, model.reference}:
+        z_scores = calls.all_z_scores() if calls.z_scores else None
+    elif is_verified and domain in calibration.centre:
         z_scores = model.z_scores(profiles, domain)
     if model.corrector.method.has_signatures:
         scores = model.scores(profiles, domain)

@@ -68,19 +68,27 @@ class Views:
 
     @cached_property
     def pca(self) -> Embedding:
-        points = {stage: scores[:, :2] for stage, (scores, _) in self._components.items()}
-        axes = {
-            stage: (f"PC1 ({shares[0]:.0%})", f"PC2 ({shares[1]:.0%})")
-            for stage, (_, shares) in self._components.items()
-        }
+        """On the controls' axes: a few large tumours would otherwise squeeze them into a dot."""
+        is_control = np.concatenate(
+            [np.isin(rows, self._controls(d)) for d, rows in self.rows.items()]
+        )
+        points, axes = {}, {}
+        for stage in self.stages:
+            scores, shares = embedding.principal_scores(
+                np.vstack(self._values(stage)), self._spread, is_control
+            )
+            points[stage], axes[stage] = (
+                scores[:, :2],
+                (f"PC1 ({shares[0]:.0%})", f"PC2 ({shares[1]:.0%})"),
+            )
         return Embedding(points, axes)
 
     @cached_property
     def tsne(self) -> Embedding:
-        seed = self.origin.recipe.seed
-        points = {
-            stage: embedding.tsne(found[0], seed) for stage, found in self._components.items()
-        }
+        points = {}
+        for stage in self.stages:
+            scores, _ = embedding.principal_scores(np.vstack(self._values(stage)), self._spread)
+            points[stage] = embedding.tsne(scores, self.origin.recipe.seed)
         return Embedding(points, dict.fromkeys(STAGES, ("t-SNE 1", "t-SNE 2")))
 
     @property
@@ -92,7 +100,7 @@ class Views:
         """By stage and domain: the controls' mean profile and middle 90%."""
         return {
             stage: {d: band(tables[d].iloc[self._controls(d)]) for d in tables}
-            for stage, tables in self._stages.items()
+            for stage, tables in self.stages.items()
         }
 
     @cached_property
@@ -116,7 +124,7 @@ class Views:
             for twins, others in zip(paired, (match.source, match.reference))
         ]
         plans, pairs = {}, len(paired[0])
-        for stage, tables in self._stages.items():
+        for stage, tables in self.stages.items():
             frames = [tables[name].iloc[chosen] for name, chosen in zip(names, rows)]
             sides = [
                 self.origin.corrector.view(*each) / self._spread for each in zip(frames, names)
@@ -129,7 +137,10 @@ class Views:
         return plans
 
     @property
-    def _stages(self) -> dict[str, dict[str, pd.DataFrame]]:
+    def stages(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """The tables by stage; with one domain there is no after."""
+        if not self.origin.study.sources:
+            return {"before": self.origin.study.tables}
         return dict(zip(STAGES, (self.origin.study.tables, self.origin.unseen())))
 
     def _controls(self, domain: str) -> np.ndarray:
@@ -139,7 +150,7 @@ class Views:
         return rows[is_control] if is_control.any() else rows
 
     def _values(self, stage: str) -> list[np.ndarray]:
-        tables, view = self._stages[stage], self.origin.corrector.view
+        tables, view = self.stages[stage], self.origin.corrector.view
         return [view(tables[domain].iloc[rows], domain) for domain, rows in self.rows.items()]
 
     @cached_property
@@ -147,12 +158,6 @@ class Views:
         """Within domains and before correction, so that both stages share one ruler."""
         centred = [values - values.mean(axis=0) for values in self._values("before")]
         return at_least_typical(np.vstack(centred).std(axis=0), 0.1)
-
-    @cached_property
-    def _components(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        return {
-            s: embedding.principal_scores(np.vstack(self._values(s)), self._spread) for s in STAGES
-        }
 
 
 def band(table: pd.DataFrame) -> pd.DataFrame:

@@ -53,10 +53,12 @@ class Adam:
 
     def step(self, loss: Tensor, rate: float) -> None:
         gradients = list(torch.autograd.grad(loss, self.parameters))
-        state = self.parameters, gradients, self.means, self.squares, [], self.steps
+        state = self.parameters, gradients, self.means, self.squares
         with torch.no_grad():
             adam(
                 *state,
+                [],
+                self.steps,
                 lr=rate,
                 beta1=0.7,
                 beta2=0.95,

@@ -10,12 +10,12 @@ import numpy as np
 from ...factors import detail, excess_directions, factor_model, is_ordered, robust_fit, robust_mean
 from ...parameters import Parameter, Settings
 from ..base import Arrays, Fitted, Method, Space, Training
-from .moments import pooled_offset, shrunken_scale
+from .moments import MOST_FOR_DIRECTIONS, chance_offset, pooled_offset, shrunken_scale
 from .strengths import strengths
 
 MIN_PAIRS = 3
 CONTROL_RANGE_IN_SDS = 2.0
-MIN_FOR_DIRECTIONS, MOST_FOR_DIRECTIONS = 6, 1000
+MIN_FOR_DIRECTIONS = 6
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -50,6 +50,16 @@ def _coordinates(
             relative /= np.maximum(relative @ reference_level, 1e-12)[:, None]
         return relative
     return space.to_centred_free(values)
+
+
+def _level_offset(
+    level: np.ndarray, reference_level: np.ndarray, space: Space
+) -> np.ndarray | float:
+    """What relative coordinates have already taken out of the offset."""
+    if not _is_relative(space):
+        return 0.0
+    ratio = np.log(level / reference_level)
+    return ratio - np.average(ratio, weights=reference_level) if space.kind.level else ratio
 
 
 def _varying_bias(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarray | float:
@@ -90,16 +100,21 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
     slope = np.ones(source.shape[1])
     if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= 10:
         slope = shrunken_scale(source, reference)
-    source = source * slope
     if len(paired_source) >= MIN_PAIRS:
         paired_source = (paired_source - _varying_bias(arrays, paired_source, space)) * slope
         offset = pooled_offset(
             paired_source - paired_reference,
-            source[~np.isin(match.source, match.paired_source)],
+            source[~np.isin(match.source, match.paired_source)] * slope,
             reference[~np.isin(match.reference, match.paired_reference)],
         )
     else:
-        offset = robust_mean(source)[0] - robust_mean(reference)[0]
+        offset = robust_mean(source)[0] * slope - robust_mean(reference)[0]
+        if min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
+            offset -= chance_offset(
+                source + _level_offset(levels[0], levels[1], space),
+                reference,
+                training.people(domain),
+            )
     return arrays | {"slope": slope, "intercept": -offset}
 
 

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ...factors import factor_model, robust_mean
 from ...robust import at_least_typical
+
+MOST_FOR_DIRECTIONS = 1000
+CLEAR_ERRORS = 3
 
 
 def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -36,13 +40,46 @@ def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.nda
     return paired + scale * (trust[-1] * gap + ((trust[:-1] - trust[-1]) * along) @ directions)
 
 
+def chance_offset(
+    source: np.ndarray, reference: np.ndarray, people: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    """The part of the difference of means that is down to who was sampled.
+
+    Along a direction in which people differ a lot, two small groups differ by chance. There the
+    offset is believed as far as it exceeds two standard errors (more with few people), or its size
+    in other directions.
+    """
+    step = -(-max(len(source), len(reference)) // MOST_FOR_DIRECTIONS)
+    sides = [(rows, *robust_mean(rows)) for rows in (source, reference)]
+    scale, directions, _ = factor_model(
+        np.vstack([rows[::step] - centre for rows, centre, _ in sides]), 6
+    )
+    reader, error = (directions / scale).T, np.zeros(len(directions))
+    for (rows, centre, weights), person in zip(sides, people):
+        pulls = (
+            pd.DataFrame((rows @ reader - centre @ reader) * weights[:, None]).groupby(person).sum()
+        )
+        error += (pulls**2).sum().to_numpy() / len(rows) ** 2 * len(pulls) / max(len(pulls) - 1, 1)
+    gap = (sides[0][1] - sides[1][1]) / scale
+    along = directions @ gap
+    elsewhere = (gap @ gap - along @ along) / max(len(gap) - len(along), 1)
+    fewest = min(len(np.unique(person)) for person in people)
+    real = np.maximum(elsewhere, along**2 - (2 + 10 / fewest) ** 2 * error)
+    return (along * error / np.maximum(real + error, 1e-300)) @ directions * scale
+
+
 def shrunken_scale(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Ratios of the reference's spread to the source's, drawn to their mean by empirical Bayes."""
-    variances = []
+    variances, error = [], 0.0
     for rows in (source, reference):
         centre, weights = robust_mean(rows)
-        variances.append(at_least_typical(weights @ (rows - centre) ** 2 / (len(rows) - 1), 1e-6))
+        squares = (rows - centre) ** 2
+        variances.append(at_least_typical(weights @ squares / (len(rows) - 1), 1e-6))
+        error += np.var(weights * (squares @ (1 / variances[-1])) / len(centre)) / (4 * len(rows))
     log_ratio = np.log(variances[1] / variances[0]) / 2
     chance = 0.5 / (len(source) - 1) + 0.5 / (len(reference) - 1)
     real_share = max(0.0, 1 - chance / max(log_ratio.var(), 1e-12))
-    return np.exp(log_ratio.mean() + real_share * (log_ratio - log_ratio.mean()))
+    # Features that move together share their sampling error, so the mean ratio can be chance too.
+    mean = log_ratio.mean()
+    common = mean if mean**2 > CLEAR_ERRORS**2 * error else 0.0
+    return np.exp(common + real_share * (log_ratio - mean))
