@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cfdna_core.export import csv_bytes
 from cfdna_core.simulation import Population, Site, simulate
-from cfdna_core.workflow.project import SOLE, Project
+from cfdna_core.workflow.project import SOLE, Project, side_file
 
 from .launch import HOME
 
@@ -30,7 +30,7 @@ class Example:
     def load(self) -> Project:
         folder = FOLDER / self.name
         paths = {
-            label: {domain: folder / self._file(label, domain) for domain in self.sites}
+            label: {domain: side_file(folder / self._file(label, domain)) for domain in self.sites}
             for label in self.kinds
         }
         gc = folder / "bins.csv" if self.with_gc else None

@@ -3,20 +3,24 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import SHARED, error, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Population, Site, simulate
-from support import SHARED, error, needs_shared, small_study
 
 
 def pancreatic(*names):
-    return [pd.read_csv(SHARED / "coverage-pancreatic" / f"{name}.csv", index_col=0) for name in names]
+    return [
+        pd.read_csv(SHARED / "coverage-pancreatic" / f"{name}.csv", index_col=0) for name in names
+    ]
 
 
 def test_one_donors_tumour_is_never_taken_for_a_protocol_or_saved():
     study = small_study("coverage", old=Site(30, 0, 0), new=Site(0, 1, 0))
     patient = study.tables["new"].to_numpy()
-    draws = pd.DataFrame(np.random.default_rng(0).poisson(patient.repeat(10, axis=0)), columns=study.bins.index)
+    draws = pd.DataFrame(
+        np.random.default_rng(0).poisson(patient.repeat(10, axis=0)), columns=study.bins.index
+    )
     tables, sheet = study.tables | {"new": draws}, pd.DataFrame({"donor": "one"}, draws.index)
     model = cfdna_core.fit(tables, samples=sheet)
     assert "1 donor" in model.uncorrected["new"]
@@ -29,7 +33,9 @@ def test_one_donors_tumour_is_never_taken_for_a_protocol_or_saved():
 
 def test_an_override_never_gets_a_good_verdict():
     study = small_study("coverage", old=Site(30, 0, 0), new=Site(1, 29))
-    model = cfdna_core.fit(study.tables, method="factor_transport", samples=study.samples, confounded="override")
+    model = cfdna_core.fit(
+        study.tables, method="factor_transport", samples=study.samples, confounded="override"
+    )
     assert model.verdict.grade != "good"
     assert "overridden" in str(model.verdict)
 
@@ -52,12 +58,19 @@ def test_mothers_listed_as_female_do_not_cost_the_fetal_fraction(with_y):
     columns = [name for name in study.bins.index if with_y or not name.startswith("chrY")]
     boys = study.tables["new"].loc[study.samples["fetal_sex"] == "male", columns]
     tables = {"old": study.tables["old"][columns], "new": boys}
-    model = cfdna_core.fit(tables, method="factor_transport", samples=study.samples[[]].assign(sex="F"))
-    before, after = (t.filter(like="chrX").mean(axis=None) for t in (model.prepare(boys), model.apply(boys, "new")))
+    model = cfdna_core.fit(
+        tables, method="factor_transport", samples=study.samples[[]].assign(sex="F")
+    )
+    before, after = (
+        t.filter(like="chrX").mean(axis=None)
+        for t in (model.prepare(boys), model.apply(boys, "new"))
+    )
     assert after == pytest.approx(before, abs=0.002)
 
 
-@pytest.mark.parametrize("scale", [lambda t: t / 2e5, lambda t: t.div(t.sum(axis=1), axis=0)], ids=["depth", "shares"])
+@pytest.mark.parametrize(
+    "scale", [lambda t: t / 2e5, lambda t: t.div(t.sum(axis=1), axis=0)], ids=["depth", "shares"]
+)
 def test_low_values_are_still_coverage(scale):
     tables = {domain: scale(table) for domain, table in small_study("coverage").tables.items()}
     assert cfdna_core.fit(tables, method="none").kind == "coverage"
@@ -68,9 +81,14 @@ def test_chance_differences_between_people_are_not_learned():
     errors = []
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        truth = pd.DataFrame(rng.normal(0, 1, (40, 1)) + rng.normal(0, 0.02, (40, 200))).add_prefix("f")
+        truth = pd.DataFrame(rng.normal(0, 1, (40, 1)) + rng.normal(0, 0.02, (40, 200))).add_prefix(
+            "f"
+        )
         new = truth[20:] + rng.normal(0, 0.1, 200)
-        errors.append(error(cfdna_core.fit({"old": truth[:20], "new": new}).apply(new, "new"), truth[20:]) / error(new, truth[20:]))
+        errors.append(
+            error(cfdna_core.fit({"old": truth[:20], "new": new}).apply(new, "new"), truth[20:])
+            / error(new, truth[20:])
+        )
     assert sorted(errors)[-2] < 0.3  # now and then, groups do differ by more than the threshold
 
 
@@ -78,7 +96,9 @@ def test_chance_differences_between_people_are_not_learned():
 def test_a_reference_of_identical_rows_does_not_crash(method):
     old, new = small_study("positive", 16, 0).tables.values()
     model = cfdna_core.fit({"old": old * 0 + old.iloc[0], "new": new}, method=method)
-    assert np.isfinite(cfdna_core.Model.from_bytes(model.to_bytes(), "kit").apply(new, "new")).all(axis=None)
+    assert np.isfinite(cfdna_core.Model.from_bytes(model.to_bytes(), "kit").apply(new, "new")).all(
+        axis=None
+    )
 
 
 def test_qc_does_not_pass_rubbish():
@@ -91,7 +111,9 @@ def test_qc_does_not_pass_rubbish():
 
 
 def test_z_scores_never_borrow_another_protocols_spread():
-    study = small_study("positive", population=Population(case_replicates=10), old=Site(20, 10, 0), new=Site(0, 10))
+    study = small_study(
+        "positive", population=Population(case_replicates=10), old=Site(20, 10, 0), new=Site(0, 10)
+    )
     model = cfdna_core.fit(study.tables, method="factor_transport", samples=study.samples)
     with pytest.raises(InputError, match="spread"):
         model.z_scores(study.tables["new"], "new")

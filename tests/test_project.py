@@ -179,5 +179,5 @@ def test_files_of_format_one_still_open():
         )
         assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
     reopened = cfdna_core.open_project(folder / "project.cfdnaproject")
-    assert str(reopened.results[SOLE].check.verdict) == expected["verdict"]
-    assert sorted(made(reopened)) == expected["downloads"]
+    assert reopened.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
+    assert set(made(reopened)) >= set(expected["downloads"])

@@ -300,5 +300,5 @@ def digest(file: InputFile) -> dict[str, str]:
 
 
 def side_file(path: str | Path) -> InputFile:
-    """A sheet, annotation or model as it is: a model is a zip, but not one to unpack."""
+    """A file as it is, under its bare name. A model is a zip, but not one to unpack."""
     return InputFile(Path(path).name, read_bytes(path))
