@@ -63,8 +63,8 @@ class Trial:
     def folds(self) -> list[Rows]:
         smallest = min(match_size(self.matches[domain]) for domain in self.domains)
         count, repeats = (5, 1) if smallest >= 60 else (3, 2) if smallest >= 12 else (2, 3)
-        seeds = np.random.SeedSequence(self.seed).generate_state(repeats)
-        return [fold for seed in seeds for fold in self.study.folds(count, int(seed))]
+        seeds = range(self.seed, self.seed + 2 * repeats, 2)  # seed + 1 is another trial's
+        return [fold for seed in seeds for fold in self.study.folds(count, seed)]
 
     def differs(self, domain: str) -> bool:
         """Whether the uncorrected domain differs from the reference by more than chance."""

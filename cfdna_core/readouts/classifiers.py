@@ -51,7 +51,8 @@ def _forest(blocks: Blocks, is_case: np.ndarray, weights: np.ndarray, seed: int)
 
     drawn = min(len(is_case), SAMPLES_PER_TREE)
     model = RandomForestClassifier(TREES, min_samples_leaf=2, max_samples=drawn, random_state=seed)
-    model.fit(equally_wide(blocks), is_case, sample_weight=weights)
+    model.set_params(n_jobs=-1).fit(equally_wide(blocks), is_case, sample_weight=weights)  # threads
+    model.set_params(n_jobs=1)  # votes added in any order would differ in the last digit
     return lambda new: model.predict_proba(equally_wide(new))[:, 1] - 0.5
 
 

@@ -14,7 +14,9 @@ def genomic_bias(rng: Generator, samples: int, gc: np.ndarray) -> np.ndarray:
     shapes = np.array([gc, (gc**2 - 1) / 1.4, drifting(rng, len(gc), 3)])
     typical = [rng.choice([-0.04, 0.04]), -0.008, 0]
     strengths = rng.normal(typical, [0.015, 0.005, 0.008], (samples, 3))
-    offset = 0.015 * rng.normal(size=len(gc)) + 0.025 * drifting(rng, len(gc), len(gc) // 50)
+    offset = 0.015 * rng.normal(size=len(gc)) + 0.025 * drifting(
+        rng, len(gc), max(len(gc) // 50, 1)
+    )
     return offset + strengths @ shapes
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from ..readouts.panel import MIN_BINS, make_panel
 from ..robust import median
 from ..space import Arrays
 from ..study import Study, outside
+from .checking import Check, Checker
 from .corrector import Corrector, Recipe
 
 FOLDS = 5
@@ -45,6 +47,7 @@ class Origin:
     study: Study
     recipe: Recipe
     corrector: Corrector
+    _refits: dict[tuple[Any, ...], Corrector] = field(default_factory=dict)
     _unseen: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @cached_property
@@ -60,16 +63,30 @@ class Origin:
             for domain, table in self.study.tables.items()
         }
 
+    def refit(self, fold: Study) -> Corrector:
+        """The verdict and `unseen` deal the same folds in a large study, so each is fitted once."""
+        key = tuple(tuple(table.index) for table in fold.tables.values())
+        if key not in self._refits:
+            self._refits[key] = self.recipe.refit(fold)
+        return self._refits[key]
+
+    def check(self, progress: Progress = SILENT) -> Check:
+        checker = Checker(self.study, self.recipe.confounded, self.recipe.seed)
+        return checker.check(self.corrector, self.refit, progress)
+
     def unseen(self, progress: Progress = SILENT) -> dict[str, pd.DataFrame]:
         """As `corrected`, but samples that the fit learned from are corrected by a refit without
         them. In a large study one sample sways nothing, and only a few hundred are treated so."""
         if self._unseen:
             return self._unseen
-        study, changed = thinned(self.study, self.recipe.seed), self.corrector.fitted.corrections
+        study, changed = (
+            thinned(self.study, self.recipe.seed + 1),
+            self.corrector.fitted.corrections,
+        )
         tables = {domain: self.corrected[domain].copy() for domain in changed}
-        folds = study.folds(FOLDS, self.recipe.seed) if changed else []
+        folds = study.folds(FOLDS, self.recipe.seed + 1) if changed else []
         for held_out, _ in progress.each(folds, "Measuring the controls' spread"):
-            refitted = self.recipe.refit(study.subset(outside(held_out)))
+            refitted = self.refit(study.subset(outside(held_out)))
             for domain in changed.keys() & refitted.fitted.corrections.keys():
                 rows = study.tables[domain][held_out[domain] & _was_learned_from(study, domain)]
                 tables[domain].loc[rows.index] = refitted(rows, domain).to_numpy()

@@ -16,8 +16,9 @@ from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, 
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
 from ..matching import is_overridden, match_for, match_people, match_size
+from ..methods.base import Method
 from ..progress import SILENT, Progress
-from ..study import Study
+from ..study import Refit, Study
 from .corrector import Corrector, Recipe, sex_bins
 
 STAGES = ("before", "after")
@@ -45,14 +46,10 @@ class Checker:
     def trial(self) -> Trial:
         return trial_for(self.study, self.confounded, self.seed + 1)
 
-    def evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
-        if not recipe.method.corrects:
-            return self._baseline
-        return self.trial.run(recipe.refit, progress)
-
-    def check(self, recipe: Recipe, corrector: Corrector, progress: Progress = SILENT) -> Check:
+    def check(self, corrector: Corrector, refit: Refit, progress: Progress = SILENT) -> Check:
         progress(0, "Checking on unseen samples")
-        stages = dict(zip(STAGES, (self._baseline, self.evidence(recipe, progress.part(0.2, 1)))))
+        after = self._evidence(corrector.method, refit, progress.part(0.2, 1))
+        stages = dict(zip(STAGES, (self._baseline, after)))
         findings, rows, curves, pairing = {}, [], {}, {}
         for domain in self.study.sources:
             if domain in stages["after"]:
@@ -88,7 +85,7 @@ class Checker:
         known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
         for name, part in progress.each(list(recipes), "Comparing the methods"):
             evidence = next((found for same, found in known if same == recipes[name]), None)
-            evidence = evidence or self.evidence(recipes[name], part)
+            evidence = evidence or self._evidence(recipes[name].method, recipes[name].refit, part)
             known.append((recipes[name], evidence))
             findings = {
                 domain: self._judge(domain, each, differs[domain])
@@ -103,6 +100,9 @@ class Checker:
     @cached_property
     def _baseline(self) -> dict[str, Evidence]:
         return self.trial.run(lambda study: _unchanged)
+
+    def _evidence(self, method: Method, refit: Refit, progress: Progress) -> dict[str, Evidence]:
+        return self.trial.run(refit, progress) if method.corrects else self._baseline
 
     def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
         finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)

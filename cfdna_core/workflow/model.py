@@ -29,7 +29,6 @@ from ..readouts.z_scores import z_scores
 from ..study import Study
 from . import counts, model_file
 from .calibration import Calibration, Origin, weigh
-from .checking import Checker
 from .corrector import Corrector
 from .new_batch import with_batch
 
@@ -91,9 +90,7 @@ class Model:
             raise InputError(
                 "A verdict needs the fitted samples, which a saved model lacks. Refit."
             )
-        recipe = self.origin.recipe
-        checker = Checker(self.origin.study, recipe.confounded, recipe.seed)
-        return checker.check(recipe, self.corrector).verdict
+        return self.origin.check().verdict
 
     def calibration(self, progress: Progress = SILENT) -> Calibration:
         """The controls' held-out summaries. They take refits, so they wait for their first use."""

@@ -17,7 +17,7 @@ from ..readouts.detection import Detection, available_schemes, detect
 from ..readouts.transfer import Transfer
 from ..study import Study
 from .calibration import Origin, has_copy_number
-from .checking import Check, Checker
+from .checking import Check
 from .fit import compare_study, fit_study
 from .model import Model
 from .project import Project
@@ -221,9 +221,6 @@ def fit_project(project: Project, progress: Progress = SILENT) -> Run:
             study, part.method, part.settings, choices.confounded, choices.seed, share.part(0, 0.45)
         )
         assert model.origin is not None
-        checker = Checker(study, choices.confounded, choices.seed)
-        results[label] = Result(
-            model, checker.check(model.origin.recipe, model.corrector, share.part(0.45, 0.75))
-        )
-        model.calibration(share.part(0.75, 1))
+        results[label] = Result(model, model.origin.check(share.part(0.45, 0.8)))
+        model.calibration(share.part(0.8, 1))
     return Run(project, results)
