@@ -22,7 +22,7 @@ from cfdna_core.export import csv_bytes
 from cfdna_core.methods import METHODS
 from cfdna_core.outputs import zipped
 from cfdna_core.planning import CoverageOptions
-from cfdna_core.report import clinical, exhibits
+from cfdna_core.report import clinical, exhibits, patients
 
 from .common import ROOT, seconds, show
 
@@ -35,7 +35,7 @@ PLOTS = {
     "t-SNE": ("t-SNE", [exhibits.tsne]),
     "profiles and bias": ("Profiles", [exhibits.profile_plots]),
     "transport plan": ("Transport plan", [exhibits.transport]),
-    "patient view": ("Patient", [partial(clinical.patient, domain="new", sample="sim-new-001")]),
+    "patient view": ("Patient", [partial(patients.patient, domain="new", sample="sim-new-001")]),
 }
 ANALYSES = {
     "copy number": ("copy_number", "Copy number of every sample"),

@@ -39,7 +39,9 @@ def switch_task(state: Session, task: str) -> None:
 def set_file(state: Session, role: str, file: InputFile | None) -> None:
     project = state.project
     files = {name: kept for name, kept in project.files.items() if name != role}
-    choices = replace(project.choices, sheet_columns={}) if role == "samples" else project.choices
+    choices = project.choices
+    if role == "samples":
+        choices, state.confirmed_comparable = replace(choices, sheet_columns={}), False
     state.load(replace(project, files=files | ({role: file} if file else {}), choices=choices))
 
 

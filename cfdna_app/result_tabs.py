@@ -9,7 +9,7 @@ from itertools import islice
 import streamlit as st
 
 from cfdna_core.errors import InputError
-from cfdna_core.report import clinical, exhibits
+from cfdna_core.report import clinical, exhibits, patients, weekly
 from cfdna_core.workflow.run import ANALYSES, Run
 from cfdna_core.workflow.screening import Screening
 
@@ -60,8 +60,8 @@ def presentation(run: Run, label: str) -> None:
     slides: dict[str, Callable[[], exhibits.Exhibits]] = {
         "The protocols before and after": lambda: exhibits.pca(result)
     }
-    for heading, patient in clinical.telling_patients(result).items():
-        slides[heading] = partial(clinical.telling_exhibits, result, *patient)
+    for heading, patient in patients.telling_patients(result).items():
+        slides[heading] = partial(patients.telling_exhibits, result, *patient)
     if result.signature_model is not None:
         slides["Signatures"] = lambda: islice(clinical.signatures(result), 1)
     if run.detection is not None:
@@ -79,13 +79,13 @@ def screening(outcome: Screening) -> None:
     overview, patient = st.tabs(["Samples", "Patient"], key="screening-tab", on_change="rerun")
     with overview:
         for domain in outcome.batches:
-            show(clinical.screened_domain(outcome, domain))
+            show(weekly.screened_domain(outcome, domain))
     if patient.open:
         with patient:
             chosen = _pick_patient(
                 {d: list(batch.sheet.index) for d, batch in outcome.batches.items()}
             )
-            show(clinical.screened_patient(outcome, *chosen), *chosen)
+            show(weekly.screened_patient(outcome, *chosen), *chosen)
 
 
 def _overview(run: Run, label: str) -> None:
@@ -142,7 +142,7 @@ def _patient(run: Run, label: str) -> None:
     )
     known = study.samples[chosen[0]].loc[chosen[1]]
     st.caption(text(" · ".join(f"{name}: {value}" for name, value in known.items() if value)))
-    if isinstance(found := attempt(lambda: list(clinical.patient(result, *chosen))), InputError):
+    if isinstance(found := attempt(lambda: list(patients.patient(result, *chosen))), InputError):
         widgets.refusal(found)
     else:
         show(found, label, *chosen)

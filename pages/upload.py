@@ -39,7 +39,7 @@ if state.task == APPLY:
 elif not state.project.labels:
     st.markdown(
         "Remove a protocol's bias from cell-free DNA profiles, and see whether the biology "
-        "survived. Your files stay in this computer's memory."
+        "survived. Your files are never written to disk."
     )
     intake.examples()
 

@@ -16,7 +16,7 @@ from cfdna_app.examples import EXAMPLES, FOLDER
 from cfdna_core import Form, InputError, Population, Project, downloads, run_project
 from cfdna_core.export import csv_bytes
 from cfdna_core.readers import InputFile
-from cfdna_core.report import clinical
+from cfdna_core.report import patients
 from cfdna_core.workflow import advice
 from cfdna_core.workflow.project import SOLE, Part, Upload
 from cfdna_core.workflow.project_file import project_bytes, project_from_bytes
@@ -60,7 +60,7 @@ def test_every_example_is_corrected_and_offers_the_four_plots(number):
 
 def test_in_the_demo_a_false_call_vanishes_and_a_tumour_survives():
     result = example_run(0).results[SOLE]
-    (_, control), (_, patient) = clinical.telling_patients(result).values()
+    (_, control), (_, patient) = patients.telling_patients(result).values()
     before, after = (calls.copy_number for calls in result.calls.stages("new_kit").values())
     assert (before.below_detection[control], after.below_detection[control]) == (False, True)
     planted = float(result.study.samples["new_kit"].loc[patient, "simulated_tumour_fraction"])

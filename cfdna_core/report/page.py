@@ -18,7 +18,7 @@ from ..plots.theme import CONFIG
 from ..workflow.project_file import Outcome
 from ..workflow.run import Run
 from ..workflow.screening import Screening
-from . import clinical, exhibits, record
+from . import clinical, exhibits, patients, record, weekly
 from .exhibits import Exhibit
 
 MOST_ROWS = 200
@@ -80,18 +80,18 @@ def _run_sections(run: Run) -> Iterator[Section]:
         yield f"Before and after{suffix}", chain(*(each(result) for each in views))
         yield f"Signatures{suffix}", chain(clinical.signatures(result), clinical.transfer(result))
         yield f"Copy number{suffix}", clinical.copy_number(result)
-        for heading, patient in clinical.telling_patients(result).items():
-            yield f"Example{suffix}: {heading.lower()}", clinical.telling_exhibits(result, *patient)
+        for heading, patient in patients.telling_patients(result).items():
+            yield f"Example{suffix}: {heading.lower()}", patients.telling_exhibits(result, *patient)
     yield "Cancer detection", clinical.detection(run)
 
 
 def _of_screening(screening: Screening) -> dict[str, Any]:
     model, sections = screening.model, []
     for domain, batch in screening.batches.items():
-        sections.append((f"New samples: {domain}", clinical.screened_domain(screening, domain)))
+        sections.append((f"New samples: {domain}", weekly.screened_domain(screening, domain)))
         if len(batch.sheet) <= MOST_PATIENTS:
             sections += [
-                (s, clinical.screened_patient(screening, domain, s)) for s in batch.sheet.index
+                (s, weekly.screened_patient(screening, domain, s)) for s in batch.sheet.index
             ]
     paragraph = (
         f"The profiles were corrected toward {model.reference} by a saved {model.method} model, "
