@@ -30,6 +30,10 @@ class Preparation:
     gc_always: bool = False  # GC was passed, so even a table marked as corrected is corrected
     optional_head: int = 0  # so few fragments are this short that a histogram may lack these
 
+    @property
+    def build_name(self) -> str | None:
+        return self.build[0] if self.build else None
+
     @cached_property
     def anchors(self) -> np.ndarray:
         """The features that set a profile's level: for coverage, the autosomes."""

@@ -116,8 +116,7 @@ def apply(options: Namespace) -> None:
                     files[path] = stack.enter_context(replacing(path))
                 files[path].write(csv_bytes(table.rename_axis("sample_id"), header=is_first))
             samples += len(chunk.table)
-    if domain in model.uncorrected:
-        _tell([f"'{domain}' is only prepared, not corrected: {model.uncorrected[domain]}."])
+    _tell(model.remarks_on(domain))
     print(f"Wrote {counted(samples, 'sample')} to {', '.join(map(str, files))}.")
 
 

@@ -14,6 +14,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..features import Features
+from ..readouts.panel import evenly
 from .theme import GAIN, LOSS, NEUTRAL, PALETTE, Colours, plain, styled, translucent
 
 MOST_BARS, MOST_POINTS, PANELS_PER_ROW = 600, 5000, 3
@@ -60,7 +61,7 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
     group = (samples["domain"].map(plain) + "<br>" + _conditions(samples).map(plain)).to_numpy()
     code, names = pd.factorize(group)
     order = np.lexsort((weights.iloc[:, 0], code, pd.factorize(samples["domain"])[0]))
-    order = order[_evenly(len(order), MOST_BARS)]
+    order = order[evenly(len(order), MOST_BARS)]
     gaps = np.cumsum(np.diff(code[order], prepend=code[order[0]]) != 0)
     x = np.arange(len(order)) + gaps * max(len(order) / 50, 1)
     ids = [plain(name) for name in weights.index[order]]
@@ -115,7 +116,7 @@ def control_weights_pca(
     centred = np.pad(centred, ((0, 0), (0, 1)))  # one signature still gives two axes
     variances, axes = np.linalg.eigh(centred.T @ centred)
     explained = variances[:-3:-1].clip(0) / max(variances.sum(), 1e-300)
-    shown = _evenly(len(weights), MOST_POINTS)
+    shown = evenly(len(weights), MOST_POINTS)
     points, domains = centred[shown] @ axes[:, :-3:-1], samples["domain"].to_numpy()[shown]
     figure = go.Figure()
     for domain in pd.unique(domains):
@@ -211,10 +212,6 @@ def _conditions(samples: pd.DataFrame) -> pd.Series:
     if "condition" not in samples:
         return pd.Series("all", samples.index)
     return samples["condition"].fillna("").replace("", "unknown")
-
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def _shown(shown: int, count: int, noun: str) -> str:

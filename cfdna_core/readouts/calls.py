@@ -38,6 +38,11 @@ class Calls:
         scores = self.z_scores.get("chromosome", pd.DataFrame(index=self.copy_number.states.index))
         return scores.drop(columns=["X", "Y"], errors="ignore").abs() > Z_LIMIT
 
+    def has_finding(self) -> np.ndarray:
+        """Which samples have a tumour call, or an autosome beyond the limit."""
+        has_tumour = ~self.copy_number.below_detection.to_numpy()
+        return has_tumour | self.beyond_limit().to_numpy(bool).any(axis=1)
+
     def summary(self) -> pd.DataFrame:
         table = self.copy_number.summary()
         if self.z_scores:
@@ -108,7 +113,7 @@ class StudyCaller:
                 "coverage: load counts per genomic bin."
             )
         self._study, self._subclones = study, subclones
-        self._grid = Grid(preparation.features, preparation.build[0] if preparation.build else None)
+        self._grid = Grid(preparation.features, preparation.build_name)
         self._corrected = {
             domain: table
             for domain, table in corrected.items()

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..errors import InputError, counted
-
-Arrays = dict[str, np.ndarray]
+from ..space import Arrays
 
 FOLDS, STEPS = 5, 300
 PENALTIES = np.geomspace(1, 0.003, 10)  # as shares of the penalty that keeps no feature

@@ -43,7 +43,7 @@ def prepare_scoring(
     if isinstance(normals, Panel):
         values = prepared["table"].reindex(columns=normals.grid.features.names).to_numpy(float)
         return Scoring(ids, values, np.arange(len(ids)), normals.grid, normals)
-    grid = Grid(plan.features, plan.build[0] if plan.build else None)
+    grid = Grid(plan.features, plan.build_name)
     values = grid.values(prepared["table"])
     if normals is None:
         return Scoring(ids, values, np.arange(len(ids)), grid, None)

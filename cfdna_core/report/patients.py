@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..plots import genome, profiles
 from ..readouts.calls import Calls
+from ..readouts.regions import Z_LIMIT
 from ..workflow.calibration import has_copy_number
 from ..workflow.run import Result
 from ..workflow.views import band
@@ -58,16 +59,16 @@ def telling_patients(result: Result) -> dict[str, tuple[str, str]]:
     study, calls, found = result.study, result.calls, {}
     for domain in reversed(calls.changed if calls else []):
         assert calls is not None
-        before, after = (stage.summary() for stage in calls.stages(domain).values())
-        was, remains = (_is_called(table) for table in (before, after))
+        before, after = calls.stages(domain).values()
+        was, remains = before.has_finding(), after.has_finding()
         if study.has_conditions and (vanished := study.is_control(domain) & was & ~remains).any():
             # A boy's X and Y stand out in a healthy pregnancy, and would distract.
-            y = calls.after[domain].z_scores.get("chromosome", after).get("Y", after["ploidy"] * 0)
-            clear = vanished & ~(y.abs() > 3).to_numpy()
-            sizes = before["tumour_fraction"][clear if clear.any() else vanished]
+            y = after.z_scores.get("chromosome", {}).get("Y", 0)
+            clear = vanished & ~(np.abs(np.asarray(y)) > Z_LIMIT)
+            sizes = before.copy_number.tumour_fraction[clear if clear.any() else vanished]
             found["A false call vanishes"] = domain, sizes.idxmax()
         if (kept := study.is_case(domain) & remains).any():
-            ranked = after["tumour_fraction"][kept].sort_values().index
+            ranked = after.copy_number.tumour_fraction[kept].sort_values().index
             sample = ranked[len(ranked) // 2]
             condition = study.samples[domain].loc[sample, "condition"]
             found[f"A real finding survives ({condition})"] = domain, sample
@@ -100,15 +101,8 @@ def calls_of(
     )
 
 
-def _is_called(summary: pd.DataFrame) -> np.ndarray:
-    beyond = summary.get("chromosomes_beyond_3", pd.Series("", summary.index)) != ""
-    return ((summary["result"] != "below detection") | beyond).to_numpy()
-
-
 def _weights_among_controls(result: Result, domain: str, sample: str) -> pd.DataFrame:
     study = result.study
-    reference, is_control = result.weights.loc[study.reference], study.is_control(study.reference)
-    controls = band(reference[is_control] if is_control.any() else reference).add_prefix(
-        "controls_"
-    )
+    rows = study.controls_or_all(study.reference)
+    controls = band(result.weights.loc[study.reference][rows]).add_prefix("controls_")
     return controls.assign(patient=result.weights.loc[domain, sample]).iloc[:, [3, 0, 1, 2]]

@@ -138,9 +138,8 @@ def _reason(winner: Recipe, tried: int) -> str:
         )
     return (
         f"Chose {_label(winner)}, because on held-out samples it reduced the offset and kept a "
-        "planted "
-        f"change, and none of the {tried - 1} alternatives did clearly better without costing "
-        "signal."
+        f"planted change, and none of the {tried - 1} alternatives did clearly better without "
+        "costing signal."
     )
 
 

@@ -106,8 +106,9 @@ class Origin:
                 continue
             centre[domain], spread[domain] = controls.mean().to_numpy(), controls.std().to_numpy()
             if has_copy_number(preparation):
-                build = preparation.build[0] if preparation.build else None
-                panels[domain] = make_panel(controls, build, people, part).to_arrays()
+                panels[domain] = make_panel(
+                    controls, preparation.build_name, people, part
+                ).to_arrays()
         progress(0.9, "Setting the limits of QC")
         return Calibration(
             centre, spread, panels, *self._qc(), self._gc_curve(), self._case_score()

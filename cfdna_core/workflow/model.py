@@ -92,6 +92,12 @@ class Model:
             )
         return self.origin.check().verdict
 
+    def remarks_on(self, domain: str) -> list[str]:
+        """What to tell whoever applies the model to this domain."""
+        if domain not in self.uncorrected:
+            return []
+        return [f"'{domain}' is only prepared, not corrected: {self.uncorrected[domain]}."]
+
     def calibration(self, progress: Progress = SILENT) -> Calibration:
         """The controls' held-out summaries. They take refits, so they wait for their first use."""
         if self._calibration is None:
@@ -177,11 +183,11 @@ class Model:
 
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""
-        panels, build = self.calibration().panels, self.preparation.build
+        panels = self.calibration().panels
         if (arrays := panels.get(domain) or panels.get(self.reference)) is None:
             return None
         return Panel.from_arrays(
-            arrays, self.preparation.features.names, build[0] if build else None
+            arrays, self.preparation.features.names, self.preparation.build_name
         )
 
     @property

@@ -78,10 +78,7 @@ class Screening:
     def remarks(self) -> list[str]:
         model, remarks = self.model, []
         for domain, batch in self.batches.items():
-            if domain in model.uncorrected:
-                remarks.append(
-                    f"'{domain}' is only prepared, not corrected: {model.uncorrected[domain]}."
-                )
+            remarks += model.remarks_on(domain)
             if batch.qc is not None:
                 if not batch.qc["mix_up_detectable"].all():
                     remarks.append(
@@ -90,7 +87,7 @@ class Screening:
                 flagged = batch.qc["finding"][~batch.qc["passed"]].head(MOST_NAMED)
                 remarks += [f"{sample}: {finding}." for sample, finding in flagged.items()]
             if batch.calls is not None:
-                remarks += _findings(batch)
+                remarks += _findings(batch.calls, batch.qc)
         return [*remarks, *model.notes]
 
     def readouts(self) -> dict[str, pd.DataFrame]:
@@ -102,16 +99,14 @@ class Screening:
         return {name: pd.concat(tables, names=["domain"]) for name, tables in by_name.items()}
 
 
-def _findings(batch: Batch) -> list[str]:
-    """The first few samples with a tumour call or an abnormal chromosome."""
-    summary = batch.readouts()["copy_number"]
-    has_tumour = summary["result"] != "below detection"
-    beyond = summary.get("chromosomes_beyond_3", pd.Series("", summary.index))
-    found = ("tumour fraction " + summary["result"]).where(
-        has_tumour, "|z| over 3 on chromosome " + beyond
+def _findings(calls: Calls, qc: pd.DataFrame | None) -> list[str]:
+    """The first few samples that passed QC with a tumour call or an abnormal chromosome."""
+    summary = calls.summary()
+    found = ("tumour fraction " + summary["result"]).mask(
+        calls.copy_number.below_detection,
+        "|z| over 3 on chromosome " + summary.get("chromosomes_beyond_3", ""),
     )
-    passed = summary.get("qc_status", "pass") == "pass"
-    found = found[(has_tumour | (beyond != "")) & passed]
+    found = found[calls.has_finding() & (qc is None or qc["passed"].to_numpy())]
     more = [f"{len(found) - MOST_NAMED:,} more have a finding."] * (len(found) > MOST_NAMED)
     return [f"{sample}: {finding}." for sample, finding in found.head(MOST_NAMED).items()] + more
 
