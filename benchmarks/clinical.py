@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import cfdna_core
-from cfdna_core.readouts.calls import call_study
-from cfdna_core.readouts.copy_number import copy_number
-from cfdna_core.readouts.detection import detect
-from cfdna_core.readouts.z_scores import fetal_fraction, z_scores
+from cfdna_core.readouts.copy_number.calling import copy_number
+from cfdna_core.readouts.copy_number.calls import call_study
+from cfdna_core.readouts.copy_number.z_scores import fetal_fraction, z_scores
+from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Population, Site, simulate
 
 from .common import SHARED

@@ -18,11 +18,11 @@ import pandas as pd
 
 import cfdna_core
 from cfdna_core import Form, Project, Site, downloads, run_project
-from cfdna_core.export import csv_bytes
+from cfdna_core.data.planning import CoverageOptions
+from cfdna_core.io.writers import csv_bytes
 from cfdna_core.methods import METHODS
-from cfdna_core.outputs import zipped
-from cfdna_core.planning import CoverageOptions
 from cfdna_core.report import clinical, exhibits, patients
+from cfdna_core.report.downloads import zipped
 
 from .common import ROOT, seconds, show
 

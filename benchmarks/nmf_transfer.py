@@ -9,9 +9,9 @@ import argparse
 
 import pandas as pd
 
+from cfdna_core.data.study import Study, make_study
+from cfdna_core.model.transfer import validate_transfer
 from cfdna_core.simulation import Population, Site, simulate
-from cfdna_core.study import Study, make_study
-from cfdna_core.workflow.transfer import validate_transfer
 
 RANKS, BATCH_SIZES = (2, 5, 10, 20), (1, 5, 10, 20, 30, 60)
 # The labs differ in protocol and in case mix, and tumour fractions are low enough to be missed.

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from cfdna_core import read_profiles
-from cfdna_core.export import wig_bytes
-from cfdna_core.features import Features
+from cfdna_core.data.features import Features
+from cfdna_core.io.writers import wig_bytes
 
 from .common import coverage, seconds, show
 

@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 
 import streamlit as st
 
-from cfdna_core.export import file_names
-from cfdna_core.outputs import Form, Make, downloads, layouts, result_folders, zipped
-from cfdna_core.workflow.project_file import WARNING, Outcome, project_bytes
-from cfdna_core.workflow.run import ANALYSES, Run
+from cfdna_core.io.writers import file_names
+from cfdna_core.project.project_file import WARNING, Outcome, project_bytes
+from cfdna_core.project.run import ANALYSES, Run
+from cfdna_core.report.downloads import Form, Make, downloads, layouts, result_folders, zipped
 
 from .state import session
 from .widgets import text

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from cfdna_core.errors import InputError
-from cfdna_core.readers import InputFile
-from cfdna_core.workflow.project import SOLE, Project, Upload
+from cfdna_core.io.readers import InputFile
+from cfdna_core.project.project import SOLE, Project, Upload
 
 from .examples import Example
 from .state import APPLY, FIT, Session, attempt, blank_part

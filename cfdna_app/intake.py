@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cfdna_core import sheet
+from cfdna_core.data import sheet
+from cfdna_core.data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
 from cfdna_core.errors import InputError, counted, listing
-from cfdna_core.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
-from cfdna_core.readers import ORIENTATIONS, InputFile, sheet_headers
-from cfdna_core.workflow.model import Model
-from cfdna_core.workflow.project import Upload
+from cfdna_core.io.readers import ORIENTATIONS, InputFile, sheet_headers
+from cfdna_core.model.model import Model
+from cfdna_core.project.project import Upload
 
 from . import editing, widgets
 from .examples import EXAMPLES

@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
+from cfdna_core.data.study import Study
 from cfdna_core.methods import METHODS, methods_for
+from cfdna_core.model import auto
 from cfdna_core.parameters import Parameter
-from cfdna_core.study import Study
-from cfdna_core.workflow import auto
 
 from . import widgets
 from .state import session

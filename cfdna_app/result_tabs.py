@@ -9,9 +9,9 @@ from itertools import islice
 import streamlit as st
 
 from cfdna_core.errors import InputError
+from cfdna_core.project.run import ANALYSES, Run
+from cfdna_core.project.screening import Screening
 from cfdna_core.report import clinical, exhibits, patients, weekly
-from cfdna_core.workflow.run import ANALYSES, Run
-from cfdna_core.workflow.screening import Screening
 
 from . import widgets
 from .state import attempt, session

@@ -6,13 +6,13 @@ from functools import partial
 
 import streamlit as st
 
+from cfdna_core.data.kinds import KINDS
+from cfdna_core.data.matching import CONFOUNDED, find_matches
+from cfdna_core.data.study import Study
 from cfdna_core.errors import ConfoundingError, InputError, counted
-from cfdna_core.kinds import KINDS
-from cfdna_core.matching import CONFOUNDED, find_matches
 from cfdna_core.plots.profiles import preview
 from cfdna_core.plots.theme import colours_for
-from cfdna_core.study import Study
-from cfdna_core.workflow import advice
+from cfdna_core.project import advice
 
 from . import editing, widgets
 from .state import attempt, session

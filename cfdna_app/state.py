@@ -11,12 +11,12 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from cfdna_core.data.study import Study
 from cfdna_core.errors import InputError
 from cfdna_core.progress import Progress
-from cfdna_core.study import Study
-from cfdna_core.workflow.project import SOLE, Part, Project, Upload
-from cfdna_core.workflow.project_file import Outcome, project_from_bytes, run_project
-from cfdna_core.workflow.run import Run
+from cfdna_core.project.project import SOLE, Project, ProjectPart, Upload
+from cfdna_core.project.project_file import Outcome, project_from_bytes, run_project
+from cfdna_core.project.run import Run
 
 from . import server
 from .job import Job
@@ -26,8 +26,8 @@ FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a p
 MOST_REMEMBERED = 60
 
 
-def blank_part(*domains: str) -> Part:
-    return Part(tuple(Upload(domain) for domain in domains or ("Domain 1", "Domain 2")))
+def blank_part(*domains: str) -> ProjectPart:
+    return ProjectPart(tuple(Upload(domain) for domain in domains or ("Domain 1", "Domain 2")))
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from cfdna_core.workflow.project_file import Outcome
+from cfdna_core.project.project_file import Outcome
 
 from .launch import HOME
 from .state import session

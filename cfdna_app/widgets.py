@@ -41,8 +41,8 @@ def bullets(lines: Iterable[str]) -> str:
 
 def refusal(error: InputError) -> None:
     if isinstance(error, ConfoundingError):
-        st.error(message(error.summary), icon=":material/front_hand:")
-        table(error.cross_table)
+        st.error(message(error.message), icon=":material/front_hand:")
+        table(error.table)
     else:
         st.error(message(error), icon=":material/error:")
 

@@ -10,16 +10,32 @@ if TYPE_CHECKING:
 
 
 class InputError(ValueError):
-    """A refusal. The message names the culprit and the remedy."""
+    """A refusal. `message` names the culprit and the remedy, in words that suit any user.
+
+    `in_scripts` adds the keyword or flag for that remedy; the app has a widget, and leaves it out.
+    `code` tells a program which refusal this is, and `table` is evidence to show beside it.
+    """
+
+    code = "input"
+    table: pd.DataFrame | None = None
+
+    def __init__(self, message: str, in_scripts: str = "") -> None:
+        super().__init__(message)
+        self.message, self.in_scripts = message, in_scripts
+
+    def __str__(self) -> str:
+        text = f"{self.message} {self.in_scripts}".strip()
+        return text if self.table is None else f"{text}\n\n{self.table.to_string()}"
 
 
 class ConfoundingError(InputError):
-    """A domain has neither controls nor replicate pairs, so bias and biology look alike."""
+    """Nothing tells a domain's bias from its biology. `table` shows how the domains differ."""
 
-    def __init__(self, message: str, cross_table: pd.DataFrame) -> None:
-        super().__init__(f"{message}\n\n{cross_table.to_string()}")
-        self.summary = message
-        self.cross_table = cross_table
+    code = "confounded"
+
+    def __init__(self, message: str, in_scripts: str, table: pd.DataFrame) -> None:
+        super().__init__(message, in_scripts)
+        self.table = table
 
 
 class Cancelled(Exception):

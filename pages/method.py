@@ -6,7 +6,7 @@ from cfdna_app import editing, intake, review, steps, widgets
 from cfdna_app.method_form import method_form
 from cfdna_app.state import APPLY, FIT, session
 from cfdna_core.errors import InputError
-from cfdna_core.workflow.fit import SEED
+from cfdna_core.model.fit import SEED
 
 state = session()
 steps.heading("Choose a method")

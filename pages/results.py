@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cfdna_app import result_tabs, steps, widgets
-from cfdna_core.workflow.run import Run
+from cfdna_core.project.run import Run
 
 steps.heading("Results")
 with st.container():

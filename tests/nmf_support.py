@@ -6,9 +6,9 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from cfdna_core.kinds import KINDS
+from cfdna_core.data.kinds import KINDS
 from cfdna_core.methods import nmf
-from cfdna_core.methods.base import Cohort, Match, Space, Training
+from cfdna_core.methods.base import DomainProfiles, Match, Space, Training
 from cfdna_core.methods.nmf.newton import shares
 from cfdna_core.parameters import resolve
 from cfdna_core.simulation.biology import LENGTHS, length_signatures
@@ -35,7 +35,7 @@ def cohort(values, controls=None):
     """The first `controls` rows are controls; by default all."""
     rows = np.arange(len(values))
     is_control = rows < (len(values) if controls is None else controls)
-    return Cohort(values, is_control, np.where(is_control, "control", "cancer"), rows)
+    return DomainProfiles(values, is_control, np.where(is_control, "control", "cancer"), rows)
 
 
 def training(*cohorts, lengths=LENGTHS, pairs=0, **options):

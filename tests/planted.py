@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from cfdna_core.data.study import make_study
 from cfdna_core.simulation import Population, Site, simulate
 from cfdna_core.simulation.biology import genome_bins
-from cfdna_core.study import make_study
 
 BINS = genome_bins(5_000_000)
 CHROMOSOME = BINS["chromosome"].to_numpy()

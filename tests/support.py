@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cfdna_core.readers import InputFile
+from cfdna_core.io.readers import InputFile
 from cfdna_core.simulation import Site, simulate
 
 ROOT = Path(__file__).resolve().parents[1]

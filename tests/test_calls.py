@@ -4,11 +4,11 @@ import pytest
 from planted import boy, counts, on, two_protocols
 
 from benchmarks.clinical import pregnancies
+from cfdna_core.data.study import make_study
 from cfdna_core.errors import InputError
-from cfdna_core.readouts.calls import StudyCaller, call_study, call_table
-from cfdna_core.readouts.copy_number import copy_number
+from cfdna_core.readouts.copy_number.calling import copy_number
+from cfdna_core.readouts.copy_number.calls import StudyCaller, call_study, call_table
 from cfdna_core.simulation import simulate
-from cfdna_core.study import make_study
 
 
 @pytest.fixture(scope="module")

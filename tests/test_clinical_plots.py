@@ -7,9 +7,9 @@ from planted import median_shift, two_protocols
 from cfdna_core.errors import InputError
 from cfdna_core.plots import detection, genome
 from cfdna_core.plots.theme import colours_for
-from cfdna_core.readouts.calls import call_study, call_table
-from cfdna_core.readouts.consistency import consistency
-from cfdna_core.readouts.detection import detect
+from cfdna_core.readouts.copy_number.calls import call_study, call_table
+from cfdna_core.readouts.copy_number.consistency import consistency
+from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Site, simulate
 
 MARKUP = "<a href=x>"

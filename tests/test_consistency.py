@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from planted import two_protocols
 
-from cfdna_core.readouts.calls import call_study
-from cfdna_core.readouts.consistency import consistency, sov_refine
+from cfdna_core.readouts.copy_number.calls import call_study
+from cfdna_core.readouts.copy_number.consistency import consistency, sov_refine
 
 
 @pytest.mark.parametrize(

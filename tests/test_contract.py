@@ -11,7 +11,7 @@ import pytest
 from support import small_study
 
 import cfdna_core
-from cfdna_core.kinds import KINDS
+from cfdna_core.data.kinds import KINDS
 from cfdna_core.methods import METHODS
 
 CASES = [("auto", kind) for kind in KINDS]

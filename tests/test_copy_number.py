@@ -8,12 +8,12 @@ import pytest
 from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
 from support import ROOT, SHARED, needs_shared
 
-from cfdna_core.dataset import Profiles
+from cfdna_core.data.profiles import Profiles
 from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.readouts.baseline import SortedControls
-from cfdna_core.readouts.copy_number import copy_number
-from cfdna_core.readouts.panel import Panel, make_panel
-from cfdna_core.readouts.z_scores import z_scores
+from cfdna_core.readouts.copy_number.baseline import SortedControls
+from cfdna_core.readouts.copy_number.calling import copy_number
+from cfdna_core.readouts.copy_number.panel import Panel, make_panel
+from cfdna_core.readouts.copy_number.z_scores import z_scores
 from cfdna_core.simulation import Population, Site, simulate
 
 NORMALS = counts(20, seed=1, prefix="n")

@@ -8,13 +8,14 @@ from planted import median_shift
 from scipy import stats
 from sklearn import metrics
 
+from cfdna_core.data.study import make_study
 from cfdna_core.errors import Cancelled, InputError
+from cfdna_core.numerics import roc
 from cfdna_core.progress import Progress
-from cfdna_core.readouts import cohort, roc
-from cfdna_core.readouts.cohort import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
-from cfdna_core.readouts.detection import available_schemes, detect
-from cfdna_core.readouts.reweighting import matching_weights
-from cfdna_core.study import make_study
+from cfdna_core.readouts.detection import participants as cohort
+from cfdna_core.readouts.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
+from cfdna_core.readouts.detection.reweighting import matching_weights
+from cfdna_core.readouts.detection.trials import available_schemes, detect
 
 LINEAR = ["logistic regression"]
 

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cfdna_core.dataset import Layout
+from cfdna_core.data.profiles import Layout
 from cfdna_core.errors import InputError
-from cfdna_core.export import (
+from cfdna_core.io.readers import InputFile, collect, read_profiles, read_record
+from cfdna_core.io.writers import (
     bed_bytes,
     csv_bytes,
     excel,
@@ -23,7 +24,6 @@ from cfdna_core.export import (
     wig_bytes,
     zip_bytes,
 )
-from cfdna_core.readers import InputFile, collect, read_profiles, read_record
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

@@ -11,7 +11,7 @@ from support import error, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Model, Site, limits, simulate
-from cfdna_core.kinds import KINDS
+from cfdna_core.data.kinds import KINDS
 
 
 @cache

@@ -17,10 +17,10 @@ from cfdna_app import editing, job, state
 from cfdna_app.job import Job
 from cfdna_core import Site
 from cfdna_core.evaluation import embedding
-from cfdna_core.export import csv_bytes
+from cfdna_core.io.readers import InputFile
+from cfdna_core.io.writers import csv_bytes
 from cfdna_core.methods import METHODS
-from cfdna_core.readers import InputFile
-from cfdna_core.workflow.project import SOLE
+from cfdna_core.project.project import SOLE
 
 ENTRY = str(ROOT / "tests" / "entry.py")
 

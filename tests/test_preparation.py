@@ -8,11 +8,13 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 from support import SHARED, needs_shared, small_study
 
 import cfdna_core
-from cfdna_core import InputError, Profiles, genome, robust
-from cfdna_core.features import Features
-from cfdna_core.gc_bias import gc_curves
-from cfdna_core.kinds import KINDS
-from cfdna_core.linalg import principal_directions
+from cfdna_core import InputError, Profiles
+from cfdna_core.data import genome
+from cfdna_core.data.features import Features
+from cfdna_core.data.kinds import KINDS
+from cfdna_core.numerics import robust
+from cfdna_core.numerics.linalg import principal_directions
+from cfdna_core.numerics.lowess import gc_curves
 
 
 def bins(count, size=1000, chromosome="chr1", first=1):

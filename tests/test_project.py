@@ -14,12 +14,12 @@ from support import ROOT, hostile_files, small_study
 import cfdna_core
 from cfdna_app.examples import EXAMPLES, FOLDER
 from cfdna_core import Form, InputError, Population, Project, downloads, run_project
-from cfdna_core.export import csv_bytes
-from cfdna_core.readers import InputFile
+from cfdna_core.io.readers import InputFile
+from cfdna_core.io.writers import csv_bytes
+from cfdna_core.project import advice
+from cfdna_core.project.project import SOLE, ProjectPart, Upload
+from cfdna_core.project.project_file import project_bytes, project_from_bytes
 from cfdna_core.report import patients
-from cfdna_core.workflow import advice
-from cfdna_core.workflow.project import SOLE, Part, Upload
-from cfdna_core.workflow.project_file import project_bytes, project_from_bytes
 
 
 def made(outcome, form=None):
@@ -29,7 +29,7 @@ def made(outcome, form=None):
 def project_of(files, method="auto"):
     *tables, sheet = files
     uploads = tuple(Upload(file.name.removesuffix(".csv"), (file,)) for file in tables)
-    return Project({SOLE: Part(uploads, method=method)}, {"samples": sheet})
+    return Project({SOLE: ProjectPart(uploads, method=method)}, {"samples": sheet})
 
 
 @cache
@@ -94,7 +94,7 @@ def test_the_weekly_path_as_a_project():
     fitted = example_run(0)
     new = fitted.project.parts[SOLE].uploads[1]
     files = {"model": InputFile("kit", made(fitted, Form(report=False))["model.cfdna"])}
-    screening = run_project(Project({SOLE: Part((new,))}, files | fitted.project.files))
+    screening = run_project(Project({SOLE: ProjectPart((new,))}, files | fitted.project.files))
     found = made(screening)
     assert found["corrected/new_kit.csv"] == downloads(fitted)["corrected/new_kit.csv"]()
     assert {"qc.csv", "z_scores.csv", "copy_number.csv", "segments.csv"} <= set(found)
@@ -160,7 +160,7 @@ def test_samples_that_lack_a_kind_are_named():
     project = EXAMPLES[3].load()
     old, new = project.parts["motifs"].uploads
     fewer = Upload("new_kit", (InputFile("fewer.csv", csv_bytes(new.record.table[1:])),))
-    project = replace(project, parts=project.parts | {"motifs": Part((old, fewer))})
+    project = replace(project, parts=project.parts | {"motifs": ProjectPart((old, fewer))})
     assert advice.lacking_kinds(project.studies) == ["1 sample without motifs: 'sim-new_kit-001'."]
 
 

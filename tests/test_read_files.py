@@ -11,8 +11,7 @@ import pytest
 
 from cfdna_core import limits
 from cfdna_core.errors import InputError
-from cfdna_core.export import csv_bytes, zip_bytes
-from cfdna_core.readers import (
+from cfdna_core.io.readers import (
     InputFile,
     collect,
     delimited,
@@ -22,6 +21,7 @@ from cfdna_core.readers import (
     stream,
     stream_records,
 )
+from cfdna_core.io.writers import csv_bytes, zip_bytes
 
 
 def bed(*values, prefix="chr", first=0, width=1000):

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from cfdna_core.errors import InputError
-from cfdna_core.export import excel_bytes
-from cfdna_core.readers import (
+from cfdna_core.io.readers import (
     InputFile,
     annotation_columns,
     read_annotation,
@@ -14,6 +13,7 @@ from cfdna_core.readers import (
     read_sheet,
     sheet_headers,
 )
+from cfdna_core.io.writers import excel_bytes
 
 SHEET = pd.DataFrame(
     {"domain": ["old", "old", "new"], "donor": ["7", "", "8"], "age": ["61.5", "40", ""]},

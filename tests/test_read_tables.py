@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from cfdna_core.dataset import Layout
+from cfdna_core.data.profiles import Layout
 from cfdna_core.errors import InputError
-from cfdna_core.readers import InputFile, read_files, read_profiles, read_record
+from cfdna_core.io.readers import InputFile, read_files, read_profiles, read_record
 
 BINS = ["chr1:1-1000", "chr1:1001-2000", "chr2:1-1000"]
 CLEAN = f"sample_id,{','.join(BINS)}\nJosé,1.5,2,1234.5\n001,0.25,,-6\nNA,7,8,9\n"
@@ -55,7 +55,7 @@ SAVED_AS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "title": "Coverage, run 7\n\n" + CLEAN,
     "title as wide as the table": "Run,7,by,Ann\n\n" + CLEAN,
     "comments": "# made by a script\n# on Monday\n" + CLEAN,
@@ -217,9 +217,9 @@ def test_an_empty_sample_is_named():
         ("\n \n", "is empty"),
         ("<!DOCTYPE html><html>", "is a web page"),
         (b"%PDF-1.7", "is a PDF"),
-        (gzip.compress(b"BAM\x01\x00"), "is a BAM file"),
+        (gzip.compress(b"BAM\x01\x00", mtime=0), "is a BAM file"),
         (bytes(range(256)), "is not a table"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (b"\xd0\xcf\x11\xe0 and no more", "not a workbook that can be opened"),
     ],
 )

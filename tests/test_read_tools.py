@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cfdna_core.errors import InputError
-from cfdna_core.readers import InputFile, read_files, read_profiles, read_record
+from cfdna_core.io.readers import InputFile, read_files, read_profiles, read_record
 
 NAN = np.nan
 

@@ -5,8 +5,8 @@ from support import SHARED, error, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import ConfoundingError, InputError, Population, Site, make_study
-from cfdna_core.sheet import stage_numbers
-from cfdna_core.workflow import advice
+from cfdna_core.data.sheet import stage_numbers
+from cfdna_core.project import advice
 
 STUDY = small_study("positive", population=Population(replicates=6))
 
@@ -72,7 +72,7 @@ def test_a_domain_without_controls_stops_stays_or_is_overridden():
     options = {"method": "combat", "samples": study.samples}
     with pytest.raises(ConfoundingError, match="'sick'") as stopped:
         cfdna_core.fit(study.tables, **options)
-    assert stopped.value.cross_table.loc["sick"].to_dict() == {"control": 0, "cancer": 10}
+    assert stopped.value.table.loc["sick"].to_dict() == {"control": 0, "cancer": 10}
     kept, forced = (
         cfdna_core.fit(study.tables, confounded=how, **options) for how in ("keep", "override")
     )

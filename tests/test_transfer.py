@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from cfdna_core.data.study import make_study
 from cfdna_core.errors import InputError
-from cfdna_core.readouts.mouliere import AMPLITUDE, mouliere_features
-from cfdna_core.readouts.transfer import (
+from cfdna_core.model.transfer import validate_transfer
+from cfdna_core.readouts.transfer.mouliere import AMPLITUDE, mouliere_features
+from cfdna_core.readouts.transfer.validation import (
     MOULIERE,
     Learned,
     auc_with_error,
@@ -14,8 +16,6 @@ from cfdna_core.readouts.transfer import (
     score,
 )
 from cfdna_core.simulation import Population, Site, simulate
-from cfdna_core.study import make_study
-from cfdna_core.workflow.transfer import validate_transfer
 
 LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}
 

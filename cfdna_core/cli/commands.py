@@ -13,22 +13,22 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ..container import DAMAGE, read_bytes, replacing, require_format
-from ..dataset import Profiles
+from ..data.features import Features
+from ..data.joining import domain_labels
+from ..data.profiles import Profiles
 from ..errors import InputError, counted, listing
-from ..export import csv_bytes
-from ..features import Features
-from ..joining import domain_labels
+from ..io.container import DAMAGE, read_bytes, replacing, require_format
+from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
+from ..io.writers import csv_bytes
 from ..methods import METHODS
-from ..outputs import RECORD, Form, downloads
-from ..readers import InputFile, collect, read_record, read_sheet, stream_records
+from ..model import auto
+from ..model.model import Model, load_model
+from ..project.project import ROLES, SOLE, Choices, Project, ProjectPart, Upload, digest, side_file
+from ..project.project_file import Outcome, project_from_bytes, run_project, save_project
+from ..project.run import Run, fit_project
+from ..project.screening import screen
 from ..report import record
-from ..workflow import auto
-from ..workflow.model import Model, load_model
-from ..workflow.project import ROLES, SOLE, Choices, Part, Project, Upload, digest, side_file
-from ..workflow.project_file import Outcome, project_from_bytes, run_project, save_project
-from ..workflow.run import Run, fit_project
-from ..workflow.screening import screen
+from ..report.downloads import RECORD, Form, downloads
 from .writing import require_free, write_folder
 
 READING = ("orientation", "column", "worksheet", "decimal", "skip_unreadable")
@@ -160,7 +160,7 @@ def _project(options: Namespace) -> Project:
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
     uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
     project = Project(
-        {SOLE: Part(uploads, options.kind, options.method, settings)},
+        {SOLE: ProjectPart(uploads, options.kind, options.method, settings)},
         files,
         Choices(**{name: value for name, value in choices.items() if value is not None}),
     )

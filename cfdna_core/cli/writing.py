@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..container import staging
 from ..errors import InputError
-from ..outputs import RECORD, Make
+from ..io.container import staging
+from ..report.downloads import RECORD, Make
 
 
 def require_free(paths: Iterable[Path], overwrite: bool) -> None:

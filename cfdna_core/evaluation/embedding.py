@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..linalg import principal_directions, squared_distances
-from ..robust import at_least_typical
-from ..transport import exact_plan
+from ..numerics.linalg import principal_directions, squared_distances
+from ..numerics.robust import at_least_typical
+from ..numerics.transport import exact_plan
 
 COMPONENTS = 30
 PERPLEXITY = 30.0

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..factors import is_ordered
-from ..space import SHORT_BP, Space
+from ..data.space import SHORT_BP, Space
 
 GAIN = 0.02  # a trisomy at 4% fetal fraction
 
 
 def description(space: Space) -> str:
-    if is_ordered(space):
+    if space.is_ordered:
         return "chromosome gain" if space.kind.name == "coverage" else "chromosome-wide change"
     return "shift to short fragments" if space.lengths is not None else "change"
 
@@ -20,7 +19,7 @@ def planted_change(
     space: Space, samples: int, spread: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A change to each sample's free values. `spread` is the controls' spread in those."""
-    if is_ordered(space):
+    if space.is_ordered:
         assert space.chromosome is not None
         codes = np.unique(space.chromosome)
         if len(codes) > 1:
@@ -45,7 +44,7 @@ def survival(
     if space.kind.level == "sum":
         weights = before[0].mean(axis=0)
     else:
-        weights = np.ones_like(spread) if is_ordered(space) else spread**-2.0
+        weights = np.ones_like(spread) if space.is_ordered else spread**-2.0
     weights = weights / weights.sum()
     changes = []
     for plain, planted in (before, after):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..linalg import principal_directions
+from ..numerics.linalg import principal_directions
 
 VARIANCE_KEPT = 0.95
 

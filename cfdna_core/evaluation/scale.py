@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..linalg import principal_directions
-from ..robust import at_least_typical
-from ..space import Space
+from ..data.space import Space
+from ..numerics.linalg import principal_directions
+from ..numerics.robust import at_least_typical
 
 LEADING = 8
 MOST_VARIANCE = 0.25  # of one direction, against all that lies outside the leading ones

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from ..data.lens import Lens, centre_of, lens_for
+from ..data.matching import Match, match_for, match_people, match_size
+from ..data.study import Correct, Refit, Rows, Study, outside
+from ..data.thinning import thinned
 from ..lazy import cached_property
-from ..lens import Lens, centre_of, lens_for
-from ..matching import Match, match_for, match_people, match_size
 from ..progress import SILENT, Progress
-from ..study import Correct, Refit, Rows, Study, outside
 from . import planting, two_sample
 from .chance import chance_limits
 from .qq import QQ, averaged, qq
 from .replicates import Pairing, pairing
 from .scale import Scale
-from .thinning import thinned
 
 MIN_SAMPLES = 8  # comparable samples per domain, below which no fold is worth scoring
 MIN_DONORS = 5

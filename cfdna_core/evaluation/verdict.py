@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from ..data.space import Space
 from ..errors import counted
-from ..space import Space
 from . import planting
 from .scores import scores_of
 from .trial import Evidence

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
 
 import numpy as np
 
-from ..kinds import KINDS
-from ..matching import Match
+from ..data.kinds import KINDS
+from ..data.matching import Match
+from ..data.planning import CoverageOptions
+from ..data.space import Arrays, Space
+from ..errors import InputError, listing
 from ..parameters import Parameter, Settings
 from ..progress import SILENT, Progress
-from ..space import Arrays, Space
+
+# The keywords of `fit`, with which a method's settings share one namespace.
+RESERVED = frozenset(
+    {
+        *("tables", "reference", "method", "kind", "samples", "control", "confounded"),
+        *("pair_by_id", "seed", "progress", "cancel"),
+        *(option.name for option in fields(CoverageOptions)),
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class DomainProfiles:
     """One domain's profiles: prepared, valid for their kind, with no missing cells."""
 
     values: np.ndarray
@@ -28,7 +39,7 @@ class Cohort:
 @dataclass(frozen=True, eq=False)
 class Training:
     space: Space
-    cohorts: dict[str, Cohort]  # every domain, also those that stay uncorrected
+    cohorts: dict[str, DomainProfiles]  # every domain, also those that stay uncorrected
     reference: str
     matches: dict[str, Match]  # the domains to correct
     has_conditions: bool = False
@@ -68,6 +79,31 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A place for the method, at these settings, among those that `auto` tries."""
+
+    place: int  # a later place must clearly beat an earlier one; the built-in ones use 10 to 70
+    settings: Settings = field(default_factory=dict)
+    label: str = ""  # follows the method's name, as in "with the offset only"
+    suits: Callable[[Space], bool] = lambda space: True
+    is_safe_untried: bool = False  # may be taken where the cohort is too small to compare
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """What an entry of `Fitted.diagnostics` means, and how the app and the report show it.
+
+    A `trace` is drawn step by step: an array, or a table of terms for each domain. A `table` is a
+    DataFrame, or a number for each domain. With `shown_as=None`, only scripts see it.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    shown_as: Literal["trace", "table"] | None = "table"
+
+
+@dataclass(frozen=True)
 class Method:
     """`apply` treats each row on its own. Its caller clips and renormalises the result."""
 
@@ -81,3 +117,12 @@ class Method:
     corrects: bool = True
     has_signatures: bool = False
     citation: str = ""
+    candidates: tuple[Candidate, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def __post_init__(self) -> None:
+        if taken := [each.name for each in self.parameters if each.name in RESERVED]:
+            raise InputError(
+                f"The method '{self.name}' has the setting {listing(taken)}, which is already an "
+                "option of every fit, and would never reach the method. Rename the setting."
+            )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics.robust import median_and_iqr
 from ..parameters import Settings
-from ..robust import median_and_iqr
-from .base import Arrays, Fitted, Method, Space, Training
+from .base import Arrays, Candidate, Fitted, Method, Space, Training
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -30,4 +30,5 @@ CENTER_SCALE = Method(
     fit=fit,
     apply=apply_line,
     min_samples=5,
+    candidates=(Candidate(70, suits=lambda space: space.lengths is None),),
 )

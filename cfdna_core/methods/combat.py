@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics.robust import at_least_typical
 from ..parameters import Settings
-from ..robust import at_least_typical
-from .base import Arrays, Fitted, Method, Training
+from .base import Arrays, Candidate, Fitted, Method, Training
 from .center_scale import apply_line
 
 
@@ -48,6 +48,7 @@ COMBAT = Method(
     summary="Match each feature's mean and variance, borrowing strength across features.",
     fit=fit,
     apply=apply_line,
+    candidates=(Candidate(60, suits=lambda space: space.lengths is None),),
     citation="Johnson WE, Li C, Rabinovic A. Adjusting batch effects in microarray expression "
     "data using empirical Bayes methods. Biostatistics 2007.",
 )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..linalg import principal_directions
+from ..numerics.linalg import principal_directions
+from ..numerics.robust import at_least_typical
 from ..parameters import Parameter, Settings
-from ..robust import at_least_typical
 from .base import Arrays, Fitted, Method, Space, Training
 
 MAX_SAMPLES = 300

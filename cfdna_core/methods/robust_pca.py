@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..linalg import principal_directions
+from ..numerics.linalg import principal_directions
+from ..numerics.robust import median
 from ..parameters import Parameter, Settings
 from ..progress import SILENT, Progress
-from ..robust import median
 from .base import Arrays, Fitted, Method, Space, Training
 
 MAX_CONTROLS = 300

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..errors import InputError, listing
-from ..readouts.detection import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
-from ..readouts.roc import SPECIFICITY
+from ..numerics.roc import SPECIFICITY
+from ..readouts.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
 from .theme import NEUTRAL, Colours, plain, styled
 
 # Line styles and not the palette, whose colours stand for domains.

@@ -14,13 +14,13 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..errors import InputError
-from ..readouts.calls import Calls
-from ..readouts.consistency import Consistency
-from ..readouts.copy_number import CopyNumber, row_of
-from ..readouts.grid import run_starts
-from ..readouts.panel import evenly
-from ..readouts.regions import Z_LIMIT
-from ..readouts.z_scores import Level
+from ..readouts.copy_number.bins import run_starts
+from ..readouts.copy_number.calling import CopyNumber, row_of
+from ..readouts.copy_number.calls import Calls
+from ..readouts.copy_number.consistency import Consistency
+from ..readouts.copy_number.panel import evenly
+from ..readouts.copy_number.regions import Z_LIMIT
+from ..readouts.copy_number.z_scores import Level
 from .theme import BAND, DIVERGING, GAIN, LOSS, NEUTRAL, Colours, plain, styled
 
 MAX_POINTS = 3_000

@@ -11,10 +11,10 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from ..data.sheet import stage_numbers
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
-from ..sheet import stage_numbers
-from ..workflow.views import MOST_IN_PLAN, Embedding, Plan
+from ..model.views import MOST_IN_PLAN, Embedding, Plan
 from .genome import INK, STAGES
 from .theme import BAND, GAIN, NEUTRAL, PALETTE, Colours, plain, styled, translucent
 

@@ -10,8 +10,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ..features import Features
-from ..kinds import Kind
+from ..data.features import Features
+from ..data.kinds import Kind
 from .genome import STAGES, GenomeAxis
 from .theme import NEUTRAL, Colours, plain, styled, translucent
 

@@ -13,8 +13,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ..features import Features
-from ..readouts.panel import evenly
+from ..data.features import Features
+from ..readouts.copy_number.panel import evenly
 from .theme import GAIN, LOSS, NEUTRAL, PALETTE, Colours, plain, styled, translucent
 
 MOST_BARS, MOST_POINTS, PANELS_PER_ROW = 600, 5000, 3

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..factors import detail, factor_model, is_ordered
-from ..robust import MAD_PER_SD, median
-from ..space import SHORT_BP, Arrays, Space
+from ..data.space import SHORT_BP, Arrays, Space
+from ..numerics.factors import factor_model
+from ..numerics.robust import MAD_PER_SD, median
 
 MIN_SAMPLES = 6
 MAX_SAMPLES = 300
@@ -137,7 +137,7 @@ class Inspector:
 
     @property
     def _sees_segments(self) -> bool:
-        return is_ordered(self.space) and self.space.kind.name == "coverage"
+        return self.space.is_ordered and self.space.kind.name == "coverage"
 
     def _like_tumour(
         self, view: np.ndarray, own: int, distance: np.ndarray, strain: np.ndarray
@@ -189,9 +189,7 @@ class Inspector:
 
 def _details(view: np.ndarray, space: Space) -> np.ndarray:
     # The root of a share has about the same counting noise in every feature, empty ones too.
-    return (
-        np.sqrt(view) if space.kind.level == "sum" else detail(space.to_centred_free(view), space)
-    )
+    return np.sqrt(view) if space.kind.level == "sum" else space.detail(space.to_centred_free(view))
 
 
 def _upper_limit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

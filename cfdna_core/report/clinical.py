@@ -10,7 +10,7 @@ import pandas as pd
 from ..plots import detection as detection_plots
 from ..plots import genome
 from ..plots import signatures as signature_plots
-from ..workflow.run import Result, Run
+from ..project.run import Result, Run
 from .exhibits import Exhibit, Exhibits, colours_of
 
 

@@ -14,10 +14,10 @@ import plotly.graph_objects as go
 
 from ..evaluation.embedding import MIN_FOR_TSNE
 from ..evaluation.scores import MEANINGS
+from ..model.views import MOST_IN_PLAN
 from ..plots import mixing, profiles, scores
 from ..plots.theme import Colours, colours_for
-from ..workflow.run import Result
-from ..workflow.views import MOST_IN_PLAN
+from ..project.run import Result
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from plotly.offline import get_plotlyjs
 from ..errors import counted
 from ..evaluation.verdict import Verdict
 from ..plots.theme import CONFIG
-from ..workflow.project_file import Outcome
-from ..workflow.run import Run
-from ..workflow.screening import Screening
+from ..project.project_file import Outcome
+from ..project.run import Run
+from ..project.screening import Screening
 from . import clinical, exhibits, patients, record, weekly
 from .exhibits import Exhibit
 

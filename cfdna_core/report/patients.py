@@ -8,12 +8,12 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
+from ..model.calibration import has_copy_number
+from ..model.views import band
 from ..plots import genome, profiles
-from ..readouts.calls import Calls
-from ..readouts.regions import Z_LIMIT
-from ..workflow.calibration import has_copy_number
-from ..workflow.run import Result
-from ..workflow.views import band
+from ..project.run import Result
+from ..readouts.copy_number.calls import Calls
+from ..readouts.copy_number.regions import Z_LIMIT
 from .exhibits import Exhibit, Exhibits, colours_of
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from ..errors import counted
 from ..methods.dagip import DAGIP
+from ..project.project_file import Outcome
+from ..project.run import Result, Run
 from ..version import __version__
-from ..workflow.project_file import Outcome
-from ..workflow.run import Result, Run
 
 FORMAT, VERSION = "cfDNA Bridge run", 1
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "pot", "openTSNE", "plotly")

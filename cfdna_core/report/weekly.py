@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..plots import profiles, scores
 from ..plots.theme import colours_for
-from ..workflow.screening import Screening
+from ..project.screening import Screening
 from .exhibits import Exhibit, Exhibits
 from .patients import calls_of
 

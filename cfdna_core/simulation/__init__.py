@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..kinds import KINDS, Kind, kind_named
+from ..data.kinds import KINDS, Kind, kind_named
 from . import biology, protocols
 from .people import Population, Site, draw_samples
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from .. import genome
-from ..features import bin_name
+from ..data import genome
+from ..data.features import bin_name
 
 BUILD = "hg38"
 ACROCENTRIC = ("13", "14", "15", "21", "22", "Y")

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...numerics.transport import DISTANCES
 from ...parameters import Parameter, Settings
-from ...transport import DISTANCES
-from ..base import Arrays, Fitted, Method, Space, Training
+from ..base import Arrays, Diagnostic, Fitted, Method, Space, Training
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -41,6 +41,15 @@ DAGIP = Method(
     fit=fit,
     apply=apply,
     min_samples=5,
+    diagnostics=(
+        Diagnostic(
+            "losses",
+            "Training loss",
+            "The first panel should fall and level off. It jumps where the plan is solved again.",
+            "trace",
+        ),
+        Diagnostic("plans", "Transport plans", "The last plan, by row position.", None),
+    ),
     parameters=(
         Parameter(
             "regularisation",

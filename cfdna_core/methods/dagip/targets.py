@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...robust import median_and_iqr
-from ...transport import block_plan
+from ...numerics.robust import median_and_iqr
+from ...numerics.transport import block_plan
 
 SPREAD_FEATURES = 256  # enough to estimate one total spread
 

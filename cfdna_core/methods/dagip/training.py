@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 from torch.optim.adam import adam
 
-from ...factors import detail, excess_directions, factor_model, from_detail, robust_fit, robust_mean
-from ...kinds import Kind
+from ...data.kinds import Kind
+from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
+from ...numerics.robust import IQR_PER_SD, at_least_typical, median_and_iqr
+from ...numerics.transport import DISTANCES
 from ...parameters import Settings
 from ...progress import Progress
-from ...robust import IQR_PER_SD, at_least_typical, median_and_iqr
-from ...transport import DISTANCES
 from ..base import Arrays, Space, Training
 from . import network as net
 from .targets import transport_targets
@@ -33,7 +33,7 @@ class Trained:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Minibatch:
     """Source rows as tensors. `kept` holds their z-scores, which the correction should keep."""
 
     values: Tensor
@@ -82,7 +82,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
     centre, spread = statistics
     distance = DISTANCES[settings["distance"]]
 
-    def z_scores(batch: Batch) -> Tensor:
+    def z_scores(batch: Minibatch) -> Tensor:
         change = net.bias(network, batch.standardised, batch.scores)
         moved = _on_manifold(space.kind, batch.values, change)
         return torch.addcmul(_tensor(-centre / spread), moved, _tensor(1 / spread))
@@ -126,7 +126,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
 
 def _loss_terms(
     corrected: Tensor,
-    batch: Batch,
+    batch: Minibatch,
     targets: Tensor,
     quartile_rows: Tensor,
     network: net.Tensors,
@@ -198,7 +198,7 @@ def _reader(pooled: np.ndarray, sources: int, space: Space, rng: np.random.Gener
     """Columns that measure the directions in which the source varies more, strongest first."""
     if space.kind.level:
         pooled = pooled - pooled.mean(axis=1, keepdims=True)
-    details = detail(pooled, space)
+    details = space.detail(pooled)
     scale, directions, noise = factor_model(details, MAX_COMPONENTS)
     directions = (directions / scale).astype(details.dtype)
     scores, is_source = details @ directions.T, np.arange(len(pooled)) < sources
@@ -207,18 +207,18 @@ def _reader(pooled: np.ndarray, sources: int, space: Space, rng: np.random.Gener
         centre, weights[rows] = robust_mean(details[rows])
         scores[rows] -= directions @ centre
     combinations, _ = excess_directions(scores, weights, is_source, noise, rng)
-    reader = from_detail(combinations[:, ::-1].T @ directions, space)
+    reader = space.from_detail(combinations[:, ::-1].T @ directions)
     return (reader - reader.mean(axis=1, keepdims=True) if space.kind.level else reader).T
 
 
 def _batch(
     values: np.ndarray, constants: Arrays, statistics: tuple[np.ndarray, np.ndarray], space: Space
-) -> Batch:
+) -> Minibatch:
     values = values.astype(np.float32)
     standardised = _tensor(net.standardise(constants, values, space))
     scores = standardised @ _tensor(constants["reader"])
     centre, spread = statistics
-    return Batch(_tensor(values), standardised, scores, _tensor((values - centre) / spread))
+    return Minibatch(_tensor(values), standardised, scores, _tensor((values - centre) / spread))
 
 
 def _members(

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...factors import detail, excess_directions, factor_model, is_ordered, robust_fit, robust_mean
+from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...parameters import Parameter, Settings
-from ..base import Arrays, Fitted, Method, Space, Training
+from ..base import Arrays, Candidate, Diagnostic, Fitted, Method, Space, Training
 from .moments import MOST_FOR_DIRECTIONS, chance_offset, pooled_offset, shrunken_scale
 from .strengths import strengths
 
@@ -38,7 +38,7 @@ def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
 def _is_relative(space: Space) -> bool:
     """Unordered non-negative features can lie near zero, where a logarithm magnifies their noise.
     They are measured against their domain's mean, which removes a constant factor just as well."""
-    return space.kind.link == "log" and space.kind.name != "coverage" and not is_ordered(space)
+    return space.kind.link == "log" and space.kind.name != "coverage" and not space.is_ordered
 
 
 def _coordinates(
@@ -69,7 +69,7 @@ def _varying_bias(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarray 
 
 
 def _bias_strengths(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarray:
-    standardised = (detail(free, space) - arrays["centre"]) / arrays["scale"]
+    standardised = (space.detail(free) - arrays["centre"]) / arrays["scale"]
     found = strengths(standardised, arrays["directions"], space) @ arrays["combinations"]
     return found.clip(-arrays["limit"], arrays["limit"])
 
@@ -123,7 +123,7 @@ def _find_directions(
 ) -> tuple[Arrays, np.ndarray]:
     """How to measure the bias's strengths, and the variance ratio of each."""
     drawn = (rows[rng.permutation(len(rows))[:MOST_FOR_DIRECTIONS]] for rows in (source, reference))
-    details = [detail(rows, space) for rows in drawn]
+    details = [space.detail(rows) for rows in drawn]
     (centre, weights), (target, target_weights) = map(robust_mean, details)
     centred = np.vstack([details[0] - centre, details[1] - target])
     scale, directions, noise = factor_model(centred, most)
@@ -134,14 +134,14 @@ def _find_directions(
     )
     # Only bins tell a tumour from a strong bias. Elsewhere, whatever lies beyond the controls'
     # range may be disease, and is left alone.
-    limit = np.sqrt(ratios) * (100 if is_ordered(space) else CONTROL_RANGE_IN_SDS)
+    limit = np.sqrt(ratios) * (100 if space.is_ordered else CONTROL_RANGE_IN_SDS)
     found = {"centre": centre, "scale": scale, "directions": directions, "limit": limit}
     return found | {"combinations": combinations}, ratios
 
 
 def _rescales(choice: str, space: Space) -> bool:
     if choice == "auto":
-        return space.kind.name not in ("coverage", "lengths") and not is_ordered(space)
+        return space.kind.name not in ("coverage", "lengths") and not space.is_ordered
     return choice == "yes"
 
 
@@ -151,6 +151,25 @@ FACTOR_TRANSPORT = Method(
     "tumour signal included, alone. Uses replicate pairs where there are any.",
     fit=fit,
     apply=apply,
+    candidates=(
+        Candidate(30, suits=lambda space: space.lengths is None),
+        Candidate(
+            40,
+            {"rescale": "no"},
+            "without rescaling",
+            suits=lambda space: space.lengths is None and _rescales("auto", space),
+        ),
+        Candidate(
+            50, {"factors": 0, "rescale": "no"}, "with the offset only", is_safe_untried=True
+        ),
+    ),
+    diagnostics=(
+        Diagnostic(
+            "directions",
+            "Directions of variable bias",
+            "How many patterns vary more from library to library than in the reference.",
+        ),
+    ),
     parameters=(
         Parameter(
             "factors",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ...factors import factor_model, robust_mean
-from ...robust import at_least_typical
+from ...numerics.factors import factor_model, robust_mean
+from ...numerics.robust import at_least_typical
 
 MOST_FOR_DIRECTIONS = 1000
 CLEAR_ERRORS = 3

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...factors import is_ordered
-from ...robust import MAD_PER_SD, median
+from ...numerics.robust import MAD_PER_SD, median
 from ..base import Space
 
 REWEIGHTINGS = 3
@@ -18,7 +17,7 @@ def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) ->
     """Coordinates along orthonormal directions. For bins, a Cauchy loss passes over the edges."""
     found = standardised @ directions.T
     count = len(directions)
-    if not count or not is_ordered(space):
+    if not count or not space.is_ordered:
         return found
     left, right = np.triu_indices(count)
     products = (directions[left] * directions[right]).T

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...parameters import Parameter
-from ..base import Arrays, Method, Space
+from ..base import Arrays, Candidate, Diagnostic, Method, Space
 from .fitting import fit
 from .frozen import NewBatch, filters, new_batch, weights
 
@@ -44,6 +44,16 @@ STARTS = Parameter(
     "starts", int, 3, "Random starts to screen; the best one is run to the end.", low=1, high=50
 )
 
+DIAGNOSTICS = (
+    Diagnostic("loss", "Training loss", "The KL divergence should fall and level off.", "trace"),
+    Diagnostic("kl", "Final loss", "The mean KL divergence per sample, in nats.", None),
+    Diagnostic("rank_curve", "Number of signatures", "Held-out loss and stability.", None),
+)
+
+
+def _has_lengths(space: Space) -> bool:
+    return space.lengths is not None
+
 
 def _apply(correction: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     return values * correction["factor"]
@@ -58,6 +68,7 @@ NMF = Method(
     kinds=("lengths", "motifs"),
     corrects=False,
     has_signatures=True,
+    diagnostics=DIAGNOSTICS,
     citation="Renaud et al. 2022",
 )
 BNMF = Method(
@@ -68,6 +79,8 @@ BNMF = Method(
     (SIGNATURES, ANCHOR, MIN_VOLUME, STARTS),
     kinds=("lengths", "motifs"),
     has_signatures=True,
+    diagnostics=DIAGNOSTICS,
+    candidates=(Candidate(20, suits=_has_lengths),),
     citation=CITATION,
 )
 SFNMF = Method(
@@ -78,5 +91,7 @@ SFNMF = Method(
     (SIGNATURES, ANCHOR, MIN_VOLUME, STARTS),
     kinds=("lengths",),
     has_signatures=True,
+    diagnostics=DIAGNOSTICS,
+    candidates=(Candidate(10, suits=_has_lengths, is_safe_untried=True),),
     citation=CITATION,
 )

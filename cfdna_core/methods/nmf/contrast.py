@@ -12,7 +12,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ...lazy import cached_property
-from ...linalg import principal_directions
+from ...numerics.linalg import principal_directions
 from ..base import Arrays
 
 MOST_FACTORS = 24

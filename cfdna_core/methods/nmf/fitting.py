@@ -15,7 +15,7 @@ from .contrast import summarise
 from .filtering import Filter, anchored, contrast_of, free_rule, sigmoid_rule
 from .newton import shares
 from .rank import FOLDS, chosen_rank, rank_curve
-from .solver import Problem, factorise
+from .solver import Factorisation, factorise
 
 
 def fit(method: str, training: Training, settings: Settings) -> Fitted:
@@ -72,22 +72,24 @@ def _corrections(filters: dict[str, np.ndarray]) -> dict[str, Arrays]:
     return {domain: {"factor": 1 / values} for domain, values in filters.items()}
 
 
-def _problem(training: Training, filters: dict[str, Filter], min_volume: float) -> Problem:
+def _problem(training: Training, filters: dict[str, Filter], min_volume: float) -> Factorisation:
     """Batch 0 is the reference, together with every domain that has no filter."""
     codes = {domain: code for code, domain in enumerate(filters, start=1)}
     tables = [cohort.values for cohort in training.cohorts.values()]
     batch = np.repeat([codes.get(d, 0) for d in training.cohorts], [len(t) for t in tables])
     curves = np.vstack([np.ones(tables[0].shape[1]), *(f.values for f in filters.values())])
-    return Problem(shares(np.vstack(tables, dtype=float)), batch, curves, min_volume=min_volume)
+    return Factorisation(
+        shares(np.vstack(tables, dtype=float)), batch, curves, min_volume=min_volume
+    )
 
 
-def _most_signatures(problem: Problem) -> int:
+def _most_signatures(problem: Factorisation) -> int:
     """With more than one signature per two samples, signatures become people's profiles."""
     samples, features = problem.values.shape
     return max(1, min(samples // 2, features))
 
 
-def _require_samples_for(rank: int, problem: Problem) -> None:
+def _require_samples_for(rank: int, problem: Factorisation) -> None:
     samples, features = problem.values.shape
     if rank > _most_signatures(problem):
         raise InputError(
@@ -102,7 +104,7 @@ def _in_order(signatures: np.ndarray, lengths: np.ndarray | None) -> np.ndarray:
     return signatures[np.argsort(signatures @ axis)]
 
 
-def _anchors(training: Training, problem: Problem) -> Arrays:
+def _anchors(training: Training, problem: Factorisation) -> Arrays:
     """What a later batch is compared with: the reference's controls, or else everybody."""
     reference, floor = training.cohorts[training.reference], training.space.floor
     sizes = [len(cohort.values) for cohort in training.cohorts.values()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError, counted
 from ...progress import SILENT, Progress
-from ..base import Arrays, Cohort, Space
+from ..base import Arrays, DomainProfiles, Space
 from .contrast import Summary, between, summarise
 from .filtering import anchored
 from .newton import regress, shares
@@ -45,7 +45,7 @@ def weights(
 
 
 def new_batch(
-    method_name: str, shared: Arrays, cohort: Cohort, space: Space, has_conditions: bool
+    method_name: str, shared: Arrays, cohort: DomainProfiles, space: Space, has_conditions: bool
 ) -> NewBatch:
     """The filter of a batch that the model never saw."""
     if method_name == "nmf":

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...progress import Progress
 from .newton import shares
-from .solver import Problem, Solution, start
+from .solver import Factorisation, Solution, start
 
 MOST_SIGNATURES = 12
 ROWS, FEATURES, FOLDS, STEPS = 240, 256, 4, 30
@@ -21,7 +21,9 @@ NOISE_FREE = 1e-7  # in nats: less than the counting noise of any real library
 PATIENCE = 2
 
 
-def rank_curve(problem: Problem, rng: np.random.Generator, progress: Progress) -> pd.DataFrame:
+def rank_curve(
+    problem: Factorisation, rng: np.random.Generator, progress: Progress
+) -> pd.DataFrame:
     """Held-out loss, its standard error and stability, for each rank that is worth trying.
 
     Each fold starts afresh without its own samples. Their weights come from half of the
@@ -66,7 +68,7 @@ def _levels_off(loss: pd.Series) -> int | None:
     return int(first) if loss.index[-1] - first >= PATIENCE else None
 
 
-def _coarsened(problem: Problem) -> Problem:
+def _coarsened(problem: Factorisation) -> Factorisation:
     """Pool neighbouring features down to `FEATURES`: a sum of mixtures is still a mixture."""
     features = problem.values.shape[1]
     if features <= FEATURES:
@@ -82,7 +84,7 @@ def _coarsened(problem: Problem) -> Problem:
 
 
 def _held_out_loss(
-    held: Problem, solution: Solution, mean: np.ndarray, half: np.ndarray
+    held: Factorisation, solution: Solution, mean: np.ndarray, half: np.ndarray
 ) -> np.ndarray:
     """KL divergence to second order, with weights of either sign: a sample that is more extreme
     than any seen so far does not call for another signature."""

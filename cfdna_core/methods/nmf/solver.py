@@ -33,7 +33,7 @@ TINY_SHARE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Factorisation:
     values: np.ndarray  # samples × features, as shares
     batch: np.ndarray  # each sample's row of `filters`
     filters: np.ndarray  # batches × features: fixed, or where the search starts
@@ -56,10 +56,10 @@ class Problem:
     def totals(self) -> np.ndarray:
         return self.membership @ self.values
 
-    def rows(self, chosen: np.ndarray) -> Problem:
+    def rows(self, chosen: np.ndarray) -> Factorisation:
         return replace(self, values=self.values[chosen], batch=self.batch[chosen])
 
-    def subset(self, most: int, rng: np.random.Generator) -> Problem:
+    def subset(self, most: int, rng: np.random.Generator) -> Factorisation:
         """At most `most` random rows, to which small batches give as many as large ones."""
         if len(self.values) <= most:
             return self
@@ -79,7 +79,11 @@ class Descent:
     """One start of the search, which can be paused, compared and resumed."""
 
     def __init__(
-        self, problem: Problem, signatures: np.ndarray, filters: np.ndarray, slack: float = 1.0
+        self,
+        problem: Factorisation,
+        signatures: np.ndarray,
+        filters: np.ndarray,
+        slack: float = 1.0,
     ) -> None:
         self.problem = problem
         self.losses: list[float] = []
@@ -177,7 +181,7 @@ class Descent:
         return Solution(signatures, filters, loss, float(objective))
 
 
-def start(problem: Problem, rank: int, rng: np.random.Generator) -> Descent:
+def start(problem: Factorisation, rank: int, rng: np.random.Generator) -> Descent:
     """Start from extreme samples, picked by successive projection with some chance in it."""
     residuals = problem.unfiltered / np.sqrt(problem.mean)
     picks = []
@@ -194,7 +198,7 @@ def start(problem: Problem, rank: int, rng: np.random.Generator) -> Descent:
 
 
 def factorise(
-    problem: Problem, rank: int, starts: int, rng: np.random.Generator, progress: Progress
+    problem: Factorisation, rank: int, starts: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[Solution, np.ndarray]:
     """Screen short starts and finish the best one. Also returns its loss, step by step.
 

@@ -1,0 +1,1 @@
+"""Profiles and their sample sheet, aligned and prepared as a study."""

@@ -1,0 +1,69 @@
+"""Carrying GC content, mappability and blacklists onto a table's bins."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from . import genome
+from .features import Features
+
+
+def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
+    """The track's value in each bin; NaN where unknown. A finer track is averaged."""
+    if not isinstance(track, pd.Series):
+        raise InputError(f"{what} is not a Series indexed by bin. Read it with read_annotation.")
+    values = pd.to_numeric(track, errors="coerce").to_numpy(float)
+    values = np.where(values < 0, np.nan, values)  # tools write -1 for unknown
+    theirs = Features(track.index)
+    features.require_same_build(theirs, "The table", what)
+    if _is_finer(theirs, features):
+        assert features.bins is not None and theirs.bins is not None
+        result = _averaged(features.bins, theirs.bins.assign(value=values))
+    else:
+        result = np.append(values, np.nan)[features.locate(theirs, "The table", what)]
+    if np.isnan(result).mean() > 0.5:
+        raise InputError(
+            f"{what} has no value for most bins, such as '{features.names[0]}'; its own first bin "
+            f"is '{theirs.names[0]}'. Give annotation for the table's genome and bin grid."
+        )
+    return result
+
+
+def blacklisted(features: Features, regions: pd.DataFrame) -> np.ndarray:
+    """Which bins overlap a region. `regions` starts with chromosome, start and end, as BED does."""
+    if not isinstance(regions, pd.DataFrame) or regions.shape[1] < 3:
+        raise InputError("The blacklist is not a table of regions. Read it with read_blacklist.")
+    if features.bins is None:
+        raise InputError("A blacklist needs features named as bins, such as chr1:1-1000000.")
+    bins = features.bins.reset_index(drop=True)
+    names = regions.iloc[:, 0].astype(str).map(genome.chromosome_name)
+    hit = np.zeros(len(bins), bool)
+    for chromosome, own in bins.groupby("chromosome"):
+        spans = regions[names == chromosome].iloc[:, 1:3].to_numpy(np.int64)
+        spans = spans[spans[:, 0].argsort()]
+        reach = np.append(np.maximum.accumulate(spans[:, 1]), -1)
+        first_base = own["start"] - (own["start"] % 10 == 1)
+        hit[own.index] = reach[np.searchsorted(spans[:, 0], own["end"]) - 1] > first_base
+    return hit
+
+
+def _is_finer(track: Features, table: Features) -> bool:
+    if track.bins is None or table.bins is None:
+        return False
+    fine, coarse = ((bins["end"] - bins["start"]).median() for bins in (track.bins, table.bins))
+    return bool(fine < 0.6 * coarse)
+
+
+def _averaged(bins: pd.DataFrame, track: pd.DataFrame) -> np.ndarray:
+    bins, result = bins.reset_index(drop=True), np.full(len(bins), np.nan)
+    track = track.dropna().assign(middle=lambda t: (t["start"] + t["end"]) / 2)
+    for chromosome, own in bins.groupby("chromosome"):
+        inside = track[track["chromosome"] == chromosome].sort_values("middle")
+        total = np.append(0, inside["value"].cumsum())
+        first, last = (np.searchsorted(inside["middle"], own[edge]) for edge in ("start", "end"))
+        result[own.index] = (total[last] - total[first]) / np.where(
+            last > first, last - first, np.nan
+        )
+    return result

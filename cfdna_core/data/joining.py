@@ -1,0 +1,84 @@
+"""Joining a sample sheet to tables, and splitting one table by it."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from . import sheet
+from .profiles import Profiles, TableLike, as_profiles
+
+
+def join_sheet(
+    inputs: dict[str, Profiles], samples: pd.DataFrame | None, pair_by_id: bool = False
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Each domain's rows of the sheet, filled in from its own label columns; and the strays."""
+    listed = None if samples is None else sheet.standardise(samples)
+    joined, notes = {}, []
+    for domain, profiles in inputs.items():
+        ids = profiles.table.index
+        rows = pd.DataFrame(index=ids)
+        if listed is not None:
+            rows = sheet.rows_for(listed, domain, ids, list(inputs))
+            absent = ~ids.astype(str).isin(listed.index) | (rows.isna().any(axis=1).to_numpy())
+            if absent.any():
+                notes.append(f"In '{domain}' but not in the sample sheet: {listing(ids[absent])}.")
+        if profiles.info is not None:
+            labels = sheet.standardise(profiles.info).drop(columns="domain", errors="ignore")
+            rows = rows.combine_first(labels.set_axis(ids)).reindex(ids)
+        joined[domain] = rows
+    if listed is not None:
+        known = np.concatenate([rows.index.astype(str) for rows in joined.values()])
+        strays = listed.index[~listed.index.isin(known)]
+        if len(strays) == len(listed):
+            raise InputError(
+                f"No id of the sample sheet is in the tables: it has {listing(strays, 2)}, and "
+                f"they have {listing(known, 2)}. Spell the ids alike, or remove the sheet."
+            )
+        if len(strays):
+            notes.append(f"In the sample sheet but in no table: {listing(strays)}.")
+    columns = list(dict.fromkeys(column for rows in joined.values() for column in rows))
+    joined = {d: rows.reindex(columns=columns).astype(str).fillna("") for d, rows in joined.items()}
+    if pair_by_id:
+        for rows in joined.values():
+            given = rows.get("specimen", pd.Series("", rows.index))
+            rows["specimen"] = given.where(given != "", rows.index.astype(str))
+    return joined, notes
+
+
+def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
+    return any("condition" in rows and (rows["condition"] != "").any() for rows in joined.values())
+
+
+def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
+    """The domains that the sheet, or the table itself, gives these samples. An id that is listed
+    under several domains says nothing."""
+    listed = _listed_domains(profiles, samples)
+    if listed is None:
+        return set()
+    once = listed[~listed.index.duplicated(keep=False)]
+    return set(once["label"][once.index.isin(profiles.table.index.astype(str))])
+
+
+def split_by_domain(table: TableLike, samples: pd.DataFrame | None = None) -> dict[str, Profiles]:
+    """One table per domain, from the `domain` column of the sheet or of the table itself."""
+    profiles = as_profiles(table, "The table")
+    if (listed := _listed_domains(profiles, samples)) is None:
+        raise InputError(
+            "One table needs a sample sheet with a 'domain' column. Add that, or give one named "
+            "table per domain."
+        )
+    ids = profiles.table.index
+    labels = sheet.rows_for(listed, "", ids, [])["label"].fillna("").to_numpy(object)
+    if (labels == "").any():
+        raise InputError(
+            f"The sample sheet gives no domain for {listing(ids[labels == ''])}. "
+            "Add them to the sheet, or leave them out."
+        )
+    return {domain: profiles.rows(labels == domain) for domain in dict.fromkeys(labels)}
+
+
+def _listed_domains(profiles: Profiles, samples: pd.DataFrame | None) -> pd.DataFrame | None:
+    sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
+    return next((rows["domain"].to_frame("label") for rows in sheets if "domain" in rows), None)

@@ -1,0 +1,117 @@
+"""The kinds of profile, each with the set of values that it may take (its manifold)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..numerics.robust import median
+from .features import Features
+
+FRACTION_MARGIN = 1e-4  # keeps the logit of 0 and 1 finite
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`link` is f⁻¹, from valid values to free ones; `level` is what each row is scaled by."""
+
+    name: str
+    description: str
+    unit: str
+    link: Literal["log", "logit", "identity"]
+    level: Literal["median", "sum"] | None = None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return {"log": (0, np.inf), "logit": (0, 1), "identity": (-np.inf, np.inf)}[self.link]
+
+    def levels(self, values: np.ndarray) -> np.ndarray:
+        """The column that rows are divided by. Missing cells are passed over."""
+        if self.level == "median":
+            return median(values, axis=1)[:, None]
+        if self.level == "sum":
+            return np.nansum(values, axis=1, keepdims=True)
+        return np.ones((len(values), 1))
+
+    def project(self, values: np.ndarray) -> np.ndarray:
+        """The valid profiles next to `values`: clipped to the bounds, then renormalised."""
+        clipped = np.clip(values, *self.bounds)
+        if self.level is None:
+            return clipped
+        levels = self.levels(clipped)
+        return clipped / np.where(levels > 0, levels, 1)
+
+    def to_free(self, values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
+        """f⁻¹. Values under `floor` are raised to it, so that zeros stay finite."""
+        if self.link == "log":
+            return np.log(np.maximum(values, floor, dtype=values.dtype))
+        if self.link == "logit":
+            inside = np.clip(values, FRACTION_MARGIN, 1 - FRACTION_MARGIN)
+            return np.log(inside / (1 - inside))
+        return values
+
+    def shift(self, values, change, exp=np.exp):  # type: ignore[no-untyped-def]
+        """f(f⁻¹(values) + change) before renormalisation, for arrays or (with its `exp`) tensors.
+
+        Written without f⁻¹, so that a zero stays exactly zero.
+        """
+        if self.link == "identity":
+            return values + change
+        scaled = values * exp(change.clip(-30, 30))
+        return scaled if self.link == "log" else scaled / (scaled + (1 - values))
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("coverage", "counts or depth per genomic bin", "Relative coverage", "log", "median"),
+        Kind("lengths", "fragment length histograms", "Share of fragments", "log", "sum"),
+        Kind("motifs", "end-motif counts or shares", "Share of ends", "log", "sum"),
+        Kind("fraction", "shares between 0 and 1, such as methylation", "Fraction", "logit"),
+        Kind("positive", "non-negative scores, such as short/long ratios", "Score", "log"),
+        Kind("real", "any other numbers", "Value", "identity"),
+    )
+}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise InputError(f"There is no kind '{name}'. Choose one of {', '.join(KINDS)}.")
+    return KINDS[name]
+
+
+def infer_kind(features: Features, values: np.ndarray) -> Kind:
+    """The kind that these names and values suggest."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    if features.bins is not None:
+        typical = median(values[:: -(-len(values) // 20)].reshape(1, -1), axis=1)[0]
+        if low >= 0 and typical < 0.9 and not _shows_dosage(features, values[:200]):
+            return KINDS["fraction" if high <= 1 else "positive"]
+        return KINDS["coverage"]
+    if low < 0:
+        return KINDS["real"]
+    if features.motifs is not None:
+        return KINDS["motifs"]
+    if features.lengths is not None:
+        # Columns numbered from 0 or 1 are lengths only if they hold a histogram's peak.
+        totals = np.nansum(values, axis=0)
+        if features.lengths.min() > 1 or totals.max() > 2 * totals.mean():
+            return KINDS["lengths"]
+    return KINDS["fraction" if high <= 1 else "positive"]
+
+
+def _shows_dosage(features: Features, values: np.ndarray) -> bool:
+    """Low values are still coverage if they are shares of the reads, if gaps in the genome are
+    empty in everybody, or if somebody has one X or no Y."""
+    assert features.bins is not None
+    if (
+        np.allclose(np.nansum(values, axis=1), 1, atol=0.01)
+        or (values == 0).all(axis=0).mean() > 0.02
+    ):
+        return True
+    level = median(values[:, features.autosomal], axis=1)
+    on_each = ((features.bins["chromosome"] == name).to_numpy() for name in ("X", "Y"))
+    return any((median(values[:, on], axis=1) < 0.6 * level).any() for on in on_each if on.any())

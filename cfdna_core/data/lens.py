@@ -1,0 +1,108 @@
+"""Which features of a study are fitted, and how their gaps are filled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..lazy import cached_property
+from ..numerics.robust import quantiles
+from .preparation import Preparation
+from .space import Space
+from .study import Study
+
+MIN_ANONYMOUS = 3  # the centre of fewer people would be somebody's profile
+MIN_CONSTANT = 10  # in a smaller domain, a sparse feature can be constant by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """How a method sees prepared profiles: gaps filled, and only the fitted features."""
+
+    preparation: Preparation
+    fitted: np.ndarray  # a mask over the features
+    floor: np.ndarray
+
+    @cached_property
+    def space(self) -> Space:
+        features, kind = self.preparation.features, self.preparation.kind
+        chromosome = lengths = None
+        if features.bins is not None:
+            chromosome = pd.factorize(features.bins["chromosome"][self.fitted])[0]
+        if kind.name == "lengths" and features.lengths is not None:
+            lengths = features.lengths[self.fitted]
+        return Space(kind, self.floor, chromosome, lengths)
+
+    def fill(self, values: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        """Put the domain's centre, at each sample's own level, into the missing cells."""
+        gaps = np.isnan(values)
+        if not gaps.any():
+            return values
+        level = 1.0
+        if self.preparation.kind.level == "sum":
+            level = 1 / np.maximum(~gaps @ centre, 1e-12)[:, None]
+        return np.where(gaps, centre * level, values)
+
+    def see(self, prepared: pd.DataFrame, centre: np.ndarray) -> np.ndarray:
+        return self.view(self.fill(prepared.to_numpy(), centre))[0]
+
+    def view(self, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        """The fitted features, renormalised, and the level that they were divided by."""
+        values = filled if self.fitted.all() else np.compress(self.fitted, filled, axis=1)
+        kind = self.preparation.kind
+        if kind.level is None or (kind.level == "median" and self._fits_every_anchor):
+            return values, 1.0
+        levels = kind.levels(values)
+        levels = np.where(levels > 0, levels, 1)
+        return values / levels, levels
+
+    @cached_property
+    def _fits_every_anchor(self) -> bool:
+        return bool((self.fitted == self.preparation.anchors).all())
+
+
+def lens_for(study: Study) -> Lens:
+    """Fit on the autosomes, and on no feature that is constant."""
+    preparation = study.preparation
+    constant = _constant([table.to_numpy() for table in study.tables.values()])
+    if study.inputs and preparation.kind.level and preparation.merged_into is None:
+        as_given = [(t.values, preparation.positions(t, d)) for d, t in study.inputs.items()]
+        constant |= np.all([_constant([values])[order] for values, order in as_given], axis=0)
+    fitted = preparation.anchors & ~constant
+    if not fitted.any():
+        fitted = preparation.anchors
+    least = [
+        np.min(values, axis=0, where=values > 0, initial=np.inf)
+        for values in (table.to_numpy() for table in study.tables.values())
+    ]
+    floor = np.min(least, axis=0)[fitted]
+    # Rounding down to a power of two keeps patients' own values out of the model.
+    return Lens(preparation, fitted, np.exp2(np.floor(np.log2(np.minimum(floor, 1e300))) - 1))
+
+
+def _constant(domains: list[np.ndarray]) -> np.ndarray:
+    ranges = [(np.fmin.reduce(rows), np.fmax.reduce(rows), len(rows)) for rows in domains]
+    lows, highs, counts = (np.array(column) for column in zip(*ranges))
+    overall = ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))
+    return overall | (~(lows < highs))[counts >= MIN_CONSTANT].any(axis=0)
+
+
+def centre_of(study: Study, domain: str, fallback: np.ndarray | None = None) -> np.ndarray:
+    """The typical profile of the domain's controls, or of a wider set where they are few."""
+    values, people = study.tables[domain].to_numpy(), study.people[domain]
+    centre = np.full(values.shape[1], np.nan)
+    for rows in (np.flatnonzero(study.is_control(domain)), np.arange(len(values))):
+        rows = rows[np.unique(people[rows], return_index=True)[1]]
+        if len(rows) >= MIN_ANONYMOUS and np.isnan(centre).any():
+            # The mean of the quartiles is robust and, unlike a median, nobody's own value.
+            found = np.mean(quantiles(values[rows], [0.25, 0.5, 0.75]), axis=0)
+            centre = np.where(np.isnan(centre), found, centre)
+    if np.isnan(centre).any():
+        if fallback is None and domain != study.reference:
+            fallback = centre_of(study, study.reference)
+        elif fallback is None:
+            fallback = np.full(len(centre), np.nansum(values) / max(np.isfinite(values).sum(), 1))
+        centre = np.where(np.isnan(centre), fallback, centre)
+    return centre

@@ -1,0 +1,164 @@
+"""Deciding how a set of tables is prepared: their kind, common features, masks and bins."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..parameters import Parameter
+from . import annotation
+from .features import Features, bin_name
+from .kinds import Kind, infer_kind, kind_named
+from .preparation import Preparation
+from .profiles import Profiles
+
+MIN_MAPPABILITY = Parameter(
+    "min_mappability", float, 0.8, "Bins with a lower mappability are dropped.", 0, 1
+)
+SMOOTH = Parameter("smooth", int, 1, "Average each bin over this many neighbours.", 1, 10_001)
+BIN_SIZE = Parameter("bin_size", int, None, "Merge into bins of this many bp.", 1_000, 250_000_000)
+NEGLIGIBLE_SHARE = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageOptions:
+    """Masks suit any profile on genomic bins; GC, smoothing and merging are for coverage."""
+
+    gc: pd.Series | None = None
+    mappability: pd.Series | None = None
+    blacklist: pd.DataFrame | None = None
+    min_mappability: float = MIN_MAPPABILITY.default
+    smooth: int = SMOOTH.default
+    bin_size: int | None = BIN_SIZE.default
+
+
+def plan_preparation(
+    tables: dict[str, Profiles], reference: str, kind: str | None, options: CoverageOptions
+) -> Preparation:
+    chosen = kind_named(kind) if kind is not None else common_kind(tables)
+    smooth, bin_size = SMOOTH.checked(options.smooth), BIN_SIZE.checked(options.bin_size)
+    own = tables[reference].features
+    own.require_distinct(f"Domain '{reference}'")
+    features = own.take(own.natural_order())
+    if chosen.name != "coverage" and (options.gc is not None or smooth > 1 or bin_size):
+        raise InputError(
+            f"GC correction, smoothing and merging are for coverage, and these profiles are "
+            f"'{chosen.name}'. Leave them out, or set the kind to coverage."
+        )
+    if (smooth > 1 or bin_size) and features.bins is None:
+        raise InputError("Smoothing and merging need features named as bins: chr1:1-1000000.")
+
+    reasons, strays = _unshared(features, tables, reference, chosen)
+    _mask(features, reasons, tables, options)
+    track = options.gc if options.gc is not None else _embedded(tables, "gc")
+    gc = None
+    if track is not None and chosen.name == "coverage" and not bin_size:
+        gc = annotation.values_on(features, track, "The GC annotation")
+        reasons[np.isnan(gc) & (reasons == "")] = "GC content unknown"
+    kept = np.flatnonzero(reasons == "")
+    if not kept.size:
+        raise InputError(f"No feature is left: {listing(dict.fromkeys(reasons))}. Relax the masks.")
+
+    inputs = features.take(kept)
+    plan = Preparation(
+        kind=chosen,
+        inputs=inputs,
+        features=inputs,
+        dropped={name: why for name, why in zip(features.names, reasons) if why} | strays,
+        build=next((t.features.build for t in tables.values() if t.features.build), None),
+        smooth=smooth,
+        gc=None if gc is None else gc[kept],
+        gc_always=options.gc is not None,
+    )
+    if chosen.name == "lengths":
+        mass = np.nansum(plan.aligned(tables[reference], f"Domain '{reference}'"), axis=0).cumsum()
+        return replace(plan, optional_head=int((mass < NEGLIGIBLE_SHARE * mass[-1]).sum()))
+    return _merged(plan, bin_size, track) if bin_size else plan
+
+
+def common_kind(tables: dict[str, Profiles]) -> Kind:
+    kinds = {
+        domain: table.kind or infer_kind(table.features, table.values).name
+        for domain, table in tables.items()
+    }
+    found = set(kinds.values())
+    if len(found) == 1:
+        return kind_named(found.pop())
+    if found <= {"fraction", "positive", "real"}:
+        return kind_named("real" if "real" in found else "positive")
+    each = ", ".join(f"'{domain}' looks like {kind}" for domain, kind in kinds.items())
+    raise InputError(f"The domains differ in kind: {each}. Load one kind, or state the kind.")
+
+
+def _unshared(
+    features: Features, tables: dict[str, Profiles], reference: str, kind: Kind
+) -> tuple[np.ndarray, dict[str, str]]:
+    """Why each of the reference's features is dropped ("" if kept), and the others' extras."""
+    reasons, strays = np.full(len(features), "", object), {}
+    for domain, table in tables.items():
+        theirs = table.features
+        found = features.locate(theirs, f"Domain '{reference}'", f"domain '{domain}'")
+        if (found >= 0).sum() < 0.5 * min(len(features), len(theirs)):
+            raise InputError(
+                f"Domains '{reference}' and '{domain}' share too few features: one has "
+                f"'{features.names[found.argmin()]}', the other '{theirs.names[0]}'. "
+                "Load profiles of one kind, on one grid and in one orientation."
+            )
+        unknown = np.isnan(table.values)
+        reasons[unknown.all(axis=0)[found]] = f"empty in '{domain}'"
+        reasons[found < 0] = f"absent from '{domain}'"
+        if kind.name == "lengths" and features.lengths is not None:
+            present = np.flatnonzero(found >= 0)
+            tail = np.logical_and.accumulate(unknown[:, found[present[::-1]]], axis=1).sum(axis=1)
+            # Without the reader's word, one or two empty cells are not taken for a cut.
+            if tail.max() >= (1 if table.truncated else 3):
+                reasons[present[-tail.max() :]] = f"past the end of a histogram in '{domain}'"
+        for position in np.setdiff1d(np.arange(len(theirs)), found):
+            strays[theirs.names[position]] = f"absent from '{reference}'"
+    return reasons, strays
+
+
+def _mask(
+    features: Features, reasons: np.ndarray, tables: dict[str, Profiles], options: CoverageOptions
+) -> None:
+    track = options.mappability if options.mappability is not None else _embedded(tables, "map")
+    if track is not None:
+        least = MIN_MAPPABILITY.checked(options.min_mappability)
+        mappability = annotation.values_on(features, track, "The mappability annotation")
+        reasons[~(mappability >= least)] = f"mappability under {least:g}"
+    if options.blacklist is not None:
+        reasons[annotation.blacklisted(features, options.blacklist)] = "blacklisted"
+
+
+def _embedded(tables: dict[str, Profiles], column: str) -> pd.Series | None:
+    for table in tables.values():
+        if table.annotation is not None and column in table.annotation:
+            return table.annotation[column]
+    return None
+
+
+def _merged(plan: Preparation, size: int, gc_track: pd.Series | None) -> Preparation:
+    bins = plan.inputs.bins
+    assert bins is not None
+    width = int((bins["end"] - bins["start"]).median())
+    if size < width:
+        raise InputError(f"bin_size is {size:,}, but the bins are {width:,} bp wide. Raise it.")
+    slots = (bins["start"] + bins["end"]) // 2 // size
+    prefix = "chr" if plan.inputs.names[0].lower().startswith("chr") else ""
+    names = [
+        bin_name(prefix + chromosome, slot * size + 1, (slot + 1) * size)
+        for chromosome, slot in zip(bins["chromosome"], slots)
+    ]
+    merged_into, wide = pd.factorize(np.array(names, object))
+    plan = replace(plan, features=Features(wide), merged_into=merged_into)
+    if gc_track is None:
+        return plan
+    gc = annotation.values_on(plan.features, gc_track, "The GC annotation")
+    if (unknown := np.isnan(gc)[merged_into]).any():
+        lost = dict.fromkeys(np.array(plan.inputs.names)[unknown].tolist(), "GC content unknown")
+        inputs = plan.inputs.take(np.flatnonzero(~unknown))
+        return _merged(replace(plan, inputs=inputs, dropped=plan.dropped | lost), size, gc_track)
+    return replace(plan, gc=gc)

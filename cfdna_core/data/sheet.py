@@ -1,0 +1,87 @@
+"""Sample sheets: standard columns, the join to a domain's ids, and who is related to whom."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+
+COLUMNS = ("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age")
+
+
+def standard_name(column: object) -> str:
+    """`Sample ID` becomes `sample_id`; a column with no standard meaning keeps its name."""
+    folded = re.sub(r"[\s-]+", "_", str(column).strip().lower())
+    return folded if folded in COLUMNS else str(column)
+
+
+def standardise(samples: pd.DataFrame) -> pd.DataFrame:
+    """A sheet of text, indexed by sample id, with "" for what is unknown."""
+    if not isinstance(samples, pd.DataFrame) or samples.index.nlevels > 1:
+        raise InputError("The sample sheet must be a DataFrame indexed by sample id alone.")
+    sheet = samples.rename(columns=standard_name)
+    if not sheet.columns.is_unique:
+        repeated = listing(sheet.columns[sheet.columns.duplicated()])
+        raise InputError(f"The sample sheet has the column {repeated} twice. Keep one.")
+    if "sample_id" in sheet:
+        sheet = sheet.set_index("sample_id")
+    text = {column: _as_text(sheet[column]).to_numpy() for column in sheet}
+    return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
+
+
+def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]) -> pd.DataFrame:
+    """The sheet's row for each id of one domain; all NaN where the sheet has none."""
+    rows = sheet[sheet.index.isin(ids.astype(str))]
+    if "domain" in rows:
+        # An id that is listed once is joined whatever the sheet calls its domain,
+        # unless the sheet gives it to another of the loaded domains.
+        label = rows["domain"].str.casefold()
+        own = label == domain.casefold()
+        others = label.isin([name.casefold() for name in domains]) & ~own
+        rows = rows[own | (~others & ~rows.index.isin(rows.index[own]))].drop(columns="domain")
+    rows = rows[~rows.reset_index().duplicated().to_numpy()]
+    if not rows.index.is_unique:
+        repeated = listing(rows.index[rows.index.duplicated()].unique())
+        raise InputError(
+            f"The sample sheet has different rows for the same id: {repeated}. Keep one row each, "
+            "or load a table per domain and tell the rows apart in a 'domain' column."
+        )
+    return rows.reindex(ids.astype(str)).set_axis(ids)
+
+
+def related(links: list[np.ndarray], count: int) -> np.ndarray:
+    """A code per sample, shared by samples that any link (donor, specimen, run) connects."""
+    codes = np.arange(count)
+    known = [(np.flatnonzero(link != ""), link[link != ""]) for link in links]
+    while True:
+        before = codes.copy()
+        for rows, labels in known:
+            codes[rows] = pd.Series(codes[rows]).groupby(labels).transform("min")
+        if (codes == before).all():
+            return codes
+
+
+def sexes(column: np.ndarray) -> np.ndarray:
+    """`female`, `male` or "" for each entry."""
+    female = dict.fromkeys(("f", "female", "woman", "xx"), "female")
+    male = dict.fromkeys(("m", "male", "man", "xy"), "male")
+    return np.array([(female | male).get(text.casefold(), "") for text in column], object)
+
+
+def stage_numbers(column: np.ndarray) -> np.ndarray:
+    """1 to 4 for stages such as `IIIb`, `stage 2` or `IV`; 0 for anything else."""
+    numerals = (
+        pd.Series(column, dtype=str).str.upper().str.extract(r"\b(IV|I{1,3}|[1-4])[A-C]?\d?\b")[0]
+    )
+    numbers = {"I": 1, "II": 2, "III": 3, "IV": 4} | {str(number): number for number in range(1, 5)}
+    return numerals.map(numbers).fillna(0).to_numpy(int)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    # A gap turns whole numbers into floats, and 1.0 must still be the label "1".
+    if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")
+    return column.astype(str).where(column.notna(), "").str.strip()

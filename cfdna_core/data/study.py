@@ -1,0 +1,210 @@
+"""A study: prepared tables by domain, joined to their sample sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..errors import InputError, counted, listing
+from ..lazy import cached_property
+from ..parameters import Parameter
+from . import sheet
+from .folds import balanced, can_be_dealt
+from .joining import has_conditions, join_sheet
+from .planning import CoverageOptions, plan_preparation
+from .preparation import Preparation
+from .profiles import Profiles, TableLike, as_profiles, require_within_limits
+
+PAIR_BY_ID = Parameter("pair_by_id", bool, False, "Equal ids in two domains are replicates.")
+
+Rows = dict[str, np.ndarray]  # a boolean mask per domain
+Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
+Refit = Callable[["Study"], Correct]  # what evaluation and readouts are handed to refit with
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`tables` are prepared, on `preparation.features`, and may have missing cells.
+
+    `samples[domain]` has a row of text for each row of `tables[domain]`; "" is unknown.
+    """
+
+    preparation: Preparation
+    tables: dict[str, pd.DataFrame]
+    samples: dict[str, pd.DataFrame]
+    reference: str
+    control: str = "control"
+    has_conditions: bool = False
+    notes: tuple[str, ...] = ()
+    inputs: dict[str, Profiles] = field(default_factory=dict)  # as they came in
+
+    @property
+    def domains(self) -> list[str]:
+        return list(self.tables)
+
+    @property
+    def sources(self) -> list[str]:
+        """The domains other than the reference."""
+        return [domain for domain in self.tables if domain != self.reference]
+
+    def column(self, domain: str, name: str) -> np.ndarray:
+        rows = self.samples[domain]
+        return rows[name].to_numpy(object) if name in rows else np.full(len(rows), "", object)
+
+    def is_control(self, domain: str) -> np.ndarray:
+        """Without conditions, everybody counts as a control."""
+        if not self.has_conditions:
+            return np.ones(len(self.tables[domain]), bool)
+        condition = self.samples[domain]["condition"]
+        return (condition.str.casefold() == self.control.strip().casefold()).to_numpy(bool)
+
+    def controls_or_all(self, domain: str) -> np.ndarray:
+        controls = self.is_control(domain)
+        return controls if controls.any() else ~controls
+
+    def can_be_reference(self, domain: str) -> bool:
+        """Whether it has controls, or replicates of another domain's samples."""
+        twin = replace(self, reference=domain)
+        return bool(self.is_control(domain).any()) or any(
+            len(twin.pairs(d)[0]) for d in twin.sources
+        )
+
+    def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
+        """How many different people these rows come from."""
+        return len(np.unique(self.people[domain][rows]))
+
+    def is_case(self, domain: str) -> np.ndarray:
+        """Samples with a known condition other than the control label."""
+        return ~self.is_control(domain) & (self.column(domain, "condition") != "")
+
+    def pairs(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
+        """Row positions in `domain` and in the reference that hold the same specimen."""
+        own, theirs = (
+            pd.Series(self.column(name, "specimen")).loc[lambda s: s != ""].drop_duplicates()
+            for name in (domain, self.reference)
+        )
+        found = pd.Index(theirs).get_indexer(own)
+        return own.index.to_numpy(int)[found >= 0], theirs.index.to_numpy(int)[found[found >= 0]]
+
+    def cross_table(self) -> pd.DataFrame:
+        """Sample counts by domain and condition."""
+        counts = {
+            domain: pd.Series(self.column(domain, "condition"))
+            .replace("", "unknown")
+            .value_counts()
+            for domain in self.tables
+        }
+        return pd.DataFrame(counts).T.fillna(0).astype(int).rename_axis("domain")
+
+    def subset(self, rows: Mapping[str, np.ndarray]) -> Study:
+        """The masked rows of the domains named in `rows`."""
+        return replace(
+            self,
+            tables={domain: self.tables[domain][mask] for domain, mask in rows.items()},
+            samples={domain: self.samples[domain][mask] for domain, mask in rows.items()},
+            inputs={},
+        )
+
+    @cached_property
+    def people(self) -> dict[str, np.ndarray]:
+        """A code per sample, shared across domains by samples of one donor or specimen."""
+        return self._related("specimen", "donor")
+
+    def folds(self, count: int, seed: int) -> list[Rows]:
+        """Held-out masks, balanced by domain and condition. Pairs are never split, and donors
+        and runs are kept together where each domain has enough of them."""
+        groups = self._related("specimen")
+        for links in (("specimen", "donor"), ("specimen", "donor", "run")):
+            wider = self._related(*links)
+            if all(can_be_dealt(wider[d][self.controls_or_all(d)], count) for d in self.tables):
+                groups = wider
+        strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
+        fold = balanced(np.concatenate(list(groups.values())), np.concatenate(strata), count, seed)
+        by_domain = self._by_domain(fold)
+        return [{d: by_domain[d] == number for d in self.tables} for number in range(count)]
+
+    def _related(self, *columns: str) -> dict[str, np.ndarray]:
+        links = [np.concatenate([self.column(d, name) for d in self.tables]) for name in columns]
+        return self._by_domain(sheet.related(links, len(links[0])))
+
+    def _by_domain(self, pooled: np.ndarray) -> dict[str, np.ndarray]:
+        ends = np.cumsum([len(table) for table in self.tables.values()])
+        return dict(zip(self.tables, np.split(pooled, ends[:-1])))
+
+
+def outside(rows: Rows) -> Rows:
+    return {domain: ~mask for domain, mask in rows.items()}
+
+
+def make_study(
+    tables: Mapping[str, TableLike],
+    reference: str | None = None,
+    *,
+    kind: str | None = None,
+    samples: pd.DataFrame | None = None,
+    control: str = "control",
+    pair_by_id: bool = False,
+    coverage: CoverageOptions | None = None,
+) -> Study:
+    """Check, align and prepare the tables, and join them to the sheet."""
+    if not isinstance(tables, Mapping) or not tables or not all(isinstance(d, str) for d in tables):
+        raise InputError("Pass the tables as a dict by domain name: {'old': table, 'new': table}.")
+    if len(tables) > limits.MAX_DOMAINS:
+        raise InputError(
+            f"There are {len(tables):,} domains; the limit is {limits.MAX_DOMAINS}. "
+            "Check that the domain column names protocols and not samples."
+        )
+    is_chosen, reference = (
+        reference is not None,
+        next(iter(tables)) if reference is None else reference,
+    )
+    if reference not in tables:
+        raise InputError(
+            f"The reference '{reference}' is not a domain. Choose from {listing(tables)}."
+        )
+    inputs = {domain: as_profiles(table, f"Domain '{domain}'") for domain, table in tables.items()}
+    total = sum(len(profiles.table) for profiles in inputs.values())
+    require_within_limits(total, len(inputs[reference].features), "The study")
+    preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
+    joined, notes = join_sheet(inputs, samples, PAIR_BY_ID.checked(pair_by_id))
+    is_guess = kind is None and inputs[reference].kind is None
+    if is_guess and preparation.features.bins is not None and preparation.kind.name != "coverage":
+        notes.append(
+            f"These bins are taken as '{preparation.kind.name}' because their values are low. If "
+            "they are depths, set the kind to coverage."
+        )
+    study = Study(
+        preparation=preparation,
+        tables={d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()},
+        samples=joined,
+        reference=reference,
+        control=str(control),
+        has_conditions=has_conditions(joined),
+        notes=(*_dropped_notes(preparation, inputs), *notes),
+        inputs=inputs,
+    )
+    if is_chosen or study.can_be_reference(reference):
+        return study
+    return replace(study, reference=max(tables, key=lambda domain: study.is_control(domain).sum()))
+
+
+def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in preparation.dropped.items():
+        by_reason.setdefault(reason, []).append(name)
+    notes = [
+        f"{counted(len(names), 'feature')} dropped ({reason}): {listing(names, 3)}."
+        for reason, names in by_reason.items()
+    ]
+    if notes and preparation.kind.name == "lengths":
+        first, *_, last = preparation.features.names * 2
+        notes.append(f"The lengths that all samples cover are used: {first} to {last}.")
+        for domain, profiles in inputs.items():
+            longest = profiles.features.natural_order()[-1]
+            if (cut := np.isnan(profiles.values[:, longest])).any():
+                notes.append(f"Cut short in '{domain}': {listing(profiles.table.index[cut])}.")
+    return notes

@@ -1,0 +1,1 @@
+"""All that the app uses of the core."""

@@ -1,0 +1,104 @@
+"""Reading profiles from any number of files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ... import limits
+from ...data.profiles import Profiles
+from ...errors import InputError, counted
+from .combine import combine
+from .file_profiles import FileProfiles
+from .files import Sources, collect, rejecting
+from .formats import FileReader
+from .options import Options, UnreadFile
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The profiles of all the files that could be read, and what is wrong with the others."""
+
+    profiles: Profiles | None
+    problems: list[UnreadFile]
+
+    def record(self, skip_unreadable: bool = False) -> Profiles:
+        """The profiles, or a refusal that names the first problem."""
+        if self.profiles is not None and (skip_unreadable or not self.problems):
+            skipped = tuple(f"Left out: {problem.message}" for problem in self.problems)
+            return replace(self.profiles, notes=self.profiles.notes + skipped)
+        if not self.problems:
+            raise InputError("No file was given. Pass a file, a folder or a zip.")
+        first, *others = self.problems
+        message = first.message
+        if others:
+            message += f" {counted(len(others), 'more file')} cannot be read either."
+        if self.profiles is not None:
+            message += " To go on without, set skip_unreadable=True (--skip-unreadable)."
+        raise InputError(message)
+
+
+def read_files(
+    files: Sources,
+    *,
+    orientation: str | None = None,
+    column: str | None = None,
+    worksheet: str | None = None,
+    decimal: str | None = None,
+) -> Reading:
+    """As `read_record`, but a bad file becomes one of the problems and the rest are read."""
+    reader = FileReader(Options(orientation, column, worksheet, decimal))
+    problems: list[UnreadFile] = []
+
+    def reject(name: str, refusal: InputError) -> None:
+        problems.append(UnreadFile.of(name, refusal))
+
+    parts: list[FileProfiles] = []
+    cells = 0
+    for file in collect(files, reject):
+        with rejecting(file.name, reject):
+            parts.append(reader.read(file))
+            cells += parts[-1].values.size
+        if cells > limits.MAX_CELLS:
+            raise InputError(
+                f"With '{file.name}', the input is over the limit of {limits.MAX_CELLS:,} cells. "
+                "Use fewer samples or wider bins."
+            )
+    return Reading(combine(parts, reject) if parts else None, problems)
+
+
+def read_record(
+    source: Sources,
+    *,
+    orientation: str | None = None,
+    column: str | None = None,
+    worksheet: str | None = None,
+    decimal: str | None = None,
+    skip_unreadable: bool = False,
+) -> Profiles:
+    """Profiles from files, folders or zips, with all that their formats tell about them.
+
+    The options answer what a file leaves open: `orientation` is "samples_in_rows" or
+    "features_in_rows", `column` picks one of several value columns, `worksheet` picks one of a
+    workbook, and `decimal` is "." or ",". With `skip_unreadable`, bad files are left out and
+    named in the notes.
+    """
+    reading = read_files(
+        source, orientation=orientation, column=column, worksheet=worksheet, decimal=decimal
+    )
+    return reading.record(skip_unreadable)
+
+
+def read_profiles(
+    source: Sources,
+    *,
+    orientation: str | None = None,
+    column: str | None = None,
+    worksheet: str | None = None,
+    decimal: str | None = None,
+    skip_unreadable: bool = False,
+) -> pd.DataFrame:
+    """The table of `read_record`: samples by features, with the values of the files."""
+    options = Options(orientation, column, worksheet, decimal)
+    return read_files(source, **vars(options)).record(skip_unreadable).table

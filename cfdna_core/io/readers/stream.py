@@ -1,0 +1,115 @@
+"""Reading more profiles than memory holds, a chunk at a time."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from ... import limits
+from ...data.profiles import Profiles
+from . import delimited
+from .by_sample import read_by_sample
+from .combine import combine, repeated_sample
+from .excel import is_workbook
+from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
+from .formats import open_table, report_format
+from .options import Options, UnreadFile
+from .orientation import has_samples_in_rows
+from .records import Reading, read_files
+from .text import decode
+
+FOLDER_CHUNK_BYTES = 2**26
+
+
+def stream_records(
+    source: Sources,
+    *,
+    orientation: str | None = None,
+    column: str | None = None,
+    worksheet: str | None = None,
+    decimal: str | None = None,
+    skip_unreadable: bool = False,
+) -> Iterator[Profiles]:
+    """As `read_record`, in chunks of samples.
+
+    A delimited table with samples in rows, gzipped or not, and a folder may be of any size.
+    Anything else comes as one chunk.
+    """
+    options = Options(orientation, column, worksheet, decimal)
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        chunks = _folder(path, options, skip_unreadable) if path.is_dir() else _table(path, options)
+        if (first := next(chunks, None)) is not None:
+            yield from chain([first], chunks)
+            return
+    yield read_files(source, **vars(options)).record(skip_unreadable)
+
+
+def _table(path: Path, options: Options) -> Iterator[Profiles]:
+    """Nothing, unless the file is a table that can be read block by block."""
+    name = path.as_posix()
+    if not path.is_file():  # a pipe can be read only once
+        return
+    with refusing_damage(name), path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        pieces = _lines(stream)
+        head = next(pieces, b"")
+        # Cutting at the byte for a line end would split the characters of UTF-16.
+        if is_workbook(head) or b"\0" in head[:100] or b"\n" not in head:
+            return
+        if report_format(name, text := decode(name, head)):
+            return
+        grids = delimited.split_pieces(name, chain([text], (decode(name, p) for p in pieces)))
+        table = open_table(name, grids)
+        if has_samples_in_rows(table, options):
+            with path.open("rb") as whole:
+                digest = hashlib.file_digest(whole, "sha256").hexdigest()
+            for part in read_by_sample(table, grids, options):
+                yield combine([replace(part, sha256=digest)], refuse)
+
+
+def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    while piece := stream.read(delimited.BLOCK):
+        yield piece + stream.readline(limits.MAX_FILE_BYTES)
+
+
+def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[Profiles]:
+    files: dict[str, str] = {}  # by sample
+    problems: list[UnreadFile] = []
+    held: Profiles | None = None  # kept back, to carry the notes on files that fail after it
+    for batch in _batches(folder):
+        reading = read_files(batch, **vars(options))
+        problems += reading.problems
+        if problems and not skip_unreadable:
+            Reading(held or reading.profiles, problems).record()
+        if reading.profiles is None:
+            continue
+        for source in reading.profiles.sources:
+            for sample in source.samples:
+                if files.setdefault(sample, source.name) != source.name:
+                    raise repeated_sample(sample, source.name, files[sample])
+        if held is not None:
+            yield held
+        held = reading.profiles
+    yield Reading(held, problems).record(skip_unreadable)
+
+
+def _batches(folder: Path) -> Iterator[list[InputFile]]:
+    batch: list[InputFile] = []
+    size = 0
+    for entry in folder_entries(folder):
+        size += entry.size
+        batch.append(entry.load())
+        if size >= FOLDER_CHUNK_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

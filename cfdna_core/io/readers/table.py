@@ -1,0 +1,224 @@
+"""Finding the table in a grid: its header, under any titles, and the rows that belong to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...data.profiles import Layout
+from ...errors import InputError, counted
+from ...lazy import cached_property
+from . import vocabulary
+from .cells import Cells
+from .numeric import is_number, is_text, plain_name, plain_names
+from .vocabulary import find, says
+
+PREAMBLE_ROWS = 30
+WIDE_PREAMBLE_ROWS = 8  # past these, a row that looks like a header opens a second table
+PROBED_CELLS = 12
+BED_HEADER = ("chromosome", "start", "end")
+
+
+@dataclass(frozen=True, eq=False)
+class HeadedTable:
+    header: list[str]
+    body: Cells
+    headless: bool = False  # the file has no header, and this one is made up
+    margin: int = 0  # blank columns to the left, which `header` and `body` are without
+    notes: tuple[str, ...] = ()
+
+    @property
+    def file(self) -> str:
+        return self.body.file
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [vocabulary.folded(name) for name in self.header]
+
+    @cached_property
+    def coordinates(self) -> tuple[int, ...]:
+        """The columns of chromosome, start and end; empty unless all three are there."""
+        found = [find(word, self.words) for word in vocabulary.COORDINATES]
+        return () if None in found else tuple(column for column in found if column is not None)
+
+    @cached_property
+    def ranges(self) -> tuple[int, ...]:
+        """The columns `min` and `max` of FinaleToolkit's lengths; empty in other tables."""
+        if self.coordinates or not {"min", "max", "count"}.issubset(self.words):
+            return ()
+        return self.words.index("min"), self.words.index("max")
+
+    def layout(self, decimal: str | None, corner: str, features_in_rows: bool) -> Layout:
+        return Layout(
+            features_in_rows=features_in_rows,
+            separator=self.body.separator or ",",
+            decimal=decimal or ".",
+            excel=self.body.separator is None,
+            corner=corner,
+            coordinate_columns=tuple(self.header[column] for column in self.coordinates),
+        )
+
+    def holding(self, body: Cells) -> HeadedTable:
+        """This header over other rows, which must fit it. A last row of totals is left out."""
+        body, notes = without_totals(body)
+        width = len(self.header)
+        if (misfits := (body.reach > width) | (body.widths < width)).any():
+            raise misfit(body, int(misfits.argmax()), width)
+        return replace(self, body=body, notes=notes)
+
+    def continued(self, grids: Iterable[Cells]) -> Iterator[HeadedTable]:
+        """This header over each of the file's later blocks."""
+        return (self.holding(grid.shifted(self.margin)) for grid in grids)
+
+    def text_columns(self, columns: list[int]) -> list[int]:
+        """Those of `columns` that hold more text than numbers."""
+        ends = [self.body.row(row) + [""] * len(self.header) for row in (0, -1)]
+        found = []
+        for column in columns:
+            if not all(is_number(row[column]) for row in ends):
+                cells = [cell for cell in self.body.column(column).to_pylist() if cell][:200]
+                if sum(map(is_text, cells)) > sum(map(is_number, cells)):
+                    found.append(column)
+        return found
+
+    def named_columns(self, columns: list[int]) -> list[int]:
+        """`columns` less the blank ones. Values under no name, or a name twice, are refused."""
+        seen: dict[str, int] = {}
+        for column in columns:
+            name = self.header[column]
+            if not name and any(self.body.column(column).to_pylist()):
+                raise InputError(
+                    f"'{self.file}', column {column + 1}, has values but no header. Name it."
+                )
+            if name in seen:
+                raise InputError(
+                    f"'{self.file}' repeats the header '{name}', in columns {seen[name] + 1} and "
+                    f"{column + 1}. Keep one, or rename one."
+                )
+            if name:
+                seen[name] = column
+        return list(seen.values())
+
+
+def first_grid(file: str, grids: Iterator[Cells]) -> Cells:
+    grid = next(grids, None)
+    if grid is None or not len(grid):
+        raise InputError(f"'{file}' is empty. Export it again.")
+    return grid
+
+
+def find_table(grid: Cells) -> HeadedTable:
+    """The header and all that stands below it. `holding` checks the rows."""
+    top = header_row(grid)
+    margin, rest = 0, grid.rows(slice(top, None))
+    while not rest.row(0, 1)[0] and not any(rest.column(0).to_pylist()):
+        margin, rest = margin + 1, rest.shifted(1)
+    return replace(_under_header(rest), margin=margin)
+
+
+def _under_header(rest: Cells) -> HeadedTable:
+    header = rest.row(0)
+    if _is_bed(rest):
+        return _headless(rest, BED_HEADER)
+    if _starts_with_data(rest):
+        return _headless(rest, ("feature",))
+    if len(rest) == 1:
+        raise InputError(f"{rest.place(0)}, has no rows of data below it. Export the file again.")
+    body = rest.rows(slice(1, None))
+    # R's write.table gives the column of row names no header cell.
+    is_short = rest.widths[0] == _typical(body.reach) - 1
+    if is_short and not says(vocabulary.ID, header[0]):
+        header = ["", *header]
+    if header[0].startswith("#'"):  # deepTools
+        header = [name.lstrip("#").strip("'") for name in header]
+    return HeadedTable(header, body)
+
+
+def header_row(grid: Cells) -> int:
+    """The first row that is as wide as the data, unless it is part of a preamble."""
+    reach, filled = _typical(grid.reach), _typical(grid.filled)
+    wide = (grid.reach >= reach) & (grid.filled >= min(filled - 1, 0.6 * filled))
+    rows = [
+        int(row)
+        for row in np.flatnonzero(wide)[:PREAMBLE_ROWS]
+        if grid.reach[row] == reach or not _is_comment(grid, row)
+    ][:WIDE_PREAMBLE_ROWS]
+    if not rows:
+        return 0
+    top = rows[0]
+    if vocabulary.is_corner(grid.row(top, 1)[0]) and grid.filled[top] > 2:
+        return top
+    if _has_numbers(grid, -1):
+        for row in rows[1:]:
+            set_apart = grid.lines[row] > grid.lines[row - 1] + 1 or _is_comment(grid, row - 1)
+            corner, *names = grid.row(row, PROBED_CELLS)
+            if set_apart and (vocabulary.is_corner(corner) or all(map(is_text, names))):
+                return row
+    above = top - 1
+    if top and reach > 2 and grid.filled[above] == reach - 1 and _has_numbers(grid, top):
+        corner = grid.row(top, 1)[0]
+        if corner and not (says(vocabulary.ID, corner) or _is_comment(grid, above)):
+            return above  # a header that is one cell short
+    return top
+
+
+def without_totals(body: Cells) -> tuple[Cells, tuple[str, ...]]:
+    """The rows without a last one of totals, and a note if there was one."""
+    label = next(filter(None, body.row(-1, PROBED_CELLS)), "") if len(body) > 1 else ""
+    if not says(vocabulary.TOTAL, label):
+        return body, ()
+    return body.rows(slice(-1)), (f"{body.place(-1)}, is named '{label}' and was left out.",)
+
+
+def misfit(grid: Cells, row: int, width: int) -> InputError:
+    count = grid.reach[row] if grid.reach[row] > width else grid.widths[row]
+    return InputError(
+        f"{grid.place(row)} ('{grid.row(row, 1)[0][:40]}'), has {counted(int(count), 'cell')} "
+        f"where the table has {width:,}. Complete or remove the line, and put quotes around "
+        "any cell that holds the separator."
+    )
+
+
+def _typical(counts: np.ndarray) -> int:
+    """The median over the lower half of the rows, where no preamble reaches."""
+    lower = np.sort(counts[len(counts) // 2 :])
+    return int(lower[len(lower) // 2])
+
+
+def _is_comment(grid: Cells, row: int) -> bool:
+    return grid.cells[grid.starts[row]].as_py().startswith("#")
+
+
+def _has_numbers(grid: Cells, row: int) -> bool:
+    return any(map(is_number, grid.row(row, PROBED_CELLS)[1:]))
+
+
+def _is_bed(grid: Cells) -> bool:
+    rows = [grid.row(row, 3) for row in range(min(len(grid), 5))]
+    if not all(len(row) == 3 and is_number(row[1]) and is_number(row[2]) for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    if names[0] and names[1:2] == names[:1]:
+        return True
+    if not vocabulary.CHROMOSOME.fullmatch(plain_name(names[0])):
+        return False
+    # 1, 2, 3 may as well be lengths; chromosomes with one bin each start at their beginning.
+    return not names[0].isdigit() or len(set(names)) < len(names) or rows[0][1] in ("0", "1")
+
+
+def _starts_with_data(grid: Cells) -> bool:
+    """A feature's name and numbers, with more of the same below."""
+    first, *values = grid.row(0, PROBED_CELLS)
+    if any(map(is_text, values)):
+        return False
+    below = plain_names(grid.rows(slice(5)).column(0)).to_pylist()
+    family = vocabulary.family([plain_name(first)])
+    return family is not None and family == vocabulary.family(below)
+
+
+def _headless(grid: Cells, known: tuple[str, ...]) -> HeadedTable:
+    width = max(_typical(grid.reach), int(grid.reach[0]))
+    others = [f"column {number + 1}" for number in range(len(known), width)]
+    return HeadedTable([*known, *others], grid, headless=True)

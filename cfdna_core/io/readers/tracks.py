@@ -1,0 +1,94 @@
+"""Reading annotation: GC content, mappability and blacklists."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...errors import InputError, listing
+from . import vocabulary, wig
+from .by_feature import annotation_positions, as_shares, bin_edges, feature_names, key_columns
+from .documents import whole_grid
+from .excel import is_workbook
+from .file_profiles import require_unique
+from .files import InputFile, Sources, contents, only_file
+from .formats import report_format
+from .numeric import NumberReader, plain_names
+from .table import HeadedTable, find_table
+from .text import decode
+
+TRACKS = ("gc", "map")
+
+
+def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
+    """GC content or mappability by bin, from 0 to 1, and NaN where unknown.
+
+    The file is a wig, a BED with the value last, or a table of bins that names `column`.
+    """
+    if column not in TRACKS:
+        raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
+    file = only_file(source, "An annotation")
+    text = _wig_text(file)
+    names, values = wig.wig_track(file.name, text)[:2] if text else _table_track(file, column)
+    if (values > 100).any():
+        raise InputError(
+            f"'{file.name}' has {values[values > 100][0]:g} for the bin "
+            f"'{names[(values > 100).argmax()]}', so it is not GC content or mappability. "
+            "Load a track of shares from 0 to 1."
+        )
+    return pd.Series(as_shares(values), pd.Index(names.to_pylist(), dtype=str), name=column)
+
+
+def annotation_columns(source: Sources) -> tuple[str, ...]:
+    """Which of `gc` and `map` the file names. A wig or a BED names neither."""
+    file = only_file(source, "An annotation")
+    named = {} if _wig_text(file) else annotation_positions(find_table(whole_grid(file)))
+    return tuple(name for name in TRACKS if name in named)
+
+
+def read_blacklist(source: Sources) -> pd.DataFrame:
+    """The `chromosome`, `start` and `end` of each region, as the file has them."""
+    table = find_table(whole_grid(only_file(source, "A blacklist")))
+    if not table.coordinates:
+        raise InputError(
+            f"'{table.file}' does not list regions: it starts with {listing(table.header, 3)}. "
+            "Load a BED file of chromosome, start and end."
+        )
+    starts, ends = bin_edges(table, NumberReader()).T
+    chromosomes = plain_names(table.body.column(table.coordinates[0])).to_pylist()
+    return pd.DataFrame({"chromosome": chromosomes, "start": starts, "end": ends})
+
+
+def _wig_text(file: InputFile) -> str | None:
+    if is_workbook(data := contents(file)):
+        return None
+    text = decode(file.name, data)
+    return text if report_format(file.name, text) == "wig" else None
+
+
+def _table_track(file: InputFile, track: str) -> tuple[pa.Array, np.ndarray]:
+    table = find_table(whole_grid(file))
+    table = table.holding(table.body)
+    numbers = NumberReader()
+    values = numbers.read(table.body, [_track_column(table, track)], table.header)[:, 0]
+    names = feature_names(table, numbers)
+    require_unique(names.to_pylist(), table.body, "bin")
+    return names, values
+
+
+def _track_column(table: HeadedTable, track: str) -> int:
+    named = annotation_positions(table)
+    if track in named:
+        return named[track]
+    last = len(table.header) - 1
+    if (
+        not named
+        and last not in key_columns(table)
+        and vocabulary.MEASURE.fullmatch(table.words[last])
+    ):
+        return last
+    raise InputError(
+        f"'{table.file}' has no column '{track}' among {listing(table.header, 8)}. Name the "
+        "column so, or load a wig file."
+    )

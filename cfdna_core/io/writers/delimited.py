@@ -1,0 +1,102 @@
+"""Writing CSV and its kin. Arrow formats the numbers, exactly and fast."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..readers.cells import TEXT
+from ..readers.delimited import FORMULA
+
+CELLS_AT_ONCE = 2**20
+RUNS_AS_FORMULA = re.compile(rf"(?!-[0-9]+\.?[0-9]*(e[+-]?[0-9]+)?\Z){FORMULA}")
+# Whatever the separator, a spreadsheet may split at any of these and so uncover a formula.
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n|]')
+
+
+def csv_bytes(
+    frame: pd.DataFrame,
+    *,
+    index: bool = True,
+    header: bool = True,
+    separator: str = ",",
+    decimal: str = ".",
+) -> bytes:
+    """UTF-8 text in which numbers read back exactly and no text runs as a formula."""
+    labels = index_columns(frame) if index else []
+    output = io.BytesIO()
+    if header:
+        names = [name for name, _ in labels] + column_names(frame)
+        output.write((separator.join(_fields(names, separator)) + "\n").encode())
+    step = max(1, CELLS_AT_ONCE // max(1, frame.shape[1]))
+    runs = _runs(frame)
+    for first in range(0, len(frame), step):
+        rows = slice(first, first + step)
+        pieces = [pa.array(_fields(values[rows], separator), TEXT) for _, values in labels]
+        for are_floats, columns in runs:
+            block = frame.iloc[rows, columns]
+            if are_floats:
+                values = block.to_numpy(float, na_value=np.nan)
+                pieces.append(_number_lines(values, separator, decimal))
+            else:
+                pieces += [pa.array(_fields(c, separator), TEXT) for _, c in block.items()]
+        if pieces:
+            lines = pc.binary_join_element_wise(*pieces, pa.scalar(separator, TEXT))
+            output.write(("\n".join(lines.to_pylist()) + "\n").encode())
+    return output.getvalue()
+
+
+def index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Index]]:
+    """The header and the values of each level of the index."""
+    return [
+        ("" if name is None else str(name), frame.index.get_level_values(level))
+        for level, name in enumerate(frame.index.names)
+    ]
+
+
+def column_names(frame: pd.DataFrame) -> list[str]:
+    return [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+
+
+def number_texts(values: np.ndarray, missing: str = "") -> pa.Array:
+    """The shortest text that reads back as each number."""
+    return pa.array(values, from_pandas=True).cast(TEXT).fill_null(missing)
+
+
+def _runs(frame: pd.DataFrame) -> list[tuple[bool, slice]]:
+    """Stretches of columns that are all floats, or all something else."""
+    runs, start = [], 0
+    for are_floats, run in groupby(dtype.kind == "f" for dtype in frame.dtypes):
+        end = start + len(list(run))
+        runs.append((are_floats, slice(start, end)))
+        start = end
+    return runs
+
+
+def _number_lines(values: np.ndarray, separator: str, decimal: str) -> pa.Array:
+    texts = number_texts(values.ravel(), missing="NA" if separator == " " else "")
+    if decimal != ".":
+        texts = pc.replace_substring(texts, ".", decimal)
+    if decimal == separator:
+        texts = pc.replace_substring_regex(texts, "^(.+)$", r'"\1"')
+    rows = pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], texts)
+    return pc.binary_join(rows, pa.scalar(separator, TEXT))
+
+
+def _fields(values: Iterable[object], separator: str) -> list[str]:
+    fields = []
+    for value in values:
+        text = "" if pd.isna(value) is True else str(value)
+        if RUNS_AS_FORMULA.match(text):
+            text = f"'{text}"
+        if NEEDS_QUOTES.search(text) or separator == " ":
+            text = '"' + text.replace('"', '""') + '"'
+        fields.append(text)
+    return fields

@@ -1,0 +1,168 @@
+"""The verdict on one recipe, and the held-out scores of several."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.matching import is_overridden, match_for, match_people, match_size
+from ..data.study import Refit, Study
+from ..data.thinning import MOST_CONTROLS
+from ..errors import InputError, counted
+from ..evaluation import scores
+from ..evaluation.qq import QQ, qq
+from ..evaluation.replicates import Pairing
+from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, Trial, trial_for
+from ..evaluation.verdict import Finding, Verdict, judge, unchecked
+from ..lazy import cached_property
+from ..methods.base import Method
+from ..progress import SILENT, Progress
+from .corrector import Corrector, Recipe, sex_bins
+
+STAGES = ("before", "after")
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """`qq` and `pairing` are by domain, then by stage. `scores` has a row for each of both."""
+
+    verdict: Verdict
+    scores: pd.DataFrame
+    qq: dict[str, dict[str, QQ]]
+    pairing: dict[str, dict[str, Pairing]]
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """Scores recipes on folds that `auto` did not use to choose."""
+
+    study: Study
+    confounded: str
+    seed: int
+
+    @cached_property
+    def trial(self) -> Trial:
+        return trial_for(self.study, self.confounded, self.seed + 1)
+
+    def check(self, corrector: Corrector, refit: Refit, progress: Progress = SILENT) -> Check:
+        progress(0, "Checking on unseen samples")
+        after = self._evidence(corrector.method, refit, progress.part(0.2, 1))
+        stages = dict(zip(STAGES, (self._baseline, after)))
+        findings, rows, curves, pairing = {}, [], {}, {}
+        for domain in self.study.sources:
+            if domain in stages["after"]:
+                evidence = {stage: stages[stage][domain] for stage in STAGES}
+                findings[domain] = self._judge(
+                    domain, evidence["after"], self.trial.differs(domain)
+                )
+                rows += [
+                    {"domain": domain, "stage": stage} | scores.scores_of(each)
+                    for stage, each in evidence.items()
+                ]
+                curves[domain] = {stage: each.qq for stage, each in evidence.items() if each.qq}
+                if twins := {
+                    stage: each.pairing for stage, each in evidence.items() if each.pairing
+                }:
+                    pairing[domain] = twins
+            else:
+                findings[domain] = self._unchecked(domain, corrector)
+                curves[domain] = self._qq_on_fitted_samples(domain, corrector)
+        verdict = Verdict(findings, tuple(self._remarks(corrector)))
+        return Check(verdict, pd.DataFrame(rows), curves, pairing)
+
+    def table(self, recipes: dict[str, Recipe], progress: Progress = SILENT) -> pd.DataFrame:
+        """A row of held-out scores per recipe, averaged over the domains, with its verdict."""
+        if not self._baseline:
+            raise InputError(
+                f"Comparing methods takes two domains with {MIN_SAMPLES} controls or replicate "
+                "pairs each, so that some can be held out. Add samples, or correct without "
+                "comparing."
+            )
+        differs = {domain: self.trial.differs(domain) for domain in self._baseline}
+        rows = {}
+        known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
+        for name, part in progress.each(list(recipes), "Comparing the methods"):
+            evidence = next((found for same, found in known if same == recipes[name]), None)
+            evidence = evidence or self._evidence(recipes[name].method, recipes[name].refit, part)
+            known.append((recipes[name], evidence))
+            findings = {
+                domain: self._judge(domain, each, differs[domain])
+                for domain, each in evidence.items()
+            }
+            verdict = Verdict(findings)
+            words = {"grade": verdict.grade, "verdict": verdict.headline}
+            rows[name] = scores.overall(evidence.values()).to_dict() | words
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+        return table.dropna(axis=1, how="all")
+
+    @cached_property
+    def _baseline(self) -> dict[str, Evidence]:
+        return self.trial.run(lambda study: _unchanged)
+
+    def _evidence(self, method: Method, refit: Refit, progress: Progress) -> dict[str, Evidence]:
+        return self.trial.run(refit, progress) if method.corrects else self._baseline
+
+    def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
+        finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)
+        if not finding.is_corrected or not is_overridden(
+            self.trial.study, domain, self.trial.matches[domain]
+        ):
+            return finding
+        # A planted change survives any offset, also one that has swallowed the disease.
+        warning = (
+            "The check for confounding was overridden: what the patients have in common is "
+            "treated as protocol, and may have been removed."
+        )
+        biology = "unchecked" if finding.biology == "kept" else finding.biology
+        return replace(finding, biology=biology, details=(warning, *finding.details))
+
+    def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
+        if domain not in self.trial.matches:
+            return unchecked("It has neither controls nor replicate pairs.", False)
+        match, study = self.trial.matches[domain], self.trial.study
+        size = counted(match_size(match), "comparable sample")
+        donors = counted(match_people(study, domain, match), "donor")
+        overridden = " The check for confounding was overridden." * is_overridden(
+            study, domain, match
+        )
+        return unchecked(
+            f"With {size} from {donors} in the smaller domain, there are too few to hold any out "
+            f"(it takes {MIN_SAMPLES} from {MIN_DONORS}), so the plots would flatter a "
+            f"correction.{overridden}",
+            domain not in corrector.uncorrected,
+        )
+
+    def _qq_on_fitted_samples(self, domain: str, corrector: Corrector) -> dict[str, QQ]:
+        study = self.trial.study
+        trial = Trial(study, {domain: match_for(study, domain, override=True)}, self.seed)
+        tables = {name: study.tables[name] for name in (domain, study.reference)}
+        rng, curves = np.random.default_rng(self.seed), {}
+        for stage, correct in zip(STAGES, [_unchanged, corrector.__call__]):
+            views = {name: trial.view(correct(table, name), name) for name, table in tables.items()}
+            curves[stage] = qq(*trial.comparable(domain, views), PERMUTATIONS, rng)
+        return curves
+
+    def _remarks(self, corrector: Corrector) -> list[str]:
+        study, remarks = self.study, []
+        if not study.sources:
+            return ["There is only one domain, so there is no bias to remove."]
+        if not study.has_conditions:
+            remarks.append(
+                "No conditions were given, so this rests on the domains holding comparable people."
+            )
+        if self.trial.study is not study:
+            remarks.append(f"The check uses at most {MOST_CONTROLS} controls of each domain.")
+        if sex_bins(study.preparation).any():
+            remarks += [
+                f"In '{domain}', {' and '.join(left)} stay{'s' if len(left) == 1 else ''} "
+                "uncorrected: that takes replicate pairs or controls of a stated sex."
+                for domain in corrector.fitted.corrections
+                if domain != study.reference and (left := corrector.uncorrected_chromosomes(domain))
+            ]
+        return remarks
+
+
+def _unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+    return prepared

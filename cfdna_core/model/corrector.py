@@ -1,0 +1,187 @@
+"""A fitted correction of prepared profiles, and fitting one to a study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.lens import Lens, centre_of, lens_for
+from ..data.matching import MIN_PEOPLE, Match, find_matches, match_for, match_people, match_size
+from ..data.preparation import Preparation
+from ..data.sheet import sexes
+from ..data.study import Study
+from ..errors import InputError, counted, listing
+from ..methods import METHODS, methods_for, sex_chromosomes
+from ..methods.base import Arrays, DomainProfiles, Fitted, Method, Training
+from ..parameters import Settings, resolve
+from ..progress import SILENT, Progress
+
+BLOCK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Corrector:
+    """Call it with prepared profiles and their domain."""
+
+    method: Method
+    lens: Lens
+    fitted: Fitted
+    centres: Arrays  # per domain, before correction
+    sex_factors: Arrays  # per domain; NaN in the X and Y bins that stay uncorrected
+    uncorrected: dict[str, str] = field(default_factory=dict)  # domain -> why
+
+    def __call__(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        if domain not in self.fitted.corrections:
+            return prepared
+        values = prepared.to_numpy()
+        corrected = np.empty(values.shape)
+        step = max(BLOCK_CELLS // values.shape[1], 16)
+        for start in range(0, len(values), step):
+            corrected[start : start + step] = self._correct(values[start : start + step], domain)
+        return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
+
+    def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
+        return self.lens.see(prepared, self.centres[domain])
+
+    def uncorrected_chromosomes(self, domain: str) -> list[str]:
+        """Which of X and Y nothing could correct."""
+        preparation = self.lens.preparation
+        if preparation.features.bins is None:
+            return []
+        names = preparation.features.bins["chromosome"][sex_bins(preparation)]
+        factors = self.sex_factors.get(domain, np.full(len(names), np.nan))
+        return list(names[np.isnan(factors)].unique())
+
+    def _correct(self, prepared: np.ndarray, domain: str) -> np.ndarray:
+        lens, preparation = self.lens, self.lens.preparation
+        values, level = lens.view(lens.fill(prepared, self.centres[domain]))
+        moved = self.method.apply(self.fitted.corrections[domain], values, lens.space)
+        corrected = prepared.copy()
+        corrected[:, lens.fitted] = preparation.kind.project(moved) * level
+        if domain in self.sex_factors:
+            corrected[:, sex_bins(preparation)] *= np.nan_to_num(self.sex_factors[domain], nan=1)
+        corrected[np.isnan(prepared)] = np.nan
+        return preparation.normalise(corrected)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything needed to fit the same correction again, for instance inside a fold."""
+
+    method: Method
+    settings: Settings
+    confounded: str = "stop"
+    seed: int = 0
+    leave_alone: dict[str, str] = field(default_factory=dict)  # domain -> why
+
+    def fit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+        matches, uncorrected = self._matches(study)
+        if self.method.corrects and not (self.method.has_signatures and len(study.tables) == 1):
+            require_enough(study, self.method, matches)
+        return self._fit(study, matches, uncorrected, progress, corrections_only=False)
+
+    def refit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+        """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
+        domains = [d for d in study.sources if self.method.corrects and d not in self.leave_alone]
+        matches = {d: match_for(study, d, self.confounded == "override") for d in domains}
+        enough = {domain: match for domain, match in matches.items() if match_size(match) >= 2}
+        return self._fit(study, enough, {}, progress, corrections_only=True)
+
+    def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
+        if not self.method.corrects:
+            reason = f"the method '{self.method.name}' corrects nothing"
+            return {}, dict.fromkeys(study.sources, reason) | self.leave_alone
+        matches, uncorrected = find_matches(study, self.confounded)
+        kept = {domain: m for domain, m in matches.items() if domain not in self.leave_alone}
+        return kept, uncorrected | self.leave_alone
+
+    def _fit(
+        self,
+        study: Study,
+        matches: dict[str, Match],
+        uncorrected: dict[str, str],
+        progress: Progress,
+        corrections_only: bool,
+    ) -> Corrector:
+        progress(0, f"Fitting {self.method.name}")
+        # A fold can hold out the whole of a tiny domain.
+        study = replace(study, tables={d: table for d, table in study.tables.items() if len(table)})
+        lens = lens_for(study)
+        centres = {domain: centre_of(study, domain) for domain in study.tables}
+        training = Training(
+            space=lens.space,
+            cohorts={domain: cohort_of(study, domain, lens, centres[domain]) for domain in centres},
+            reference=study.reference,
+            matches=matches,
+            has_conditions=study.has_conditions,
+            corrections_only=corrections_only,
+            seed=self.seed,
+            progress=progress,
+        )
+        idle = corrections_only and not matches
+        fitted = Fitted({}) if idle else self.method.fit(training, self.settings)
+        sex_factors = {}
+        if sex_bins(study.preparation).any():
+            sex_factors = {d: _sex_factors(study, d, lens, centres) for d in matches}
+        return Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
+
+
+def recipe_for(name: str, kind: str, settings: Settings, confounded: str, seed: int) -> Recipe:
+    suitable = [method.name for method in methods_for(kind)]
+    if name not in suitable:
+        problem = f"does not suit the kind '{kind}'" if name in METHODS else "does not exist"
+        choices = listing(["auto", *suitable], 20)
+        raise InputError(f"The method '{name}' {problem}. Choose from {choices}.")
+    method = METHODS[name]
+    return Recipe(method, resolve(method.parameters, settings, name), confounded, seed)
+
+
+def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> None:
+    if len(study.tables) == 1:
+        raise InputError(
+            f"There is only one domain, '{study.reference}', so '{method.name}' has nothing to "
+            "correct. Add a second domain, or use the method 'none' ('nmf' for signatures)."
+        )
+    for domain, match in matches.items():
+        if (size := match_size(match)) < method.min_samples:
+            small = domain if len(match.source) == size else study.reference
+            suitable = methods_for(study.preparation.kind.name)
+            others = [each.name for each in suitable if each.corrects and each.min_samples <= size]
+            remedy = f"Use {listing(others)}" if others else "Use 'none'"
+            raise InputError(
+                f"Domain '{small}' has {counted(size, 'comparable sample')} (controls or replicate "
+                f"pairs), and '{method.name}' needs {method.min_samples}. {remedy}, or add samples."
+            )
+
+        if (people := match_people(study, domain, match)) < MIN_PEOPLE:
+            raise InputError(
+                f"The comparable samples of '{domain}' or of the reference come from "
+                f"{counted(people, 'donor')}, so the protocol cannot be told from the person. "
+                f"Add controls from {MIN_PEOPLE} donors, or use 'none'."
+            )
+
+
+def cohort_of(study: Study, domain: str, lens: Lens, centre: np.ndarray) -> DomainProfiles:
+    values = lens.see(study.tables[domain], centre)
+    condition = study.column(domain, "condition")
+    return DomainProfiles(values, study.is_control(domain), condition, study.people[domain])
+
+
+def sex_bins(preparation: Preparation) -> np.ndarray:
+    bins = preparation.features.bins
+    if bins is None:
+        return ~preparation.anchors
+    return ~preparation.anchors & bins["chromosome"].isin(["X", "Y"]).to_numpy()
+
+
+def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.ndarray:
+    columns, bins = sex_bins(study.preparation), study.preparation.features.bins
+    assert bins is not None
+    sides = []
+    for name, paired in zip((domain, study.reference), study.pairs(domain)):
+        values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
+        control = study.is_control(name)
+        sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
+    return sex_chromosomes.factors((bins["chromosome"] == "Y").to_numpy()[columns], *zip(*sides))

@@ -1,0 +1,154 @@
+"""The public `fit` and `compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from threading import Event
+from typing import Any
+
+import pandas as pd
+
+from ..data.matching import CONFOUNDED, find_matches, match_size
+from ..data.planning import CoverageOptions
+from ..data.profiles import TableLike
+from ..data.study import Study, make_study
+from ..methods import methods_for
+from ..parameters import Parameter, Settings, resolve
+from ..progress import SILENT, Progress, Report
+from .auto import named_or_chosen
+from .calibration import Origin
+from .checking import Checker
+from .model import Model
+
+SEED = Parameter("seed", int, 0, "The same seed gives the same result.", 0, 2**32 - 1)
+
+
+def fit(
+    tables: Mapping[str, TableLike],
+    reference: str | None = None,
+    method: str = "auto",
+    *,
+    kind: str | None = None,
+    samples: pd.DataFrame | None = None,
+    gc: pd.Series | None = None,
+    control: str = "control",
+    confounded: str = "stop",
+    pair_by_id: bool = False,
+    seed: int = 0,
+    progress: Report | None = None,
+    cancel: Event | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn to correct every domain of `tables` toward `reference` (by default, the first).
+
+    `samples` is the sheet, indexed by id; `control` is its condition that marks controls.
+    `confounded` says what happens to a domain with neither controls nor replicate pairs: "stop",
+    "keep" (uncorrected) or "override". `pair_by_id` takes equal ids for replicates. `settings`
+    are the method's hyperparameters, and for coverage `mappability`, `min_mappability`,
+    `blacklist`, `smooth` and `bin_size`. Setting `cancel` raises `Cancelled`.
+    """
+    study = _study(tables, reference, kind, samples, gc, control, pair_by_id, settings)
+    return fit_study(study, method, settings, confounded, seed, Progress(progress, cancel))
+
+
+def compare(
+    tables: Mapping[str, TableLike],
+    reference: str | None = None,
+    methods: Sequence[str] | None = None,
+    *,
+    kind: str | None = None,
+    samples: pd.DataFrame | None = None,
+    gc: pd.Series | None = None,
+    control: str = "control",
+    confounded: str = "stop",
+    pair_by_id: bool = False,
+    seed: int = 0,
+    progress: Report | None = None,
+    cancel: Event | None = None,
+    **coverage: Any,
+) -> pd.DataFrame:
+    """Held-out scores, a row per method: by default `auto` and all that suit the data.
+
+    The other arguments are those of `fit`.
+    """
+    study = _study(tables, reference, kind, samples, gc, control, pair_by_id, coverage)
+    resolve((), coverage, "compare")
+    return compare_study(study, methods, confounded, seed, Progress(progress, cancel))
+
+
+def fit_study(
+    study: Study,
+    method: str,
+    settings: Settings,
+    confounded: str,
+    seed: int,
+    progress: Progress = SILENT,
+) -> Model:
+    confounded, seed = CONFOUNDED.checked(confounded), SEED.checked(seed)
+    split = 0.8 if method == "auto" else 0.0
+    choice = named_or_chosen(study, method, settings, confounded, seed, progress.part(0, split))
+    corrector = choice.recipe.fit(study, progress.part(split, 1))
+    progress(1, "Fitted")
+    origin = Origin(study, choice.recipe, corrector)
+    return Model(
+        corrector,
+        study.reference,
+        choice.recipe.settings,
+        choice.reason,
+        study.control,
+        origin=origin,
+    )
+
+
+def compare_study(
+    study: Study,
+    methods: Sequence[str] | None,
+    confounded: str,
+    seed: int,
+    progress: Progress = SILENT,
+    settings: Mapping[str, Settings] | None = None,
+) -> pd.DataFrame:
+    """`settings` holds hyperparameters by method; the others run at their defaults."""
+    confounded, seed = CONFOUNDED.checked(confounded), SEED.checked(seed)
+    matches, _ = find_matches(study, confounded)
+    if methods is None:
+        size = min(map(match_size, matches.values()), default=0)
+        suitable = methods_for(study.preparation.kind.name)
+        methods = [
+            "none",
+            "auto",
+            *(m.name for m in suitable if m.corrects and m.min_samples <= size),
+        ]
+    choosing = progress.part(0, 0.15)
+    recipes = {
+        name: named_or_chosen(
+            study, name, (settings or {}).get(name, {}), confounded, seed, choosing
+        ).recipe
+        for name in ([methods] if isinstance(methods, str) else methods)
+    }
+    return Checker(study, confounded, seed).table(recipes, progress.part(0.15, 1))
+
+
+def _study(
+    tables: Mapping[str, TableLike],
+    reference: str | None,
+    kind: str | None,
+    samples: pd.DataFrame | None,
+    gc: pd.Series | None,
+    control: str,
+    pair_by_id: bool,
+    keywords: dict[str, Any],
+) -> Study:
+    """The options for coverage are taken out of `keywords`."""
+    options = {f.name: keywords.pop(f.name) for f in fields(CoverageOptions) if f.name in keywords}
+    coverage = CoverageOptions(gc=gc, **options)
+    return make_study(
+        tables,
+        reference,
+        kind=kind,
+        samples=samples,
+        control=control,
+        pair_by_id=pair_by_id,
+        coverage=coverage,
+    )

@@ -1,0 +1,1 @@
+"""Mathematics on plain arrays, which knows nothing of cfDNA."""

@@ -1,0 +1,82 @@
+"""Finding the directions along which a protocol adds variation of its own."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .linalg import components_above_noise
+from .robust import at_least_typical
+
+TAIL_DEGREES = 4.0
+PERMUTATIONS = 100
+CHANCE_QUANTILE = 0.97
+
+
+def robust_fit(design: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Regress `values` on an intercept and `design` with Student-t weights per sample, so that an
+    odd library or a hidden tumour counts for little. Returns the coefficients and the weights."""
+    design = np.column_stack([np.ones(len(values)), design])
+    mean = values.mean(axis=0)
+    centred = values - mean
+    spread = at_least_typical(np.sqrt(np.einsum("ij,ij->j", centred, centred)))
+    centred /= spread
+    norms, weights = np.einsum("ij,ij->i", centred, centred), np.ones(len(values))
+    for _ in range(6):
+        root = np.sqrt(weights)
+        fit = (np.linalg.pinv(design * root[:, None]) * root).astype(values.dtype) @ centred
+        # Each residual's squared length, without forming the residuals.
+        misfit = norms + np.einsum("ij,ij->i", design @ (fit @ fit.T) - 2 * centred @ fit.T, design)
+        relative = np.maximum(misfit, 0) / max(np.median(misfit), 1e-12)
+        weights = (TAIL_DEGREES + 1) / (TAIL_DEGREES + relative)
+    fit *= spread
+    fit[0] += mean
+    return fit, weights / weights.mean()
+
+
+def robust_mean(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    fit, weights = robust_fit(np.empty((len(values), 0)), values)
+    return fit[0], weights
+
+
+def factor_model(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each feature's noise scale; the leading directions and noise variance on that scale."""
+    scale = at_least_typical(centred.std(axis=0))
+    standardised = centred / scale
+    directions, _ = components_above_noise(standardised, most)
+    standardised -= standardised @ directions.T @ directions
+    unexplained = standardised.var(axis=0) * scale**2
+    scale = at_least_typical(np.sqrt(unexplained + 0.2 * np.median(unexplained)))
+    return scale, *components_above_noise(centred / scale, most)
+
+
+def excess_directions(
+    scores: np.ndarray,
+    weights: np.ndarray,
+    is_source: np.ndarray,
+    noise: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Combinations of the scores that vary more in the source than relabelling the samples
+    explains (as columns), and the ratio of source to reference variance along each."""
+    noise = max(noise, 1e-9 * float((scores**2).sum()) / len(scores))  # if one side never varies
+    scores = scores.astype(float)
+    ratios, combinations = _variance_ratios(scores, weights, is_source, noise)
+    by_chance = [
+        _variance_ratios(scores, weights, rng.permutation(is_source), noise)[0].max(initial=1)
+        for _ in range(PERMUTATIONS)
+    ]
+    clear = ratios > max(np.quantile(by_chance, CHANCE_QUANTILE), 1)
+    return combinations[:, clear], ratios[clear]
+
+
+def _variance_ratios(
+    scores: np.ndarray, weights: np.ndarray, is_source: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
+    source, reference = (
+        (scores[rows].T * weights[rows]) @ scores[rows] / weights[rows].sum()
+        + noise * np.eye(scores.shape[1])
+        for rows in (is_source, ~is_source)
+    )
+    whiten = np.linalg.inv(np.linalg.cholesky(reference))
+    ratios, vectors = np.linalg.eigh(whiten @ source @ whiten.T)
+    return ratios, whiten.T @ vectors

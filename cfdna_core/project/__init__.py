@@ -1,0 +1,1 @@
+"""A project's files and choices, its run, and the analyses of that run."""

@@ -1,0 +1,304 @@
+"""A project: the files and the choices of one run, as the app and the command gather them."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..data.joining import domain_labels, split_by_domain
+from ..data.planning import MIN_MAPPABILITY, CoverageOptions, common_kind
+from ..data.profiles import Profiles
+from ..data.study import Study, make_study
+from ..errors import InputError
+from ..io.container import read_bytes
+from ..io.readers import (
+    InputFile,
+    Reading,
+    UnreadFile,
+    collect,
+    read_annotation,
+    read_blacklist,
+    read_files,
+    read_sheet,
+)
+from ..io.readers.files import Sources
+from ..lazy import cached_property
+from ..methods import METHODS
+from ..model.model import Model
+from ..parameters import Settings
+
+SOLE = "profiles"  # the label of a project's only kind
+ROLES = ("samples", "gc", "mappability", "blacklist", "model")
+SIMULATED_PREFIX = "sim-"
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """The files of one domain. `options` are those of `read_record`."""
+
+    domain: str
+    files: tuple[InputFile, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    rejected: tuple[UnreadFile, ...] = ()  # files that could not even be unpacked
+
+    @classmethod
+    def of(cls, domain: str, source: Sources, **options: Any) -> Upload:
+        rejected = []
+        files = collect(source, lambda name, refusal: rejected.append(UnreadFile.of(name, refusal)))
+        given = {name: value for name, value in options.items() if value}
+        return cls(domain, tuple(files), given, tuple(rejected))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.files and not self.rejected
+
+    @cached_property
+    def reading(self) -> Reading:
+        options = {name: value for name, value in self.options.items() if name != "skip_unreadable"}
+        found = read_files(self.files, **options) if self.files else Reading(None, [])
+        return Reading(found.profiles, [*self.rejected, *found.problems])
+
+    @cached_property
+    def record(self) -> Profiles:
+        return self.reading.record(self.options.get("skip_unreadable", False))
+
+    def renamed(self, domain: str) -> Upload:
+        """The same files under another name, without reading them again."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "domain", domain)
+        return twin
+
+    @cached_property
+    def digests(self) -> list[dict[str, str]]:
+        return [digest(file) for file in self.files]
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectPart:
+    """One kind of profile, and how it is corrected."""
+
+    uploads: tuple[Upload, ...]
+    kind: str | None = None
+    method: str = "auto"
+    settings: Settings = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The keywords of `fit` that hold for every kind, and what to leave out or rename first."""
+
+    reference: str | None = None
+    control: str = "control"
+    confounded: str = "stop"
+    pair_by_id: bool = False
+    seed: int = 0
+    min_mappability: float = MIN_MAPPABILITY.default
+    smooth: int = 1
+    bin_size: int | None = None
+    exclude: list[str] = field(default_factory=list)  # sample ids
+    sheet_columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """`parts` is by label, and `files` by role. A `model` is applied, in place of a fit."""
+
+    parts: dict[str, ProjectPart]
+    files: dict[str, InputFile] = field(default_factory=dict)
+    choices: Choices = field(default_factory=Choices)
+
+    @classmethod
+    def from_paths(
+        cls,
+        kinds: Mapping[str, Mapping[str, Sources]],
+        method: str = "auto",
+        **others: Any,
+    ) -> Project:
+        """`kinds` is label -> domain -> path. `others` are files by role, and `Choices`."""
+        parts = {
+            label: ProjectPart(tuple(Upload.of(*each) for each in domains.items()), method=method)
+            for label, domains in kinds.items()
+        }
+        files = {role: side_file(path) for role in ROLES if (path := others.pop(role, None))}
+        return cls(parts, files, Choices(**others))
+
+    @property
+    def labels(self) -> list[str]:
+        """The parts that hold files."""
+        return [label for label, part in self.parts.items() if self.uploads(label)]
+
+    def uploads(self, label: str) -> list[Upload]:
+        return [upload for upload in self.parts[label].uploads if not upload.is_empty]
+
+    @cached_property
+    def sheet(self) -> pd.DataFrame | None:
+        if "samples" not in self.files:
+            return None
+        return read_sheet(self.files["samples"], self.choices.sheet_columns or None)
+
+    def tables(self, label: str) -> dict[str, Profiles]:
+        """By domain. A sole upload is split if the sheet gives its samples several domains."""
+        uploads, tables = self.uploads(label), {}
+        for upload in uploads:
+            if upload.domain in tables:
+                raise InputError(f"Two domains are called '{upload.domain}'. Rename one.")
+            kept = ~upload.record.table.index.isin(self.choices.exclude)
+            tables[upload.domain] = upload.record if kept.all() else upload.record.rows(kept)
+        if len(tables) == 1:
+            ((name, record),) = tables.items()
+            if not name or len(domain_labels(record, self.sheet) - {""}) > 1:
+                return split_by_domain(record, self.sheet)
+        return tables
+
+    @cached_property
+    def studies(self) -> dict[str, Study]:
+        if not self.labels:
+            raise InputError("There are no profiles yet. Add a table or a folder.")
+        studies: dict[str, Study] = {}
+        for label in self.labels:
+            reference = next(
+                (study.reference for study in studies.values()), self.choices.reference
+            )
+            studies[label] = self._study(label, reference)
+        return studies
+
+    def adopt_studies(self, twin: Project) -> None:
+        """Skip the preparation that a project with the same `data_key` has done."""
+        vars(self).update(
+            {name: vars(twin)[name] for name in ("sheet", "studies") if name in vars(twin)}
+        )
+
+    @cached_property
+    def model(self) -> Model:
+        return Model.from_bytes(self.files["model"].data, self.files["model"].name)
+
+    @property
+    def corrects(self) -> bool:
+        methods = (self.parts[label].method for label in self.labels)
+        return any(name not in METHODS or METHODS[name].corrects for name in methods)
+
+    @cached_property
+    def sample_ids(self) -> list[str]:
+        """Of every file that could be read."""
+        ids: list[str] = []
+        for upload in (upload for label in self.labels for upload in self.uploads(label)):
+            with suppress(InputError):
+                ids += (
+                    upload.reading.profiles.table.index.tolist() if upload.reading.profiles else []
+                )
+        return list(dict.fromkeys(ids))
+
+    @property
+    def is_simulated(self) -> bool:
+        """The simulator's ids say so, wherever its files are taken."""
+        return any(sample.startswith(SIMULATED_PREFIX) for sample in self.sample_ids)
+
+    def describe(self, file_entry: Callable[[InputFile], Any] | None = None) -> dict[str, Any]:
+        """The project as JSON, with each file as its name and checksum, or as `file_entry` says."""
+        return {
+            "choices": asdict(self.choices),
+            "files": {
+                role: (file_entry or digest)(self.files[role])
+                for role in ROLES
+                if role in self.files
+            },
+            "parts": {
+                label: {
+                    "kind": self.parts[label].kind,
+                    "method": self.parts[label].method,
+                    "settings": self.parts[label].settings,
+                    "uploads": [
+                        {
+                            "domain": upload.domain,
+                            "options": upload.options,
+                            "files": list(map(file_entry, upload.files))
+                            if file_entry
+                            else upload.digests,
+                            "rejected": [[p.name, p.message] for p in upload.rejected],
+                        }
+                        for upload in self.uploads(label)
+                    ],
+                }
+                for label in self.labels
+            },
+        }
+
+    @classmethod
+    def described(cls, description: dict[str, Any], find: Callable[[Any], InputFile]) -> Project:
+        """The inverse of `describe`; `find` turns an entry back into its file."""
+
+        def upload(entry: dict[str, Any]) -> Upload:
+            rejected = tuple(UnreadFile(*problem) for problem in entry["rejected"])
+            return Upload(
+                entry["domain"], tuple(map(find, entry["files"])), entry["options"], rejected
+            )
+
+        parts = {
+            label: ProjectPart(**part | {"uploads": tuple(map(upload, part["uploads"]))})
+            for label, part in description["parts"].items()
+        }
+        files = {role: find(entry) for role, entry in description["files"].items()}
+        return cls(parts, files, Choices(**description["choices"]))
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for projects that give the same results."""
+        return _hash(self.describe())
+
+    @cached_property
+    def data_key(self) -> str:
+        """Equal for projects that prepare the same studies."""
+        described = self.describe()
+        for part in described["parts"].values():
+            del part["method"], part["settings"]
+        del described["choices"]["seed"], described["choices"]["confounded"]
+        return _hash(described)
+
+    def _study(self, label: str, reference: str | None) -> Study:
+        tables, choices = self.tables(label), self.choices
+        kind = self.parts[label].kind
+        # Beside other kinds, the options for coverage are meant for coverage alone.
+        applies = len(self.labels) == 1 or (kind or common_kind(tables).name) == "coverage"
+        return make_study(
+            tables,
+            reference,
+            kind=kind,
+            samples=self.sheet,
+            control=choices.control,
+            pair_by_id=choices.pair_by_id,
+            coverage=self._coverage_options() if applies else None,
+        )
+
+    def _coverage_options(self) -> CoverageOptions:
+        files, choices = self.files, self.choices
+        return CoverageOptions(
+            gc=read_annotation(files["gc"], "gc") if "gc" in files else None,
+            mappability=read_annotation(files["mappability"], "map")
+            if "mappability" in files
+            else None,
+            blacklist=read_blacklist(files["blacklist"]) if "blacklist" in files else None,
+            min_mappability=choices.min_mappability,
+            smooth=choices.smooth,
+            bin_size=choices.bin_size,
+        )
+
+
+def _hash(description: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(description).encode()).hexdigest()
+
+
+def digest(file: InputFile) -> dict[str, str]:
+    return {"name": file.name, "sha256": hashlib.sha256(file.data).hexdigest()}
+
+
+def side_file(path: str | Path) -> InputFile:
+    """A file as it is, under its bare name. A model is a zip, but not one to unpack."""
+    return InputFile(Path(path).name, read_bytes(path))

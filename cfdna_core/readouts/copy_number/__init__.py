@@ -1,0 +1,1 @@
+"""Copy number, tumour fraction and z-scores, against a panel of controls."""

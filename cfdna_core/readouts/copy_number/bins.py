@@ -1,0 +1,53 @@
+"""The bins of a coverage table, laid along the genome."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ...data import genome
+from ...data.features import Features
+from ...errors import InputError
+from ...lazy import cached_property
+
+
+class GenomeBins:
+    """The bins on the numbered chromosomes, then X and Y, in order. Other contigs are left out."""
+
+    def __init__(self, features: Features, build: str | None) -> None:
+        bins = require_bins(features, "The table")
+        order = features.natural_order()
+        kept = features.autosomal | bins["chromosome"].isin(["X", "Y"]).to_numpy()
+        self.columns = order[kept[order]]  # where each bin stands in `features`
+        self.features = features.take(self.columns)
+        self.bins = bins.iloc[self.columns]
+        self.build = build
+        self.autosomes = slice(0, int(features.autosomal.sum()))
+        self.on_x, self.on_y = ((self.bins["chromosome"] == name).to_numpy() for name in "XY")
+
+    def values(self, table: pd.DataFrame) -> np.ndarray:
+        """The profiles of a table that has the columns this grid was made from."""
+        return np.take(table.to_numpy(float), self.columns, axis=1)
+
+    @cached_property
+    def autosomal_bins(self) -> pd.DataFrame:
+        return self.bins.iloc[self.autosomes]
+
+    @cached_property
+    def arms(self) -> pd.Series:
+        return genome.arms(self.bins, self.build)
+
+
+def require_bins(features: Features, owner: str) -> pd.DataFrame:
+    if features.bins is None or not features.bins["chromosome"].str.isdigit().any():
+        raise InputError(
+            f"{owner} has features such as '{features.names[0]}'. Copy number and z-scores need "
+            "coverage in bins of the autosomes, named like chr1:1-1000000."
+        )
+    return features.bins
+
+
+def run_starts(*labels: np.ndarray | pd.Series) -> np.ndarray:
+    """The positions where any of the labels differs from the one before, and position 0."""
+    changes = [np.diff(pd.factorize(label)[0], prepend=-1) != 0 for label in labels]
+    return np.flatnonzero(np.any(changes, axis=0))

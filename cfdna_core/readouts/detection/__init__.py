@@ -1,0 +1,1 @@
+"""Whether correction helps a classifier to find cancer."""

@@ -1,0 +1,155 @@
+"""Who takes part in cancer detection, and what each scheme trains and tests on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ...data.study import Study
+from ...errors import InputError, counted, listing
+
+ONE_DOMAIN, BOTH_DOMAINS, TRANSFER = SCHEMES = (
+    "cases in one domain",
+    "cases in both domains",
+    "cross-study transfer",
+)
+MIN_CLASS = 5  # cases, and controls
+MAX_SAMPLES = 2_000
+MAX_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """Masks over the cohort. A fold's detector learns from `train` outside the fold."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Participants:
+    """The samples that have every kind. Each array has a value per sample, domain by domain."""
+
+    study: Study  # the first kind's, cut down to these samples
+    domain: np.ndarray
+    is_case: np.ndarray
+    is_control: np.ndarray
+    notes: tuple[str, ...]
+
+    @property
+    def ids(self) -> np.ndarray:
+        return np.concatenate(
+            [table.index.to_numpy(object) for table in self.study.tables.values()]
+        )
+
+    @property
+    def people(self) -> np.ndarray:
+        return np.concatenate(list(self.study.people.values()))
+
+    def has_both(self, rows: np.ndarray, least: int = MIN_CLASS) -> bool:
+        return min((rows & self.is_case).sum(), (rows & self.is_control).sum()) >= least
+
+    def schemes(self) -> dict[str, Scheme]:
+        """Those that the data allows."""
+        known, reference = self.is_case | self.is_control, self.domain == self.study.reference
+        by_domain = [reference, *(self.domain == domain for domain in self.study.sources)]
+        with_cases = [rows for rows in by_domain if (rows & self.is_case).sum() >= MIN_CLASS]
+        schemes = {}
+        if with_cases:
+            schemes[ONE_DOMAIN] = Scheme(self.is_control | (self.is_case & with_cases[0]), known)
+        if len(with_cases) != 1:
+            schemes[BOTH_DOMAINS] = Scheme(known, known)
+        if self.has_both(reference) and (known & ~reference).any():
+            schemes[TRANSFER] = Scheme(known & reference, known & ~reference)
+        return schemes
+
+    def folds(self, count: int, seed: int, schemes: list[Scheme]) -> list[np.ndarray]:
+        """Held-out masks. A run is split only if a fold would take a class away with it."""
+        runless = {
+            d: rows.drop(columns="run", errors="ignore") for d, rows in self.study.samples.items()
+        }
+        for study in (self.study, replace(self.study, samples=runless)):
+            folds = [np.concatenate(list(rows.values())) for rows in study.folds(count, seed)]
+            if all(self.has_both(scheme.train & ~held, 2) for scheme in schemes for held in folds):
+                return [held for held in folds if held.any()]
+        raise InputError(
+            "Nearly all cases, or all controls, come from one donor, so a fold leaves none to "
+            "learn from. Add more people, or check the 'donor' and 'specimen' columns."
+        )
+
+
+def gather(studies: Mapping[str, Study], seed: int) -> Participants:
+    if not studies:
+        raise InputError("Cancer detection was given no profiles. Pass one study per kind.")
+    first = next(iter(studies.values()))
+    if len(references := {study.reference for study in studies.values()}) > 1:
+        raise InputError(
+            f"The kinds have different references: {listing(sorted(references))}. Choose one."
+        )
+    if not first.has_conditions:
+        raise InputError(
+            "Cancer detection needs to know cases from controls. Add a sample sheet with a "
+            "'condition' column."
+        )
+    study, notes = _with_every_kind(studies)
+    features = sum(len(each.preparation.features) for each in studies.values())
+    most = int(np.clip(MAX_CELLS // features, MAX_SAMPLES // 5, MAX_SAMPLES))
+    if (total := sum(map(len, study.tables.values()))) > most:
+        study = _subsampled(study, most, seed)
+        used = sum(map(len, study.tables.values()))
+        notes.append(f"Detection uses {used:,} of the {total:,} samples, drawn at random.")
+
+    is_case = np.concatenate([study.is_case(domain) for domain in study.tables])
+    is_control = np.concatenate([study.is_control(domain) for domain in study.tables])
+    if min(is_case.sum(), is_control.sum()) < MIN_CLASS:
+        raise InputError(
+            f"There are {counted(is_case.sum(), 'case')} and {counted(is_control.sum(), 'control')}"
+            f"; cancer detection needs {MIN_CLASS} of each. Add samples, or check that controls "
+            f"have the condition '{study.control}'."
+        )
+    domain = np.repeat(study.domains, [len(table) for table in study.tables.values()])
+    return Participants(study, domain, is_case, is_control, tuple(notes))
+
+
+def ids_of(study: Study, domain: str) -> pd.Index:
+    """A domain's ids as text, by which the kinds are matched."""
+    return study.tables[domain].index.astype(str) if domain in study.tables else pd.Index([])
+
+
+def _with_every_kind(studies: Mapping[str, Study]) -> tuple[Study, list[str]]:
+    first, rows, notes = next(iter(studies.values())), {}, []
+    for domain in dict.fromkeys(domain for study in studies.values() for domain in study.tables):
+        ids = {kind: ids_of(study, domain) for kind, study in studies.items()}
+        anybody = pd.Index([]).append(list(ids.values())).unique()
+        for kind, own in ids.items():
+            if len(lacking := anybody.difference(own, sort=False)):
+                notes.append(f"Left out of '{domain}' for lack of {kind}: {listing(lacking, 20)}.")
+        complete = np.all([ids_of(first, domain).isin(own) for own in ids.values()], axis=0)
+        if complete.any():
+            rows[domain] = complete
+    if first.reference not in rows:
+        raise InputError(
+            f"No sample of '{first.reference}' has every kind: {listing(studies)}. Give a sample "
+            "the same id in each, or detect with one kind."
+        )
+    return first.subset(rows), notes
+
+
+def _subsampled(study: Study, most: int, seed: int) -> Study:
+    """Large groups are thinned, and small ones kept whole. Replicates tend to stay together."""
+    luck = np.random.default_rng(seed).random(max(map(max, study.people.values())) + 1)
+    groups = [
+        (domain, np.flatnonzero(rows))
+        for domain in study.tables
+        for is_case, is_control in [(study.is_case(domain), study.is_control(domain))]
+        for rows in (is_case, is_control, ~is_case & ~is_control)
+    ]
+    kept = {domain: np.zeros(len(table), bool) for domain, table in study.tables.items()}
+    for done, (domain, rows) in enumerate(sorted(groups, key=lambda group: len(group[1]))):
+        drawn = rows[luck[study.people[domain][rows]].argsort()][: most // (len(groups) - done)]
+        kept[domain][drawn] = True
+        most -= len(drawn)
+    return study.subset(kept)

@@ -1,0 +1,238 @@
+"""Does correction help to find cancer? Detectors are scored on samples that nothing has seen."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ...data.study import Refit, Study
+from ...errors import InputError, listing
+from ...numerics import roc
+from ...parameters import Parameter
+from ...progress import SILENT, Progress
+from .classifiers import CLASSIFIERS, Blocks, balanced, standardised
+from .participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER, Participants, Scheme, gather, ids_of
+from .reweighting import matching_weights
+
+UNCORRECTED, CORRECTED, REWEIGHTED = TREATMENTS = ("uncorrected", "corrected", "reweighted")
+FOLDS = Parameter("folds", int, 5, "How many parts the samples are held out in.", 2, 20)
+KEYS = ["scheme", "kinds", "classifier", "treatment"]
+COUNTS = ["controls", "positives", "cases", "cases_found"]
+INTERVAL = ["value", "low", "high"]
+MIN_SCORED = 3  # cases, and controls, for a metric
+GAIN = "AUROC gain"  # over the uncorrected profiles, with a paired interval
+
+Key = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """Tidy tables, each with the columns scheme, kinds, classifier and treatment.
+
+    `value` comes with `low` and `high`, a 95% interval.
+    """
+
+    metrics: pd.DataFrame  # metric, value: over everybody that the scheme tests
+    by_domain: pd.DataFrame  # domain, metric, value: free of any reward for learning the protocol
+    curves: pd.DataFrame  # false_positive_rate, sensitivity
+    false_positives: pd.DataFrame  # domain, `COUNTS`, value: by the reference's detector
+    scores: pd.DataFrame  # domain, sample_id, is_case, score
+    schemes: tuple[str, ...]  # those that have metrics and curves
+    kinds: tuple[str, ...]  # all kinds together, then each alone
+    reference: str
+    notes: tuple[str, ...]
+
+
+def available_schemes(studies: Mapping[str, Study]) -> list[str]:
+    """The schemes that `detect` can run on these studies."""
+    return list(gather(studies, 0).schemes())
+
+
+def detect(
+    studies: Mapping[str, Study],
+    refits: Mapping[str, Refit],
+    *,
+    classifiers: Sequence[str] = tuple(CLASSIFIERS),
+    schemes: Sequence[str] | None = None,
+    folds: int = FOLDS.default,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Detection:
+    """Cross-validate detectors on uncorrected, corrected and reweighted profiles.
+
+    `studies` and `refits` are by kind of profile. Each correction is refitted once per fold. By
+    default, every scheme that the data allows is run, except one that would withhold cases.
+    """
+    cohort = gather(studies, seed)
+    allowed = cohort.schemes()
+    if schemes is None:
+        schemes = [name for name in allowed if name != ONE_DOMAIN or BOTH_DOMAINS not in allowed]
+    chosen = {name: allowed[name] for name in _among(schemes, allowed, "scheme")}
+    classifiers = _among(classifiers, CLASSIFIERS, "classifier")
+    corrects = bool(cohort.study.sources)
+    if corrects and (lacking := [kind for kind in studies if kind not in refits]):
+        raise InputError(f"There is no correction for {listing(lacking)}. Pass one per kind.")
+    views = {" + ".join(studies): list(studies)} | {kind: [kind] for kind in studies}
+
+    uncorrected = {kind: _values(study, cohort) for kind, study in studies.items()}
+    scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(cohort.domain), np.nan))
+    held_out = cohort.folds(FOLDS.checked(folds), seed, list(chosen.values()))
+    for held, fold in progress.part(0, 0.9).each(held_out, "Training detectors"):
+        corrected = {
+            kind: _values(studies[kind], cohort, refits[kind], held)
+            for kind, _ in fold.part(0, 0.3).each(list(studies) * corrects, "Refitting in a fold")
+        }
+        for (name, view), part in fold.part(0.3, 1).each(
+            list(product(chosen, views)), "Training detectors"
+        ):
+            trial = _Trial(cohort, name, chosen[name].train & ~held, held, seed)
+            stages = (
+                [stage[kind] for kind in views[view] if stage] for stage in (uncorrected, corrected)
+            )
+            for classifier, treatment, found in trial.run(classifiers, *stages, progress=part):
+                scores[name, view, classifier, treatment][held] = found
+    return _tabulated(cohort, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One scheme in one fold."""
+
+    cohort: Participants
+    scheme: str
+    train: np.ndarray
+    held: np.ndarray
+    seed: int
+
+    def run(
+        self,
+        classifiers: Sequence[str],
+        uncorrected: Blocks,
+        corrected: Blocks,
+        *,
+        progress: Progress,
+    ) -> Iterator[tuple[str, str, np.ndarray]]:
+        """Each classifier's and treatment's scores for the held-out samples."""
+        before, after = ([standardised(b, self.train) for b in s] for s in (uncorrected, corrected))
+        even, is_case = np.ones(self.train.sum()), self.cohort.is_case[self.train]
+        treatments = {UNCORRECTED: (before, even)}
+        if corrected:
+            treatments |= {CORRECTED: (after, even), REWEIGHTED: (before, self._weights(before))}
+        # A detector that learns from the reference alone is the same before and after.
+        same = all(np.array_equal(b[self.train], a[self.train]) for b, a in zip(before, after))
+        for classifier, part in progress.each(classifiers, "Training detectors"):
+            for treatment, _ in part.each(list(treatments), "Training detectors"):
+                blocks, weights = treatments[treatment]
+                if not (same and treatment == CORRECTED):
+                    rows = [block[self.train] for block in blocks]
+                    trainer = CLASSIFIERS[classifier]
+                    detector = trainer(rows, is_case, balanced(is_case, weights), self.seed)
+                yield classifier, treatment, detector([block[self.held] for block in blocks])
+
+    def _weights(self, blocks: Blocks) -> np.ndarray:
+        """Toward the reference; or, where only the reference is learned from, toward the rest."""
+        study, domain, rows = self.cohort.study, self.cohort.domain, np.hstack(blocks)
+        reference, weights = domain == study.reference, np.ones(len(rows))
+        moves = [(domain == source, reference) for source in study.sources]
+        for source, target in [(reference, ~reference)] if self.scheme == TRANSFER else moves:
+            source, target = source & self.train, target & ~self.held
+            if source.any() and target.any():
+                weights[source] = matching_weights(rows[source], rows[target])
+        return weights[self.train]
+
+
+def _among(names: Sequence[str], known: Mapping[str, object], what: str) -> list[str]:
+    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    if not names or (unknown := [name for name in names if name not in known]):
+        problem = (
+            f"The {what} {listing(unknown)} is not available" if names else f"No {what} is chosen"
+        )
+        raise InputError(f"{problem} for these samples. Choose from {listing(known)}.")
+    return names
+
+
+def _values(
+    study: Study, cohort: Participants, refit: Refit | None = None, held: np.ndarray | None = None
+) -> np.ndarray:
+    """The cohort's profiles of one kind; with `refit`, corrected by a fit that never saw `held`."""
+    tables, seen = {}, {}
+    for domain in cohort.study.tables:
+        rows = ids_of(study, domain).get_indexer(ids_of(cohort.study, domain))
+        tables[domain] = study.tables[domain].iloc[rows]
+        if held is not None and len(rows := rows[~held[cohort.domain == domain]]):
+            seen[domain] = np.isin(np.arange(len(study.tables[domain])), rows)
+    if refit is not None and study.reference in seen:
+        correct = refit(study.subset(seen))
+        tables |= {domain: correct(tables[domain], domain) for domain in seen}
+    # Sex is not cancer, though the cases of a study are often of one.
+    autosomal = study.preparation.features.autosomal
+    return np.vstack([table.to_numpy()[:, autosomal] for table in tables.values()])
+
+
+def _tabulated(
+    cohort: Participants,
+    schemes: dict[str, Scheme],
+    scores: dict[Key, np.ndarray],
+    kinds: tuple[str, ...],
+    seed: int,
+    progress: Progress,
+) -> Detection:
+    known, draws = cohort.is_case | cohort.is_control, roc.resamples(cohort.people, seed)
+    domains = {domain: known & (cohort.domain == domain) for domain in cohort.study.domains}
+    scored = {name: s.test for name, s in schemes.items() if cohort.has_both(s.test, MIN_SCORED)}
+
+    def measured(key: Key, rows: np.ndarray) -> list[dict[str, object]]:
+        is_case, drawn = cohort.is_case[rows], draws[:, rows]
+        values = roc.metrics(scores[key][rows], is_case, drawn)
+        if key[-1] != UNCORRECTED:
+            baseline = roc.metrics(scores[*key[:-1], UNCORRECTED][rows], is_case, drawn)
+            values[GAIN] = values["AUROC"] - baseline["AUROC"]
+        return [{"metric": name, **roc.with_interval(each)} for name, each in values.items()]
+
+    metrics, by_domain, curves, alarms, listed = [], [], [], [], []
+    samples = pd.DataFrame(
+        {"domain": cohort.domain, "sample_id": cohort.ids, "is_case": cohort.is_case}
+    )
+    for key, _ in progress.each(list(scores), "Scoring the detectors"):
+        labels = dict(zip(KEYS, key))
+        listed.append(samples.assign(**labels, score=scores[key])[known])
+        if (rows := scored.get(key[0])) is not None:
+            metrics += [labels | row for row in measured(key, rows)]
+            curve = roc.curve(scores[key][rows], cohort.is_case[rows])
+            curves += [labels | point for point in curve.to_dict("records")]
+        for domain, rows in domains.items():
+            if cohort.has_both(rows, MIN_SCORED):
+                by_domain += [labels | {"domain": domain} | row for row in measured(key, rows)]
+        if key[0] == TRANSFER:
+            alarms += [labels | row for row in _false_positives(cohort, scores[key])]
+    return Detection(
+        metrics=pd.DataFrame(metrics, columns=[*KEYS, "metric", *INTERVAL]),
+        by_domain=pd.DataFrame(by_domain, columns=[*KEYS, "domain", "metric", *INTERVAL]),
+        curves=pd.DataFrame(curves, columns=[*KEYS, "false_positive_rate", "sensitivity"]),
+        false_positives=pd.DataFrame(alarms, columns=[*KEYS, "domain", *COUNTS, *INTERVAL]),
+        scores=pd.concat(listed, ignore_index=True)[[*KEYS, *samples.columns, "score"]],
+        schemes=tuple(scored),
+        kinds=kinds,
+        reference=cohort.study.reference,
+        notes=cohort.notes,
+    )
+
+
+def _false_positives(cohort: Participants, scores: np.ndarray) -> Iterator[dict[str, object]]:
+    """Each domain's controls over the threshold that gives the reference 95% specificity.
+
+    Its cases over it are counted too: a detector that calls nobody has no false positives.
+    """
+    reference = cohort.domain == cohort.study.reference
+    positive = scores > roc.threshold(scores[cohort.is_control & reference])
+    for domain in cohort.study.domains:
+        own = cohort.domain == domain
+        controls, cases = positive[own & cohort.is_control], positive[own & cohort.is_case]
+        if len(controls):
+            counts = dict(zip(COUNTS, (len(controls), controls.sum(), len(cases), cases.sum())))
+            yield {"domain": domain, **counts, **roc.wilson(controls.sum(), len(controls))}

@@ -1,0 +1,1 @@
+"""Whether a cancer score works in a domain that it never saw."""

@@ -1,0 +1,211 @@
+"""Does a cancer score work in a lab that it never saw? Leave-one-dataset-out validation.
+
+The held-out domain's labels are used for nothing but judging the result: its filter is
+estimated as if nobody in it had a diagnosis.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...data.study import Study
+from ...errors import InputError, listing
+from ...lazy import cached_property
+from ...progress import SILENT, Progress
+from ..case_score import ENOUGH_PER_CLASS, Arrays, can_score, fit_score, log_odds, score
+from .mouliere import mouliere_features
+
+__all__ = ["Learned", "Transfer", "can_score", "fit_score", "leave_one_dataset_out", "score"]
+
+MOULIERE = "Mouliere features"
+MEASURES = ("auc", "standard_error", "accuracy")
+MOST_IN_BATCHES = 60  # every small batch needs a filter of its own
+MOST_PER_DOMAIN = 500
+
+
+class Learned(NamedTuple):
+    weights: dict[str, np.ndarray]  # of the training samples, by domain
+    weigh: Callable[[pd.DataFrame], np.ndarray]  # an unlabelled batch; InputError if too small
+
+
+Learn = Callable[[Study, str, int, Progress], Learned]  # the study, a method and a rank
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """Both tables have `held_out`, `method`, `auc`, its `standard_error`, and `accuracy`.
+
+    An AUC overlooks a protocol that shifts everybody's score. `accuracy` does not: it is the mean
+    of sensitivity and specificity at the cut-off learned in the other domains.
+    """
+
+    by_rank: pd.DataFrame  # and `signatures`, which is missing for the Mouliere features
+    by_batch_size: pd.DataFrame  # and `batch_size`, at the highest rank
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    training: Study  # cases and controls only, and nobody who is also in `profiles`
+    held_out: str
+    profiles: pd.DataFrame
+    is_case: np.ndarray
+    seed: int
+
+    def classifier(self, features: dict[str, np.ndarray]) -> Arrays:
+        study = self.training
+        return fit_score(
+            np.vstack([features[domain] for domain in study.domains]),
+            np.concatenate([study.is_case(domain) for domain in study.domains]),
+            np.concatenate(list(study.people.values())),
+            self.seed,
+        )
+
+    def judge(self, odds: np.ndarray, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
+        study, is_case = self.training, self.is_case[rows]
+        prevalence = np.concatenate([study.is_case(domain) for domain in study.domains]).mean()
+        called = odds > np.log(prevalence / (1 - prevalence))
+        accuracy = (called[is_case].mean() + 1 - called[~is_case].mean()) / 2
+        return auc_with_error(odds, is_case) | {"accuracy": accuracy}
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """The rows to cut into small batches, in an order that says nothing of their labels."""
+        rng = np.random.default_rng(self.seed)
+        return rng.permutation(np.flatnonzero(_at_most(MOST_IN_BATCHES, self.is_case, rng)))
+
+
+def leave_one_dataset_out(
+    study: Study,
+    learn: Learn,
+    methods: Sequence[str],
+    ranks: Sequence[int],
+    batch_sizes: Sequence[int],
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Transfer:
+    """Hold out each domain that has cases and controls, and learn from the others."""
+    by_rank, by_size, notes = [], [], []
+    for split, stretch in progress.each(_splits(study, seed), "Validating on unseen domains"):
+        samples = sum(len(table) for table in split.training.tables.values())
+        most = min(samples // 2, split.profiles.shape[1] // 2)
+        feasible = sorted({min(rank, most) for rank in ranks})
+        if max(ranks) > most:
+            notes.append(f"Without '{split.held_out}' the data allow at most {most} signatures.")
+        jobs = list(product(methods, feasible))
+        for (method, rank), part in stretch.each(jobs, f"Holding out {split.held_out}"):
+            sizes = batch_sizes if rank == feasible[-1] else ()
+            learned = learn(split.training, method, rank, part.part(0, 0.5))
+            label = {"held_out": split.held_out, "method": method, "signatures": rank}
+            whole, *small = _aucs(split, learned, sizes, part.part(0.5, 1))
+            by_rank.append(label | whole)
+            by_size += [label | row for row in small]
+        if (lengths := study.preparation.features.lengths) is not None:
+            result, missing = _mouliere(split, lengths)
+            by_rank += [{"held_out": split.held_out, "method": MOULIERE} | result] if result else []
+            if missing:
+                notes.append(
+                    f"These lengths cannot supply the Mouliere features {listing(missing, 9)}, "
+                    "which are left out."
+                )
+    tested = {row["held_out"] for row in by_rank}
+    if untested := [domain for domain in study.domains if domain not in tested]:
+        notes.append(f"For want of cases or controls, {listing(untested, 10)} cannot be held out.")
+    columns = ["held_out", "method", "signatures"]
+    return Transfer(
+        pd.DataFrame(by_rank, columns=[*columns, *MEASURES]),
+        pd.DataFrame(by_size, columns=[*columns, "batch_size", *MEASURES]),
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def _splits(study: Study, seed: int) -> list[Split]:
+    rng = np.random.default_rng(seed)
+    labelled = {}
+    for domain in study.domains:
+        known = study.is_case(domain) | study.is_control(domain)
+        labelled[domain] = known.copy()
+        labelled[domain][known] = _at_most(MOST_PER_DOMAIN, study.is_case(domain)[known], rng)
+    splits = []
+    for domain, rows in labelled.items():
+        is_case = study.is_case(domain)[rows]
+        if can_score(is_case) and (training := _training(study, labelled, domain)):
+            splits.append(Split(training, domain, study.tables[domain][rows], is_case, seed))
+    if not splits:
+        raise InputError(
+            f"Validation on an unseen domain needs two domains with at least {ENOUGH_PER_CLASS} "
+            f"cases and {ENOUGH_PER_CLASS} samples labelled '{study.control}' each, who are "
+            "different people. Add a 'condition' column to the sheet, name the control label, "
+            f"or add a domain.\n\n{study.cross_table().to_string()}"
+        )
+    return splits
+
+
+def _training(study: Study, labelled: dict[str, np.ndarray], held_out: str) -> Study | None:
+    """The other domains. One without controls has no filter, so its protocol would pass for
+    disease: it is left out."""
+    strangers = {
+        domain: rows & ~np.isin(study.people[domain], study.people[held_out])
+        for domain, rows in labelled.items()
+    }
+    controls = {domain: study.is_control(domain)[rows].sum() for domain, rows in strangers.items()}
+    usable = {d: rows for d, rows in strangers.items() if controls[d] >= ENOUGH_PER_CLASS}
+    if sum(study.is_case(d)[rows].sum() for d, rows in usable.items()) < ENOUGH_PER_CLASS:
+        return None
+    return replace(study.subset(usable), reference=max(usable, key=controls.__getitem__))
+
+
+def _at_most(most: int, is_case: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random mask of about `most` rows, which keeps the case mix and enough of each class."""
+    kept = np.zeros(len(is_case), bool)
+    for rows in (np.flatnonzero(is_case), np.flatnonzero(~is_case)):
+        count = max(round(most * len(rows) / max(len(is_case), 1)), ENOUGH_PER_CLASS)
+        kept[rng.permutation(rows)[:count]] = True
+    return kept
+
+
+def _aucs(
+    split: Split, learned: Learned, sizes: Sequence[int], progress: Progress
+) -> Iterator[dict[str, float]]:
+    """For the held-out domain as one batch, then for each size of batch that it can fill."""
+    classifier = split.classifier(learned.weights)
+
+    def scored(batches: list[np.ndarray], stretch: Progress) -> dict[str, float]:
+        try:
+            weights = [
+                learned.weigh(split.profiles.iloc[rows])
+                for rows, _ in stretch.each(batches, f"Scoring {split.held_out}")
+            ]
+        except InputError:  # the method refuses so small a batch
+            return dict.fromkeys(MEASURES, np.nan)
+        return split.judge(log_odds(classifier, np.vstack(weights)), np.concatenate(batches))
+
+    yield scored([np.arange(len(split.profiles))], progress.part(0, 0))
+    rows = split.shuffled
+    for size, stretch in progress.each([s for s in sizes if s <= len(rows)], "Scoring batches"):
+        yield {"batch_size": size} | scored(np.array_split(rows, len(rows) // size), stretch)
+
+
+def _mouliere(split: Split, lengths: np.ndarray) -> tuple[dict[str, float], list[str]]:
+    tested, missing = mouliere_features(split.profiles.to_numpy(), lengths)
+    if tested.empty:
+        return {}, missing
+    features = {
+        domain: mouliere_features(table.to_numpy(), lengths)[0].to_numpy()
+        for domain, table in split.training.tables.items()
+    }
+    odds = log_odds(split.classifier(features), tested.to_numpy())
+    return split.judge(odds), missing
+
+
+def auc_with_error(scores: np.ndarray, is_case: np.ndarray) -> dict[str, float]:
+    """The AUC, with ties as halves, and DeLong's standard error."""
+    wins = (1 + np.sign(scores[is_case, None] - scores[~is_case])) / 2
+    variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
+    return {"auc": float(wins.mean()), "standard_error": float(np.sqrt(variance))}

@@ -1,1 +1,0 @@
-"""Whole jobs: fitting, comparing, choosing, running and saving."""
