@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from string import ascii_lowercase
 
 import numpy as np
@@ -40,7 +41,12 @@ def cohort(values, controls=None):
 
 def training(*cohorts, lengths=LENGTHS, pairs=0, **options):
     """The domains are 'a' (the reference), 'b' and so on. One without controls has no match."""
-    named = dict(zip(ascii_lowercase, cohorts))
+    # In a study, people's codes are shared across domains; here each domain has its own people.
+    firsts = np.cumsum([0, *(len(each.values) for each in cohorts)])
+    named = {
+        name: replace(each, group=each.group + first)
+        for name, each, first in zip(ascii_lowercase, cohorts, firsts)
+    }
     values = np.vstack([each.values for each in cohorts])
     floor = np.where(values > 0, values, 1).min(axis=0) / 2
     space = Space(KINDS["motifs" if lengths is None else "lengths"], floor, lengths=lengths)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -128,6 +129,29 @@ def test_chosen_rank_is_within_one_of_the_truth(truth):
     assert hits >= 8
 
 
+def test_a_donors_draws_share_a_fold_when_the_rank_is_chosen(monkeypatch):
+    rng = np.random.default_rng(0)
+    donor = rng.permutation(np.repeat(np.arange(12), 3))
+    draws = replace(cohort(sequenced(rng, people(rng, 12)[donor])), group=donor)
+    learned_from = []
+
+    def spy(factorisation, *arguments):
+        learned_from.append(factorisation.person)
+        return solver.start(factorisation, *arguments)
+
+    monkeypatch.setattr("cfdna_core.methods.nmf.rank.start", spy)
+    fitted(nmf.NMF, training(draws))
+    counts = np.array([np.bincount(person, minlength=12) for person in learned_from])
+    assert set(counts.ravel()) == {0, 3}
+    assert ((counts[:4] == 0).sum(axis=0) == 1).all()
+
+
+@pytest.mark.parametrize("donors", [1, 3])
+def test_a_rank_is_chosen_from_the_draws_of_very_few_donors(patients, donors):
+    draws = replace(patients, group=patients.group % donors)
+    assert np.isfinite(fitted(nmf.NMF, training(draws)).diagnostics["rank_curve"]).all(axis=None)
+
+
 def test_stability_decides_where_the_loss_keeps_falling():
     columns = {
         "held_out_loss": [32.0, 16, 8, 4, 2, 1],
@@ -211,7 +235,7 @@ def test_degenerate_histograms_give_valid_results(method, anchor, case):
 
 def test_importing_loads_no_heavy_library():
     code = (
-        "import sys, cfdna_core.methods.nmf, cfdna_core.workflow.transfer;"
+        "import sys, cfdna_core.methods.nmf, cfdna_core.model.transfer;"
         "import cfdna_core.plots.signatures;"
         "print({'torch', 'ot', 'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
     )

@@ -77,9 +77,10 @@ def _problem(training: Training, filters: dict[str, Filter], min_volume: float) 
     codes = {domain: code for code, domain in enumerate(filters, start=1)}
     tables = [cohort.values for cohort in training.cohorts.values()]
     batch = np.repeat([codes.get(d, 0) for d in training.cohorts], [len(t) for t in tables])
+    person = np.concatenate([cohort.group for cohort in training.cohorts.values()])
     curves = np.vstack([np.ones(tables[0].shape[1]), *(f.values for f in filters.values())])
     return Factorisation(
-        shares(np.vstack(tables, dtype=float)), batch, curves, min_volume=min_volume
+        shares(np.vstack(tables, dtype=float)), batch, person, curves, min_volume=min_volume
     )
 
 

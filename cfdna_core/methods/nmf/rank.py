@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ...data.folds import balanced, can_be_dealt
 from ...progress import Progress
 from .newton import shares
 from .solver import Factorisation, Solution, start
@@ -26,12 +27,12 @@ def rank_curve(
 ) -> pd.DataFrame:
     """Held-out loss, its standard error and stability, for each rank that is worth trying.
 
-    Each fold starts afresh without its own samples. Their weights come from half of the
+    Each fold starts afresh without its own people. Their weights come from half of the
     features and are scored on the other half, so a surplus signature has nothing to gain.
     """
     problem = _coarsened(problem.subset(ROWS, rng))
     samples, features = problem.values.shape
-    fold = rng.permutation(samples) % FOLDS
+    fold = _folds(problem, rng)
     half = rng.permuted(np.tile(np.arange(features) % 2 == 0, (samples, 1)), axis=1)
     most = max(2, min(MOST_SIGNATURES, samples // 3, features // 4))
     rows: dict[int, tuple[float, float, float]] = {}
@@ -60,6 +61,14 @@ def chosen_rank(curve: pd.DataFrame) -> int:
     since_best = stability.loc[stability.idxmax() :].cummin().reindex(curve.index).fillna(stability)
     stable = loss[since_best >= min(STABLE, stability.max())]
     return int(stable.index[stable <= stable.min() + curve["standard_error"][stable.idxmin()]][0])
+
+
+def _folds(problem: Factorisation, rng: np.random.Generator) -> np.ndarray:
+    """A fold per sample. A donor's draws share one, unless that leaves too few people to deal."""
+    groups = problem.person
+    if not can_be_dealt(groups, FOLDS):
+        groups = np.arange(len(groups))
+    return balanced(groups, problem.batch, FOLDS, int(rng.integers(2**32)))
 
 
 def _levels_off(loss: pd.Series) -> int | None:

@@ -36,6 +36,7 @@ TINY_SHARE = 1e-9
 class Factorisation:
     values: np.ndarray  # samples × features, as shares
     batch: np.ndarray  # each sample's row of `filters`
+    person: np.ndarray  # a code per sample, shared by the draws of one donor
     filters: np.ndarray  # batches × features: fixed, or where the search starts
     new_rule: Callable[[], FilterRule] | None = None  # free filters; a rule may keep a state
     min_volume: float = 0.0
@@ -57,7 +58,9 @@ class Factorisation:
         return self.membership @ self.values
 
     def rows(self, chosen: np.ndarray) -> Factorisation:
-        return replace(self, values=self.values[chosen], batch=self.batch[chosen])
+        return replace(
+            self, values=self.values[chosen], batch=self.batch[chosen], person=self.person[chosen]
+        )
 
     def subset(self, most: int, rng: np.random.Generator) -> Factorisation:
         """At most `most` random rows, to which small batches give as many as large ones."""
