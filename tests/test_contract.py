@@ -103,7 +103,7 @@ def test_a_saved_model_holds_summaries_and_nobody(method, kind):
     model, tables = fitted(method, kind), inputs(kind)[0]
     archive = zipfile.ZipFile(io.BytesIO(model.to_bytes()))
     header = archive.read("header.json").decode()
-    assert json.loads(header)["format_version"] == 1
+    assert json.loads(header)["format_version"] == 2
     assert "sim-" not in header
     stages = (model.prepare, lambda table: model.apply(table, "new"))
     people = np.vstack([stage(table) for stage in stages for table in tables.values()])

@@ -143,10 +143,13 @@ def npy(array):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(format_version=2), "newer"),
-        (lambda header, _: header.update(method="future"), "'future'.*Upgrade"),
-        (lambda header, _: header.pop("centres"), "damaged"),
-        (lambda header, _: header["preparation"]["features"].pop(), "damaged"),
+        (lambda header, _: header.update(format_version=3), "newer"),
+        (lambda header, _: header["corrector"].update(method="future"), "'future'.*Upgrade"),
+        (lambda header, _: header["corrector"].pop("centres"), "damaged"),
+        (
+            lambda header, _: header["corrector"]["lens"]["preparation"]["features"]["names"].pop(),
+            "damaged",
+        ),
         (lambda _, members: members.update({"arrays/1.npy": npy(np.array([{}]))}), "damaged"),
         (
             lambda _, members: members.update(

@@ -62,7 +62,18 @@ class Profiles:
     def rows(self, chosen: np.ndarray) -> Profiles:
         """The same record for the samples where `chosen` is true."""
         info = None if self.info is None else self.info[chosen]
-        return replace(self, table=self.table[chosen], info=info)
+        return self.with_table(self.table[chosen], info)
+
+    def renamed(self, codes: pd.Series) -> Profiles:
+        """The same record under other ids, and without the notes, which may name the old ones."""
+        info = None if self.info is None else self.info.rename(index=codes)
+        return replace(self, notes=()).with_table(self.table.rename(index=codes), info)
+
+    def with_table(self, table: pd.DataFrame, info: pd.DataFrame | None = None) -> Profiles:
+        """The same record for a table with the same columns, which are not parsed again."""
+        twin = replace(self, table=table, info=info)
+        vars(twin)["features"] = self.features
+        return twin
 
 
 TableLike: TypeAlias = pd.DataFrame | Profiles

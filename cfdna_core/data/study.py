@@ -10,7 +10,6 @@ import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
-from ..lazy import cached_property
 from ..parameters import Parameter
 from . import sheet
 from .folds import balanced, can_be_dealt
@@ -36,6 +35,7 @@ class Study:
     preparation: Preparation
     tables: dict[str, pd.DataFrame]
     samples: dict[str, pd.DataFrame]
+    people: dict[str, np.ndarray]  # a code per sample, shared by one donor's or specimen's samples
     reference: str
     control: str = "control"
     has_conditions: bool = False
@@ -106,34 +106,44 @@ class Study:
             self,
             tables={domain: self.tables[domain][mask] for domain, mask in rows.items()},
             samples={domain: self.samples[domain][mask] for domain, mask in rows.items()},
+            people={domain: self.people[domain][mask] for domain, mask in rows.items()},
             inputs={},
         )
 
-    @cached_property
-    def people(self) -> dict[str, np.ndarray]:
-        """A code per sample, shared across domains by samples of one donor or specimen."""
-        return self._related("specimen", "donor")
+    def renamed(self, codes: Mapping[str, pd.Series]) -> Study:
+        """The same study under other ids. `codes` maps each domain's ids to the new ones."""
+        return replace(
+            self,
+            tables={d: table.rename(index=codes[d]) for d, table in self.tables.items()},
+            samples={d: rows.rename(index=codes[d]) for d, rows in self.samples.items()},
+            inputs={d: profiles.renamed(codes[d]) for d, profiles in self.inputs.items()},
+            notes=(),
+        )
 
     def folds(self, count: int, seed: int) -> list[Rows]:
-        """Held-out masks, balanced by domain and condition. Pairs are never split, and donors
-        and runs are kept together where each domain has enough of them."""
-        groups = self._related("specimen")
-        for links in (("specimen", "donor"), ("specimen", "donor", "run")):
-            wider = self._related(*links)
-            if all(can_be_dealt(wider[d][self.controls_or_all(d)], count) for d in self.tables):
-                groups = wider
+        """Held-out masks, balanced by domain and condition. A donor is never split, and nor is a
+        run, where each domain has enough of them."""
+        groups = related(self.samples, ("specimen", "donor", "run"))
+        if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
+            groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
-        fold = balanced(np.concatenate(list(groups.values())), np.concatenate(strata), count, seed)
-        by_domain = self._by_domain(fold)
-        return [{d: by_domain[d] == number for d in self.tables} for number in range(count)]
+        pooled = np.concatenate([groups[domain] for domain in self.tables])
+        fold = _by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
+        return [{d: fold[d] == number for d in self.tables} for number in range(count)]
 
-    def _related(self, *columns: str) -> dict[str, np.ndarray]:
-        links = [np.concatenate([self.column(d, name) for d in self.tables]) for name in columns]
-        return self._by_domain(sheet.related(links, len(links[0])))
 
-    def _by_domain(self, pooled: np.ndarray) -> dict[str, np.ndarray]:
-        ends = np.cumsum([len(table) for table in self.tables.values()])
-        return dict(zip(self.tables, np.split(pooled, ends[:-1])))
+def related(
+    samples: dict[str, pd.DataFrame], columns: tuple[str, ...] = ("specimen", "donor")
+) -> dict[str, np.ndarray]:
+    """A code per sample, shared across domains by samples that any of the columns links."""
+    pooled = pd.concat(samples.values()).reindex(columns=columns, fill_value="")
+    links = [pooled[name].to_numpy(object) for name in columns]
+    return _by_domain(sheet.related(links, len(pooled)), samples)
+
+
+def _by_domain(pooled: np.ndarray, tables: dict[str, pd.DataFrame]) -> dict[str, np.ndarray]:
+    ends = np.cumsum([len(table) for table in tables.values()])
+    return dict(zip(tables, np.split(pooled, ends[:-1])))
 
 
 def outside(rows: Rows) -> Rows:
@@ -181,6 +191,7 @@ def make_study(
         preparation=preparation,
         tables={d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()},
         samples=joined,
+        people=related(joined),
         reference=reference,
         control=str(control),
         has_conditions=has_conditions(joined),
@@ -192,6 +203,20 @@ def make_study(
     return replace(study, reference=max(tables, key=lambda domain: study.is_control(domain).sum()))
 
 
+def new_samples(
+    preparation: Preparation,
+    inputs: dict[str, Profiles],
+    samples: pd.DataFrame | None,
+    reference: str,
+    control: str,
+) -> Study:
+    """Samples that come after a fit, prepared as its own were. They need not hold the reference."""
+    joined, _ = join_sheet(inputs, samples)
+    tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
+    people, labelled = related(joined), has_conditions(joined)
+    return Study(preparation, tables, joined, people, reference, control, labelled, (), inputs)
+
+
 def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in preparation.dropped.items():
@@ -201,8 +226,8 @@ def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> lis
         for reason, names in by_reason.items()
     ]
     if notes and preparation.kind.name == "lengths":
-        first, *_, last = preparation.features.names * 2
-        notes.append(f"The lengths that all samples cover are used: {first} to {last}.")
+        names = preparation.features.names
+        notes.append(f"The lengths that all samples cover are used: {names[0]} to {names[-1]}.")
         for domain, profiles in inputs.items():
             longest = profiles.features.natural_order()[-1]
             if (cut := np.isnan(profiles.values[:, longest])).any():

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..data.lens import Lens, centre_of, lens_for
+from ..data.lens import Lens, centre_of
 from ..data.matching import Match, match_for, match_people, match_size
-from ..data.study import Correct, Refit, Rows, Study, outside
+from ..data.study import Correct, Rows, Study
 from ..data.thinning import thinned
 from ..lazy import cached_property
 from ..progress import SILENT, Progress
@@ -21,9 +22,14 @@ from .replicates import Pairing, pairing
 from .scale import Scale
 
 MIN_SAMPLES = 8  # comparable samples per domain, below which no fold is worth scoring
-MIN_DONORS = 5
-MAX_PLANTED = 22
-PERMUTATIONS = 100
+MIN_DONORS = 5  # two folds of two people, and one to spare
+MAX_PLANTED = 22  # one sample for each autosome
+PERMUTATIONS = 100  # relabellings behind a Q-Q band: two or three fall outside on each side
+# Comparable samples -> folds and repeats. A fold needs four a side for its scores to mean much,
+# and the repeats make up for the few folds of a small study.
+DEALINGS = {60: (5, 1), 12: (3, 2), 0: (2, 3)}
+
+FitWithout = Callable[[Rows], Correct]  # the correction that is learned without these rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,7 @@ class Trial:
 
     study: Study
     matches: dict[str, Match]
+    lens: Lens
     seed: int
 
     @cached_property
@@ -56,15 +63,18 @@ class Trial:
         ]
 
     @cached_property
-    def lens(self) -> Lens:
-        return lens_for(self.study)
-
-    @cached_property
-    def folds(self) -> list[Rows]:
+    def dealings(self) -> list[list[Rows]]:
+        """Each is a full set of folds. There are none if no domain is large enough."""
+        if not self.domains:
+            return []
         smallest = min(match_size(self.matches[domain]) for domain in self.domains)
-        count, repeats = (5, 1) if smallest >= 60 else (3, 2) if smallest >= 12 else (2, 3)
+        count, repeats = next(plan for least, plan in DEALINGS.items() if smallest >= least)
         seeds = range(self.seed, self.seed + 2 * repeats, 2)  # seed + 1 is another trial's
-        return [fold for seed in seeds for fold in self.study.folds(count, seed)]
+        return [self.study.folds(count, seed) for seed in seeds]
+
+    @property
+    def folds(self) -> list[Rows]:
+        return [fold for dealing in self.dealings for fold in dealing]
 
     def differs(self, domain: str) -> bool:
         """Whether the uncorrected domain differs from the reference by more than chance."""
@@ -73,20 +83,26 @@ class Trial:
         return two_sample.domains_differ(values, is_source, group, np.random.default_rng(self.seed))
 
     def run(
-        self, refit: Refit, progress: Progress = SILENT, thorough: bool = True
+        self,
+        fit_without: FitWithout,
+        progress: Progress = SILENT,
+        thorough: bool = True,
+        only: Collection[str] | None = None,
     ) -> dict[str, Evidence]:
         """Score a correction. Choosing between methods needs only the quick scores."""
-        if not self.domains:
+        domains = [domain for domain in self.domains if only is None or domain in only]
+        if not domains:
             return {}
+        involved = [self.study.reference, *domains]
         rng = np.random.default_rng(self.seed)
         scores, curves = defaultdict(list), defaultdict(list)
         unseen = {domain: rows.copy() for domain, rows in self._uncorrected.items()}
         for held_out, _ in progress.each(self.folds, "Checking on unseen samples"):
-            correct = refit(self.study.subset(outside(held_out)))
-            views = {d: self._corrected(correct, d, held_out[d], thorough) for d in self._involved}
-            for domain in self._involved:
+            correct = fit_without(held_out)
+            views = {d: self._corrected(correct, d, held_out[d], thorough) for d in involved}
+            for domain in involved:
                 unseen[domain][held_out[domain]] = views[domain][held_out[domain]]
-            for domain in self.domains:
+            for domain in domains:
                 sample = self.comparable(domain, views, held_out)
                 if min(sample[1].sum(), (~sample[1]).sum()) < 2:
                     continue
@@ -122,10 +138,6 @@ class Trial:
             is_source,
             np.concatenate(groups),
         )
-
-    @cached_property
-    def _involved(self) -> list[str]:
-        return [self.study.reference, *self.domains]
 
     @cached_property
     def _centres(self) -> dict[str, np.ndarray]:
@@ -232,7 +244,7 @@ class Trial:
         return Evidence(folds, *counts, chance, averaged(curves), paired)
 
 
-def trial_for(study: Study, confounded: str, seed: int) -> Trial:
+def trial_for(study: Study, lens: Lens, confounded: str, seed: int) -> Trial:
     study = thinned(study, seed)
     matches = {d: match_for(study, d, confounded == "override") for d in study.sources}
-    return Trial(study, {d: match for d, match in matches.items() if match_size(match)}, seed)
+    return Trial(study, {d: match for d, match in matches.items() if match_size(match)}, lens, seed)

@@ -119,6 +119,7 @@ class Method:
     citation: str = ""
     candidates: tuple[Candidate, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    learns_from_cases: Callable[[Settings], bool] = lambda settings: False  # beside their pairs
 
     def __post_init__(self) -> None:
         if taken := [each.name for each in self.parameters if each.name in RESERVED]:

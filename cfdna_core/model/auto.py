@@ -7,102 +7,133 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..data.matching import MIN_PEOPLE, find_matches, match_people, match_size
-from ..data.study import Study
 from ..errors import counted
 from ..evaluation.scores import offset_left, standard_error
-from ..evaluation.trial import Evidence, Trial, trial_for
+from ..evaluation.trial import Evidence
 from ..evaluation.verdict import biology_of
+from ..methods import methods_for
 from ..parameters import Settings, resolve
 from ..progress import SILENT, Progress
 from .corrector import Recipe, recipe_for
+from .cross_fits import CrossFits
 
 SUMMARY = (
     "Try the suitable methods on held-out samples, and take the one that removes the most bias "
     "without costing tumour signal, or none if no correction would help."
 )
-MIN_TO_CHOOSE = 15
-CLEARLY_LESS_BIAS = 0.05  # of the squared offset before correction
-MOST_OFFSET_LEFT = 0.9
-SAME_DISTORTION = 0.02
-
-OFFSET_ONLY = ("factor_transport", {"factors": 0, "rescale": "no"})
+MIN_TO_CHOOSE = 15  # three folds of five a side; with fewer, the winner would be chance
+CLEARLY_LESS_BIAS = 0.05  # of the squared offset: less is not worth a less trusted method
+MOST_OFFSET_LEFT = 0.9  # removing under a tenth is not worth the error of an estimate
+SAME_DISTORTION = 0.02  # of the planted change: a fifth of what the verdict tolerates
 
 
 @dataclass(frozen=True)
 class Choice:
+    """`fits` are folds on which the recipe can be judged without flattering it."""
+
     recipe: Recipe
     reason: str
+    fits: CrossFits
 
 
-def candidates(study: Study) -> list[tuple[str, Settings]]:
-    """In order of trust: a later one must clearly beat an earlier one to replace it."""
-    preparation = study.preparation
-    general = [("factor_transport", {}), OFFSET_ONLY, ("combat", {}), ("center_scale", {})]
-    if preparation.kind.name == "lengths" and preparation.features.lengths is not None:
-        return [("sfnmf", {}), ("bnmf", {}), OFFSET_ONLY]
-    if preparation.kind.name != "coverage":
-        general.insert(1, ("factor_transport", {"rescale": "no"}))
-    return general
+@dataclass(frozen=True)
+class Option:
+    recipe: Recipe
+    label: str
+    is_safe_untried: bool
 
 
-def choose(study: Study, confounded: str, seed: int, progress: Progress = SILENT) -> Choice:
-    def recipe(name: str, settings: Settings) -> Recipe:
-        return recipe_for(name, study.preparation.kind.name, settings, confounded, seed)
+def options_for(fits: CrossFits) -> list[Option]:
+    """What the methods declare, in order of trust."""
+    kind = fits.study.preparation.kind.name
+    declared = [(each, method) for method in methods_for(kind) for each in method.candidates]
+    return [
+        Option(
+            recipe_for(method.name, kind, each.settings, fits.confounded, fits.seed),
+            f"{method.name} {each.label}".strip(),
+            each.is_safe_untried,
+        )
+        for each, method in sorted(declared, key=lambda pair: pair[0].place)
+        if each.suits(fits.lens.space)
+    ]
 
+
+def choose(fits: CrossFits, progress: Progress = SILENT) -> Choice:
+    study, trial = fits.study, fits.trial
+    nothing = recipe_for("none", study.preparation.kind.name, {}, fits.confounded, fits.seed)
     if not study.sources:
-        return Choice(recipe("none", {}), "")
-    _, alone = find_matches(study, confounded)
-    trial = trial_for(study, confounded, seed)
+        return Choice(nothing, "", fits)
+    _, alone = find_matches(study, fits.confounded)
     for domain, match in trial.matches.items():
         progress(0, "Looking for a bias")
         if (people := match_people(trial.study, domain, match)) < MIN_PEOPLE:
             alone[domain] = f"comparable samples from {counted(people, 'donor')} cannot show a bias"
         elif not trial.differs(domain):
             alone[domain] = "it differs from the reference no more than chance explains"
-    biased = {domain: match for domain, match in trial.matches.items() if domain not in alone}
-    large = {
-        d: match
-        for d, match in biased.items()
-        if d in trial.domains and match_size(match) >= MIN_TO_CHOOSE
-    }
-    options = [replace(recipe(*each), leave_alone=dict(alone)) for each in candidates(study)]
+    biased = [domain for domain in trial.matches if domain not in alone]
+    large = [
+        d for d in biased if d in trial.domains and match_size(trial.matches[d]) >= MIN_TO_CHOOSE
+    ]
+    options = [
+        replace(each, recipe=replace(each.recipe, leave_alone=dict(alone)))
+        for each in options_for(fits)
+    ]
 
     checked: dict[str, Evidence] = {}
-    winner: Recipe | None = options[0] if options[0].method.has_signatures else recipe(*OFFSET_ONLY)
+    winner: Option | None = next(each for each in options if each.is_safe_untried)
     if large:
-        winner, checked = _best(replace(trial, matches=large), options, progress.part(0, 0.9))
+        winner, checked = _best(fits, large, options, progress.part(0, 0.9))
     if winner is None:
         alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
     else:
-        winner = replace(winner, leave_alone=dict(alone))
-        small = {domain: match for domain, match in biased.items() if domain not in large}
-        checked |= replace(trial, matches=small).run(
-            winner.refit, progress.part(0.9, 1), thorough=False
-        )
+        small = [domain for domain in biased if domain not in large]
+        checked |= trial.run(fits.of(winner.recipe), progress.part(0.9, 1), False, small)
         for domain, evidence in checked.items():
             if not _helps(evidence):
                 alone[domain] = "on held-out samples, correcting it does not clearly help"
-        if biased.keys() - alone.keys():
+        if set(biased) - alone.keys():
+            # The first option wins by default. A later one won by doing well on these very folds.
+            was_picked = bool(large) and winner is not options[0]
             return Choice(
-                replace(winner, leave_alone=alone), _reason(winner, len(options) if large else 0)
+                replace(winner.recipe, leave_alone=alone),
+                _reason(winner.label, was_compared=bool(large)),
+                fits.dealt_again() if was_picked else fits,
             )
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
-    return Choice(replace(recipe("none", {}), leave_alone=alone), f"No correction ({reasons}).")
+    return Choice(replace(nothing, leave_alone=alone), f"No correction ({reasons}).", fits)
 
 
 def _best(
-    trial: Trial, options: list[Recipe], progress: Progress
-) -> tuple[Recipe | None, dict[str, Evidence]]:
+    fits: CrossFits, domains: list[str], options: list[Option], progress: Progress
+) -> tuple[Option | None, dict[str, Evidence]]:
     best = None
     for option, part in progress.each(options, "Trying the methods"):
-        evidence = trial.run(option.refit, part, thorough=False)
+        evidence = fits.trial.run(fits.of(option.recipe), part, thorough=False, only=domains)
         if not evidence:  # a few donors fill whole folds, so nothing could be scored
             return option, evidence
-        if any(biology_of(each, trial.lens.space) != "kept" for each in evidence.values()):
+        if any(biology_of(each, fits.lens.space) != "kept" for each in evidence.values()):
             continue
         if best is None or _clearly_better(evidence, best[1]):
             best = option, evidence
+            if _is_unbeatable(evidence):
+                break
     return best or (None, {})
+
+
+def _is_unbeatable(evidence: dict[str, Evidence]) -> bool:
+    """Whether even a rival that left no bias at all would not be clearly better."""
+    folds = _pooled(evidence)
+    is_little = _bias_left(folds).mean() <= CLEARLY_LESS_BIAS * folds["offset_before"].mean()
+    return bool(is_little) and all(map(_helps, evidence.values()))
+
+
+def _pooled(evidence: dict[str, Evidence]) -> pd.DataFrame:
+    return pd.concat([each.folds for each in evidence.values()], ignore_index=True)
+
+
+def _bias_left(folds: pd.DataFrame) -> pd.Series:
+    """Fixed and variable."""
+    return folds["offset_after"] + folds["excess_variance"]
 
 
 def _helps(evidence: Evidence) -> bool:
@@ -114,41 +145,29 @@ def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> 
     with no more distortion."""
     if more := sum(map(_helps, rival.values())) - sum(map(_helps, leader.values())):
         return more > 0
-    theirs, ours = (
-        pd.concat([e.folds for e in side.values()], ignore_index=True) for side in (rival, leader)
-    )
-    gain = (ours - theirs)[["offset_after", "excess_variance"]].sum(axis=1)
+    theirs, ours = _pooled(rival), _pooled(leader)
+    gain = _bias_left(ours) - _bias_left(theirs)
     margin = max(2 * standard_error(gain), CLEARLY_LESS_BIAS * ours["offset_before"].mean())
     distortion = (theirs["signal_error"] - ours["signal_error"]).mean()
     return bool(gain.mean() > margin and distortion <= SAME_DISTORTION)
 
 
-def _label(recipe: Recipe) -> str:
-    if recipe.settings.get("factors") == 0:
-        return "factor_transport with the offset only"
-    rescaling = " without rescaling" if recipe.settings.get("rescale") == "no" else ""
-    return recipe.method.name + rescaling
-
-
-def _reason(winner: Recipe, tried: int) -> str:
-    if not tried:
+def _reason(label: str, was_compared: bool) -> str:
+    if not was_compared:
         return (
-            f"Chose {_label(winner)}, the simplest safe method, because the cohort is too small to "
+            f"Chose {label}, the simplest safe method, because the cohort is too small to "
             f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain)."
         )
     return (
-        f"Chose {_label(winner)}, because on held-out samples it reduced the offset and kept a "
-        f"planted change, and none of the {tried - 1} alternatives did clearly better without "
-        "costing signal."
+        f"Chose {label}, because on held-out samples it reduced the offset and kept a planted "
+        "change, and no alternative can do clearly better without costing signal."
     )
 
 
-def named_or_chosen(
-    study: Study, method: str, settings: Settings, confounded: str, seed: int, progress: Progress
-) -> Choice:
+def named_or_chosen(fits: CrossFits, method: str, settings: Settings, progress: Progress) -> Choice:
     """The recipe for a method's name, `auto` included."""
     if method != "auto":
-        kind = study.preparation.kind.name
-        return Choice(recipe_for(method, kind, settings, confounded, seed), "")
+        kind = fits.study.preparation.kind.name
+        return Choice(recipe_for(method, kind, settings, fits.confounded, fits.seed), "", fits)
     resolve((), settings, "auto")
-    return choose(study, confounded, seed, progress)
+    return choose(fits, progress)

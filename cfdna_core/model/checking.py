@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ..data.matching import is_overridden, match_for, match_people, match_size
-from ..data.study import Refit, Study
+from ..data.study import Study
 from ..data.thinning import MOST_CONTROLS
 from ..errors import InputError, counted
 from ..evaluation import scores
 from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, Trial, trial_for
+from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, Trial
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
-from ..methods.base import Method
 from ..progress import SILENT, Progress
 from .corrector import Corrector, Recipe, sex_bins
+from .cross_fits import CrossFits
 
 STAGES = ("before", "after")
 
@@ -36,19 +36,21 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Checker:
-    """Scores recipes on folds that `auto` did not use to choose."""
+    """Scores recipes on one set of folds."""
 
-    study: Study
-    confounded: str
-    seed: int
+    fits: CrossFits
 
-    @cached_property
+    @property
+    def study(self) -> Study:
+        return self.fits.study
+
+    @property
     def trial(self) -> Trial:
-        return trial_for(self.study, self.confounded, self.seed + 1)
+        return self.fits.trial
 
-    def check(self, corrector: Corrector, refit: Refit, progress: Progress = SILENT) -> Check:
+    def check(self, recipe: Recipe, corrector: Corrector, progress: Progress = SILENT) -> Check:
         progress(0, "Checking on unseen samples")
-        after = self._evidence(corrector.method, refit, progress.part(0.2, 1))
+        after = self._evidence(recipe, progress.part(0.2, 1))
         stages = dict(zip(STAGES, (self._baseline, after)))
         findings, rows, curves, pairing = {}, [], {}, {}
         for domain in self.study.sources:
@@ -85,7 +87,7 @@ class Checker:
         known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
         for name, part in progress.each(list(recipes), "Comparing the methods"):
             evidence = next((found for same, found in known if same == recipes[name]), None)
-            evidence = evidence or self._evidence(recipes[name].method, recipes[name].refit, part)
+            evidence = evidence or self._evidence(recipes[name], part)
             known.append((recipes[name], evidence))
             findings = {
                 domain: self._judge(domain, each, differs[domain])
@@ -99,10 +101,12 @@ class Checker:
 
     @cached_property
     def _baseline(self) -> dict[str, Evidence]:
-        return self.trial.run(lambda study: _unchanged)
+        return self.trial.run(lambda held_out: _unchanged)
 
-    def _evidence(self, method: Method, refit: Refit, progress: Progress) -> dict[str, Evidence]:
-        return self.trial.run(refit, progress) if method.corrects else self._baseline
+    def _evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
+        if not recipe.method.corrects:
+            return self._baseline
+        return self.trial.run(self.fits.of(recipe), progress)
 
     def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
         finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)
@@ -124,9 +128,9 @@ class Checker:
         match, study = self.trial.matches[domain], self.trial.study
         size = counted(match_size(match), "comparable sample")
         donors = counted(match_people(study, domain, match), "donor")
-        overridden = " The check for confounding was overridden." * is_overridden(
-            study, domain, match
-        )
+        overridden = ""
+        if is_overridden(study, domain, match):
+            overridden = " The check for confounding was overridden."
         return unchecked(
             f"With {size} from {donors} in the smaller domain, there are too few to hold any out "
             f"(it takes {MIN_SAMPLES} from {MIN_DONORS}), so the plots would flatter a "
@@ -136,9 +140,9 @@ class Checker:
 
     def _qq_on_fitted_samples(self, domain: str, corrector: Corrector) -> dict[str, QQ]:
         study = self.trial.study
-        trial = Trial(study, {domain: match_for(study, domain, override=True)}, self.seed)
+        trial = replace(self.trial, matches={domain: match_for(study, domain, override=True)})
         tables = {name: study.tables[name] for name in (domain, study.reference)}
-        rng, curves = np.random.default_rng(self.seed), {}
+        rng, curves = np.random.default_rng(trial.seed), {}
         for stage, correct in zip(STAGES, [_unchanged, corrector.__call__]):
             views = {name: trial.view(correct(table, name), name) for name, table in tables.items()}
             curves[stage] = qq(*trial.comparable(domain, views), PERMUTATIONS, rng)

@@ -13,12 +13,12 @@ from ..data.preparation import Preparation
 from ..data.sheet import sexes
 from ..data.study import Study
 from ..errors import InputError, counted, listing
-from ..methods import METHODS, methods_for, sex_chromosomes
+from ..methods import METHODS, methods_for, nmf, sex_chromosomes
 from ..methods.base import Arrays, DomainProfiles, Fitted, Method, Training
 from ..parameters import Settings, resolve
 from ..progress import SILENT, Progress
 
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 2_000_000  # corrected at once: 16 MB for each working copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,24 @@ class Corrector:
             corrected[start : start + step] = self._correct(values[start : start + step], domain)
         return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
 
+    def learned_as(self, other: Corrector) -> Corrector:
+        """This one with the corrections of `other`, which shares its lens, where that has any."""
+        corrections = self.fitted.corrections | other.fitted.corrections
+        return replace(
+            self,
+            fitted=replace(self.fitted, corrections=corrections),
+            sex_factors=self.sex_factors | other.sex_factors,
+        )
+
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
         return self.lens.see(prepared, self.centres[domain])
+
+    def weights(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
+        """Each sample's share of each signature, for a method that has them."""
+        values, correction = prepared.to_numpy(), self.fitted.corrections.get(domain)
+        return nmf.weights(
+            self.fitted.shared, correction, values[:, self.lens.fitted], self.lens.space
+        )
 
     def uncorrected_chromosomes(self, domain: str) -> list[str]:
         """Which of X and Y nothing could correct."""
@@ -76,18 +92,18 @@ class Recipe:
     seed: int = 0
     leave_alone: dict[str, str] = field(default_factory=dict)  # domain -> why
 
-    def fit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+    def fit(self, study: Study, progress: Progress = SILENT, lens: Lens | None = None) -> Corrector:
         matches, uncorrected = self._matches(study)
         if self.method.corrects and not (self.method.has_signatures and len(study.tables) == 1):
             require_enough(study, self.method, matches)
-        return self._fit(study, matches, uncorrected, progress, corrections_only=False)
+        return self._fit(study, matches, uncorrected, lens, progress, corrections_only=False)
 
-    def refit(self, study: Study, progress: Progress = SILENT) -> Corrector:
+    def refit(self, study: Study, lens: Lens | None = None) -> Corrector:
         """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
         domains = [d for d in study.sources if self.method.corrects and d not in self.leave_alone]
         matches = {d: match_for(study, d, self.confounded == "override") for d in domains}
         enough = {domain: match for domain, match in matches.items() if match_size(match) >= 2}
-        return self._fit(study, enough, {}, progress, corrections_only=True)
+        return self._fit(study, enough, {}, lens, SILENT, corrections_only=True)
 
     def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
         if not self.method.corrects:
@@ -102,13 +118,14 @@ class Recipe:
         study: Study,
         matches: dict[str, Match],
         uncorrected: dict[str, str],
+        lens: Lens | None,
         progress: Progress,
         corrections_only: bool,
     ) -> Corrector:
         progress(0, f"Fitting {self.method.name}")
         # A fold can hold out the whole of a tiny domain.
         study = replace(study, tables={d: table for d, table in study.tables.items() if len(table)})
-        lens = lens_for(study)
+        lens = lens or lens_for(study)
         centres = {domain: centre_of(study, domain) for domain in study.tables}
         training = Training(
             space=lens.space,

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..data.lens import lens_for
 from ..data.matching import CONFOUNDED, find_matches, match_size
 from ..data.planning import CoverageOptions
 from ..data.profiles import TableLike
@@ -17,9 +18,11 @@ from ..methods import methods_for
 from ..parameters import Parameter, Settings, resolve
 from ..progress import SILENT, Progress, Report
 from .auto import named_or_chosen
-from .calibration import Origin
 from .checking import Checker
-from .model import Model
+from .corrector import Recipe
+from .cross_fits import CrossFits
+from .fitted import FittedModel
+from .model_file import Description
 
 SEED = Parameter("seed", int, 0, "The same seed gives the same result.", 0, 2**32 - 1)
 
@@ -39,7 +42,7 @@ def fit(
     progress: Report | None = None,
     cancel: Event | None = None,
     **settings: Any,
-) -> Model:
+) -> FittedModel:
     """Learn to correct every domain of `tables` toward `reference` (by default, the first).
 
     `samples` is the sheet, indexed by id; `control` is its condition that marks controls.
@@ -74,7 +77,7 @@ def compare(
     """
     study = _study(tables, reference, kind, samples, gc, control, pair_by_id, coverage)
     resolve((), coverage, "compare")
-    return compare_study(study, methods, confounded, seed, Progress(progress, cancel))
+    return compare_study(_cross_fits(study, confounded, seed), methods, Progress(progress, cancel))
 
 
 def fit_study(
@@ -84,50 +87,44 @@ def fit_study(
     confounded: str,
     seed: int,
     progress: Progress = SILENT,
-) -> Model:
-    confounded, seed = CONFOUNDED.checked(confounded), SEED.checked(seed)
+) -> FittedModel:
     split = 0.8 if method == "auto" else 0.0
-    choice = named_or_chosen(study, method, settings, confounded, seed, progress.part(0, split))
-    corrector = choice.recipe.fit(study, progress.part(split, 1))
+    fits = _cross_fits(study, confounded, seed)
+    choice = named_or_chosen(fits, method, settings, progress.part(0, split))
+    corrector = choice.recipe.fit(study, progress.part(split, 1), fits.lens)
     progress(1, "Fitted")
-    origin = Origin(study, choice.recipe, corrector)
-    return Model(
-        corrector,
-        study.reference,
-        choice.recipe.settings,
-        choice.reason,
-        study.control,
-        origin=origin,
-    )
+    description = Description(study.reference, choice.recipe.settings, choice.reason, study.control)
+    return FittedModel(corrector, description, choice.recipe, choice.fits)
 
 
 def compare_study(
-    study: Study,
+    fits: CrossFits,
     methods: Sequence[str] | None,
-    confounded: str,
-    seed: int,
     progress: Progress = SILENT,
-    settings: Mapping[str, Settings] | None = None,
+    known: Mapping[str, Recipe] | None = None,
 ) -> pd.DataFrame:
-    """`settings` holds hyperparameters by method; the others run at their defaults."""
-    confounded, seed = CONFOUNDED.checked(confounded), SEED.checked(seed)
-    matches, _ = find_matches(study, confounded)
+    """`known` holds recipes that `fits` may judge as they are; the others run at their defaults."""
+    matches, _ = find_matches(fits.study, fits.confounded)
     if methods is None:
         size = min(map(match_size, matches.values()), default=0)
-        suitable = methods_for(study.preparation.kind.name)
+        suitable = methods_for(fits.study.preparation.kind.name)
         methods = [
             "none",
             "auto",
             *(m.name for m in suitable if m.corrects and m.min_samples <= size),
         ]
-    choosing = progress.part(0, 0.15)
-    recipes = {
-        name: named_or_chosen(
-            study, name, (settings or {}).get(name, {}), confounded, seed, choosing
-        ).recipe
-        for name in ([methods] if isinstance(methods, str) else methods)
-    }
-    return Checker(study, confounded, seed).table(recipes, progress.part(0.15, 1))
+    names, recipes = [methods] if isinstance(methods, str) else methods, dict(known or {})
+    judging = fits
+    for name in (name for name in names if name not in recipes):
+        choice = named_or_chosen(fits, name, {}, progress.part(0, 0.15))
+        recipes[name] = choice.recipe
+        if name == "auto":
+            judging = choice.fits
+    return Checker(judging).table({name: recipes[name] for name in names}, progress.part(0.15, 1))
+
+
+def _cross_fits(study: Study, confounded: str, seed: int) -> CrossFits:
+    return CrossFits(study, lens_for(study), CONFOUNDED.checked(confounded), SEED.checked(seed))
 
 
 def _study(

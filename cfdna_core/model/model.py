@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.joining import has_conditions, join_sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
-from ..data.study import Study
+from ..data.study import new_samples
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
 from ..io.container import read_bytes, replacing
@@ -22,32 +21,45 @@ from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
 from ..progress import SILENT, Progress
-from ..readouts import case_score as lasso
-from ..readouts import qc
+from ..readouts import case_score, qc
+from ..readouts.copy_number.bins import GenomeBins
 from ..readouts.copy_number.calling import CopyNumber
-from ..readouts.copy_number.calls import Calls, call_table
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.z_scores import z_scores
+from ..readouts.copy_number.calls import Calls, call
+from ..readouts.copy_number.panel import Panel, Scoring
+from ..readouts.copy_number.z_scores import call_z_scores, checked_level
 from . import counts, model_file
-from .calibration import Calibration, Origin, weigh
+from .calibration import Calibration, genome_bins, has_copy_number
 from .corrector import Corrector
+from .model_file import Description
 from .new_batch import with_batch
+from .readouts import Readouts
 
 OWNER = "The table"
 
 
-@dataclass(eq=False)
 class Model:
-    """Corrects tables toward `reference`. Every method treats each sample on its own."""
+    """Corrects tables toward `reference`, and scores each sample on its own. It holds nobody."""
 
-    corrector: Corrector = field(repr=False)
-    reference: str
-    settings: Settings
-    reason: str = ""  # why `auto` chose this method
-    control: str = "control"
-    unverified: tuple[str, ...] = ()  # domains whose filter is good for weights only
-    origin: Origin | None = field(default=None, repr=False)
-    _calibration: Calibration | None = field(default=None, repr=False)
+    def __init__(
+        self, corrector: Corrector, description: Description, calibration: Calibration | None
+    ) -> None:
+        self.corrector, self.description, self._calibration = corrector, description, calibration
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.method} for {self.kind}, toward {self.reference!r}>"
+
+    @property
+    def reference(self) -> str:
+        return self.description.reference
+
+    @property
+    def settings(self) -> Settings:
+        return self.description.settings
+
+    @property
+    def reason(self) -> str:
+        """Why `auto` chose this method."""
+        return self.description.reason
 
     @property
     def method(self) -> str:
@@ -77,21 +89,17 @@ class Model:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (self.origin.study.notes if self.origin else ()) + self.corrector.fitted.notes
+        return self.corrector.fitted.notes
 
     @property
     def diagnostics(self) -> dict[str, Any]:
         """What the fit produced besides the model, such as plans and losses. It is not saved."""
         return self.corrector.fitted.diagnostics
 
-    @cached_property
+    @property
     def verdict(self) -> Verdict:
-        """How this correction does on unseen samples. It is cross-validated on first use."""
-        if self.origin is None:
-            raise InputError(
-                "A verdict needs the fitted samples, which a saved model lacks. Refit."
-            )
-        return self.origin.check().verdict
+        """How this correction does on unseen samples."""
+        raise InputError("A verdict needs the fitted samples, which a saved model lacks. Refit.")
 
     def remarks_on(self, domain: str) -> list[str]:
         """What to tell whoever applies the model to this domain."""
@@ -102,9 +110,46 @@ class Model:
     def calibration(self, progress: Progress = SILENT) -> Calibration:
         """The controls' held-out summaries. They take refits, so they wait for their first use."""
         if self._calibration is None:
-            assert self.origin is not None
-            self._calibration = self.origin.calibrate(progress)
+            self._calibration = self._calibrate(progress)
         return self._calibration
+
+    def score(
+        self,
+        table: TableLike,
+        domain: str,
+        *,
+        subclones: bool = False,
+        before: bool = False,
+        progress: Progress = SILENT,
+    ) -> Readouts:
+        """Everything that the model can say about uncorrected profiles. Each result that a page,
+        a report or a file shows for a sample comes from here.
+
+        With `before`, coverage is also called as it would have been without the correction.
+        """
+        profiles, calibration = as_profiles(table, OWNER), self.calibration()
+        prepared = self._prepared(profiles, domain)
+        corrected = checked = z_scores = weights = calls = calls_before = None
+        if domain not in self.description.unverified:
+            corrected = self.corrector(prepared, domain)
+        if domain in calibration.qc_domains:
+            checked = self._qc(profiles, prepared, domain)
+        if self.corrector.method.has_signatures:
+            weights = self._scores(prepared, domain)
+        if corrected is not None and has_copy_number(self.preparation):
+            is_twice = before and domain in self.corrector.fitted.corrections
+            share = 0.5 if is_twice else 1.0
+            calls = self._calls(corrected, domain, subclones, progress.part(0, share))
+            z_scores = calls.all_z_scores() if calls.z_scores else None
+            if is_twice:
+                calls_before = self._calls(
+                    prepared, self.reference, subclones, progress.part(share, 1)
+                )
+            elif before:
+                calls_before = calls
+        elif corrected is not None and domain in calibration.centre:
+            z_scores = self._feature_z_scores(profiles, corrected, domain)
+        return Readouts(corrected, checked, z_scores, weights, calls, calls_before)
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Prepare and correct profiles measured in `domain`."""
@@ -131,65 +176,43 @@ class Model:
 
     def qc(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Whether each uncorrected sample is like the fitted samples of `domain`."""
-        profiles, calibration, lens = (
-            as_profiles(table, OWNER),
-            self.calibration(),
-            self.corrector.lens,
-        )
+        profiles = as_profiles(table, OWNER)
         prepared = self._prepared(profiles, domain)
-        if domain not in calibration.qc_domains:
+        if domain not in self.calibration().qc_domains:
             raise InputError(
                 f"The model has no QC limits for '{domain}'. Fit again with that domain in the "
-                f"study, and at least {qc.MIN_SAMPLES} samples from {MIN_ANONYMOUS} people in it."
+                f"study, and at least {qc.MIN_SAMPLES} controls from {MIN_ANONYMOUS} people in it."
             )
-        view = self.corrector.view(prepared, domain)
-        gaps = np.isnan(prepared.to_numpy()[:, lens.fitted])
-        inspector = qc.Inspector(
-            calibration.qc_limits, calibration.qc_domains, self.reference, lens.space
-        )
-        return inspector.inspect(
-            domain, view, gaps, qc.read_counts(profiles.values, lens.space)
-        ).set_axis(prepared.index)
+        return self._qc(profiles, prepared, domain)
 
-    def calls(
-        self, table: TableLike, domain: str, subclones: bool = False, progress: Progress = SILENT
-    ) -> Calls:
-        """Copy number and z-scores of uncorrected coverage, against the saved controls."""
+    def copy_number(self, table: TableLike, domain: str, subclones: bool = False) -> CopyNumber:
+        """Calls on uncorrected coverage, against the saved controls."""
         if self.kind != "coverage":
             raise InputError(f"Copy number needs coverage, and this model is for '{self.kind}'.")
         corrected = self._corrected(as_profiles(table, OWNER), domain)
-        return call_table(corrected, self.panel(domain), subclones=subclones, progress=progress)
-
-    def copy_number(self, table: TableLike, domain: str, subclones: bool = False) -> CopyNumber:
-        return self.calls(table, domain, subclones).copy_number
+        return self._calls(corrected, domain, subclones, SILENT).copy_number
 
     def z_scores(self, table: TableLike, domain: str, level: str | None = None) -> pd.DataFrame:
         """Per `feature`, or for coverage per `chromosome` (its default) or `arm`."""
-        profiles, calibration = as_profiles(table, OWNER), self.calibration()
-        corrected, panel = self._corrected(profiles, domain), self.panel(domain)
-        if panel is not None and level != "feature":
-            return z_scores(corrected, panel, level=level or "chromosome")  # type: ignore[arg-type]
+        profiles = as_profiles(table, OWNER)
+        corrected = self._corrected(profiles, domain)
+        if self.panel(domain) is not None and level != "feature":
+            return call_z_scores(self._scoring(corrected, domain))[
+                checked_level(level or "chromosome")
+            ]
         if level not in (None, "feature"):
             raise InputError(f"This model has no z-scores per '{level}'. Use level='feature'.")
-        if domain not in calibration.centre:
+        if domain not in self.calibration().centre:
             raise InputError(
                 f"The model has under {MIN_ANONYMOUS} controls of '{domain}', so it does not know "
-                "that "
-                "protocol's spread and gives no z-scores per feature. Fit again with controls."
+                "that protocol's spread and gives no z-scores per feature. Fit again with controls."
             )
-        spread = np.where(calibration.spread[domain] > 0, calibration.spread[domain], np.nan)
-        return self.preparation.restore(
-            (corrected - calibration.centre[domain]) / spread, profiles, OWNER
-        )
+        return self._feature_z_scores(profiles, corrected, domain)
 
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""
         panels = self.calibration().panels
-        if (arrays := panels.get(domain) or panels.get(self.reference)) is None:
-            return None
-        return Panel.from_arrays(
-            arrays, self.preparation.features.names, self.preparation.build_name
-        )
+        return panels.get(domain) or panels.get(self.reference)
 
     @property
     def signatures(self) -> pd.DataFrame:
@@ -207,18 +230,11 @@ class Model:
 
     def weights(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Each uncorrected sample's share of each signature."""
-        names = self.signatures.index.rename(None)
-        prepared = self._prepared(as_profiles(table, OWNER), domain)
-        return pd.DataFrame(weigh(self.corrector, prepared, domain), prepared.index, names)
+        return self._weights(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def scores(self, table: TableLike, domain: str) -> pd.DataFrame:
         """The weights, a `case_score` if the fit had cases, and whether they are `verified`."""
-        weights = self.weights(table, domain)
-        if arrays := self.calibration().case_score:
-            weights["case_score"] = lasso.score(arrays, weights.to_numpy())
-        has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
-        comparable = domain not in self.uncorrected or domain in self.calibration().centre
-        return weights.assign(verified=domain not in self.unverified and (has_filter or comparable))
+        return self._scores(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def with_domain(
         self, table: TableLike, domain: str, samples: pd.DataFrame | None = None
@@ -229,35 +245,72 @@ class Model:
             raise InputError(
                 f"The model already has the domain '{domain}'. Give the batch a new name."
             )
-        profiles = as_profiles(table, OWNER)
-        sheet, _ = join_sheet({domain: profiles}, samples)
-        prepared = {domain: self.preparation.prepare(profiles, OWNER)}
-        batch = Study(
-            self.preparation, prepared, sheet, domain, self.control, has_conditions(sheet)
-        )
+        inputs, description = {domain: as_profiles(table, OWNER)}, self.description
+        batch = new_samples(self.preparation, inputs, samples, domain, description.control)
         corrector, calibration, is_verified = with_batch(
             self.corrector, self.calibration(), batch, self.reference
         )
-        unverified = self.unverified + (() if is_verified else (domain,))
-        return replace(
-            self, corrector=corrector, unverified=unverified, origin=None, _calibration=calibration
-        )
+        if not is_verified:
+            description = replace(description, unverified=(*description.unverified, domain))
+        return Model(corrector, description, calibration)
 
     def to_bytes(self) -> bytes:
-        return model_file.write(self.corrector, self.calibration(), self._description())
+        return model_file.write(self.corrector, self.description, self.calibration())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         data = self.to_bytes()
         with replacing(path) as file:
             file.write(data)
 
-    @classmethod
-    def from_bytes(cls, data: bytes, name: str) -> Model:
-        corrector, calibration, description = model_file.read(data, name)
-        return cls(corrector, **description, _calibration=calibration)
+    @staticmethod
+    def from_bytes(data: bytes, name: str) -> Model:
+        return Model(*model_file.read(data, name))
 
-    def _description(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in model_file.DESCRIPTION}
+    def _calibrate(self, progress: Progress) -> Calibration:
+        return Calibration()
+
+    def _qc(self, profiles: Profiles, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        calibration, lens = self.calibration(), self.corrector.lens
+        view = self.corrector.view(prepared, domain)
+        gaps = np.isnan(prepared.to_numpy()[:, lens.fitted])
+        inspector = qc.Inspector(
+            calibration.qc_limits, calibration.qc_domains, self.reference, lens.space
+        )
+        reads = qc.read_counts(profiles.values, lens.space)
+        return inspector.inspect(domain, view, gaps, reads).set_axis(prepared.index)
+
+    @cached_property
+    def _bins(self) -> GenomeBins:
+        return genome_bins(self.preparation)
+
+    def _scoring(self, corrected: pd.DataFrame, domain: str) -> Scoring:
+        values, people = self._bins.values(corrected), np.arange(len(corrected))
+        return Scoring(corrected.index, values, people, self._bins, self.panel(domain))
+
+    def _calls(
+        self, table: pd.DataFrame, domain: str, subclones: bool, progress: Progress
+    ) -> Calls:
+        return call(self._scoring(table, domain), self.panel(domain), subclones, progress)
+
+    def _feature_z_scores(
+        self, profiles: Profiles, corrected: pd.DataFrame, domain: str
+    ) -> pd.DataFrame:
+        centre, spread = self.calibration().centre[domain], self.calibration().spread[domain]
+        scores = (corrected - centre) / np.where(spread > 0, spread, np.nan)
+        return self.preparation.restore(scores, profiles, OWNER)
+
+    def _weights(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        names = self.signatures.index.rename(None)
+        return pd.DataFrame(self.corrector.weights(prepared, domain), prepared.index, names)
+
+    def _scores(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        weights, calibration = self._weights(prepared, domain), self.calibration()
+        if calibration.case_score:
+            weights["case_score"] = case_score.score(calibration.case_score, weights.to_numpy())
+        has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
+        comparable = domain not in self.uncorrected or domain in calibration.centre
+        is_verified = domain not in self.description.unverified and (has_filter or comparable)
+        return weights.assign(verified=is_verified)
 
     def _prepared(self, profiles: Profiles, domain: str) -> pd.DataFrame:
         if domain not in self.domains:
@@ -269,7 +322,7 @@ class Model:
         return self.preparation.prepare(profiles, OWNER)
 
     def _corrected(self, profiles: Profiles, domain: str) -> pd.DataFrame:
-        if domain in self.unverified:
+        if domain in self.description.unverified:
             raise InputError(
                 f"The filter of '{domain}' is unverified, so it gives weights and scores but no "
                 f"corrected profiles. Add the batch again with {ENOUGH_CONTROLS} controls or more."

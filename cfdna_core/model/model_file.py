@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,73 +15,125 @@ from ..data.lens import Lens
 from ..data.preparation import Preparation
 from ..errors import InputError
 from ..io.container import pack, unpacked
+from ..io.schema import (
+    ARRAY,
+    ARRAYS,
+    FLAG,
+    NUMBER,
+    SETTINGS,
+    TEXT,
+    TEXTS,
+    WHOLE,
+    Schema,
+    dict_of,
+    list_of,
+    optional,
+    record,
+    tuple_of,
+)
 from ..methods import METHODS
 from ..methods.base import Fitted
+from ..parameters import Settings
+from ..readouts.copy_number.baseline import Baseline
+from ..readouts.copy_number.panel import Panel
+from ..readouts.copy_number.regions import Norms
 from ..version import __version__
-from .calibration import Calibration
+from .calibration import Calibration, genome_bins
 from .corrector import Corrector
+from .format_1 import model_from_format_1
 
-FORMAT, VERSION = "cfDNA Bridge model", 1
-DESCRIPTION = ("reference", "settings", "reason", "control", "unverified")
+FORMAT, VERSION = "cfDNA Bridge model", 2
 
 
-def write(corrector: Corrector, calibration: Calibration, description: dict[str, Any]) -> bytes:
-    lens, fitted, preparation = corrector.lens, corrector.fitted, corrector.lens.preparation
+@dataclass(frozen=True)
+class Description:
+    """How a model came about."""
+
+    reference: str
+    settings: Settings
+    reason: str = ""  # why `auto` chose its method
+    control: str = "control"
+    unverified: tuple[str, ...] = ()  # domains whose filter is good for weights only
+
+
+DESCRIPTION = record(
+    Description, reference=TEXT, settings=SETTINGS, reason=TEXT, control=TEXT, unverified=TEXTS
+)
+FEATURES = record(Features, names=list_of(TEXT))
+PREPARATION = record(
+    Preparation,
+    kind=Schema(lambda kind: kind.name, lambda name: KINDS[name]),
+    inputs=FEATURES,
+    features=FEATURES,
+    dropped=dict_of(TEXT),
+    build=optional(TEXTS),
+    smooth=WHOLE,
+    merged_into=optional(ARRAY),
+    gc=optional(ARRAY),
+    gc_always=FLAG,
+    optional_head=WHOLE,
+)
+CORRECTOR = record(
+    Corrector,
+    method=Schema(lambda method: method.name, lambda name: METHODS[name]),
+    lens=record(Lens, preparation=PREPARATION, fitted=ARRAY, floor=ARRAY),
+    fitted=record(Fitted, corrections=dict_of(ARRAYS), shared=ARRAYS, notes=TEXTS),
+    centres=ARRAYS,
+    sex_factors=ARRAYS,
+    uncorrected=dict_of(TEXT),
+)
+
+
+def _calibration_schema(preparation: Preparation) -> Schema[Calibration]:
+    panel = record(
+        partial(_panel, preparation),
+        baseline=record(Baseline, centre=ARRAY, spread=ARRAY, count=ARRAY),
+        norms=record(Norms, centre=ARRAY, spread=ARRAY, counting=ARRAY, count=ARRAY),
+        tumour_range=tuple_of(NUMBER),
+    )
+    return record(
+        Calibration,
+        centre=ARRAYS,
+        spread=ARRAYS,
+        panels=dict_of(panel),
+        qc_domains=list_of(TEXT),
+        qc_limits=ARRAYS,
+        gc_curve=optional(ARRAY),
+        case_score=ARRAYS,
+        is_anonymous=FLAG,
+    )
+
+
+def write(corrector: Corrector, description: Description, calibration: Calibration) -> bytes:
     content = {
         "written_by": __version__,
-        "method": corrector.method.name,
-        **description,
-        "preparation": {
-            "kind": preparation.kind.name,
-            "inputs": preparation.inputs.names,
-            "features": preparation.features.names,
-            "dropped": preparation.dropped,
-            "build": preparation.build,
-            "smooth": preparation.smooth,
-            "merged_into": preparation.merged_into,
-            "gc": preparation.gc,
-            "gc_always": preparation.gc_always,
-            "optional_head": preparation.optional_head,
-        },
-        "fitted_features": lens.fitted,
-        "floor": lens.floor,
-        "centres": corrector.centres,
-        "corrections": fitted.corrections,
-        "shared": fitted.shared,
-        "sex_factors": corrector.sex_factors,
-        "uncorrected": corrector.uncorrected,
-        "notes": fitted.notes,
-        "calibration": vars(calibration),
+        "description": DESCRIPTION.dump(description),
+        "corrector": CORRECTOR.dump(corrector),
+        "calibration": _calibration_schema(corrector.lens.preparation).dump(calibration),
     }
     return pack(FORMAT, VERSION, content)
 
 
-def read(data: bytes, name: str) -> tuple[Corrector, Calibration, dict[str, Any]]:
+def read(data: bytes, name: str) -> tuple[Corrector, Description, Calibration]:
     with unpacked(data, name, FORMAT, VERSION) as content:
-        if content["method"] not in METHODS:
+        if content["format_version"] == 1:
+            content = model_from_format_1(content)
+        if (method := content["corrector"]["method"]) not in METHODS:
             raise InputError(
-                f"'{name}' uses the method '{content['method']}', which this cfDNA Bridge lacks. "
+                f"'{name}' uses the method '{method}', which this cfDNA Bridge lacks. "
                 "Upgrade cfDNA Bridge."
             )
-        saved = content["preparation"]
-        parsed = {
-            "kind": KINDS[saved["kind"]],
-            "inputs": Features(saved["inputs"]),
-            "features": Features(saved["features"]),
-            "build": tuple(saved["build"]) if saved["build"] else None,
-        }
-        corrector = Corrector(
-            METHODS[content["method"]],
-            Lens(Preparation(**saved | parsed), content["fitted_features"], content["floor"]),
-            Fitted(content["corrections"], content["shared"], notes=tuple(content["notes"])),
-            content["centres"],
-            content["sex_factors"],
-            content["uncorrected"],
-        )
+        corrector = CORRECTOR.load(content["corrector"])
         _require_working(corrector)
-        description = {key: content[key] for key in DESCRIPTION}
-        description["unverified"] = tuple(description["unverified"])
-        return corrector, Calibration(**content["calibration"]), description
+        calibration = _calibration_schema(corrector.lens.preparation).load(content["calibration"])
+        return corrector, DESCRIPTION.load(content["description"]), calibration
+
+
+def _panel(preparation: Preparation, **parts: Any) -> Panel:
+    panel = Panel(genome_bins(preparation), **parts)
+    if not panel.fits_its_bins():
+        raise ValueError("The panel's arrays do not fit its bins.")
+    return panel
 
 
 def _require_working(corrector: Corrector) -> None:

@@ -12,12 +12,12 @@ from ..evaluation import embedding
 from ..lazy import cached_property
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical, quantiles
-from .calibration import Origin
 from .checking import STAGES
+from .fitted import FittedModel
 
-MOST_POINTS = 1500
-MOST_CELLS = 20_000_000
-MOST_IN_PLAN = 100
+MOST_POINTS = 1500  # more would bury one another, and slow t-SNE down
+MOST_CELLS = 20_000_000  # 160 MB for each stage
+MOST_IN_PLAN = 100  # leaves each cell of the heatmap a few pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,12 @@ class Plan:
 class Views:
     """Fitted samples are shown as a refit without them corrects them, so nothing is flattered."""
 
-    origin: Origin
+    model: FittedModel
 
     @cached_property
     def rows(self) -> dict[str, np.ndarray]:
         """The positions shown in each domain: all, or an equal number drawn at random."""
-        study, rng = self.origin.study, np.random.default_rng(self.origin.recipe.seed)
+        study, rng = self.model.study, np.random.default_rng(self.model.recipe.seed)
         most = max(min(MOST_POINTS, MOST_CELLS // len(study.preparation.features)), 100)
         rows = {}
         for done, domain in enumerate(sorted(study.tables, key=lambda d: len(study.tables[d]))):
@@ -57,12 +57,12 @@ class Views:
     @cached_property
     def samples(self) -> pd.DataFrame:
         """The sheet of the samples shown, with their `domain`."""
-        sheets = self.origin.study.samples
+        sheets = self.model.study.samples
         return pd.concat([sheets[d].iloc[rows].assign(domain=d) for d, rows in self.rows.items()])
 
     @property
     def subset_note(self) -> str:
-        total = sum(map(len, self.origin.study.tables.values()))
+        total = sum(map(len, self.model.study.tables.values()))
         shown = len(self.samples)
         return f"Showing {shown:,} of {total:,} samples, drawn at random." if shown < total else ""
 
@@ -88,7 +88,7 @@ class Views:
         points = {}
         for stage in self.stages:
             scores, _ = embedding.principal_scores(np.vstack(self._values(stage)), self._spread)
-            points[stage] = embedding.tsne(scores, self.origin.recipe.seed)
+            points[stage] = embedding.tsne(scores, self.model.recipe.seed)
         return Embedding(points, dict.fromkeys(STAGES, ("t-SNE 1", "t-SNE 2")))
 
     @property
@@ -106,17 +106,17 @@ class Views:
     @cached_property
     def bias(self) -> dict[str, pd.DataFrame]:
         """By corrected domain: what the correction took out, as a ratio or as a difference."""
-        found, is_ratio = {}, self.origin.study.preparation.kind.link == "log"
-        for domain in self.origin.corrector.fitted.corrections:
+        found, is_ratio = {}, self.model.study.preparation.kind.link == "log"
+        for domain in self.model.corrector.fitted.corrections:
             before, after = (
                 tables[domain].iloc[self.rows[domain]]
-                for tables in (self.origin.study.tables, self.origin.corrected)
+                for tables in (self.model.study.tables, self.model.corrected)
             )
             found[domain] = band(before / after.where(after > 0) if is_ratio else before - after)
         return found
 
     def plans(self, domain: str) -> dict[str, Plan]:
-        study = self.origin.study
+        study = self.model.study
         match, names = match_for(study, domain, override=True), (domain, study.reference)
         paired = [rows[:MOST_IN_PLAN] for rows in (match.paired_source, match.paired_reference)]
         rows = [
@@ -126,9 +126,7 @@ class Views:
         plans, pairs = {}, len(paired[0])
         for stage, tables in self.stages.items():
             frames = [tables[name].iloc[chosen] for name, chosen in zip(names, rows)]
-            sides = [
-                self.origin.corrector.view(*each) / self._spread for each in zip(frames, names)
-            ]
+            sides = [self.model.corrector.view(*each) / self._spread for each in zip(frames, names)]
             axis = principal_directions(sides[1] - sides[1].mean(axis=0), 1)[1].sum(axis=0)
             orders = [np.r_[:pairs, pairs + np.argsort(side[pairs:] @ axis)] for side in sides]
             mass, cost = embedding.plan_and_cost(*(side[o] for side, o in zip(sides, orders)))
@@ -139,18 +137,18 @@ class Views:
     @property
     def stages(self) -> dict[str, dict[str, pd.DataFrame]]:
         """The tables by stage; with one domain there is no after."""
-        if not self.origin.study.sources:
-            return {"before": self.origin.study.tables}
-        return dict(zip(STAGES, (self.origin.study.tables, self.origin.unseen())))
+        if not self.model.study.sources:
+            return {"before": self.model.study.tables}
+        return dict(zip(STAGES, (self.model.study.tables, self.model.unseen())))
 
     def _controls(self, domain: str) -> np.ndarray:
         """The controls shown, or everybody where there are none."""
         rows = self.rows[domain]
-        is_control = self.origin.study.is_control(domain)[rows]
+        is_control = self.model.study.is_control(domain)[rows]
         return rows[is_control] if is_control.any() else rows
 
     def _values(self, stage: str) -> list[np.ndarray]:
-        tables, view = self.stages[stage], self.origin.corrector.view
+        tables, view = self.stages[stage], self.model.corrector.view
         return [view(tables[domain].iloc[rows], domain) for domain, rows in self.rows.items()]
 
     @cached_property

@@ -41,6 +41,7 @@ DAGIP = Method(
     fit=fit,
     apply=apply,
     min_samples=5,
+    learns_from_cases=lambda settings: settings["match_conditions"],
     diagnostics=(
         Diagnostic(
             "losses",

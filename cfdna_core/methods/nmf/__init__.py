@@ -80,6 +80,7 @@ BNMF = Method(
     kinds=("lengths", "motifs"),
     has_signatures=True,
     diagnostics=DIAGNOSTICS,
+    learns_from_cases=lambda settings: not settings["anchor"],
     candidates=(Candidate(20, suits=_has_lengths),),
     citation=CITATION,
 )
@@ -92,6 +93,7 @@ SFNMF = Method(
     kinds=("lengths",),
     has_signatures=True,
     diagnostics=DIAGNOSTICS,
+    learns_from_cases=lambda settings: not settings["anchor"],
     candidates=(Candidate(10, suits=_has_lengths, is_safe_untried=True),),
     citation=CITATION,
 )

@@ -18,6 +18,7 @@ from .scoring import prepare_scoring
 from .tumour_model import COPIES, NEUTRAL, SUBCLONAL, TumourModel
 
 EVENTS = {1: "loss", 2: "neutral", 3: "gain", 4: "amplification", 5: "amplification"}
+BY_SAMPLE = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +73,12 @@ class CopyNumber:
     def of(self, sample: object) -> CopyNumber:
         """One sample's calls."""
         row = [row_of(self.states.index, sample)]
-        by_sample = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios")
-        return replace(self, **{name: getattr(self, name).iloc[row] for name in by_sample})
+        return replace(self, **{name: getattr(self, name).iloc[row] for name in BY_SAMPLE})
+
+    @classmethod
+    def joined(cls, parts: list[CopyNumber], ids: pd.Index) -> CopyNumber:
+        pooled = {name: pd.concat([getattr(part, name) for part in parts]) for name in BY_SAMPLE}
+        return replace(parts[0], **{name: rows.loc[ids] for name, rows in pooled.items()})
 
     def summary(self) -> pd.DataFrame:
         """One row per sample, for display and download."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ...data.features import Features
-from ...errors import InputError, counted, listing
+from ...errors import InputError, listing
 from ...numerics.robust import median
 from ...progress import SILENT, Progress
 from .baseline import Baseline, SortedControls, noise_of
@@ -44,31 +43,15 @@ class Panel:
     def detection_limit(self) -> float:
         return max(self.tumour_range[1], STATED_LIMIT)
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            **{f"bin_{name}": array for name, array in vars(self.baseline).items()},
-            **{f"region_{name}": array for name, array in vars(self.norms).items()},
-            "tumour_range": np.array(self.tumour_range),
-        }
-
-    @classmethod
-    def from_arrays(
-        cls, arrays: Mapping[str, np.ndarray], feature_names: Iterable[str], build: str | None
-    ) -> Panel:
-        grid = GenomeBins(Features(feature_names), build)
-        per_bin, per_region = (1, len(grid.bins)), (2, len(Regions(grid).names))
-        shapes = {
-            **{"bin_centre": per_bin, "bin_spread": per_bin, "bin_count": (1, 1)},
-            **{f"region_{name}": per_region for name in ("centre", "spread", "counting", "count")},
-            "tumour_range": (3,),
-        }
-        if wrong := [name for name in shapes if np.shape(arrays.get(name, ())) != shapes[name]]:
-            raise InputError(
-                f"The saved panel is damaged: {listing(wrong)} does not fit its bins. "
-                "Fit and save the model again."
-            )
-        parts = [np.asarray(arrays[name], float) for name in shapes]
-        return cls(grid, Baseline(*parts[:3]), Norms(*parts[3:7]), tuple(parts[7].tolist()))
+    def fits_its_bins(self) -> bool:
+        per_bin, per_region = (1, len(self.grid.bins)), (2, len(Regions(self.grid).names))
+        baseline, norms = self.baseline, self.norms
+        return (
+            baseline.centre.shape == baseline.spread.shape == per_bin
+            and baseline.count.shape == (1, 1)
+            and all(array.shape == per_region for array in vars(norms).values())
+            and len(self.tumour_range) == 3
+        )
 
     def baseline_for(self, people: np.ndarray) -> Baseline:
         return self.baseline
@@ -128,11 +111,6 @@ class Controls:
     """The controls themselves. They answer as a `Panel` does, less each sample's own donor."""
 
     def __init__(self, controls: Scoring, progress: Progress = SILENT) -> None:
-        if (count := len(np.unique(controls.people))) < MIN_CONTROLS:
-            raise InputError(
-                f"The panel has controls from {counted(count, 'donor')}, and needs "
-                f"{MIN_CONTROLS}. Add controls."
-            )
         progress(0, "Building the panel")
         self._members = controls = controls.at_most(MAX_CONTROLS)
         grid, two_copies = controls.grid, controls.values.copy()
@@ -145,16 +123,21 @@ class Controls:
         measures = replace(controls, normals=self).measures(regions, progress)
         self._terms = regions.contributions(measures, controls.people)
 
-    def summarise(self, progress: Progress = SILENT) -> Panel:
-        """The panel that can be saved. It takes a copy-number fit of the controls."""
+    def summarise(self, progress: Progress = SILENT, like: Panel | None = None) -> Panel:
+        """The panel that can be saved. Its detection limit takes a copy-number fit of the
+        controls, unless it is to be that of the panel that this one is `like`."""
+        extent = like.tumour_range if like else self._tumour_range(progress)
+        norms = Norms.from_sums(self._terms.sum(axis=1))
+        return Panel(self._members.grid, self.baseline, norms, extent)
+
+    def _tumour_range(self, progress: Progress) -> tuple[float, float, float]:
         called = replace(self._members.at_most(MAX_CALLED_CONTROLS), normals=self)
         grid, found = called.grid, np.empty(len(called.ids))
         model = TumourModel(grid.autosomal_bins)
         for rows, log_ratios, own in called.blocks(progress, "Calling the controls"):
             found[rows] = model.fit(log_ratios, own.precision(grid.autosomes)).fraction
         healthy = found.max(where=found <= MAX_HEALTHY_FRACTION, initial=0)
-        extent = (float(found.min()), float(healthy), float(found.max()))
-        return Panel(grid, self.baseline, Norms.from_sums(self._terms.sum(axis=1)), extent)
+        return float(found.min()), float(healthy), float(found.max())
 
     def baseline_for(self, people: np.ndarray) -> Baseline:
         members = self._members.people
@@ -170,15 +153,14 @@ class Controls:
 
 def make_panel(
     controls: pd.DataFrame,
-    build: str | None,
-    people: np.ndarray | None = None,
+    grid: GenomeBins,
+    people: np.ndarray,
     progress: Progress = SILENT,
+    like: Panel | None = None,
 ) -> Panel:
     """Summarise prepared coverage. Rows with the same code in `people` are one donor's."""
-    grid = GenomeBins(Features(controls.columns), build)
-    codes = np.arange(len(controls)) if people is None else pd.factorize(np.asarray(people))[0]
-    members = Scoring(controls.index, grid.values(controls), codes, grid)
-    return Controls(members, progress.part(0, 0.3)).summarise(progress.part(0.3, 1))
+    members = Scoring(controls.index, grid.values(controls), people, grid)
+    return Controls(members, progress.part(0, 0.3)).summarise(progress.part(0.3, 1), like)
 
 
 def evenly(count: int, most: int) -> np.ndarray:

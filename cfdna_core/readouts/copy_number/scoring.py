@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -11,10 +9,10 @@ from ...data import sheet
 from ...data.joining import join_sheet
 from ...data.planning import CoverageOptions, plan_preparation
 from ...data.profiles import Profiles, TableLike, as_profiles
-from ...errors import InputError, listing
+from ...errors import InputError, counted, listing
 from ...progress import SILENT, Progress
 from .bins import GenomeBins, require_bins
-from .panel import Controls, Panel, Scoring
+from .panel import MIN_CONTROLS, Controls, Panel, Scoring
 
 LINKS = ["donor", "specimen"]
 OWNERS = {"table": "The table", "normals": "The panel of normals"}
@@ -49,6 +47,11 @@ def prepare_scoring(
         return Scoring(ids, values, np.arange(len(ids)), grid, None)
     controls = grid.values(prepared["normals"])
     people = _people(inputs, samples, values, controls)
+    if (count := len(np.unique(people[len(ids) :]))) < MIN_CONTROLS:
+        raise InputError(
+            f"The panel has controls from {counted(count, 'donor')}, and needs {MIN_CONTROLS}. "
+            "Add controls."
+        )
     panel = Controls(
         Scoring(prepared["normals"].index, controls, people[len(ids) :], grid),
         progress.part(0.5, 1),
@@ -66,9 +69,7 @@ def _coverage(table: TableLike, owner: str) -> Profiles:
 
 def _layout_only(profiles: Profiles) -> Profiles:
     """The table without its values, so that one sample's gaps do not change another's bins."""
-    layout = replace(profiles, table=pd.DataFrame(1.0, [0], profiles.table.columns))
-    vars(layout)["features"] = profiles.features  # already parsed
-    return layout
+    return profiles.with_table(pd.DataFrame(1.0, [0], profiles.table.columns))
 
 
 def _people(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from ...data.profiles import TableLike
 from ...errors import InputError
 from ...progress import SILENT, Progress
-from .panel import Controls, Panel, Scoring
+from .panel import Panel, Scoring
 from .regions import FEMALE, MALE, Z_LIMIT, Measures, Norms, Regions
 from .scoring import prepare_scoring
 
@@ -31,26 +30,21 @@ def z_scores(
     A healthy sample has |z| > 3 in about 0.27% of regions, whatever the size of the panel. X and
     Y are scored against controls of the sample's own sex, and are NaN where there are too few.
     """
-    if level not in ("chromosome", "arm"):
-        raise InputError(f"There is no level '{level}'. Choose 'chromosome' or 'arm'.")
-    return call_z_scores(prepare_scoring(table, normals, gc, samples))[level]
+    chosen = checked_level(level)
+    return call_z_scores(prepare_scoring(table, normals, gc, samples))[chosen]
 
 
-def call_z_scores(
-    scoring: Scoring, spread_of: Controls | None = None, progress: Progress = SILENT
-) -> dict[Level, pd.DataFrame]:
-    """Both levels. `spread_of` are controls of the samples' own protocol, if the panel is not."""
+def checked_level(name: str) -> Level:
+    if name not in get_args(Level):
+        raise InputError(f"There is no level '{name}'. Choose 'chromosome' or 'arm'.")
+    return cast(Level, name)
+
+
+def call_z_scores(scoring: Scoring, progress: Progress = SILENT) -> dict[Level, pd.DataFrame]:
+    """Both levels."""
     regions = Regions(scoring.grid)
-    measures, norms = _compared(scoring, regions, progress.part(0, 0.5))
-    deviation = measures.level - norms.centre
-    z = deviation / norms.unit(measures)
-    if spread_of is not None:
-        scoring = replace(scoring, normals=spread_of)
-        measures, norms = _compared(scoring, regions, progress.part(0.5, 1))
-        # A correction often has to leave X and Y as they were, so they take their own centre too.
-        deviation = np.where(regions.autosomal, deviation, measures.level - norms.centre)
-        own = deviation / norms.unit(measures)
-        z = np.where(np.isnan(own), z, own)
+    measures, norms = _compared(scoring, regions, progress)
+    z = (measures.level - norms.centre) / norms.unit(measures)
     scores = pd.DataFrame(z, scoring.ids, regions.names)
     return {"chromosome": scores.loc[:, ~regions.is_arm], "arm": scores.loc[:, regions.is_arm]}
 

@@ -1,0 +1,65 @@
+"""A study's folds, and the corrections fitted without each. No fit is made twice."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from ..data.lens import Lens
+from ..data.study import Rows, Study, outside
+from ..evaluation.trial import FitWithout, Trial, trial_for
+from ..lazy import cached_property
+from .corrector import Corrector, Recipe
+
+# A fit on half of a small study errs much more than the final one, and would widen the controls'
+# spread. Where the trial has fewer folds than the least, they are dealt again.
+LEAST_FOLDS, OWN_FOLDS = 3, 5
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFits:
+    """`auto`, the verdict, the comparison and the controls' summaries all draw on these."""
+
+    study: Study
+    lens: Lens
+    confounded: str
+    seed: int
+    _fits: dict[tuple[str, bytes], Corrector] = field(default_factory=dict)
+
+    @cached_property
+    def trial(self) -> Trial:
+        return trial_for(self.study, self.lens, self.confounded, self.seed)
+
+    def of(self, recipe: Recipe) -> FitWithout:
+        return partial(self._without, recipe)
+
+    def dealt_again(self) -> CrossFits:
+        """Other folds, on which a method that won on these has no advantage."""
+        return replace(self, seed=self.seed + 1, _fits={})
+
+    @cached_property
+    def fold_of(self) -> dict[str, np.ndarray]:
+        """For every sample of the study, a fold whose fit never saw its donor."""
+        # Whoever a large study's trial leaves out is in no fit, so the first fold will do.
+        by_person = np.zeros(max(codes.max() for codes in self.study.people.values()) + 1, int)
+        for number, held_out in enumerate(self._folds):
+            for domain, rows in held_out.items():
+                by_person[self.trial.study.people[domain][rows]] = number
+        return {domain: by_person[codes] for domain, codes in self.study.people.items()}
+
+    def without_fold(self, recipe: Recipe, number: int) -> Corrector:
+        return self._without(recipe, self._folds[number])
+
+    @cached_property
+    def _folds(self) -> list[Rows]:
+        first = next(iter(self.trial.dealings), [])
+        return first if len(first) >= LEAST_FOLDS else self.trial.study.folds(OWN_FOLDS, self.seed)
+
+    def _without(self, recipe: Recipe, held_out: Rows) -> Corrector:
+        what = recipe.method.name, recipe.settings, recipe.seed, sorted(recipe.leave_alone)
+        key = repr(what), np.concatenate(list(held_out.values())).tobytes()
+        if key not in self._fits:
+            self._fits[key] = recipe.refit(self.trial.study.subset(outside(held_out)), self.lens)
+        return self._fits[key]

@@ -1,0 +1,141 @@
+"""A model that still has the study that it was fitted on."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..data.matching import match_for
+from ..data.study import Rows, Study
+from ..evaluation.verdict import Verdict
+from ..lazy import cached_property
+from ..progress import SILENT, Progress
+from .calibration import Calibration, Calibrator
+from .checking import Check, Checker
+from .corrector import Corrector, Recipe
+from .cross_fits import CrossFits
+from .model import Model
+from .model_file import Description
+from .readouts import Readouts
+
+UNSEEN = -1  # in place of a fold, for someone whom the fit did not learn from
+
+
+class FittedModel(Model):
+    """It holds patient data, none of which is saved. What takes refits waits for its first use."""
+
+    def __init__(
+        self,
+        corrector: Corrector,
+        description: Description,
+        recipe: Recipe,
+        fits: CrossFits,
+        calibration: Calibration | None = None,
+        check: Check | None = None,
+    ) -> None:
+        super().__init__(corrector, description, calibration)
+        self.study: Study = fits.study
+        self.recipe, self.fits, self._check = recipe, fits, check
+        self._unseen: dict[str, pd.DataFrame] = {}
+        self._fold_models: dict[int, Model] = {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.study.notes + super().notes
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.check().verdict
+
+    def check(self, progress: Progress = SILENT) -> Check:
+        """The verdict, with the held-out scores and curves behind it."""
+        if self._check is None:
+            self._check = Checker(self.fits).check(self.recipe, self.corrector, progress)
+        return self._check
+
+    @cached_property
+    def corrected(self) -> dict[str, pd.DataFrame]:
+        """The study as `apply` corrects it, on the model's own features."""
+        return {d: self.corrector(table, d) for d, table in self.study.tables.items()}
+
+    def unseen(self, progress: Progress = SILENT) -> dict[str, pd.DataFrame]:
+        """As `corrected`, but whoever the fit learned from is corrected without her donor."""
+        if not self._unseen:
+            changed = {d: self.corrected[d].copy() for d in self.corrector.fitted.corrections}
+            for fold, _ in progress.each(self._folds, "Measuring the controls' spread"):
+                for domain, table in changed.items():
+                    if (rows := self._fold_of[domain] == fold).any():
+                        prepared = self.study.tables[domain][rows]
+                        table.iloc[rows] = self._corrector_without(fold)(prepared, domain)
+            self._unseen = self.corrected | changed
+        return self._unseen
+
+    def score_study(
+        self, domain: str, rows: np.ndarray, subclones: bool = False, progress: Progress = SILENT
+    ) -> Readouts:
+        """`score` for the study's own samples, where `rows` is true. Whoever the fit learned from
+        is scored by the model as it would have been without her fold."""
+        profiles, fold_of, parts = self.study.inputs[domain], self._fold_of[domain], []
+        for fold, part in progress.each(np.unique(fold_of[rows]).tolist(), "Scoring the samples"):
+            model = self if fold == UNSEEN else self._without(fold)
+            chosen = profiles.rows(rows & (fold_of == fold))
+            parts.append(
+                model.score(chosen, domain, subclones=subclones, before=True, progress=part)
+            )
+        return Readouts.joined(parts, profiles.table.index[rows])
+
+    def renamed(self, codes: Mapping[str, pd.Series]) -> FittedModel:
+        """The same model, with its study under other ids."""
+        twin = copy.copy(self)
+        twin.study = self.study.renamed(codes)
+        twin.corrected, twin._unseen = (
+            {domain: table.rename(index=codes[domain]) for domain, table in tables.items()}
+            for tables in (self.corrected, self.unseen())
+        )
+        return twin
+
+    def _calibrate(self, progress: Progress) -> Calibration:
+        self.unseen(progress.part(0, 0.6))
+        return self._calibrator().calibrate(progress.part(0.6, 1))
+
+    def _calibrator(self) -> Calibrator:
+        return Calibrator(self.study, self.corrector, self.unseen(), self.recipe.seed)
+
+    def _without(self, fold: int) -> Model:
+        if fold not in self._fold_models:
+            held_out = {domain: folds == fold for domain, folds in self._fold_of.items()}
+            calibration = self._calibrator().without(held_out, self.calibration())
+            corrector = self._corrector_without(fold)
+            self._fold_models[fold] = Model(corrector, self.description, calibration)
+        return self._fold_models[fold]
+
+    def _corrector_without(self, fold: int) -> Corrector:
+        if not self.corrector.fitted.corrections:
+            return self.corrector
+        return self.corrector.learned_as(self.fits.without_fold(self.recipe, fold))
+
+    @cached_property
+    def _fold_of(self) -> dict[str, np.ndarray]:
+        people, learned = self.study.people, self._learned_from()
+        donors = np.concatenate([people[domain][rows] for domain, rows in learned.items()])
+        return {
+            domain: np.where(np.isin(people[domain], donors), folds, UNSEEN)
+            for domain, folds in self.fits.fold_of.items()
+        }
+
+    @property
+    def _folds(self) -> list[int]:
+        return sorted(set(np.concatenate(list(self._fold_of.values())).tolist()) - {UNSEEN})
+
+    def _learned_from(self) -> Rows:
+        study, recipe = self.study, self.recipe
+        everybody = recipe.method.learns_from_cases(recipe.settings)
+        learned = {domain: study.is_control(domain) | everybody for domain in study.domains}
+        for domain in self.corrector.fitted.corrections.keys() - {study.reference}:
+            match = match_for(study, domain, recipe.confounded == "override")
+            learned[domain][np.union1d(match.source, match.paired_source)] = True
+            learned[study.reference][np.union1d(match.reference, match.paired_reference)] = True
+        return learned
