@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import InputFile
-from cfdna_core.project.project import SOLE, Project, Upload
+from cfdna_core import InputError, Project
+from cfdna_core.frontend import SOLE, InputFile, Upload
 
 from .examples import Example
 from .state import APPLY, FIT, Session, attempt, blank_part
@@ -57,9 +56,14 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
     # Leaving out was agreed for the files that were there, so a new bad file is asked about again.
     options = {name: value for name, value in old.options.items() if name != "skip_unreadable"}
     still_bad = tuple(problem for name, problem in rejected.items() if name not in merged)
-    _put(state, label, position, Upload(old.domain, tuple(merged.values()), options, still_bad))
+    upload = Upload(old.domain, tuple(merged.values()), options, still_bad)
+    _put(state, label, position, upload)
     state.confirmed_comparable = False
-    if UNNAMED.fullmatch(old.domain) and state.task == FIT and (name := _suggested_name(files)):
+    if (
+        UNNAMED.fullmatch(old.domain)
+        and state.task == FIT
+        and (name := _suggested_name(files, upload))
+    ):
         taken = [upload.domain for upload in state.project.parts[label].uploads]
         if name not in taken and len(state.project.parts) == 1:
             rename_domain(state, label, position, name)
@@ -136,8 +140,12 @@ def _first_free(word: str, taken: set[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _suggested_name(files: list[InputFile]) -> str:
+def _suggested_name(files: list[InputFile], upload: Upload) -> str:
+    """The name of a folder, a zip or a table of several samples. One sample's is a patient's."""
+    reading = attempt(lambda: upload.reading)
+    if isinstance(reading, InputError) or reading.profiles is None:
+        return ""
     path = PurePosixPath(files[0].name)
-    if len(path.parts) > 1:
-        return path.parts[0]
-    return path.name.partition(".")[0] if len(files) == 1 else ""
+    if len(reading.profiles.table) == 1 or (len(files) > 1 and len(path.parts) == 1):
+        return ""
+    return path.parts[0] if len(path.parts) > 1 else path.name.partition(".")[0]

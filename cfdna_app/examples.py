@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cfdna_core.io.writers import csv_bytes
-from cfdna_core.project.project import SOLE, Project, side_file
-from cfdna_core.simulation import Population, Site, simulate
+from cfdna_core import Population, Project, Site, simulate
+from cfdna_core.frontend import SOLE, csv_bytes, side_file
 
 from .launch import HOME
 

@@ -10,12 +10,20 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cfdna_core.data import sheet
-from cfdna_core.data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
-from cfdna_core.errors import InputError, counted, listing
-from cfdna_core.io.readers import ORIENTATIONS, InputFile, sheet_headers
-from cfdna_core.model.model import Model
-from cfdna_core.project.project import Upload
+from cfdna_core import InputError, Model
+from cfdna_core.frontend import (
+    BIN_SIZE,
+    COLUMNS,
+    MIN_MAPPABILITY,
+    ORIENTATIONS,
+    SMOOTH,
+    InputFile,
+    Upload,
+    counted,
+    listing,
+    sheet_headers,
+    standard_name,
+)
 
 from . import editing, widgets
 from .examples import EXAMPLES
@@ -107,7 +115,7 @@ def sample_sheet() -> None:
     side_file(
         "samples",
         "Sample sheet",
-        f"Optional. A row per sample, with any of the columns {', '.join(sheet.COLUMNS)}.",
+        f"Optional. A row per sample, with any of the columns {', '.join(COLUMNS)}.",
     )
     file = state.project.files.get("samples")
     if file is None or isinstance(headers := attempt(lambda: sheet_headers(file)), InputError):
@@ -119,10 +127,8 @@ def sample_sheet() -> None:
 
     with st.expander("Which column is which"):
         columns = st.columns(3)
-        for number, name in enumerate(sheet.COLUMNS):
-            found = next(
-                (header for header in headers if sheet.standard_name(header) == name), None
-            )
+        for number, name in enumerate(COLUMNS):
+            found = next((header for header in headers if standard_name(header) == name), None)
             with columns[number % 3]:
                 choices = {
                     "options": headers,
@@ -210,7 +216,7 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
         upload.domain if named else None,
         lambda name: editing.rename_domain(state, label, position, name or ""),
         f"model-domain-{key}",
-        options=list(dict.fromkeys(saved.domains + [upload.domain] * named)),
+        options=list(dict.fromkeys([*saved.domains, upload.domain])) if named else saved.domains,
         index=None,
         accept_new_options=takes_new,
         placeholder="Choose, or type a new batch's name" if takes_new else "Choose",
@@ -271,7 +277,7 @@ def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -
         )
     if not options.get("skip_unreadable"):
         for problem in problems[:MOST_PROBLEMS]:
-            st.error(widgets.message(problem.message))
+            st.error(text(problem.message))
     questions = {problem.option: problem.choices for problem in problems if problem.option}
     for name, choices in questions.items():
         answer = options.get(name) if options.get(name) in choices else None

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from threading import Event, Thread
 from typing import Any
 
-from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.progress import Progress
+from cfdna_core import Cancelled, InputError
+from cfdna_core.frontend import Progress
 
 ABANDONED_AFTER = 10.0  # seconds without a browser; a short break in the connection is forgiven
 

@@ -7,10 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from cfdna_core.data.study import Study
-from cfdna_core.methods import METHODS, methods_for
-from cfdna_core.model import auto
-from cfdna_core.parameters import Parameter
+from cfdna_core.frontend import Parameter, Study, method_choices
 
 from . import widgets
 from .state import session
@@ -18,10 +15,8 @@ from .state import session
 
 def method_form(label: str, study: Study, key: int) -> None:
     state = session()
-    summaries = {"auto": auto.SUMMARY} | {
-        m.name: m.summary for m in methods_for(study.preparation.kind.name)
-    }
-    if state.project.parts[label].method not in summaries:  # other data was loaded since
+    choices = method_choices(study.preparation.kind.name)
+    if state.project.parts[label].method not in choices:  # other data was loaded since
         state.change_part(label, method="auto", settings={})
     part = state.project.parts[label]
 
@@ -43,14 +38,12 @@ def method_form(label: str, study: Study, key: int) -> None:
             part.method,
             lambda name: state.change_part(label, method=name, settings={}),
             f"method-{key}",
-            options=list(summaries),
-            captions=[widgets.text(summary) for summary in summaries.values()],
-            format_func=lambda name: (
-                f"**{widgets.text(name)}**" + " :blue-badge[recommended]" * (name == "auto")
-            ),
+            options=list(choices),
+            captions=[widgets.text(summary) for summary, _ in choices.values()],
+            format_func=_title,
             label_visibility="collapsed",
         )
-    parameters = METHODS[part.method].parameters if part.method in METHODS else ()
+    parameters = choices[part.method][1]
     with right.container(border=True):
         st.markdown(f"**Settings of {widgets.text(part.method)}**")
         fields([each for each in parameters if not each.advanced])
@@ -59,3 +52,8 @@ def method_form(label: str, study: Study, key: int) -> None:
         if rare := [each for each in parameters if each.advanced]:
             with st.expander("Rarely needed"):
                 fields(rare)
+
+
+def _title(method: str) -> str:
+    badge = " :blue-badge[recommended]" if method == "auto" else ""
+    return f"**{widgets.text(method)}**{badge}"

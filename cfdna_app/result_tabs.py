@@ -2,106 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from itertools import islice
+from typing import Any
 
 import streamlit as st
 
-from cfdna_core.errors import InputError
-from cfdna_core.project.run import ANALYSES, Run
-from cfdna_core.project.screening import Screening
-from cfdna_core.report import clinical, exhibits, patients, weekly
+from cfdna_core import ANALYSES, Analysis
+from cfdna_core.frontend import Run, Tab, slides, tabs
 
 from . import widgets
-from .state import attempt, session
+from .state import session
 from .widgets import show, text
 
-STARTS_ITSELF_UP_TO = 1000  # samples
+STARTS_ITSELF_UP_TO = 1000  # samples; a quick analysis of more takes over ten seconds
 
 
-def verdict(run: Run, label: str, details: bool = True) -> None:
-    result = run.results[label]
-    found, reason = result.check.verdict, result.model.reason or f"Method: {result.model.method}."
-    widgets.banner(found.grade, found.headline, [*found.lines, reason] if details else [])
-
-
-def tabs(run: Run, label: str) -> None:
-    drawers: dict[str, Callable[[Run, str], None]] = {
-        "Overview": _overview,
-        "t-SNE": _tsne,
-        "Profiles": lambda run, label: show(exhibits.profile_plots(run.results[label]), label),
-    }
-    if run.results[label].study.sources:
-        drawers["Transport plan"] = lambda run, label: show(
-            exhibits.transport(run.results[label]), label
-        )
-    if run.results[label].signature_model or label in run.suited("signatures"):
-        drawers["Signatures"] = _signatures
-    if label in run.suited("copy_number"):
-        drawers["Copy number"] = _copy_number
-    drawers["Patient"] = _patient
-    if "detection" in run.available:
-        drawers["Detection"] = _detection
-    if label in run.suited("comparison"):
-        drawers["Compare methods"] = _comparison
-    for tab, draw in zip(st.tabs(list(drawers), key="tab", on_change="rerun"), drawers.values()):
-        if tab.open:
-            with tab:
-                draw(run, label)
+def details(run: Run, label: str) -> None:
+    widgets.banner(*run.banner(label))
+    shown = tabs(run, label)
+    panes = st.tabs([text(tab.title) for tab in shown], key="tab", on_change="rerun")
+    for pane, tab in zip(panes, shown):
+        if pane.open:
+            with pane:
+                _draw(run, label, tab)
+    if notes := run.results[label].model.notes:
+        st.info(widgets.bullets(notes))
 
 
 def presentation(run: Run, label: str) -> None:
     """Large plots and plain captions, with no settings."""
-    result = run.results[label]
-    verdict(run, label, details=False)
-    if label in run.suited("copy_number") and result.calls is None:
-        _offer(run, "copy_number", by_itself=True)
-    slides: dict[str, Callable[[], exhibits.Exhibits]] = {
-        "The protocols before and after": lambda: exhibits.pca(result)
-    }
-    for heading, patient in patients.telling_patients(result).items():
-        slides[heading] = partial(patients.telling_exhibits, result, *patient)
-    if result.signature_model is not None:
-        slides["Signatures"] = lambda: islice(clinical.signatures(result), 1)
-    if run.detection is not None:
-        slides["Finding cancer"] = lambda: islice(clinical.detection(run), 1)
-    for tab, (heading, slide) in zip(
-        st.tabs(list(map(text, slides)), key="slide", on_change="rerun"), slides.items()
-    ):
-        if tab.open:
-            with tab:
-                show(slide(), label, heading, large=True)
+    grade, headline, _ = run.banner(label)
+    widgets.banner(grade, headline)
+    for name in run.available:
+        analysis = ANALYSES[name]
+        if analysis.is_quick and not analysis.variant_of and label in run.suited(name):
+            _offer(run, analysis)
+    shown = slides(run, label)
+    panes = st.tabs(list(map(text, shown)), key="slide", on_change="rerun")
+    for pane, (heading, slide) in zip(panes, shown.items()):
+        if pane.open:
+            with pane:
+                show(slide, label, heading, *run.analyses, large=True)
 
 
-def screening(outcome: Screening) -> None:
-    widgets.banner(outcome.grade, outcome.headline, outcome.remarks)
-    overview, patient = st.tabs(["Samples", "Patient"], key="screening-tab", on_change="rerun")
-    with overview:
-        for domain in outcome.batches:
-            show(weekly.screened_domain(outcome, domain))
-    if patient.open:
-        with patient:
-            chosen = _pick_patient(
-                {d: list(batch.sheet.index) for d, batch in outcome.batches.items()}
-            )
-            show(weekly.screened_patient(outcome, *chosen), *chosen)
-
-
-def _overview(run: Run, label: str) -> None:
-    result = run.results[label]
-    colouring = _colouring(run, label)
-    show(exhibits.pca(result, *colouring), label, *colouring)
-    show(exhibits.qq(result), label)
-    show(exhibits.own_scores(result), label)
-    widgets.table(result.status())
-    if result.model.notes:
-        st.info(widgets.bullets(result.model.notes))
-
-
-def _tsne(run: Run, label: str) -> None:
-    colouring = _colouring(run, label)
-    show(exhibits.tsne(run.results[label], *colouring), label, *colouring)
+def _draw(run: Run, label: str, tab: Tab) -> None:
+    for analysis in tab.analyses:
+        (_switch if analysis.variant_of else _offer)(run, analysis)
+    answers: tuple[Any, ...] = ()
+    if tab.asks is not None:
+        answers = {"colouring": _colouring, "patient": _patient}[tab.asks](run, label)
+    show(tab.exhibits(*answers), label, tab.title, *answers, *run.analyses)
 
 
 def _colouring(run: Run, label: str) -> tuple[str, bool]:
@@ -116,74 +65,46 @@ def _colouring(run: Run, label: str) -> tuple[str, bool]:
     return colour_by, by_stage
 
 
-def _signatures(run: Run, label: str) -> None:
-    result = run.results[label]
-    if result.signature_model is None:
-        _offer(run, "signatures", by_itself=True)
-    show(clinical.signatures(result), label)
-    if label in run.suited("transfer"):
-        _offer(run, "transfer")
-    show(clinical.transfer(result), label)
-
-
-def _copy_number(run: Run, label: str) -> None:
-    result = run.results[label]
-    subclones = st.toggle("Allow subclonal states", "subclones" in run.analyses, key="subclones")
-    if _offer(run, "subclones" if subclones else "copy_number", by_itself=True):
-        show(clinical.copy_number(result), label, subclones)
-        show(clinical.every_call(result), label, subclones)
-
-
-def _patient(run: Run, label: str) -> None:
-    result = run.results[label]
-    study = result.study
-    chosen = _pick_patient(
-        {d: list(study.tables[d].index) for d in [*study.sources, study.reference]}
-    )
-    known = study.samples[chosen[0]].loc[chosen[1]]
-    st.caption(text(" · ".join(f"{name}: {value}" for name, value in known.items() if value)))
-    if isinstance(found := attempt(lambda: list(patients.patient(result, *chosen))), InputError):
-        widgets.refusal(found)
-    else:
-        show(found, label, *chosen)
-
-
-def _pick_patient(ids: dict[str, list[str]]) -> tuple[str, str]:
+def _patient(run: Run, label: str) -> tuple[str, str]:
+    study = run.results[label].study
+    domains = sorted(study.domains, key=lambda domain: domain == study.reference)
     with st.container(horizontal=True):
-        domain = st.selectbox("Domain", list(ids), key="patient-domain", persist_state="session")
-        return domain, st.selectbox("Sample", ids[domain], key="patient", persist_state="session")
+        domain = st.selectbox("Domain", domains, key="patient-domain", persist_state="session")
+        ids = list(study.tables[domain].index)
+        sample = st.selectbox("Sample", ids, key="patient", persist_state="session")
+    known = study.samples[domain].loc[sample]
+    st.caption(text(" · ".join(f"{name}: {value}" for name, value in known.items() if value)))
+    return domain, sample
 
 
-def _detection(run: Run, label: str) -> None:
-    _offer(run, "detection")
-    show(clinical.detection(run))
+def _switch(run: Run, variant: Analysis) -> None:
+    """It shows what the results hold, so a switch whose job is cancelled springs back."""
+    state = session()
+    widgets.bound(
+        st.toggle,
+        text(variant.title),
+        variant.name in run.analyses,
+        lambda on: state.analyse(variant if on else ANALYSES[variant.variant_of]),
+        variant.name,
+        disabled=state.job is not None,
+    )
 
 
-def _comparison(run: Run, label: str) -> None:
-    _offer(run, "comparison")
-    show(exhibits.comparison(run.results[label]), label)
-
-
-def _offer(run: Run, name: str, by_itself: bool = False) -> bool:
-    """Whether an analysis is done; if not, a button for it. Quick ones start unasked."""
-    state, title = session(), ANALYSES[name]
-    if name in run.analyses:
-        return True
-    samples = max(sum(map(len, study.tables.values())) for study in run.studies.values())
-    if (
-        by_itself
-        and samples <= STARTS_ITSELF_UP_TO
-        and name not in state.tried
-        and state.job is None
-    ):
-        state.tried.add(name)
-        state.analyse(name, title)
+def _offer(run: Run, analysis: Analysis) -> None:
+    """A button for an analysis that is not done. Quick ones start unasked."""
+    state = session()
+    if run.is_done(analysis.name):
+        return
+    samples = max(sum(map(len, result.study.tables.values())) for result in run.results.values())
+    is_quick = analysis.is_quick and samples <= STARTS_ITSELF_UP_TO
+    if is_quick and analysis.name not in state.tried and state.job is None:
+        state.tried.add(analysis.name)
+        state.analyse(analysis)
         st.rerun()
     st.button(
-        f"Run: {title.lower()}",
+        text(f"Run: {analysis.title.lower()}"),
         on_click=state.analyse,
-        args=(name, title),
+        args=(analysis,),
         type="primary",
         disabled=state.job is not None,
     )
-    return False

@@ -6,13 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from cfdna_core.data.kinds import KINDS
-from cfdna_core.data.matching import CONFOUNDED, find_matches
-from cfdna_core.data.study import Study
-from cfdna_core.errors import ConfoundingError, InputError, counted
-from cfdna_core.plots.profiles import preview
-from cfdna_core.plots.theme import colours_for
-from cfdna_core.project import advice
+from cfdna_core import ConfoundingError, InputError
+from cfdna_core.frontend import CONFOUNDED, KINDS, Study, advice, counted, find_matches, preview
 
 from . import editing, widgets
 from .state import attempt, session
@@ -23,7 +18,7 @@ CONFOUNDED_WORDS = {
     "keep": "Keep them, marked as uncorrected",
     "override": "Override: treat all their samples as comparable with the controls",
 }
-MOST_IDS_LISTED = 5000
+MOST_IDS_LISTED = 5000  # a longer list stalls the browser; further ids can be typed
 
 
 def choices() -> None:
@@ -105,19 +100,13 @@ def summary(studies: dict[str, Study]) -> None:
             preparation = study.preparation
             facts = [preparation.kind.description, counted(len(preparation.features), "feature")]
             facts += [preparation.build[0]] if preparation.build else []
-            facts += ["corrected for GC"] * any(map(preparation.corrects_gc, study.inputs.values()))
+            facts += ["corrected for GC"] if study.is_gc_corrected else []
             st.markdown(f"**{text(label.capitalize())}**: {text(', '.join(facts))}")
             widgets.table(advice.overview(study))
             if study.notes:
                 st.info(widgets.bullets(study.notes))
         with right:
-            draw = partial(
-                preview,
-                study.tables,
-                preparation.features,
-                preparation.kind,
-                colours_for(study.domains),
-            )
+            draw = partial(preview, study)
             widgets.chart(
                 state.remember(("preview", label, state.project.data_key), draw), ("preview", label)
             )

@@ -11,19 +11,15 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from cfdna_core.data.study import Study
-from cfdna_core.errors import InputError
-from cfdna_core.progress import Progress
-from cfdna_core.project.project import SOLE, Project, ProjectPart, Upload
-from cfdna_core.project.project_file import Outcome, project_from_bytes, run_project
-from cfdna_core.project.run import Run
+from cfdna_core import Analysis, InputError, Project, run_project
+from cfdna_core.frontend import SOLE, Progress, ProjectPart, Run, Study, Upload, project_from_bytes
 
 from . import server
 from .job import Job
 
 Value = TypeVar("Value")
 FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a project")
-MOST_REMEMBERED = 60
+MOST_REMEMBERED = 60  # figures: every tab of a run, and a dozen patients
 
 
 def blank_part(*domains: str) -> ProjectPart:
@@ -35,7 +31,7 @@ class Session:
     project: Project = field(default_factory=lambda: Project({SOLE: blank_part()}))
     task: str = FIT
     confirmed_comparable: bool = False
-    outcome: Outcome | None = None
+    outcome: Run | None = None
     job: Job | None = None
     error: InputError | None = None  # of the last job
     drops: int = 0  # in the uploaders' keys, so that each empties once its files are taken
@@ -45,7 +41,7 @@ class Session:
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
-    def fresh_outcome(self) -> Outcome | None:
+    def fresh_outcome(self) -> Run | None:
         """The results, unless the inputs or choices have changed since."""
         is_fresh = self.outcome is not None and self.outcome.project.key == self.project.key
         return self.outcome if is_fresh else None
@@ -77,9 +73,9 @@ class Session:
         self.cancel()
         self._start("Opening the project", partial(project_from_bytes, data, name))
 
-    def analyse(self, name: str, title: str) -> None:
-        if isinstance(run := self.fresh_outcome, Run):
-            self._start(title, partial(run.analyse, name), analysing=True)
+    def analyse(self, analysis: Analysis) -> None:
+        if (run := self.fresh_outcome) is not None:
+            self._start(analysis.title, partial(run.analyse, analysis.name), analysing=True)
 
     def cancel(self) -> None:
         if self.job is not None:

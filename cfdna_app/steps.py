@@ -6,8 +6,6 @@ from typing import NoReturn
 
 import streamlit as st
 
-from cfdna_core.project.project_file import Outcome
-
 from .launch import HOME
 from .state import session
 
@@ -60,7 +58,7 @@ def send_back(name: str, why: str) -> NoReturn:
     st.stop()
 
 
-def require_outcome() -> Outcome:
+def require_outcome() -> Run:
     state = session()
     if state.job is not None and not state.analysing:
         st.stop()

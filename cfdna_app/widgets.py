@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from cfdna_core.errors import ConfoundingError, InputError
-from cfdna_core.parameters import Parameter
-from cfdna_core.plots.theme import CONFIG
-from cfdna_core.report.exhibits import Exhibit, headed
+from cfdna_core import ConfoundingError, Exhibit, InputError
+from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed
 
 from .state import attempt, session
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, icons and arrows even in escaped text; an invisible joiner stops it.
 TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
-KEYWORDS = re.compile(r" \((control|confounded='\w+')\)| To go on without, set .*")
-OPTION = re.compile(r"Set (\w+)= \(--\w+\) to")
-MOST_ROWS = 5000
+MOST_ROWS = 5000  # each is sent to the browser at every click
 
 
 def text(value: object) -> str:
@@ -30,25 +27,19 @@ def text(value: object) -> str:
     return PUNCTUATION.sub(r"\\\g<0>", joined)
 
 
-def message(refused: object) -> str:
-    """A refusal without its Python keywords and flags, for which the app has widgets."""
-    return text(KEYWORDS.sub("", OPTION.sub(r"Choose the \1:", str(refused))))
-
-
 def bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {text(line)}" for line in lines)
 
 
 def refusal(error: InputError) -> None:
-    if isinstance(error, ConfoundingError):
-        st.error(message(error.message), icon=":material/front_hand:")
+    icon = "front_hand" if isinstance(error, ConfoundingError) else "error"
+    st.error(text(error.message), icon=f":material/{icon}:")
+    if error.table is not None:
         table(error.table)
-    else:
-        st.error(message(error), icon=":material/error:")
 
 
 def table(frame: pd.DataFrame) -> None:
-    shown = frame.head(MOST_ROWS).reset_index(allow_duplicates=True)
+    shown = frame.head(MOST_ROWS).reset_index(drop=not has_labels(frame), allow_duplicates=True)
     shown.columns = [
         f"{name} " if repeated else str(name)
         for name, repeated in zip(shown, shown.columns.duplicated())
@@ -61,19 +52,21 @@ def table(frame: pd.DataFrame) -> None:
 
 
 def show(exhibits: Iterable[Exhibit], *about: Hashable, large: bool = False) -> None:
-    """Lay out exhibits. Each is built once for its title and whatever else it is `about`."""
+    """Lay out exhibits. Each is built once for its key and whatever else it is `about`."""
     for exhibit in exhibits:
+        key = (exhibit.key, *about)
         (st.subheader if large else st.markdown)(f"**{text(exhibit.title)}**")
         with st.spinner("Drawing"):
-            built = session().remember((exhibit.title, *about), lambda: attempt(exhibit.build))  # noqa: B023
+            built = session().remember(key, partial(attempt, exhibit.build))
         if isinstance(built, InputError):
-            st.info(text(built))
+            st.info(text(built.message))
             continue
         if isinstance(built, pd.DataFrame):
             table(headed(built))
         else:
-            chart(built, (exhibit.title, *about), large)
-        (st.markdown if large else st.caption)(text(exhibit.caption))
+            chart(built, key, large)
+        if exhibit.caption:
+            (st.markdown if large else st.caption)(text(exhibit.caption))
 
 
 def chart(figure: Any, key: Hashable, large: bool = False) -> None:

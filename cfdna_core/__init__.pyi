@@ -16,10 +16,13 @@ from .model.fit import fit as fit
 from .model.model import Model as Model
 from .model.model import load_model as load_model
 from .model.transfer import validate_transfer as validate_transfer
+from .project.analyses import ANALYSES as ANALYSES
+from .project.analysis import Analysis as Analysis
+from .project.analysis import Exhibit as Exhibit
 from .project.project import Project as Project
 from .project.project_file import open_project as open_project
-from .project.project_file import run_project as run_project
 from .project.project_file import save_project as save_project
+from .project.run import run_project as run_project
 from .readouts.copy_number.calling import copy_number as copy_number
 from .readouts.copy_number.z_scores import fetal_fraction as fetal_fraction
 from .readouts.copy_number.z_scores import z_scores as z_scores

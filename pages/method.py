@@ -5,8 +5,8 @@ import streamlit as st
 from cfdna_app import editing, intake, review, steps, widgets
 from cfdna_app.method_form import method_form
 from cfdna_app.state import APPLY, FIT, session
-from cfdna_core.errors import InputError
-from cfdna_core.model.fit import SEED
+from cfdna_core import InputError
+from cfdna_core.frontend import SEED
 
 state = session()
 steps.heading("Choose a method")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from cfdna_app import editing, intake, review, steps, widgets
 from cfdna_app.state import APPLY, OPEN, TASKS, session
-from cfdna_core.errors import InputError
+from cfdna_core import InputError
 
 state = session()
 steps.heading("Upload profiles")

@@ -36,6 +36,7 @@ def parser() -> Parser:
     apply.add_argument(
         "--readouts", metavar="DIR", help="also write QC, z-scores, copy number or weights"
     )
+    apply.add_argument("--subclones", action="store_true", help="allow subclonal copy number")
     apply.add_argument("--samples", metavar="SHEET", help="runs, and a new batch's controls")
     apply.add_argument(
         "--new-batch", action="store_true", help="NMF: learn this new domain's filter"
@@ -92,7 +93,7 @@ def _fitting(command: Parser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="also run copy_number, subclones, detection, signatures or transfer",
+        help="also run an analysis, such as copy_number, subclones, detection, signatures or transfer",
     )
     add(
         "--layout",

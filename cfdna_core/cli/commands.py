@@ -16,19 +16,30 @@ import pandas as pd
 from ..data.features import Features
 from ..data.joining import domain_labels
 from ..data.profiles import Profiles
+from ..data.sheet import rows_for, standardise
 from ..errors import InputError, counted, listing
 from ..io.container import DAMAGE, read_bytes, replacing, require_format
 from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
+from ..io.schema import Schema
 from ..io.writers import csv_bytes
 from ..methods import METHODS
 from ..model import auto
 from ..model.model import Model, load_model
-from ..project.project import ROLES, SOLE, Choices, Project, ProjectPart, Upload, digest, side_file
-from ..project.project_file import Outcome, project_from_bytes, run_project, save_project
-from ..project.run import Run, fit_project
-from ..project.screening import screen
+from ..project.project import (
+    ROLES,
+    SOLE,
+    Choices,
+    Project,
+    ProjectPart,
+    Upload,
+    digest,
+    project_schema,
+    side_file,
+)
+from ..project.project_file import project_from_bytes, save_project
+from ..project.run import Run, run_project
 from ..report import record
-from ..report.downloads import RECORD, Form, downloads
+from ..report.downloads import FORM, RECORD, Form, downloads
 from .writing import require_free, write_folder
 
 READING = ("orientation", "column", "worksheet", "decimal", "skip_unreadable")
@@ -46,7 +57,7 @@ def correct(options: Namespace, analyses: Iterable[str] = ()) -> None:
     folder = Path(options.out)
     planned = [folder / name for name in (RECORD, "model.cfdna", "corrected")]
     require_free([*planned, *map(Path, filter(None, [options.project]))], options.overwrite)
-    run = fit_project(_project(options))
+    run = run_project(_project(options))
     run.analyse_all([*analyses, *options.analysis])
     form = Form(options.layout, options.report or options.coded_ids, options.coded_ids)
     _deliver(run, form, options)
@@ -78,7 +89,8 @@ def repeat(options: Namespace) -> None:
     try:
         content = json.loads(data)
         require_format(content, options.record, record.FORMAT, record.VERSION)
-        project, form = Project.described(content["project"], find), Form(**content["form"])
+        project = project_schema(Schema(digest, find)).load(content["project"])
+        form = FORM.load(content["form"])
         analyses = list(content["analyses"])
     except InputError:
         raise
@@ -86,10 +98,9 @@ def repeat(options: Namespace) -> None:
         raise InputError(
             f"'{options.record}' is damaged, or not a run.json. Use another copy."
         ) from error
-    outcome = run_project(project)
-    if isinstance(outcome, Run):
-        outcome.analyse_all(analyses)
-    _deliver(outcome, form, options)
+    run = run_project(project)
+    run.analyse_all(analyses)
+    _deliver(run, form, options)
 
 
 def apply(options: Namespace) -> None:
@@ -175,20 +186,16 @@ def _project(options: Namespace) -> Project:
     return project
 
 
-def _deliver(outcome: Outcome, form: Form, options: Namespace) -> None:
-    write_folder(downloads(outcome, form), Path(options.out), options.overwrite)
-    if outcome.project.is_simulated:
+def _deliver(run: Run, form: Form, options: Namespace) -> None:
+    write_folder(downloads(run, form), Path(options.out), options.overwrite)
+    if run.project.is_simulated:
         print("These data are simulated.")
-    for result in outcome.results.values() if isinstance(outcome, Run) else []:
-        _tell(
-            [
-                *(note for each in result.study.inputs.values() for note in each.notes),
-                *result.model.notes,
-            ]
-        )
-        model = result.model
-        print(f"Kind: {model.kind}. Method: {model.method}. {model.reason}".strip())
-        print(result.check.verdict)
+    for label, result in run.results.items():
+        model, (_, headline, lines) = result.model, run.banner(label)
+        _tell(note for each in result.study.inputs.values() for note in each.notes)
+        _tell(model.notes)
+        print(f"Kind: {model.kind}. Method: {model.method}.")
+        print(f"{headline}.", *lines, sep="\n")
     print(f"Wrote {options.out}.")
 
 
@@ -197,9 +204,14 @@ def _applied(
 ) -> dict[Path, pd.DataFrame]:
     domain, tables = options.domain, {}
     if options.readouts:
-        batch = screen(model, chunk, domain, sheet)
-        corrected, qc = batch.corrected, batch.qc
-        tables = {Path(options.readouts, f"{name}.csv"): t for name, t in batch.readouts().items()}
+        readouts = model.score(chunk, domain, subclones=options.subclones)
+        corrected, qc, named = readouts.corrected, readouts.qc, readouts.tables()
+        if corrected is not None:
+            corrected = model.preparation.restore(corrected, chunk, "The table")
+        if qc is not None and sheet is not None and "run" in sheet:
+            rows = rows_for(standardise(sheet), domain, qc.index, model.domains)
+            named["qc"] = qc.assign(run=rows["run"])
+        tables = {Path(options.readouts, f"{name}.csv"): table for name, table in named.items()}
     else:
         corrected = model.apply(chunk, domain)
         qc = model.qc(chunk, domain) if domain in model.calibration().qc_domains else None

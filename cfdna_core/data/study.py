@@ -51,6 +51,10 @@ class Study:
         """The domains other than the reference."""
         return [domain for domain in self.tables if domain != self.reference]
 
+    @property
+    def is_gc_corrected(self) -> bool:
+        return any(map(self.preparation.corrects_gc, self.inputs.values()))
+
     def column(self, domain: str, name: str) -> np.ndarray:
         rows = self.samples[domain]
         return rows[name].to_numpy(object) if name in rows else np.full(len(rows), "", object)

@@ -21,7 +21,7 @@ from .. import limits
 from ..errors import InputError
 
 HEADER = "header.json"
-MAX_HEADER_BYTES = 256 * 1024**2
+MAX_HEADER_BYTES = 256 * 1024**2  # the names of a million features fit several times over
 # What reading a damaged file, or building objects from one, can raise.
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, AssertionError),
@@ -36,7 +36,8 @@ def pack(what: str, version: int, content: dict[str, Any]) -> bytes:
     def encode(item: Any) -> Any:
         if isinstance(item, pd.DataFrame):
             columns = [item.iloc[:, position].to_numpy() for position in range(item.shape[1])]
-            labels = {"index": item.index.tolist(), "name": item.index.name}
+            levels = list(item.index.names) if item.index.nlevels > 1 else item.index.name
+            labels = {"index": item.index.tolist(), "name": levels}
             return {"$frame": labels | {"names": item.columns.tolist(), "columns": columns}}
         if isinstance(item, np.generic) or (isinstance(item, np.ndarray) and item.dtype == object):
             return item.tolist()
@@ -139,7 +140,11 @@ def _decode(item: dict[str, Any], archive: zipfile.ZipFile) -> Any:
         case {"$array": [str(name)]}:
             return _array(_member(archive, name))
         case {"$frame": {"index": index, "name": name, "names": names, "columns": columns}}:
-            frame = pd.DataFrame(dict(enumerate(columns)), pd.Index(index, name=name))
+            if isinstance(name, list):
+                labels = pd.MultiIndex.from_tuples(map(tuple, index), names=name)
+            else:
+                labels = pd.Index(index, name=name)
+            frame = pd.DataFrame(dict(enumerate(columns)), labels)
             return frame.set_axis(names, axis=1)
     return item
 

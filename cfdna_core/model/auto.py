@@ -12,7 +12,7 @@ from ..evaluation.scores import offset_left, standard_error
 from ..evaluation.trial import Evidence
 from ..evaluation.verdict import biology_of
 from ..methods import methods_for
-from ..parameters import Settings, resolve
+from ..parameters import Parameter, Settings, resolve
 from ..progress import SILENT, Progress
 from .corrector import Recipe, recipe_for
 from .cross_fits import CrossFits
@@ -171,3 +171,9 @@ def named_or_chosen(fits: CrossFits, method: str, settings: Settings, progress: 
         return Choice(recipe_for(method, kind, settings, fits.confounded, fits.seed), "", fits)
     resolve((), settings, "auto")
     return choose(fits, progress)
+
+
+def method_choices(kind: str) -> dict[str, tuple[str, tuple[Parameter, ...]]]:
+    """The summary and the settings of `auto` and of each method that suits the kind."""
+    own = {method.name: (method.summary, method.parameters) for method in methods_for(kind)}
+    return {"auto": (SUMMARY, ()), **own}

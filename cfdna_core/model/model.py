@@ -101,6 +101,14 @@ class Model:
         """How this correction does on unseen samples."""
         raise InputError("A verdict needs the fitted samples, which a saved model lacks. Refit.")
 
+    def require_domain(self, domain: str) -> None:
+        if domain not in self.domains:
+            takes_new = self.corrector.method.has_signatures
+            raise InputError(
+                f"The model has no domain '{domain}'. Choose from {listing(self.domains, 20)}.",
+                "Or add it with with_domain (--new-batch)." if takes_new else "",
+            )
+
     def remarks_on(self, domain: str) -> list[str]:
         """What to tell whoever applies the model to this domain."""
         if domain not in self.uncorrected:
@@ -313,12 +321,7 @@ class Model:
         return weights.assign(verified=is_verified)
 
     def _prepared(self, profiles: Profiles, domain: str) -> pd.DataFrame:
-        if domain not in self.domains:
-            remedy = ", or add it with with_domain" if self.corrector.method.has_signatures else ""
-            raise InputError(
-                f"The model has no domain '{domain}'. Choose from "
-                f"{listing(self.domains, 20)}{remedy}."
-            )
+        self.require_domain(domain)
         return self.preparation.prepare(profiles, OWNER)
 
     def _corrected(self, profiles: Profiles, domain: str) -> pd.DataFrame:

@@ -53,9 +53,11 @@ class Readouts:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Tables indexed by sample id, by the name of their file."""
-        tables = {"qc": self.qc, "z_scores": self.z_scores, "weights": self._with_qc(self.weights)}
+        tables = {"qc": self.qc, "z_scores": self.z_scores}
+        if self.weights is not None:
+            tables["weights"] = self.with_qc(self.weights)
         if self.calls is not None:
-            tables["copy_number"] = self._with_qc(self.calls.summary())
+            tables["copy_number"] = self.with_qc(self.calls.summary())
             tables["segments"] = self.calls.copy_number.segments.set_index("sample_id")
         return {
             name: table.rename_axis("sample_id")
@@ -63,8 +65,8 @@ class Readouts:
             if table is not None
         }
 
-    def _with_qc(self, table: pd.DataFrame | None) -> pd.DataFrame | None:
+    def with_qc(self, table: pd.DataFrame) -> pd.DataFrame:
         """A result must not travel without the QC status of its sample."""
-        if table is None or self.qc is None:
+        if self.qc is None:
             return table
-        return self.qc[["status"]].add_prefix("qc_").join(table)
+        return self.qc[["status"]].add_prefix("qc_").join(table).rename_axis("sample_id")

@@ -1,1 +1,5 @@
-"""Plotly figures of results, shared by the app and the report."""
+"""Figures, from results. Each module loads on first use: plotly is slow, and `correct` needs none."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -30,6 +31,19 @@ from ..io.readers import (
     read_sheet,
 )
 from ..io.readers.files import Sources
+from ..io.schema import (
+    FLAG,
+    NUMBER,
+    SETTINGS,
+    TEXT,
+    WHOLE,
+    Schema,
+    dict_of,
+    list_of,
+    optional,
+    record,
+    tuple_of,
+)
 from ..lazy import cached_property
 from ..methods import METHODS
 from ..model.model import Model
@@ -38,6 +52,7 @@ from ..parameters import Settings
 SOLE = "profiles"  # the label of a project's only kind
 ROLES = ("samples", "gc", "mappability", "blacklist", "model")
 SIMULATED_PREFIX = "sim-"
+_DIGESTS = WeakKeyDictionary[InputFile, str]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +90,6 @@ class Upload:
         twin = copy.copy(self)
         object.__setattr__(twin, "domain", domain)
         return twin
-
-    @cached_property
-    def digests(self) -> list[dict[str, str]]:
-        return [digest(file) for file in self.files]
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,52 +212,20 @@ class Project:
         """The simulator's ids say so, wherever its files are taken."""
         return any(sample.startswith(SIMULATED_PREFIX) for sample in self.sample_ids)
 
-    def describe(self, file_entry: Callable[[InputFile], Any] | None = None) -> dict[str, Any]:
-        """The project as JSON, with each file as its name and checksum, or as `file_entry` says."""
-        return {
-            "choices": asdict(self.choices),
-            "files": {
-                role: (file_entry or digest)(self.files[role])
-                for role in ROLES
-                if role in self.files
-            },
-            "parts": {
-                label: {
-                    "kind": self.parts[label].kind,
-                    "method": self.parts[label].method,
-                    "settings": self.parts[label].settings,
-                    "uploads": [
-                        {
-                            "domain": upload.domain,
-                            "options": upload.options,
-                            "files": list(map(file_entry, upload.files))
-                            if file_entry
-                            else upload.digests,
-                            "rejected": [[p.name, p.message] for p in upload.rejected],
-                        }
-                        for upload in self.uploads(label)
-                    ],
-                }
-                for label in self.labels
-            },
-        }
+    @property
+    def is_weekly(self) -> bool:
+        """Whether a saved model is applied, in place of a fit."""
+        return "model" in self.files
 
-    @classmethod
-    def described(cls, description: dict[str, Any], find: Callable[[Any], InputFile]) -> Project:
-        """The inverse of `describe`; `find` turns an entry back into its file."""
+    @property
+    def every_file(self) -> list[InputFile]:
+        uploads = (upload for label in self.labels for upload in self.uploads(label))
+        side = [self.files[role] for role in ROLES if role in self.files]
+        return [*(file for upload in uploads for file in upload.files), *side]
 
-        def upload(entry: dict[str, Any]) -> Upload:
-            rejected = tuple(UnreadFile(*problem) for problem in entry["rejected"])
-            return Upload(
-                entry["domain"], tuple(map(find, entry["files"])), entry["options"], rejected
-            )
-
-        parts = {
-            label: ProjectPart(**part | {"uploads": tuple(map(upload, part["uploads"]))})
-            for label, part in description["parts"].items()
-        }
-        files = {role: find(entry) for role, entry in description["files"].items()}
-        return cls(parts, files, Choices(**description["choices"]))
+    def describe(self) -> dict[str, Any]:
+        """The project as JSON, with each file as its name and checksum."""
+        return project_schema(Schema(digest, _not_stored)).dump(self)
 
     @cached_property
     def key(self) -> str:
@@ -291,12 +270,57 @@ class Project:
         )
 
 
+CHOICES = record(
+    Choices,
+    reference=optional(TEXT),
+    control=TEXT,
+    confounded=TEXT,
+    pair_by_id=FLAG,
+    seed=WHOLE,
+    min_mappability=NUMBER,
+    smooth=WHOLE,
+    bin_size=optional(WHOLE),
+    exclude=list_of(TEXT),
+    sheet_columns=dict_of(TEXT),
+)
+
+
+def project_schema(file: Schema[InputFile]) -> Schema[Project]:
+    """For project files and for run.json, which differ in what they keep of each file."""
+    unread = Schema(lambda each: [each.name, each.message], lambda pair: UnreadFile(*pair))
+    upload = record(
+        Upload, domain=TEXT, options=SETTINGS, files=tuple_of(file), rejected=tuple_of(unread)
+    )
+    part = record(
+        ProjectPart, kind=optional(TEXT), method=TEXT, settings=SETTINGS, uploads=tuple_of(upload)
+    )
+    whole = record(Project, choices=CHOICES, files=dict_of(file), parts=dict_of(part))
+    return Schema(lambda project: whole.dump(_without_blanks(project)), whole.load)
+
+
+def _without_blanks(project: Project) -> Project:
+    """Without empty drop zones, and with the files in one order."""
+    parts = {
+        label: replace(project.parts[label], uploads=tuple(project.uploads(label)))
+        for label in project.labels
+    }
+    files = {role: project.files[role] for role in ROLES if role in project.files}
+    return Project(parts, files, project.choices)
+
+
 def _hash(description: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(description).encode()).hexdigest()
 
 
 def digest(file: InputFile) -> dict[str, str]:
-    return {"name": file.name, "sha256": hashlib.sha256(file.data).hexdigest()}
+    # A project is described at every click, so each file is hashed once.
+    if file not in _DIGESTS:
+        _DIGESTS[file] = hashlib.sha256(file.data).hexdigest()
+    return {"name": file.name, "sha256": _DIGESTS[file]}
+
+
+def _not_stored(entry: dict[str, str]) -> InputFile:
+    raise LookupError(f"Only the checksum of '{entry['name']}' is known.")
 
 
 def side_file(path: str | Path) -> InputFile:

@@ -1,116 +1,118 @@
-"""Running a project, saving it with its results, and opening it again."""
+"""Saving a project with its results, and opening it again. docs/files.md describes the format."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
+from ..errors import InputError, listing
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..evaluation.verdict import Finding, Verdict
 from ..io.container import pack, read_bytes, replacing, unpacked
 from ..io.readers import InputFile
-from ..model.calibration import Origin
+from ..io.schema import ARRAY, BYTES, FLAG, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
 from ..model.checking import Check
 from ..model.corrector import Recipe
+from ..model.cross_fits import CrossFits
+from ..model.fitted import FittedModel
 from ..model.model import Model
 from ..progress import SILENT, Progress
-from ..readouts.detection.trials import Detection
-from ..readouts.transfer.validation import Transfer
-from .project import Project
-from .run import Result, Run, fit_project
-from .screening import Screening, screen_project
+from .analyses import ANALYSES
+from .project import Project, project_schema
+from .result import StudyResult
+from .run import ALL_KINDS, Run, run_project
 
-FORMAT, VERSION = "cfDNA Bridge project", 1
+FORMAT, VERSION = "cfDNA Bridge project", 2
 WARNING = "This file holds patient data: every uploaded profile and the sample sheet."
-# These follow from the saved model and inputs, and are quicker to redo than to store.
-REDONE = ("copy_number", "subclones", "signatures")
 
-Outcome = Run | Screening
+Content = dict[str, Any]
+
+PROJECT = project_schema(record(InputFile, name=TEXT, data=BYTES))
+FINDING = record(Finding, bias=TEXT, biology=TEXT, details=TEXTS, is_corrected=FLAG)
+CHECK = record(
+    Check,
+    verdict=record(Verdict, findings=dict_of(FINDING), remarks=TEXTS),
+    scores=FRAME,
+    qq=dict_of(dict_of(record(QQ, observed=ARRAY, permuted=ARRAY))),
+    pairing=dict_of(dict_of(record(Pairing, distances=ARRAY, r2=NUMBER))),
+)
 
 
-def run_project(project: Project, progress: Progress = SILENT) -> Outcome:
-    """Apply the project's saved model if it has one, and otherwise fit."""
-    return (screen_project if "model" in project.files else fit_project)(project, progress)
-
-
-def project_bytes(outcome: Outcome) -> bytes:
-    content: dict[str, Any] = {"warning": WARNING, "project": outcome.project.describe(vars)}
-    if isinstance(outcome, Run):
-        content |= {
-            "analyses": outcome.analyses,
-            "detection": outcome.detection and vars(outcome.detection),
-            "results": {label: _saved(result) for label, result in outcome.results.items()},
-        }
+def project_bytes(run: Run) -> bytes:
+    fits = {} if run.project.is_weekly else run.results
+    content = {
+        "warning": WARNING,
+        "project": PROJECT.dump(run.project),
+        "fits": {label: _saved(result.model) for label, result in fits.items()},
+        "analyses": run.saved_findings(),
+    }
     return pack(FORMAT, VERSION, content)
 
 
-def project_from_bytes(data: bytes, name: str, progress: Progress = SILENT) -> Outcome:
+def project_from_bytes(data: bytes, name: str, progress: Progress = SILENT) -> Run:
     with unpacked(data, name, FORMAT, VERSION) as content:
-        project = Project.described(content["project"], lambda entry: InputFile(**entry))
-        if "results" not in content:
-            return screen_project(project, progress)
-        results = {
-            label: _restored(saved, project, label, name)
-            for label, saved in content["results"].items()
-        }
-        detection = content["detection"] and Detection(**_with_tuples(content["detection"]))
-        run = Run(project, results, content["analyses"], detection)
-    run.analyse_all([each for each in run.analyses if each in REDONE], progress)
+        if content["format_version"] == 1:
+            content = _from_format_1(content)
+        if unknown := [each for each in content["analyses"] if each not in ANALYSES]:
+            raise InputError(
+                f"'{name}' holds the analysis {listing(unknown)}, which this cfDNA Bridge lacks. "
+                "Upgrade cfDNA Bridge, or register that analysis first."
+            )
+        project = PROJECT.load(content["project"])
+        if project.is_weekly:
+            run = run_project(project, progress.part(0, 0.5))
+        else:
+            fits = content["fits"].items()
+            run = Run(project, {label: _restored(fit, project, label, name) for label, fit in fits})
+        run.restore(content["analyses"], progress.part(0.5, 1))
     return run
 
 
-def save_project(outcome: Outcome, path: str | os.PathLike[str]) -> None:
+def save_project(run: Run, path: str | os.PathLike[str]) -> None:
     """Save the inputs, choices and results. The file holds patient data."""
-    data = project_bytes(outcome)
+    data = project_bytes(run)
     with replacing(path) as file:
         file.write(data)
 
 
-def open_project(path: str | os.PathLike[str]) -> Outcome:
+def open_project(path: str | os.PathLike[str]) -> Run:
     return project_from_bytes(read_bytes(path), str(path))
 
 
-def _saved(result: Result) -> dict[str, Any]:
+def _saved(model: FittedModel) -> Content:
     return {
-        "model": result.model.to_bytes(),
-        "diagnostics": result.model.diagnostics,
-        "check": asdict(result.check),
-        "comparison": result.comparison,
-        "transfer": result.transfer and vars(result.transfer),
+        "model": model.to_bytes(),
+        "diagnostics": model.diagnostics,
+        "check": CHECK.dump(model.check()),
+        "fold_seed": model.fits.seed,
     }
 
 
-def _restored(saved: dict[str, Any], project: Project, label: str, name: str) -> Result:
+def _restored(saved: Content, project: Project, label: str, name: str) -> StudyResult:
     model, choices = Model.from_bytes(saved["model"], name), project.choices
     fitted = replace(model.corrector.fitted, diagnostics=saved["diagnostics"])
     corrector = replace(model.corrector, fitted=fitted)
     recipe = Recipe(
         corrector.method, model.settings, choices.confounded, choices.seed, model.uncorrected
     )
-    origin = Origin(project.studies[label], recipe, corrector)
-    check, verdict = saved["check"], saved["check"]["verdict"]
-    findings = {
-        domain: Finding(**_with_tuples(each)) for domain, each in verdict["findings"].items()
-    }
-    curves, pairing = _rebuilt(QQ, check["qq"]), _rebuilt(Pairing, check["pairing"])
-    return Result(
-        replace(model, corrector=corrector, origin=origin),
-        Check(Verdict(findings, tuple(verdict["remarks"])), check["scores"], curves, pairing),
-        comparison=saved["comparison"],
-        transfer=saved["transfer"] and Transfer(**_with_tuples(saved["transfer"])),
+    fits = CrossFits(project.studies[label], corrector.lens, choices.confounded, saved["fold_seed"])
+    check = CHECK.load(saved["check"])
+    return StudyResult(
+        FittedModel(corrector, model.description, recipe, fits, model.calibration(), check)
     )
 
 
-def _rebuilt(build: type, by_domain: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    return {
-        domain: {stage: build(**fields) for stage, fields in stages.items()}
-        for domain, stages in by_domain.items()
-    }
-
-
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
-    }
+def _from_format_1(old: Content) -> Content:
+    results, fold_seed = old.get("results", {}), old["project"]["choices"]["seed"] + 1
+    analyses: Content = dict.fromkeys(old.get("analyses", ()))
+    for name in ("comparison", "transfer"):
+        if found := {
+            label: each[name] for label, each in results.items() if each[name] is not None
+        }:
+            analyses[name] = found
+    if old.get("detection"):
+        analyses["detection"] = {ALL_KINDS: old["detection"]}
+    fits = {label: each | {"fold_seed": fold_seed} for label, each in results.items()}
+    return {"project": old["project"], "fits": fits, "analyses": analyses}

@@ -2,225 +2,184 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-import pandas as pd
-
-from ..data.study import Study
+from ..data.study import new_samples
 from ..errors import InputError, listing
-from ..lazy import cached_property
-from ..methods.nmf import NMF
-from ..model.calibration import Origin, has_copy_number
-from ..model.checking import Check
-from ..model.fit import compare_study, fit_study
-from ..model.model import Model
-from ..model.transfer import validate_transfer
-from ..model.views import Views
+from ..io.schema import dict_of
+from ..model.fit import fit_study
 from ..progress import SILENT, Progress
-from ..readouts.copy_number.calls import StudyCaller, StudyCalls
-from ..readouts.copy_number.consistency import Consistency, consistency
-from ..readouts.detection.trials import Detection, available_schemes, detect
-from ..readouts.transfer.validation import Transfer
+from ..readouts.detection.trials import Detection
+from .analyses import ANALYSES
+from .analysis import Analysis
 from .project import Project
+from .result import Banner, Result, StudyResult, WeeklyResult
 
-ANALYSES = {
-    "comparison": "Comparison of the methods",
-    "copy_number": "Copy number of every sample",
-    "subclones": "Copy number with subclones",
-    "signatures": "Signatures of the corrected profiles",
-    "transfer": "Validation of the signatures across domains",
-    "detection": "Cancer detection",
-}
+ALL_KINDS = ""  # in place of a label, for what an analysis finds in all kinds together
 
 
-@dataclass(eq=False)
-class Result:
-    """One kind of profile. The optional fields are filled by `Run.analyse`."""
+class Finding(NamedTuple):
+    """What one analysis found in one subject."""
 
-    model: Model
-    check: Check
-    comparison: pd.DataFrame | None = None
-    calls: StudyCalls | None = None
-    consistency: Consistency | None = None
-    diagnostic_signatures: Model | None = None
-    transfer: Transfer | None = None
-
-    @property
-    def origin(self) -> Origin:
-        assert self.model.origin is not None
-        return self.model.origin
-
-    @property
-    def study(self) -> Study:
-        return self.origin.study
-
-    @cached_property
-    def views(self) -> Views:
-        return Views(self.origin)
-
-    @cached_property
-    def caller(self) -> StudyCaller:
-        return StudyCaller(self.study, self.origin.unseen())
-
-    @property
-    def signature_model(self) -> Model | None:
-        return (
-            self.model if self.model.corrector.method.has_signatures else self.diagnostic_signatures
-        )
-
-    @cached_property
-    def weights(self) -> pd.DataFrame:
-        """Every sample's signature weights, by domain and id."""
-        model = self.signature_model
-        assert model is not None and model.origin is not None
-        names, tables = model.signatures.index.rename(None), self.study.tables
-        frames = {
-            d: pd.DataFrame(w, tables[d].index, names) for d, w in model.origin.weights.items()
-        }
-        return pd.concat(frames, names=["domain", "sample_id"])
-
-    def corrected(self, domain: str) -> pd.DataFrame:
-        """What `model.apply` gives for the domain's own table."""
-        profiles = self.study.inputs[domain]
-        return self.study.preparation.restore(self.origin.corrected[domain], profiles, domain)
-
-    def status(self) -> pd.DataFrame:
-        """What happened to each domain."""
-        model, rows = self.model, {}
-        for domain, table in self.study.tables.items():
-            if domain in model.uncorrected:
-                status = f"uncorrected: {model.uncorrected[domain]}"
-            else:
-                status = "reference" if domain == model.reference else "corrected"
-            if status == "corrected" and (left := model.corrector.uncorrected_chromosomes(domain)):
-                status += f", except {' and '.join(left)}"
-            rows[domain] = {"samples": len(table), "status": status}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("domain")
+    analysis: Analysis
+    subject: Any
+    found: Any
 
 
 @dataclass(eq=False)
 class Run:
-    project: Project
-    results: dict[str, Result]  # by label
-    analyses: list[str] = field(default_factory=list)
-    detection: Detection | None = None
+    """A fit with its study, or a week's samples through a saved model."""
 
-    @cached_property
+    project: Project
+    results: dict[str, Any]  # by label: each a StudyResult, or a WeeklyResult
+    found: dict[str, dict[str, Any]] = field(default_factory=dict)  # by analysis, then by label
+    _suited: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+    @property
+    def analyses(self) -> list[str]:
+        """Those that are done."""
+        return [name for name in ANALYSES if name in self.found]
+
+    @property
     def available(self) -> list[str]:
         """The analyses that these data allow."""
         return [name for name in ANALYSES if self.suited(name)]
 
+    @property
+    def detection(self) -> Detection | None:
+        return self.found.get("detection", {}).get(ALL_KINDS)
+
+    def suited(self, name: str) -> list[str]:
+        """The labels of the subjects that an analysis suits."""
+        if name not in self._suited:
+            analysis = ANALYSES[name]
+            serves = analysis.for_new_samples if self.project.is_weekly else analysis.for_studies
+            labels = [ALL_KINDS] if analysis.all_kinds else list(self.results)
+            self._suited[name] = [x for x in labels if serves and analysis.suits(self.subject(x))]
+        return self._suited[name]
+
+    def subject(self, label: str) -> Any:
+        return self.results if label == ALL_KINDS else self.results[label]
+
     def analyse(self, name: str, progress: Progress = SILENT) -> None:
-        """Add one of `ANALYSES`, for every kind that it suits."""
+        """Add one of `available`, for every kind that it suits. It replaces its variants."""
         if name not in self.available:
             raise InputError(
                 f"The analysis '{name}' does not suit these data. Choose from "
                 f"{listing(self.available, 9) or 'none'}."
             )
-        choices = self.project.choices
-        if name == "detection":
-            refits = {label: result.origin.recipe.refit for label, result in self.results.items()}
-            self.detection = detect(self.studies, refits, seed=choices.seed, progress=progress)
-        else:
-            for label, part in progress.each(self.suited(name), ANALYSES[name]):
-                self._analyse_kind(name, label, part)
-        rival = {"copy_number": "subclones", "subclones": "copy_number"}.get(name)
-        self.analyses = [each for each in ANALYSES if each in {*self.analyses, name} - {rival}]
-
-    @property
-    def studies(self) -> dict[str, Study]:
-        return {label: result.study for label, result in self.results.items()}
-
-    def codes(self) -> pd.Series:
-        """A code for every sample, by domain and id, in an order that says nothing of the ids."""
-        everybody = pd.concat(
-            [pd.concat(s.samples)[[]] for s in self.studies.values()]
-        ).index.unique()
-        order = pd.Series(0, everybody).sample(frac=1, random_state=self.project.choices.seed).index
-        codes = pd.Series(
-            [f"S{number + 1:04d}" for number in range(len(order))], order, name="code"
-        )
-        return codes.rename_axis(["domain", "sample_id"])
-
-    def coded(self) -> Run:
-        """The same run on codes. Whatever held an id is built again, so that none can remain."""
-        codes, results = self.codes(), {}
-        for label, result in self.results.items():
-            study = result.study
-            tables, samples = (
-                {d: frame.rename(index=codes[d]) for d, frame in frames.items()}
-                for frames in (study.tables, study.samples)
-            )
-            study = replace(study, tables=tables, samples=samples, notes=())
-            origin = Origin(study, result.origin.recipe, result.origin.corrector)
-            results[label] = replace(result, model=replace(result.model, origin=origin))
-        detection = self.detection and replace(self.detection, notes=())
-        coded = Run(self.project, results, self.analyses, detection)
-        coded.analyse_all(name for name in self.analyses if name in ("copy_number", "subclones"))
-        return coded
+        self._analyse(name, self.suited(name), progress)
 
     def analyse_all(self, names: Iterable[str], progress: Progress = SILENT) -> None:
         for name, part in progress.each(list(names), "Analysing"):
             self.analyse(name, part)
 
-    def suited(self, name: str) -> list[str]:
-        """The labels of the kinds that an analysis suits."""
+    def complete(self, progress: Progress = SILENT) -> None:
+        """Add the analyses that belong to every such run."""
+        for name, part in progress.each(self.available, "Analysing"):
+            is_automatic = ANALYSES[name].is_automatic
+            labels = [label for label in self.suited(name) if is_automatic(self.subject(label))]
+            if labels and self.in_use(name) not in self.found:
+                self._analyse(name, labels, part)
 
-        def suits(result: Result) -> bool:
-            study = result.study
-            has_signatures = study.preparation.kind.name in NMF.kinds
-            if name == "comparison":
-                return not result.check.scores.empty
-            if name == "signatures":
-                return has_signatures and not result.model.corrector.method.has_signatures
-            if name == "transfer":
-                both = sum(
-                    study.is_case(d).any() and study.is_control(d).any() for d in study.tables
-                )
-                return has_signatures and bool(both >= 2)
-            return has_copy_number(study.preparation)
+    def in_use(self, name: str) -> str:
+        """The variant of an analysis that is done, or else its plain form."""
+        done = (each for each in self.found if _family(each) == _family(name))
+        return next(done, _family(name))
 
-        if name != "detection":
-            return [label for label, result in self.results.items() if suits(result)]
-        try:
-            return list(self.results) if available_schemes(self.studies) else []
-        except InputError:
-            return []
+    def is_done(self, name: str) -> bool:
+        """Whether the analysis, or a variant of it, has run on every kind that it suits."""
+        return set(self.suited(name)) <= self.found.get(self.in_use(name), {}).keys()
 
-    def _analyse_kind(self, name: str, label: str, progress: Progress) -> None:
-        result, choices, part = self.results[label], self.project.choices, self.project.parts[label]
-        study, seed = result.study, choices.seed
-        # A method that corrects nothing was never asked what to do about confounding.
-        confounded = "keep" if choices.confounded == "stop" else choices.confounded
-        if name == "comparison":
-            settings = {part.method: part.settings}
-            result.comparison = compare_study(study, None, confounded, seed, progress, settings)
-        elif name == "signatures":
-            corrected = replace(study, tables=result.origin.corrected)
-            result.diagnostic_signatures = fit_study(
-                corrected, "nmf", {}, confounded, seed, progress
-            )
-        elif name == "transfer":
-            result.transfer = validate_transfer(study, seed=seed, progress=progress)
-        else:
-            caller = result.caller
-            if name == "subclones":
-                caller = StudyCaller(study, result.origin.unseen(), subclones=True)
-            calls = caller.everybody(progress.part(0, 0.9))
-            result.consistency = consistency(study, calls, progress.part(0.9, 1))
-            result.calls = calls
+    def findings(self, label: str) -> Iterator[Finding]:
+        for name in self.analyses:
+            if label in self.found[name]:
+                yield Finding(ANALYSES[name], self.subject(label), self.found[name][label])
+
+    def banner(self, label: str) -> Banner:
+        banner = self.results[label].banner()
+        remarks = [
+            line
+            for analysis, subject, found in self.findings(label)
+            for line in analysis.remarks(subject, found)
+        ]
+        return banner._replace(lines=[*banner.lines, *remarks])
+
+    def saved_findings(self) -> dict[str, dict[str, Any] | None]:
+        """By analysis and label, as its schema saves it; None for one that is worked out again."""
+        schemas = {name: ANALYSES[name].schema for name in self.analyses}
+        return {
+            name: None if schema is None else dict_of(schema).dump(self.found[name])
+            for name, schema in schemas.items()
+        }
+
+    def restore(self, saved: dict[str, dict[str, Any] | None], progress: Progress = SILENT) -> None:
+        """The inverse of `saved_findings`."""
+        for name, part in progress.each(list(saved), "Analysing"):
+            schema, content = ANALYSES[name].schema, saved[name]
+            if schema is None or content is None:
+                self._analyse(name, self.suited(name), part)
+            else:
+                self.found[name] = dict_of(schema).load(content)
+        self.complete()
+
+    def _analyse(self, name: str, labels: list[str], progress: Progress) -> None:
+        analysis = ANALYSES[name]
+        found = {
+            label: analysis.run(self.subject(label), part)
+            for label, part in progress.each(labels, analysis.title)
+        }
+        # One assignment, since a page may be reading while this runs in the background.
+        others = {each: kept for each, kept in self.found.items() if _family(each) != _family(name)}
+        self.found = others | {name: found}
 
 
-def fit_project(project: Project, progress: Progress = SILENT) -> Run:
-    """Fit every kind, and check each on unseen samples."""
-    choices, results = project.choices, {}
+def _family(name: str) -> str:
+    return ANALYSES[name].variant_of or name
+
+
+def run_project(project: Project, progress: Progress = SILENT) -> Run:
+    """Apply the project's saved model if it has one. Otherwise fit every kind, and check each on
+    unseen samples."""
+    results = (_applied if project.is_weekly else _fitted)(project, progress.part(0, 0.9))
+    run = Run(project, results)
+    run.complete(progress.part(0.9, 1))
+    return run
+
+
+def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
+    choices, results = project.choices, dict[str, Result]()
     for label, share in progress.each(project.labels, "Preparing the profiles"):
         study, part = project.studies[label], project.parts[label]
         model = fit_study(
             study, part.method, part.settings, choices.confounded, choices.seed, share.part(0, 0.45)
         )
-        assert model.origin is not None
-        results[label] = Result(model, model.origin.check(share.part(0.45, 0.8)))
+        model.check(share.part(0.45, 0.8))
         model.calibration(share.part(0.8, 1))
-    return Run(project, results)
+        results[label] = StudyResult(model)
+    return results
+
+
+def _applied(project: Project, progress: Progress) -> dict[str, Result]:
+    """With signatures, a domain that the model lacks is taken as a new batch."""
+    if len(project.labels) != 1:
+        raise InputError("A saved model corrects one kind of profile. Load that kind alone.")
+    (label,), model, sheet = project.labels, project.model, project.sheet
+    tables = project.tables(label)
+    # A sheet left over from the fit, or about other samples, only has nothing to add.
+    if sheet is not None and not any(
+        t.table.index.isin(sheet.index).any() for t in tables.values()
+    ):
+        sheet = None
+    for domain, profiles in tables.items():
+        if domain not in model.domains and model.corrector.method.has_signatures:
+            model = model.with_domain(profiles, domain, project.sheet)
+        model.require_domain(domain)
+    study = new_samples(
+        model.preparation, tables, sheet, model.reference, model.description.control
+    )
+    result = WeeklyResult(model, study)
+    result.readouts(progress=progress)
+    return {label: result}

@@ -2,165 +2,148 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from importlib.resources import files
-from itertools import chain, count
+from itertools import count
 from typing import Any
 
 import jinja2
 import pandas as pd
+import plotly.io
 from plotly.offline import get_plotlyjs
 
 from ..errors import counted
-from ..evaluation.verdict import Verdict
 from ..plots.theme import CONFIG
-from ..project.project_file import Outcome
+from ..project.analysis import Exhibit, Exhibits
+from ..project.coding import Codes
+from ..project.headings import has_labels, headed
+from ..project.project import CHOICES, digest
 from ..project.run import Run
-from ..project.screening import Screening
-from . import clinical, exhibits, patients, record, weekly
-from .exhibits import Exhibit
+from . import record
+from .tabs import examples, patient_exhibits, tabs
 
-MOST_ROWS = 200
-MOST_PATIENTS = 12
-FIGURE_WIDTH = 940
+MOST_ROWS = 200  # about five printed pages
+MOST_PATIENTS = 12  # each has three figures, and a browser draws them all on opening
+FIGURE_WIDTH = 940  # that of page.html's body
 
-Section = tuple[str, Iterable[Exhibit]]
+Hide = Callable[[Any], Any]
 
 
-def report_html(outcome: Outcome, coded: bool = False) -> bytes:
+def report_html(run: Run, coded: bool = False) -> bytes:
     """With `coded`, sample ids become codes, and file names and notes, which may hold ids, go."""
-    content = _of_run(outcome, coded) if isinstance(outcome, Run) else _of_screening(outcome)
+    hide: Hide = _as_it_is
+    if coded:
+        codes = Codes(run)
+        run, hide = codes.coded_run(), codes.hide
     numbers = count(1)
-    rendered = [
-        (heading, [_rendered(exhibit, next(numbers)) for exhibit in shown])
-        for heading, shown in content.pop("sections")
+    sections = [
+        (hide(heading), [_rendered(exhibit, next(numbers), hide) for exhibit in shown])
+        for heading, shown in _sections(run)
     ]
+    results = run.results.values()
+    words = {
+        "verdicts": [_banner(run, label) for label in run.results],
+        "methods": record.methods_paragraphs(run),
+        "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
+    }
     template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
     )
     return template.render(
         plotly=get_plotlyjs(),
-        simulated=outcome.project.is_simulated,
+        simulated=run.project.is_simulated,
         coded=coded,
-        sections=[section for section in rendered if section[1]],
+        sections=[section for section in sections if section[1]],
+        citations=record.citations(run),
         records={
-            "Settings": _settings(outcome),
+            "Settings": hide(_settings(run)),
             "Versions": [("Software", ", ".join(map(" ".join, record.versions().items())))],
-            "Inputs and their SHA-256 checksums": _checksums(outcome, coded),
+            "Inputs and their SHA-256 checksums": _checksums(run, coded),
         },
-        **content,
+        **hide(words),
     ).encode()
 
 
-def _of_run(run: Run, coded: bool) -> dict[str, Any]:
-    shown = run.coded() if coded else run
-    several = len(run.results) > 1
-    return {
-        "verdicts": [
-            _verdict(result.check.verdict, f"{label}: " * several, result.model.reason)
-            for label, result in run.results.items()
-        ],
-        "sections": _run_sections(shown),
-        "methods": [record.methods_paragraph(result) for result in run.results.values()],
-        "citations": record.citations(run),
-        "notes": list(
-            dict.fromkeys(note for result in shown.results.values() for note in result.model.notes)
-        ),
-    }
+def _as_it_is(content: Any) -> Any:
+    return content
 
 
-def _run_sections(run: Run) -> Iterator[Section]:
+def _sections(run: Run) -> Iterator[tuple[str, Exhibits]]:
+    shared = {}
     for label, result in run.results.items():
-        suffix = f" ({label})" * (len(run.results) > 1)
-        status = Exhibit("Domains", "", result.status)
-        evidence = (exhibits.own_scores, exhibits.qq, exhibits.comparison)
-        views = (exhibits.tsne, exhibits.pca, exhibits.profile_plots, exhibits.transport)
-        yield f"Did the bias go?{suffix}", chain([status], *(each(result) for each in evidence))
-        yield f"Before and after{suffix}", chain(*(each(result) for each in views))
-        yield f"Signatures{suffix}", chain(clinical.signatures(result), clinical.transfer(result))
-        yield f"Copy number{suffix}", clinical.copy_number(result)
-        for heading, patient in patients.telling_patients(result).items():
-            yield f"Example{suffix}: {heading.lower()}", patients.telling_exhibits(result, *patient)
-    yield "Cancer detection", clinical.detection(run)
+        suffix = f" ({label})" if len(run.results) > 1 else ""
+        for tab in tabs(run, label):
+            if tab.is_for_all_kinds:
+                shared[tab.title] = tab.exhibits()
+            elif tab.asks != "patient":
+                yield tab.title + suffix, tab.exhibits()
+        if run.project.is_weekly:
+            for domain, table in result.study.tables.items():
+                for sample in table.index if len(table) <= MOST_PATIENTS else ():
+                    yield sample, patient_exhibits(run, label, domain, sample)
+        else:
+            for heading, shown in examples(run, label).items():
+                yield f"Example{suffix}: {heading[:1].lower()}{heading[1:]}", shown
+    yield from shared.items()
 
 
-def _of_screening(screening: Screening) -> dict[str, Any]:
-    model, sections = screening.model, []
-    for domain, batch in screening.batches.items():
-        sections.append((f"New samples: {domain}", weekly.screened_domain(screening, domain)))
-        if len(batch.sheet) <= MOST_PATIENTS:
-            sections += [
-                (s, weekly.screened_patient(screening, domain, s)) for s in batch.sheet.index
-            ]
-    paragraph = (
-        f"The profiles were corrected toward {model.reference} by a saved {model.method} model, "
-        "without a refit, and compared with the controls that it summarises."
-    )
-    summary = {"grade": screening.grade, "headline": screening.headline, "lines": screening.remarks}
-    return {"verdicts": [summary], "sections": sections, "methods": [paragraph]}
+def _banner(run: Run, label: str) -> dict[str, Any]:
+    grade, headline, lines = run.banner(label)
+    prefix = f"{label}: " if len(run.results) > 1 else ""
+    return {"grade": grade, "headline": prefix + headline, "lines": lines}
 
 
-def _verdict(verdict: Verdict, prefix: str, reason: str) -> dict[str, Any]:
-    lines = [*verdict.lines, *filter(None, [reason])]
-    return {"grade": verdict.grade, "headline": prefix + verdict.headline, "lines": lines}
-
-
-def _rendered(exhibit: Exhibit, number: int) -> dict[str, str]:
+def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
     built, caption = exhibit.build(), exhibit.caption
     if isinstance(built, pd.DataFrame):
         if len(built) > MOST_ROWS:
-            caption += (
-                f" The first {MOST_ROWS} of {counted(len(built), 'row')}; the downloads hold all."
-            )
-        table = exhibits.headed(built.head(MOST_ROWS)).reset_index()
-        markup, style = (
-            table.to_html(index=False, float_format=_number, na_rep="", border=0),
-            "table",
-        )
+            rows = counted(len(built), "row")
+            caption += f" The first {MOST_ROWS} of {rows}; the downloads hold all."
+        table = headed(built.head(MOST_ROWS))
+        table = hide(table.reset_index(drop=not has_labels(table), allow_duplicates=True))
+        markup = table.to_html(index=False, float_format=_number, na_rep="", border=0)
     else:
-        built.update_layout(width=FIGURE_WIDTH)
-        config = CONFIG | {"responsive": False}
-        markup = built.to_html(
-            config=config, include_plotlyjs=False, full_html=False, div_id=f"figure-{number}"
+        markup = plotly.io.to_html(
+            hide(built.update_layout(width=FIGURE_WIDTH).to_dict()),
+            config=CONFIG | {"responsive": False},
+            include_plotlyjs=False,
+            full_html=False,
+            validate=False,
+            div_id=f"figure-{number}",
         )
-        style = "plot"
-    return {"title": exhibit.title, "caption": caption, "markup": markup, "style": style}
+    style = "table" if isinstance(built, pd.DataFrame) else "plot"
+    return {
+        "title": hide(exhibit.title),
+        "caption": hide(caption),
+        "markup": markup,
+        "style": style,
+    }
 
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
-def _settings(outcome: Outcome) -> list[tuple[str, str]]:
+def _settings(run: Run) -> list[tuple[str, str]]:
     def listed(settings: dict[str, Any]) -> str:
         return ", ".join(
             f"{name}={'auto' if value is None else value}" for name, value in settings.items()
         )
 
-    choices = outcome.project.choices
-    general = {
-        k: v for k, v in vars(replace(choices, exclude=[])).items() if v not in (None, [], {})
-    }
-    rows = [("Study", listed(general | {"samples_left_out": len(choices.exclude)}))]
-    models = (
-        [r.model for r in outcome.results.values()] if isinstance(outcome, Run) else [outcome.model]
-    )
-    return rows + [(f"{m.method} on {m.kind}", listed(m.settings) or "no settings") for m in models]
+    choices = CHOICES.dump(run.project.choices)
+    choices["samples_left_out"] = len(choices.pop("exclude"))
+    given = {name: value for name, value in choices.items() if value not in (None, [], {})}
+    models = (result.model for result in run.results.values())
+    own = [(f"{m.method} on {m.kind}", listed(m.settings) or "no settings") for m in models]
+    return [("Study", listed(given)), *own]
 
 
-def _checksums(outcome: Outcome, coded: bool) -> list[tuple[str, str]]:
-    described = outcome.project.describe()
-    uploads = [upload for part in described["parts"].values() for upload in part["uploads"]]
-    entries = [
-        *(file for upload in uploads for file in upload["files"]),
-        *described["files"].values(),
-    ]
+def _checksums(run: Run, coded: bool) -> list[tuple[str, str]]:
+    inputs = run.project.every_file
     rows = [
-        (f"file {n}" if coded else file["name"], file["sha256"])
-        for n, file in enumerate(entries, 1)
+        (f"file {number}" if coded else file.name, digest(file)["sha256"])
+        for number, file in enumerate(inputs[:MOST_ROWS], 1)
     ]
-    more = [("…", f"and {len(rows) - MOST_ROWS:,} more, listed in run.json")] * (
-        len(rows) > MOST_ROWS
-    )
-    return rows[:MOST_ROWS] + more
+    if len(inputs) > MOST_ROWS:
+        rows.append(("…", f"and {len(inputs) - MOST_ROWS:,} more, listed in run.json"))
+    return rows

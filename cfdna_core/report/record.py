@@ -7,18 +7,16 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
+from ..data.study import Study
 from ..errors import counted
 from ..methods.dagip import DAGIP
-from ..project.project_file import Outcome
-from ..project.run import Result, Run
+from ..project.analyses import ANALYSES
+from ..project.result import Result, StudyResult
+from ..project.run import Run
 from ..version import __version__
 
 FORMAT, VERSION = "cfDNA Bridge run", 1
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "pot", "openTSNE", "plotly")
-ICHORCNA = (
-    "Adalsteinsson VA, et al. Scalable whole-exome sequencing of cell-free DNA reveals high "
-    "concordance with metastatic tumors. Nature Communications 2017."
-)
 
 
 def versions() -> dict[str, str]:
@@ -26,69 +24,89 @@ def versions() -> dict[str, str]:
     return own | {name: version(name) for name in LIBRARIES}
 
 
-def run_json(outcome: Outcome, form: dict[str, Any], outputs: list[str]) -> bytes:
+def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
     """Enough for `cfdna-bridge repeat`, given the input files."""
     record = {
         "format": FORMAT,
         "format_version": VERSION,
-        "project": outcome.project.describe(),
-        "analyses": outcome.analyses if isinstance(outcome, Run) else [],
+        "project": run.project.describe(),
+        "analyses": run.analyses,
         "form": form,
-        "simulated": outcome.project.is_simulated,
+        "simulated": run.project.is_simulated,
         "outputs": outputs,
         "versions": versions(),
     }
-    if isinstance(outcome, Run):
-        record["results"] = {label: _result(result) for label, result in outcome.results.items()}
+    if not run.project.is_weekly:
+        record["results"] = {label: _result(result) for label, result in run.results.items()}
     return json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
-def methods_paragraph(result: Result) -> str:
-    study, model, preparation = result.study, result.model, result.study.preparation
-    sizes = ", ".join(
-        f"{counted(len(table), 'sample')} in {d}" for d, table in study.tables.items()
-    )
-    steps = [
-        f"smoothed over {preparation.smooth} bins" * (preparation.smooth > 1),
-        "merged into wider bins" * (preparation.merged_into is not None),
-        {"median": "divided by their autosomal median", "sum": "converted to shares"}.get(
-            preparation.kind.level or "", ""
-        ),
-        "corrected for GC content by LOWESS"
-        * any(map(preparation.corrects_gc, study.inputs.values())),
-    ]
-    prepared = ", ".join(filter(None, steps))
-    learned_from = f"samples labelled '{study.control}'" if study.has_conditions else "all samples"
-    if any(len(study.pairs(domain)[0]) for domain in study.sources):
-        learned_from += " and replicate pairs"
-    sentences = [
-        f"Profiles ({preparation.kind.description}; "
-        f"{counted(len(preparation.features), 'feature')}; "
-        f"{sizes}) were {prepared + ', and ' if prepared else ''}analysed with cfDNA Bridge "
-        f"{__version__}.",
-        f"The domains were corrected toward {study.reference} by {model.method}, learned from "
-        f"{learned_from}."
-        if model.corrector.fitted.corrections
-        else "No domain was corrected.",
-        model.reason,
-        "The result was checked by cross-validation with the correction refitted in each fold and "
-        "related samples kept together, using a kernel classifier, Kolmogorov-Smirnov Q-Q plots "
-        "against label permutations, and the survival of a planted change."
-        * (not result.check.scores.empty),
-        "Copy number was called with a hidden Markov model after ichorCNA, against the reference's "
-        "controls less the sample's own donor." * (result.calls is not None),
-    ]
-    return " ".join(filter(None, sentences))
+def methods_paragraphs(run: Run) -> list[str]:
+    paragraphs = []
+    for label, result in run.results.items():
+        sentences = _of_new_samples(result) if run.project.is_weekly else _of_fit(result)
+        sentences += [finding.analysis.methods for finding in run.findings(label)]
+        paragraphs.append(" ".join(filter(None, sentences)))
+    return paragraphs
 
 
 def citations(run: Run) -> list[str]:
-    found = [DAGIP.citation]
-    for result in run.results.values():
-        found += [result.model.corrector.method.citation, ICHORCNA * (result.calls is not None)]
+    found = [] if run.project.is_weekly else [DAGIP.citation]  # the verdict's plots follow it
+    found += [result.model.corrector.method.citation for result in run.results.values()]
+    found += [ANALYSES[name].citation for name in run.analyses]
     return [citation for citation in dict.fromkeys(found) if citation]
 
 
-def _result(result: Result) -> dict[str, Any]:
+def _of_new_samples(result: Result) -> list[str]:
+    model = result.model
+    return [
+        f"The profiles went through a saved {model.method} model toward {model.reference}, without "
+        "a refit, and were compared with the controls that it summarises."
+    ]
+
+
+def _of_fit(result: StudyResult) -> list[str]:
+    study, model, preparation = result.study, result.model, result.study.preparation
+    sizes = ", ".join(f"{counted(len(t), 'sample')} in {d}" for d, t in study.tables.items())
+    features, steps = counted(len(preparation.features), "feature"), _preparation_steps(study)
+    prepared = f"{', '.join(steps)}, and " if steps else ""
+    sentences = [
+        f"Profiles ({preparation.kind.description}; {features}; {sizes}) were {prepared}analysed "
+        f"with cfDNA Bridge {__version__}."
+    ]
+    if model.corrector.fitted.corrections:
+        learned = f"samples labelled '{study.control}'" if study.has_conditions else "all samples"
+        if any(len(study.pairs(domain)[0]) for domain in study.sources):
+            learned += " and replicate pairs"
+        sentences.append(
+            f"The domains were corrected toward {study.reference} by {model.method}, learned from "
+            f"{learned}."
+        )
+    else:
+        sentences.append("No domain was corrected.")
+    sentences.append(model.reason)
+    if not result.check.scores.empty:
+        sentences.append(
+            "The result was checked by cross-validation with the correction refitted in each fold "
+            "and related samples kept together, using a kernel classifier, Kolmogorov-Smirnov Q-Q "
+            "plots against label permutations, and the survival of a planted change."
+        )
+    return sentences
+
+
+def _preparation_steps(study: Study) -> list[str]:
+    preparation = study.preparation
+    steps = {
+        f"smoothed over {preparation.smooth} bins": preparation.smooth > 1,
+        "merged into wider bins": preparation.merged_into is not None,
+        "divided by their autosomal median": preparation.kind.level == "median",
+        "converted to shares": preparation.kind.level == "sum",
+        "corrected for GC content by LOWESS": study.is_gc_corrected,
+    }
+    return [step for step, is_taken in steps.items() if is_taken]
+
+
+def _result(result: StudyResult) -> dict[str, Any]:
     model = result.model
     return {
         "kind": model.kind,

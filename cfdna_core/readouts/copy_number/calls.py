@@ -69,11 +69,6 @@ class StudyCalls:
     def stages(self, domain: str) -> dict[str, Calls]:
         return {"before": self.before[domain], "after": self.after[domain]}
 
-    def summary(self) -> pd.DataFrame:
-        """One row per sample and stage."""
-        parts = {(domain, stage): calls.summary() for domain, stage, calls in self._each()}
-        return pd.concat(parts, names=["domain", "stage"]).reset_index()
-
     def false_calls(self) -> pd.DataFrame:
         """Per domain and stage: the controls with a tumour call, those with any autosome beyond
         |z| = 3, and the share of their autosomes beyond it, which is nominally 0.27%."""

@@ -1,0 +1,24 @@
+"""The analyses of a run, in the order of their tabs. Adding one takes a file and a line here."""
+
+from __future__ import annotations
+
+from ..analysis import Analysis
+from .comparison import COMPARISON
+from .copy_number import COPY_NUMBER, SUBCLONES
+from .detection import DETECTION
+from .new_samples import NEW_SAMPLES
+from .signatures import SIGNATURES
+from .transfer import TRANSFER
+
+ANALYSES: dict[str, Analysis] = {
+    analysis.name: analysis
+    for analysis in (
+        NEW_SAMPLES,
+        SIGNATURES,
+        TRANSFER,
+        COPY_NUMBER,
+        SUBCLONES,
+        DETECTION,
+        COMPARISON,
+    )
+}

@@ -1,0 +1,92 @@
+"""One patient's calls, and which patients tell a study's story."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from .... import plots
+from ....readouts.copy_number.calls import Calls, StudyCalls
+from ....readouts.copy_number.regions import Z_LIMIT
+from ...analysis import Exhibit, Exhibits
+from ...result import Result
+from .cohort import Called
+
+
+def exhibits(
+    result: Result, found: Called | None, domain: str, sample: str, subclones: bool = False
+) -> Exhibits:
+    """Until everybody is called, this patient is called alone."""
+
+    @cache
+    def stages() -> dict[str, Calls]:
+        return (
+            found.readouts[domain] if found else result.patient(domain, sample, subclones)
+        ).stages
+
+    return _of_calls(stages, sample, result.colours[domain], result.model.panel(domain) is not None)
+
+
+def examples(result: Result, found: Called) -> dict[str, Exhibits]:
+    if (calls := found.study) is None:
+        return {}
+    shown: dict[str, Exhibits] = {}
+    for heading, (domain, sample) in telling_patients(result, calls).items():
+        after = calls.after[domain]
+        # Where no case has a tumour, as in pregnancies, only the chromosomes tell anything.
+        has_tumours = not after.copy_number.below_detection[result.study.is_case(domain)].all()
+        shown[heading] = [
+            exhibit
+            for exhibit in exhibits(result, found, domain, sample)
+            if has_tumours or not after.z_scores or exhibit.key == "chromosomes"
+        ]
+    return shown
+
+
+def telling_patients(result: Result, calls: StudyCalls) -> dict[str, tuple[str, str]]:
+    """Two patients for a demonstration, by what they show: the control whose false call was
+    largest and vanishes, and a middling tumour that stays."""
+    study, found = result.study, {}
+    for domain in reversed(calls.changed):
+        before, after = calls.stages(domain).values()
+        was, remains = before.has_finding(), after.has_finding()
+        if study.has_conditions and (vanished := study.is_control(domain) & was & ~remains).any():
+            # A boy's X and Y stand out in a healthy pregnancy, and would distract.
+            y = after.z_scores.get("chromosome", {}).get("Y", 0)
+            clear = vanished & ~(np.abs(np.asarray(y)) > Z_LIMIT)
+            sizes = before.copy_number.tumour_fraction[clear if clear.any() else vanished]
+            found["A false call vanishes"] = domain, sizes.idxmax()
+        if (kept := study.is_case(domain) & remains).any():
+            ranked = after.copy_number.tumour_fraction[kept].sort_values().index
+            sample = ranked[len(ranked) // 2]
+            condition = study.samples[domain].loc[sample, "condition"]
+            found[f"A real finding survives ({condition})"] = domain, sample
+    return found
+
+
+def _of_calls(
+    stages: Callable[[], dict[str, Calls]], sample: str, colour: str, has_panel: bool
+) -> Exhibits:
+    yield Exhibit(
+        "genome",
+        f"Genome of {sample}",
+        "Each point is a stretch of the genome. Orange is gained, blue is lost, and grey has the "
+        "normal two copies.",
+        lambda: plots.genome.genome_profile(stages(), sample),
+    )
+    if has_panel:
+        yield Exhibit(
+            "chromosomes",
+            f"Chromosomes of {sample} among the controls",
+            "Healthy people stay inside the grey band. A bar beyond it is a gain or a loss. In a "
+            "pregnancy with a boy, a low X and a high Y are normal.",
+            lambda: plots.genome.z_score_bars(stages(), sample, colour),
+        )
+    yield Exhibit(
+        "tumour_fraction",
+        f"Tumour fraction of {sample}",
+        "Inside the grey range a result is below detection.",
+        lambda: plots.genome.tumour_fraction_bars(stages(), sample, colour),
+    )

@@ -1,0 +1,115 @@
+"""Whether correction helps a classifier to find cancer, with all kinds together and each alone."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import pandas as pd
+
+from ... import plots
+from ...errors import InputError
+from ...io.schema import FRAME, TEXT, TEXTS, record
+from ...progress import Progress
+from ...readouts.detection.trials import Detection, available_schemes, detect
+from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ..result import StudyResult
+
+Results = dict[str, StudyResult]
+
+ABOUT = {
+    "detection_metrics": "AUROC, AUPR, MCC and sensitivity, with intervals.",
+    "detection_by_domain": "The same within each domain.",
+    "detection_false_positives": "Controls that the reference's detector calls positive.",
+    "detection_scores": "Every sample's held-out score.",
+}
+
+
+def suits(results: Results) -> bool:
+    try:
+        return bool(available_schemes({label: result.study for label, result in results.items()}))
+    except InputError:
+        return False
+
+
+def run(results: Results, progress: Progress) -> Detection:
+    studies = {label: result.study for label, result in results.items()}
+    refits = {label: result.model.recipe.refit for label, result in results.items()}
+    seed = next(iter(results.values())).model.recipe.seed
+    return detect(studies, refits, seed=seed, progress=progress)
+
+
+def tables(results: Results, found: Detection) -> Tables:
+    return dict(zip(ABOUT, (found.metrics, found.by_domain, found.false_positives, found.scores)))
+
+
+def exhibits(results: Results, found: Detection) -> Exhibits:
+    for scheme in found.schemes:
+        yield Exhibit(
+            f"roc/{scheme}",
+            f"ROC curves: {scheme}",
+            "Held-out samples, with the correction refitted in each fold. Nearer the top left is "
+            "better.",
+            partial(plots.detection.roc_curves, found, scheme),
+        )
+    if len(results) > 1:
+        yield Exhibit(
+            "roc_by_kind",
+            "All kinds together, and each alone",
+            "Whether the kinds add to one another.",
+            partial(plots.detection.roc_curves_by_kind, found),
+        )
+    if len(found.false_positives):
+        yield Exhibit(
+            "false_positives",
+            "Controls that the old detector calls positive",
+            "A detector trained on the reference alone meets the other protocol's healthy people. "
+            "Lower is better.",
+            partial(plots.detection.false_positives, found, next(iter(results.values())).colours),
+        )
+    yield Exhibit(
+        "detection_metrics",
+        "Detection scores",
+        " ".join(["With 95% intervals.", *found.notes]),
+        partial(_intervals, found.metrics, "metric"),
+    )
+
+
+def _intervals(table: pd.DataFrame, across: str) -> pd.DataFrame:
+    text = [
+        f"{v:.2f} ({low:.2f} to {high:.2f})"
+        for v, low, high in table[["value", "low", "high"]].to_numpy()
+    ]
+    keys = [
+        key
+        for key in ("scheme", "kinds", "classifier", "treatment")
+        if key != "kinds" or table[key].nunique() > 1
+    ]
+    cells = table.assign(text=text).pivot_table("text", keys, across, "first", sort=False)
+    return cells.fillna("").rename_axis(columns=None)
+
+
+DETECTION = Analysis(
+    "detection",
+    "Cancer detection",
+    run,
+    suits,
+    tables,
+    ABOUT,
+    exhibits,
+    schema=record(
+        Detection,
+        metrics=FRAME,
+        by_domain=FRAME,
+        curves=FRAME,
+        false_positives=FRAME,
+        scores=FRAME,
+        schemes=TEXTS,
+        kinds=TEXTS,
+        reference=TEXT,
+        notes=TEXTS,
+    ),
+    id_columns=("sample_id",),
+    all_kinds=True,
+    tab="Detection",
+    slide="Finding cancer",
+)

@@ -1,0 +1,134 @@
+"""Signatures of lengths or motifs: the method's own, or else plain NMF of the corrected profiles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ... import plots
+from ...methods.nmf import NMF
+from ...model.fit import fit_study
+from ...model.fitted import FittedModel
+from ...model.views import band
+from ...progress import Progress
+from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ..result import StudyResult
+
+MIN_FOR_COMPONENTS = 3  # controls, to span a plane
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    model: FittedModel
+    weights: pd.DataFrame  # by domain and id
+
+
+def find(result: StudyResult, progress: Progress) -> Signatures:
+    model = result.model
+    if not model.corrector.method.has_signatures:
+        corrected = replace(result.study, tables=model.corrected)
+        model = fit_study(corrected, "nmf", {}, "keep", model.recipe.seed, progress)
+    names = model.signatures.index.rename(None)
+    weights = {
+        domain: pd.DataFrame(model.corrector.weights(table, domain), table.index, names)
+        for domain, table in model.study.tables.items()
+    }
+    return Signatures(model, pd.concat(weights, names=["domain", "sample_id"]))
+
+
+def tables(result: StudyResult, found: Signatures) -> Tables:
+    filters = {"filters": found.model.filters} if found.model.corrector.method.corrects else {}
+    return {"signatures": found.model.signatures, "weights": found.weights} | filters
+
+
+def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
+    model, study, colours, draw = found.model, result.study, result.colours, plots.signatures
+    samples = pd.concat([rows.assign(domain=domain) for domain, rows in study.samples.items()])
+    weights = found.weights.droplevel("domain")
+    is_control = np.concatenate([study.is_control(domain) for domain in study.domains])
+    caption, leaning = "Every profile is a mixture of these.", None
+    if (association := model.calibration().case_score.get("association")) is not None:
+        caption += " Red goes with cases and blue with controls."
+        leaning = pd.Series(association, weights.columns)
+    yield Exhibit(
+        "signatures",
+        "Signatures",
+        caption,
+        lambda: draw.signature_curves(model.signatures, leaning),
+    )
+    if model.corrector.fitted.corrections:
+        yield Exhibit(
+            "filters",
+            "Filters",
+            "How much of each length or motif a domain yields, relative to the reference.",
+            lambda: draw.filter_curves(model.filters, colours),
+        )
+    yield Exhibit(
+        "weights_by_sample",
+        "Weights by sample",
+        "Each bar is a sample, split into its signatures.",
+        lambda: draw.weights_by_sample(weights, samples),
+    )
+    yield Exhibit(
+        "weights_by_group",
+        "Weights by condition and domain",
+        "A biological signature differs between conditions, and not between domains.",
+        lambda: draw.weights_by_group(weights, samples, colours),
+    )
+    if is_control.sum() >= MIN_FOR_COMPONENTS and weights.shape[1] > 1:
+        yield Exhibit(
+            "weights_pca",
+            "Principal components of the controls' weights",
+            "The domains overlap if the weights are free of the protocol.",
+            lambda: draw.control_weights_pca(weights[is_control], samples[is_control], colours),
+        )
+    if "rank_curve" in model.diagnostics:
+        yield Exhibit(
+            "rank_curve",
+            "Number of signatures",
+            "Chosen by held-out loss and stability across starts. The setting 'signatures' "
+            "overrides it.",
+            lambda: draw.rank_curve(model.diagnostics["rank_curve"], weights.shape[1]),
+        )
+
+
+def patient(result: StudyResult, found: Signatures | None, domain: str, sample: str) -> Exhibits:
+    if found is None:
+        return
+    reference, weights = result.study.reference, found.weights
+
+    def among_controls() -> pd.DataFrame:
+        controls = band(weights.loc[reference][result.study.controls_or_all(reference)])
+        return (
+            weights.loc[domain, sample].to_frame("patient").join(controls.add_prefix("controls_"))
+        )
+
+    yield Exhibit(
+        "weights",
+        f"Signature weights of {sample}",
+        "This patient's share of each signature, beside the middle 90% of the reference's controls.",
+        among_controls,
+    )
+
+
+SIGNATURES = Analysis(
+    "signatures",
+    "Signatures of the corrected profiles",
+    find,
+    suits=lambda result: result.model.kind in NMF.kinds,
+    tables=tables,
+    about={
+        "signatures": "The shape of each signature.",
+        "weights": "Each sample's share of each signature.",
+        "filters": "Each domain's yield relative to the reference.",
+    },
+    exhibits=exhibits,
+    schema=None,
+    is_automatic=lambda result: result.model.corrector.method.has_signatures,
+    is_quick=True,
+    tab="Signatures",
+    slide="Signatures",
+    patient=patient,
+)

@@ -1,0 +1,99 @@
+"""What there is to show of a run, by tab. The app, its presentation and the report all lay these out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any, Literal
+
+from ..model.calibration import has_copy_number
+from ..project.analyses import ANALYSES
+from ..project.analysis import Analysis, Exhibit, Exhibits
+from ..project.run import ALL_KINDS, Run
+from . import exhibits
+
+
+@dataclass(frozen=True)
+class Tab:
+    """`exhibits` takes the answers to what the tab `asks`: a sheet column to colour by and whether
+    to size by stage, which have defaults; or a patient's domain and id."""
+
+    title: str
+    exhibits: Callable[..., Exhibits]
+    asks: Literal["colouring", "patient"] | None = None
+    analyses: tuple[Analysis, ...] = ()  # which fill it once they have run
+    is_for_all_kinds: bool = False
+
+
+def tabs(run: Run, label: str) -> list[Tab]:
+    patient = Tab("Patient", partial(patient_exhibits, run, label), "patient")
+    return [*_of_fit(run, label), *_of_analyses(run, label), patient]
+
+
+def patient_exhibits(run: Run, label: str, domain: str, sample: str) -> Iterator[Exhibit]:
+    result = run.results[label]
+    if not has_copy_number(result.study.preparation):
+        yield from exhibits.patient_profile(result, domain, sample)
+    for name in run.available:
+        if name == run.in_use(name) and label in run.suited(name):
+            found = run.found.get(name, {}).get(label)
+            yield from ANALYSES[name].patient(result, found, domain, sample)
+
+
+def examples(run: Run, label: str) -> dict[str, Exhibits]:
+    """Patients who tell the study's story, by heading. If no analysis picks any, a case."""
+    found: dict[str, Exhibits] = {}
+    for analysis, subject, finding in run.findings(label):
+        found |= analysis.examples(subject, finding)
+    study = run.results[label].study
+    if found or has_copy_number(study.preparation):
+        return found
+    for domain in study.sources:
+        if len(cases := study.tables[domain].index[study.is_case(domain)]):
+            return {"A patient among the controls": patient_exhibits(run, label, domain, cases[0])}
+    return {}
+
+
+def slides(run: Run, label: str) -> dict[str, Exhibits]:
+    """The presentation of a study, by heading. New samples have none."""
+    if run.project.is_weekly:
+        return {}
+    shown = {"The protocols before and after": exhibits.pca(run.results[label])}
+    shown |= examples(run, label)
+    for analysis, subject, found in chain(run.findings(label), run.findings(ALL_KINDS)):
+        if analysis.slide:
+            shown[analysis.slide] = analysis.exhibits_of(subject, found)[:1]
+    return shown
+
+
+def _of_fit(run: Run, label: str) -> Iterator[Tab]:
+    if run.project.is_weekly:
+        return
+    result = run.results[label]
+
+    def overview(*colouring: Any) -> Exhibits:
+        return chain(exhibits.pca(result, *colouring), exhibits.evidence(result))
+
+    yield Tab("Overview", overview, "colouring")
+    yield Tab("t-SNE", partial(exhibits.tsne, result), "colouring")
+    yield Tab("Profiles", partial(exhibits.profiles, result))
+    if result.study.sources:
+        yield Tab("Transport plan", partial(exhibits.transport, result))
+
+
+def _of_analyses(run: Run, label: str) -> Iterator[Tab]:
+    by_title: dict[str, list[Analysis]] = {}
+    for analysis in (ANALYSES[name] for name in run.available):
+        if analysis.all_kinds or label in run.suited(analysis.name):
+            by_title.setdefault(analysis.tab or analysis.title, []).append(analysis)
+
+    def shown(analyses: list[Analysis]) -> Iterator[Exhibit]:
+        for analysis, subject, found in chain(run.findings(label), run.findings(ALL_KINDS)):
+            if analysis in analyses:
+                yield from analysis.exhibits_of(subject, found)
+
+    for title, analyses in by_title.items():
+        is_shared = all(analysis.all_kinds for analysis in analyses)
+        yield Tab(title, partial(shown, analyses), None, tuple(analyses), is_shared)
