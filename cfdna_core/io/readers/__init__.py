@@ -1,7 +1,11 @@
 """Reading profiles, sample sheets and annotation from the files that labs hold.
 
-files → text or excel → grid → table → by_sample or by_feature → parts → combine → Profiles.
-`formats` chooses the way through for each file, by its content.
+`files` turns paths, folders and zips into `InputFile`s. `formats` hands each to the reader that
+recognises it, which gives its `FileProfiles`, and `combine` aligns those into one `Profiles`.
+A file that is refused on the way becomes an `UnreadFile`.
+
+A table takes three steps: `delimited` or `excel` splits it into `Cells`, `table` finds the
+`HeadedTable` among them, and `by_sample` or `by_feature` reads its numbers.
 """
 
 from .files import InputFile, collect

@@ -32,7 +32,9 @@ from .table import HeadedTable
 from .tools import recognise
 from .vocabulary import find
 
-FEW_FRAGMENTS = 5
+# A histogram has run out, and was not cut, if its last row is as small as these.
+FEW_FRAGMENTS, FEW_AS_SHARE = 5, 0.01
+NEGLIGIBLE_SHARE = 1e-6  # for shares, which hide the count: one fragment in a million
 
 
 def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
@@ -44,7 +46,7 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
     numbers = NumberReader(options.decimal, counts=are_counts)
     values = numbers.read(table.body, tool.columns, table.header).T
     names = feature_names(table, numbers)
-    part = FileProfiles(
+    profiles = FileProfiles(
         table.file,
         tool.format,
         tool.ids,
@@ -62,23 +64,23 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
         },
         notes=table.notes + tool.notes,
     )
-    histogram = _histogram(table, part, numbers) if len(tool.ids) == 1 else None
+    histogram = _histogram(table, profiles, numbers) if len(tool.ids) == 1 else None
     if histogram is not None:
-        part = replace(part, features=histogram.names(histogram.lengths), kind="lengths")
+        profiles = replace(profiles, features=histogram.names(histogram.lengths), kind="lengths")
     if owner is not None and len(tool.ids) == 1:
-        return _one_row_per_sample(part, table, owner, histogram)
+        return _one_row_per_sample(profiles, table, owner, histogram)
     if len(names.unique()) < len(names):
         require_unique(names.to_pylist(), table.body, "feature")
     ends_its_line = tool.columns == [len(table.header) - 1] and table.body.separator in (",", "\t")
     if ends_its_line and not (histogram or label_rows) and tool.ids == [sample_name(table.file)]:
-        return replace(part, value_lines=table.body.lines)
-    return replace(part, histogram=histogram)
+        return replace(profiles, value_lines=table.body.lines)
+    return replace(profiles, histogram=histogram)
 
 
 def key_columns(table: HeadedTable) -> tuple[int, ...]:
     """The columns that say which feature a row is."""
     named = find(vocabulary.FEATURE, table.words)
-    return table.coordinates or table.ranges or (named or 0,)
+    return table.coordinates or table.ranges or (0 if named is None else named,)
 
 
 def feature_names(table: HeadedTable, numbers: NumberReader) -> pa.Array:
@@ -163,14 +165,16 @@ def _value_columns(table: HeadedTable, taken: list[int | None]) -> list[int]:
     return table.named_columns(columns)
 
 
-def _histogram(table: HeadedTable, part: FileProfiles, numbers: NumberReader) -> Histogram | None:
+def _histogram(
+    table: HeadedTable, profiles: FileProfiles, numbers: NumberReader
+) -> Histogram | None:
     keys = key_columns(table)
     if table.ranges:
         low, high = fragment_lengths(numbers.read(table.body, keys, table.header), table.body).T
         step = max(1, int(high[0] - low[0]) + 1)
         return Histogram(low, step=step, ranges=step > 1)
     word = table.words[keys[0]]
-    is_numbered = all(map(str.isdecimal, part.features[:50].to_pylist()))
+    is_numbered = all(map(str.isdecimal, profiles.features[:50].to_pylist()))
     is_other_feature = vocabulary.FEATURE.fullmatch(word) and not vocabulary.LENGTHS.fullmatch(word)
     if not is_numbered or (is_other_feature and not table.headless):
         return None
@@ -178,34 +182,36 @@ def _histogram(table: HeadedTable, part: FileProfiles, numbers: NumberReader) ->
     gaps = np.diff(np.unique(lengths))
     step = int(np.gcd.reduce(gaps)) if len(gaps) >= 10 else 1
     # No tool is named, so the last count has to show whether the fragments ran out there.
-    counts = part.values[0]
+    counts = profiles.values[0]
     last = counts[lengths.argmax()]
-    ran_out = last <= FEW_FRAGMENTS and last <= 0.01 * np.nansum(counts)
+    ran_out = last <= FEW_FRAGMENTS and last <= FEW_AS_SHARE * np.nansum(counts)
     if np.nansum(counts) < 101 and (counts % 1 > 0).any():  # shares or percentages
-        ran_out = last <= 1e-6 * np.nansum(counts)
+        ran_out = last <= NEGLIGIBLE_SHARE * np.nansum(counts)
     return Histogram(lengths, np.inf if ran_out else lengths.max(), step)
 
 
 def _one_row_per_sample(
-    part: FileProfiles, table: HeadedTable, owner: int, histogram: Histogram | None
+    profiles: FileProfiles, table: HeadedTable, owner: int, histogram: Histogram | None
 ) -> FileProfiles:
     require_filled(owners := table.body.column(owner), table.body, "sample id")
     rows, ids = pd.factorize(owners.to_numpy(zero_copy_only=False))
-    names = part.features.to_numpy(zero_copy_only=False)
+    names = profiles.features.to_numpy(zero_copy_only=False)
     columns = pd.factorize(names)[0]
     first = np.unique(columns, return_index=True)[1]
     require_within_limits(len(ids), len(first), f"'{table.file}'")
     if len(np.unique(rows * len(first) + columns)) < len(rows):
         require_unique(list(ids[rows] + ", " + names), table.body, "sample and feature")
     values = np.full((len(ids), len(first)), np.nan if histogram is None else 0.0)
-    values[rows, columns] = part.values[0]
+    values[rows, columns] = profiles.values[0]
+    if histogram is not None:
+        histogram = replace(histogram, lengths=histogram.lengths[first], cut=np.inf)
     return replace(
-        part,
+        profiles,
         ids=bam_names(list(ids)),
-        features=part.features.take(first),
+        features=profiles.features.take(first),
         values=values,
         named_by_file=len(ids) == 1,
-        histogram=histogram and replace(histogram, lengths=histogram.lengths[first], cut=np.inf),
-        annotation={name: track[first] for name, track in part.annotation.items()},
+        histogram=histogram,
+        annotation={name: track[first] for name, track in profiles.annotation.items()},
         info={},
     )

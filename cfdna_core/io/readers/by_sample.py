@@ -23,7 +23,7 @@ from .vocabulary import family, find
 def read_by_sample(
     first: HeadedTable, more: Iterable[Cells], options: Options
 ) -> Iterator[FileProfiles]:
-    """A part for each block of rows. The first block settles what each column is."""
+    """The profiles of each block of rows. The first block settles what each column is."""
     header = first.header
     key = _id_column(first)
     labels, features = _split_columns(first, key)

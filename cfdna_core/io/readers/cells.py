@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-TEXT = pa.large_string()
+TEXT = pa.large_string()  # with 64-bit offsets, which joined blocks can need
 ROWS = pa.large_list(TEXT)
-PER_ROW = ("starts", "widths", "reach", "filled", "lines")
+PER_ROW = ("starts", "widths", "reach", "filled", "lines")  # the fields that `rows` selects from
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Cells:
 
     file: str
     separator: str | None  # None for a worksheet
-    cells: pa.Array
-    starts: np.ndarray  # where each row starts in `cells`
+    texts: pa.Array  # of all cells, row after row
+    starts: np.ndarray  # where each row starts in `texts`
     widths: np.ndarray  # how many cells it has
     reach: np.ndarray  # how many up to its last filled one
     filled: np.ndarray  # how many are filled
@@ -31,26 +31,26 @@ class Cells:
 
     @classmethod
     def of(cls, file: str, separator: str | None, rows: pa.Array, lines: np.ndarray) -> Cells:
-        cells = pc.utf8_trim_whitespace(rows.values)
+        texts = pc.utf8_trim_whitespace(rows.values)
         edges = rows.offsets.to_numpy().astype(np.int64)
-        positions = np.flatnonzero(pc.binary_length(cells).to_numpy())
+        positions = np.flatnonzero(pc.binary_length(texts).to_numpy())
         before = np.searchsorted(positions, edges)
         reach = np.append(positions, 0)[before[1:] - 1] - edges[:-1] + 1
         filled = np.diff(before)
-        grid = cls(file, separator, cells, edges[:-1], np.diff(edges), reach, filled, lines)
-        return grid if filled.all() else grid.rows(filled > 0)
+        cells = cls(file, separator, texts, edges[:-1], np.diff(edges), reach, filled, lines)
+        return cells if filled.all() else cells.rows(filled > 0)
 
     @classmethod
-    def joined(cls, grids: Sequence[Cells]) -> Cells:
-        if len(grids) == 1:
-            return grids[0]
+    def joined(cls, blocks: Sequence[Cells]) -> Cells:
+        if len(blocks) == 1:
+            return blocks[0]
         per_row: dict[str, Any] = {
-            name: np.concatenate([getattr(g, name) for g in grids]) for name in PER_ROW
+            name: np.concatenate([getattr(block, name) for block in blocks]) for name in PER_ROW
         }
-        offsets = np.cumsum([0] + [len(grid.cells) for grid in grids[:-1]])
-        per_row["starts"] += np.repeat(offsets, [len(grid) for grid in grids])
-        cells = pa.concat_arrays([grid.cells for grid in grids])
-        return replace(grids[0], cells=cells, **per_row)
+        offsets = np.cumsum([0] + [len(block.texts) for block in blocks[:-1]])
+        per_row["starts"] += np.repeat(offsets, [len(block) for block in blocks])
+        texts = pa.concat_arrays([block.texts for block in blocks])
+        return replace(blocks[0], texts=texts, **per_row)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -66,7 +66,7 @@ class Cells:
     def row(self, number: int, most: int | None = None) -> list[str]:
         """A row up to its last filled cell."""
         count = self.reach[number] if most is None else min(most, self.reach[number])
-        return self.cells.slice(self.starts[number], count).to_pylist()
+        return self.texts.slice(self.starts[number], count).to_pylist()
 
     def column(self, number: int) -> pa.Array:
         return self.block([number])
@@ -77,8 +77,8 @@ class Cells:
         positions = (self.starts[:, None] + wanted).ravel()
         absent = (wanted >= self.widths[:, None]).ravel()
         if not absent.any():
-            return self.cells.take(positions)
-        return self.cells.take(pa.array(positions, mask=absent)).fill_null("")
+            return self.texts.take(positions)
+        return self.texts.take(pa.array(positions, mask=absent)).fill_null("")
 
     def place(self, row: int) -> str:
         return f"'{self.file}', {'line' if self.separator else 'row'} {self.lines[row]}"

@@ -1,9 +1,9 @@
-"""Aligning the parts of many files into one record."""
+"""Aligning the profiles of many files into one record."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -23,64 +23,66 @@ TOO_LONG = (
 )
 
 
-def combine(parts: list[FileProfiles], reject: Reject) -> Profiles:
+def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
     """The record of the files that agree with the majority."""
-    parts = _agreeing(parts, reject)
-    parts = _with_distinct_ids(resolve_clashes(parts), reject)
-    parts = _on_common_lengths(parts)
-    features, positions = _aligned(parts, reject)
-    parts = [part for part in parts if part in positions]
-    ids = pd.Index([sample for part in parts for sample in part.ids], dtype=str, name="sample_id")
+    files = _agreeing(files, reject)
+    files = _with_distinct_ids(resolve_clashes(files), reject)
+    files = _on_common_lengths(files)
+    features, positions = _aligned(files, reject)
+    files = [file for file in files if file in positions]
+    ids = pd.Index([sample for file in files for sample in file.ids], dtype=str, name="sample_id")
     require_within_limits(len(ids), len(features), "The input")
-    table = pd.DataFrame(_stacked(parts, positions, len(features)), ids, features, copy=False)
-    lacking = [part.file for part in parts if len(part.features) < len(features)]
-    notes = [note for part in parts for note in part.notes] + _empty_samples(table)
+    table = pd.DataFrame(_stacked(files, positions, len(features)), ids, features, copy=False)
+    lacking = [file.name for file in files if len(file.features) < len(features)]
+    notes = [note for file in files for note in file.notes] + _empty_samples(table)
     if lacking:
         notes.append(f"Features that {listing(lacking, 3)} lack are missing cells there.")
     return Profiles(
         table,
-        kind=next((part.kind for part in parts if part.kind), None),
-        log2=next((part.log2 for part in parts if part.log2 is not None), None),
-        gc_corrected=parts[0].gc_corrected,
-        truncated=any(part.histogram and part.histogram.cut < np.inf for part in parts),
-        annotation=_annotation(parts, positions, table.columns),
-        info=_info(parts, ids),
-        layout=parts[0].layout,
-        sources=tuple(Source(p.file, p.format, p.sha256, tuple(p.ids)) for p in parts),
-        notes=tuple(dict.fromkeys(notes + _cuts(parts))),
+        kind=next((file.kind for file in files if file.kind), None),
+        log2=next((file.log2 for file in files if file.log2 is not None), None),
+        gc_corrected=files[0].gc_corrected,
+        truncated=any(file.histogram and file.histogram.cut < np.inf for file in files),
+        annotation=_annotation(files, positions, table.columns),
+        info=_info(files, ids),
+        layout=files[0].layout,
+        sources=tuple(Source(f.name, f.format, f.sha256, tuple(f.ids)) for f in files),
+        notes=tuple(dict.fromkeys(notes + _cuts(files))),
     )
 
 
-def _agreeing(parts: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
-    if len(parts) == 1:
-        return parts
+def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
+    if len(files) == 1:
+        return files
     for describe in (_content, _stated_kind, _length_grid):
-        descriptions = [describe(part) for part in parts]
-        for usual, _ in Counter(filter(None, descriptions)).most_common(1):
-            example = parts[descriptions.index(usual)].file
-            for part, own in zip(parts, descriptions):
-                if own not in (None, usual):
-                    message = (
-                        f"'{part.file}' holds {own}, but '{example}' holds {usual}. Load "
-                        "together only files that were made the same way."
-                    )
-                    reject(part.file, InputError(message))
-            parts = [part for part, own in zip(parts, descriptions) if own in (None, usual)]
-    return parts
+        descriptions = [describe(file) for file in files]
+        if not any(descriptions):
+            continue
+        usual = mode(filter(None, descriptions))
+        example = files[descriptions.index(usual)].name
+        for file, own in zip(files, descriptions):
+            if own not in (None, usual):
+                message = (
+                    f"'{file.name}' holds {own}, but '{example}' holds {usual}. Load "
+                    "together only files that were made the same way."
+                )
+                reject(file.name, InputError(message))
+        files = [file for file, own in zip(files, descriptions) if own in (None, usual)]
+    return files
 
 
-def _content(part: FileProfiles) -> str:
-    family = vocabulary.family(part.features[:5].to_pylist()) or "named features"
-    scale = " as log2 ratios" if part.log2 else ", GC-corrected" if part.gc_corrected else ""
+def _content(file: FileProfiles) -> str:
+    family = vocabulary.family(file.features[:5].to_pylist()) or "named features"
+    scale = " as log2 ratios" if file.log2 else ", GC-corrected" if file.gc_corrected else ""
     return family + scale
 
 
-def _stated_kind(part: FileProfiles) -> str | None:
-    return part.kind and f"the kind '{part.kind}'"
+def _stated_kind(file: FileProfiles) -> str | None:
+    return f"the kind '{file.kind}'" if file.kind else None
 
 
-def _length_grid(part: FileProfiles) -> str | None:
-    if (histogram := part.histogram) is None:
+def _length_grid(file: FileProfiles) -> str | None:
+    if (histogram := file.histogram) is None:
         return None
     if histogram.step == 1:
         return "single lengths"
@@ -88,14 +90,15 @@ def _length_grid(part: FileProfiles) -> str | None:
     return f"{'ranges' if histogram.ranges else 'steps'} of {histogram.step} bp from {start}"
 
 
-def _with_distinct_ids(parts: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
-    kept, files = [], dict[str, str]()
-    for part in parts:
-        if repeated := [sample for sample in part.ids if sample in files]:
-            reject(part.file, repeated_sample(repeated[0], part.file, files[repeated[0]]))
+def _with_distinct_ids(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
+    kept = []
+    owners: dict[str, str] = {}  # the file of each sample
+    for file in files:
+        if repeated := [sample for sample in file.ids if sample in owners]:
+            reject(file.name, repeated_sample(repeated[0], file.name, owners[repeated[0]]))
         else:
-            files |= dict.fromkeys(part.ids, part.file)
-            kept.append(part)
+            owners |= dict.fromkeys(file.ids, file.name)
+            kept.append(file)
     return kept
 
 
@@ -105,39 +108,40 @@ def repeated_sample(sample: str, file: str, earlier: str) -> InputError:
     )
 
 
-def _on_common_lengths(parts: list[FileProfiles]) -> list[FileProfiles]:
+def _on_common_lengths(files: list[FileProfiles]) -> list[FileProfiles]:
     """Fill out sparse histograms: zero where a length is not listed, unknown past a cut."""
-    histograms = [part.histogram for part in parts if part.histogram]
+    histograms = [file.histogram for file in files if file.histogram]
     if not histograms:
-        return parts
+        return files
     listed = np.concatenate([histogram.lengths for histogram in histograms])
     listed = listed[listed <= limits.MAX_FRAGMENT_LENGTH]
     lengths = np.union1d(listed, np.arange(listed.min(), listed.max(), histograms[0].step))
     names = histograms[0].names(lengths)
 
-    def filled(part: FileProfiles) -> FileProfiles:
-        if part.histogram is None:
-            return part
-        values = np.tile(np.where(lengths > part.histogram.cut, np.nan, 0), (len(part.ids), 1))
-        kept = part.histogram.lengths <= limits.MAX_FRAGMENT_LENGTH
-        values[:, np.searchsorted(lengths, part.histogram.lengths[kept])] = part.values[:, kept]
-        notes = part.notes if kept.all() else (*part.notes, TOO_LONG)
-        return replace(part, features=names, values=values, annotation={}, notes=notes)
+    def filled(file: FileProfiles) -> FileProfiles:
+        if file.histogram is None:
+            return file
+        values = np.tile(np.where(lengths > file.histogram.cut, np.nan, 0), (len(file.ids), 1))
+        kept = file.histogram.lengths <= limits.MAX_FRAGMENT_LENGTH
+        values[:, np.searchsorted(lengths, file.histogram.lengths[kept])] = file.values[:, kept]
+        notes = file.notes if kept.all() else (*file.notes, TOO_LONG)
+        return replace(file, features=names, values=values, annotation={}, notes=notes)
 
-    return [filled(part) for part in parts]
+    return [filled(file) for file in files]
 
 
 def _aligned(
-    parts: list[FileProfiles], reject: Reject
+    files: list[FileProfiles], reject: Reject
 ) -> tuple[list[str], dict[FileProfiles, np.ndarray]]:
-    """Every feature of any file, in the commonest spelling, and where each part's stand."""
+    """Every feature of any file, in the commonest spelling, and where each file's stand."""
     groups: dict[tuple[object, ...], list[list[FileProfiles]]] = {}
-    for part in parts:
-        alike = groups.setdefault((len(part.features), part.features[-1].as_py()), [])
-        group = next((group for group in alike if group[0].features.equals(part.features)), None)
+    for file in files:
+        alike = groups.setdefault((len(file.features), file.features[-1].as_py()), [])
+        group = next((group for group in alike if group[0].features.equals(file.features)), None)
         if group is None:
-            alike.append(group := [])
-        group.append(part)
+            group = []
+            alike.append(group)
+        group.append(file)
     usual, *others = sorted((g for alike in groups.values() for g in alike), key=len, reverse=True)
     features = Features(usual[0].features.to_pylist())
     positions = dict.fromkeys(usual, np.arange(len(features)))
@@ -147,15 +151,15 @@ def _aligned(
             positions |= dict.fromkeys(group, spelled_alike.to_numpy())
             continue
         own = Features(group[0].features.to_pylist())
-        for part in group:
-            with rejecting(part.file, reject):
+        for file in group:
+            with rejecting(file.name, reject):
                 found = positions.get(group[0])
                 if found is None:
-                    found = _located(own, features, f"'{part.file}'", f"'{usual[0].file}'")
+                    found = _located(own, features, f"'{file.name}'", f"'{usual[0].name}'")
                 if (new := np.flatnonzero(found < 0)).size:
                     found[new] = len(features) + np.arange(len(new))
                     features = Features(features.names + [own.names[number] for number in new])
-                positions[part] = found
+                positions[file] = found
     return features.names, positions
 
 
@@ -171,30 +175,30 @@ def _located(own: Features, usual: Features, mine: str, theirs: str) -> np.ndarr
 
 
 def _stacked(
-    parts: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], width: int
+    files: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], width: int
 ) -> np.ndarray:
-    if len(parts) == 1:
-        return np.require(parts[0].values, requirements=["C", "W"])
-    values, row = np.full((sum(len(part.ids) for part in parts), width), np.nan), 0
-    for part in parts:
-        values[row : row + len(part.ids), positions[part]] = part.values
-        row += len(part.ids)
+    if len(files) == 1:
+        return np.require(files[0].values, requirements=["C", "W"])
+    values, row = np.full((sum(len(file.ids) for file in files), width), np.nan), 0
+    for file in files:
+        values[row : row + len(file.ids), positions[file]] = file.values
+        row += len(file.ids)
     return values
 
 
 def _annotation(
-    parts: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], features: pd.Index
+    files: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], features: pd.Index
 ) -> pd.DataFrame | None:
-    part = max(parts, key=lambda part: len(part.annotation) * len(part.features))
-    if not part.annotation:
+    file = max(files, key=lambda file: len(file.annotation) * len(file.features))
+    if not file.annotation:
         return None
-    return pd.DataFrame(part.annotation, features[positions[part]]).reindex(features)
+    return pd.DataFrame(file.annotation, features[positions[file]]).reindex(features)
 
 
-def _info(parts: list[FileProfiles], ids: pd.Index) -> pd.DataFrame | None:
+def _info(files: list[FileProfiles], ids: pd.Index) -> pd.DataFrame | None:
     columns = {
-        name: [cell for part in parts for cell in part.info.get(name, [""] * len(part.ids))]
-        for name in dict.fromkeys(name for part in parts for name in part.info)
+        name: [cell for file in files for cell in file.info.get(name, [""] * len(file.ids))]
+        for name in dict.fromkeys(name for file in files for name in file.info)
     }
     return pd.DataFrame(columns, ids, dtype=str) if columns else None
 
@@ -205,11 +209,11 @@ def _empty_samples(table: pd.DataFrame) -> list[str]:
     return [f"Empty, or zero throughout: {listing(table.index[empty])}."] if empty.any() else []
 
 
-def _cuts(parts: list[FileProfiles]) -> list[str]:
+def _cuts(files: list[FileProfiles]) -> list[str]:
     cuts = {
-        part.file: part.histogram.cut
-        for part in parts
-        if part.histogram and np.isnan(part.values[:, -1]).all() and part.histogram.cut < np.inf
+        file.name: file.histogram.cut
+        for file in files
+        if file.histogram and np.isnan(file.values[:, -1]).all() and file.histogram.cut < np.inf
     }
     if not cuts:
         return []

@@ -1,4 +1,4 @@
-"""From delimited text to grids, a block of rows at a time."""
+"""From delimited text to cells, a block of rows at a time."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from ...errors import InputError
 from .cells import ROWS, TEXT, Cells
 from .numeric import is_number
 
-BLOCK = 2**24  # characters
+BLOCK = 2**24  # characters split at once, which bounds the memory for a table of any size
 FEWEST_LINES = 8  # in a block, so that the first shows the table's shape
-SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"  # in order of preference; see `_separator`
 # A spreadsheet runs text that starts like this, unless an apostrophe stands before it.
 # Text that already has apostrophes there gets one more, so that the step can be undone.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 QUOTED = re.compile(r'"[^"]*"')
-ROW = re.compile(rf'(?:[^\n"]+|{QUOTED.pattern}|")++')
+ROW = re.compile(rf'(?:[^\n"]+|{QUOTED.pattern}|")++')  # a line, or several within quotes
 NOT_DATA = re.compile(r'^(?:```\w*|"?sep=.?"?)[ \t]*$', re.M)  # code fences; Excel's hint
 
 
@@ -34,16 +34,16 @@ def split_text(file: str, text: str) -> Iterator[Cells]:
 
 
 def split_pieces(file: str, pieces: Iterable[str]) -> Iterator[Cells]:
-    """The grids of a text that comes in pieces, cut anywhere. None of them is empty."""
+    """The blocks of cells in a text that comes in pieces, cut anywhere. No block is empty."""
     separator, line = "", 1
     for block in _whole_rows(file, pieces):
         if "`" in block or "sep=" in block[:10]:
             block = NOT_DATA.sub("", block)
         separator = separator or _separator(block)
-        grid = split_block(file, block, separator, line)
+        cells = split_block(file, block, separator, line)
         line += block.count("\n")
-        if len(grid):
-            yield grid
+        if len(cells):
+            yield cells
 
 
 def split_block(file: str, text: str, separator: str, first_line: int = 1) -> Cells:
@@ -54,10 +54,12 @@ def split_block(file: str, text: str, separator: str, first_line: int = 1) -> Ce
     else:
         rows = pc.split_pattern(pc.split_pattern(pa.array([text], TEXT), "\n").values, separator)
         lines = first_line + np.arange(len(rows))
-    grid = Cells.of(file, separator, rows, lines)
+    cells = Cells.of(file, separator, rows, lines)
     if "'" in text:
-        grid = replace(grid, cells=pc.replace_substring_regex(grid.cells, f"^'({FORMULA})", r"\1"))
-    return grid
+        cells = replace(
+            cells, texts=pc.replace_substring_regex(cells.texts, f"^'({FORMULA})", r"\1")
+        )
+    return cells
 
 
 def _without_needless_quotes(text: str, separator: str) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from .cells import Cells
 from .delimited import split_text
-from .excel import is_workbook, worksheet_grid
+from .excel import is_workbook, worksheet_cells
 from .files import InputFile, contents
-from .table import first_grid
+from .table import first_block
 from .text import decode
 
 
-def whole_grid(file: InputFile, worksheet: str | None = None) -> Cells:
+def all_cells(file: InputFile, worksheet: str | None = None) -> Cells:
     data = contents(file)
     if is_workbook(data):
-        return first_grid(file.name, iter([worksheet_grid(file.name, data, worksheet)]))
-    grids = split_text(file.name, decode(file.name, data))
-    return Cells.joined([first_grid(file.name, grids), *grids])
+        return first_block(file.name, iter([worksheet_cells(file.name, data, worksheet)]))
+    blocks = split_text(file.name, decode(file.name, data))
+    return Cells.joined([first_block(file.name, blocks), *blocks])

@@ -1,4 +1,4 @@
-"""From a workbook to the grid of one worksheet."""
+"""From a workbook to the cells of one worksheet."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from .numeric import is_number
 from .options import Question
 
 MOST_CELLS = limits.MAX_CELLS // 5  # each passes through Python objects
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # how an .xls file starts
 
 
 def is_workbook(data: bytes) -> bool:
     return data.startswith((*ZIP, OLD_EXCEL))
 
 
-def worksheet_grid(file: str, data: bytes, worksheet: str | None) -> Cells:
+def worksheet_cells(file: str, data: bytes, worksheet: str | None) -> Cells:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = workbook.get_sheet_by_name(
@@ -41,20 +41,22 @@ def worksheet_grid(file: str, data: bytes, worksheet: str | None) -> Cells:
             f"'{file}' spans {sheet.height:,} rows and {sheet.width:,} columns; the limit for a "
             f"worksheet is {MOST_CELLS:,} cells. Clear any stray cells, or save it as CSV."
         )
-    cells = sheet.to_python(preserve_errors=True)
-    rows = pa.array([[_text(cell) for cell in row] for row in cells], ROWS)
+    values = sheet.to_python(preserve_errors=True)
+    rows = pa.array([[_text(cell) for cell in row] for row in values], ROWS)
     first_row = sheet.start[0] + 1 if sheet.start else 1
     as_text = any(
-        isinstance(cell, str) and is_number(cell) for row in cells[-3:] for cell in row[1:]
+        isinstance(cell, str) and is_number(cell) for row in values[-3:] for cell in row[1:]
     )
-    grid = Cells.of(file, None, rows, first_row + np.arange(len(rows)))
-    return replace(grid, numbers_as_text=as_text)
+    cells = Cells.of(file, None, rows, first_row + np.arange(len(rows)))
+    return replace(cells, numbers_as_text=as_text)
 
 
 def _chosen(file: str, workbook: CalamineWorkbook, worksheet: str | None) -> str:
     names = workbook.sheet_names
-    if worksheet in names or len(names) == 1:
-        return worksheet if worksheet in names else names[0]
+    if worksheet in names:
+        return worksheet
+    if len(names) == 1:
+        return names[0]
     if worksheet is not None:
         raise Question(f"'{file}' has no worksheet '{worksheet}'.", "worksheet", names)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]

@@ -32,7 +32,7 @@ class Histogram:
 class FileProfiles:
     """Lighter than a DataFrame, because a study may come as thousands of files."""
 
-    file: str
+    name: str  # the file's
     format: str
     ids: list[str]
     features: pa.Array
@@ -57,43 +57,43 @@ def bin_names(chromosomes: pa.Array, starts: np.ndarray, ends: np.ndarray) -> pa
     return pc.binary_join_element_wise(chromosomes, colon, start, dash, end, nothing)
 
 
-def whole_numbers(values: np.ndarray, grid: Cells, what: str) -> np.ndarray:
-    """`values` has a row for each row of the grid."""
+def whole_numbers(values: np.ndarray, cells: Cells, what: str) -> np.ndarray:
+    """`values` has a row for each row of `cells`."""
     valid = (values >= 0) & (values < 1e15) & (values == np.floor(values))
     if not valid.all():
         row = int(valid.reshape(len(values), -1).all(axis=1).argmin())
         raise InputError(
-            f"{grid.place(row)}, has no valid {what}: it must be a whole number, 0 or more. "
+            f"{cells.place(row)}, has no valid {what}: it must be a whole number, 0 or more. "
             "Correct or remove the line."
         )
     return values.astype(np.int64)
 
 
-def fragment_lengths(values: np.ndarray, grid: Cells) -> np.ndarray:
-    lengths = whole_numbers(values, grid, "fragment length")
+def fragment_lengths(values: np.ndarray, cells: Cells) -> np.ndarray:
+    lengths = whole_numbers(values, cells, "fragment length")
     if np.median(lengths) > limits.MAX_FRAGMENT_LENGTH:
         raise InputError(
-            f"'{grid.file}' lists lengths that are mostly over the limit of "
+            f"'{cells.file}' lists lengths that are mostly over the limit of "
             f"{limits.MAX_FRAGMENT_LENGTH:,} bp. Put the length first and the count second."
         )
     return lengths
 
 
-def require_filled(names: pa.Array, grid: Cells, what: str) -> None:
+def require_filled(names: pa.Array, cells: Cells, what: str) -> None:
     if not (lengths := pc.binary_length(names).to_numpy()).all():
         raise InputError(
-            f"{grid.place(int(lengths.argmin()))}, has no {what}. Fill it in or remove the line."
+            f"{cells.place(int(lengths.argmin()))}, has no {what}. Fill it in or remove the line."
         )
 
 
 def require_unique(
-    names: list[str], grid: Cells, what: str, seen: dict[str, int] | None = None
+    names: list[str], cells: Cells, what: str, seen: dict[str, int] | None = None
 ) -> None:
     """`seen` holds the line of each name in the file's earlier blocks, and is added to."""
     seen = {} if seen is None else seen
-    for row, (name, line) in enumerate(zip(names, grid.lines.tolist())):
+    for row, (name, line) in enumerate(zip(names, cells.lines.tolist())):
         if seen.setdefault(name, line) != line:
             raise InputError(
-                f"{grid.place(row)}, repeats the {what} '{name}' of line {seen[name]}. "
+                f"{cells.place(row)}, repeats the {what} '{name}' of line {seen[name]}. "
                 "Keep one, or rename one."
             )

@@ -17,12 +17,14 @@ from pathlib import Path
 from ... import limits
 from ...errors import InputError, listing
 
-GZIP, ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
-OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
+# How these files start. An empty zip starts in the second way.
+GZIP, BAM, ZIP = b"\x1f\x8b", b"BAM\x01", (b"PK\x03\x04", b"PK\x05\x06")
+OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}  # a zip with one is an xlsx or an ods
 # Hidden files, Office lock files, desktop leftovers and the indexes that tools write.
 CLUTTER = re.compile(
     r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\.(csi|tbi|bai)$", re.I
 )
+# What the standard library raises on a broken archive.
 DAMAGE = (
     zipfile.BadZipFile,
     gzip.BadGzipFile,
@@ -32,7 +34,7 @@ DAMAGE = (
     ValueError,
     NotImplementedError,
 )
-GZIP_PIECE = 2**22
+GZIP_PIECE = 2**22  # bytes unpacked between checks of the size limit
 SMALLER = "Split it, or use wider bins."
 
 
@@ -132,7 +134,7 @@ def contents(file: InputFile) -> bytes:
         head = stream.read(GZIP_PIECE)
         size = len(head)
         _require_size(file.name, size)
-        if size < GZIP_PIECE or head.startswith(b"BAM\x01"):  # enough to say what a BAM is
+        if size < GZIP_PIECE or head.startswith(BAM):  # enough to say what a BAM is
             return head
         # The size that gzip states can lie, so measure a large file before keeping it.
         while piece := stream.read(GZIP_PIECE):
@@ -234,4 +236,5 @@ def _mb(size: int) -> str:
 
 
 def _natural(name: str) -> list[str]:
+    """A sort key that puts `s2` before `s10`."""
     return [run.zfill(20) if run.isdecimal() else run for run in re.split(r"(\d+)", name)]

@@ -16,12 +16,12 @@ from .by_feature import read_by_feature
 from .by_sample import read_by_sample
 from .cells import Cells
 from .delimited import split_text
-from .excel import is_workbook, worksheet_grid
+from .excel import is_workbook, worksheet_cells
 from .file_profiles import FileProfiles
 from .files import InputFile, contents
 from .options import Options
 from .orientation import has_samples_in_rows
-from .table import HeadedTable, find_table, first_grid
+from .table import HeadedTable, find_table, first_block
 from .text import decode
 from .twins import Template
 
@@ -48,12 +48,12 @@ class FileReader:
 
     def read(self, file: InputFile) -> FileProfiles:
         data = contents(file)
-        part = self.template.read(file.name, data) if self.template else None
-        if part is None:
-            part = _read(file.name, data, self.options)
-            require_within_limits(len(part.ids), len(part.features), f"'{file.name}'")
-            self.template = Template.of(part, data)
-        return replace(part, sha256=hashlib.sha256(file.data).hexdigest())
+        profiles = self.template.read(file.name, data) if self.template else None
+        if profiles is None:
+            profiles = _read(file.name, data, self.options)
+            require_within_limits(len(profiles.ids), len(profiles.features), f"'{file.name}'")
+            self.template = Template.of(profiles, data)
+        return replace(profiles, sha256=hashlib.sha256(file.data).hexdigest())
 
 
 def report_format(name: str, text: str) -> str | None:
@@ -77,15 +77,15 @@ def report_format(name: str, text: str) -> str | None:
     return None
 
 
-def open_table(name: str, grids: Iterator[Cells]) -> HeadedTable:
-    """The table as far as the first block goes; `grids` keeps the rest."""
-    table = find_table(first_grid(name, grids))
+def open_table(name: str, blocks: Iterator[Cells]) -> HeadedTable:
+    """The table as far as the first block goes; `blocks` keeps the rest."""
+    table = find_table(first_block(name, blocks))
     return table.holding(table.body)
 
 
 def _read(name: str, data: bytes, options: Options) -> FileProfiles:
     if is_workbook(data):
-        return _table_part(name, iter([worksheet_grid(name, data, options.worksheet)]), options)
+        return _read_table(name, iter([worksheet_cells(name, data, options.worksheet)]), options)
     text = decode(name, data)
     match report_format(name, text):
         case "wig":
@@ -94,25 +94,25 @@ def _read(name: str, data: bytes, options: Options) -> FileProfiles:
             return insert_sizes.read_picard(name, text, options.column)
         case "samtools":
             return insert_sizes.read_samtools(name, text, options.column)
-    return _table_part(name, split_text(name, text), options)
+    return _read_table(name, split_text(name, text), options)
 
 
-def _table_part(name: str, grids: Iterator[Cells], options: Options) -> FileProfiles:
-    table = open_table(name, grids)
+def _read_table(name: str, blocks: Iterator[Cells], options: Options) -> FileProfiles:
+    table = open_table(name, blocks)
     if not has_samples_in_rows(table, options):
-        tables = [table, *table.continued(grids)]
+        tables = [table, *table.continued(blocks)]
         body = Cells.joined([block.body for block in tables])
         return read_by_feature(replace(tables[-1], body=body), options)
-    blocks, samples = [], 0
-    for block in read_by_sample(table, grids, options):
-        blocks.append(block)
+    chunks, samples = [], 0
+    for block in read_by_sample(table, blocks, options):
+        chunks.append(block)
         samples += len(block.ids)
         require_within_limits(samples, len(block.features), f"'{name}'")
-    if len(blocks) == 1:
-        return blocks[0]
+    if len(chunks) == 1:
+        return chunks[0]
     return replace(
-        blocks[-1],
-        ids=[sample for block in blocks for sample in block.ids],
-        values=np.concatenate([block.values for block in blocks]),
-        info={key: [cell for b in blocks for cell in b.info[key]] for key in blocks[0].info},
+        chunks[-1],
+        ids=[sample for block in chunks for sample in block.ids],
+        values=np.concatenate([block.values for block in chunks]),
+        info={key: [cell for b in chunks for cell in b.info[key]] for key in chunks[0].info},
     )

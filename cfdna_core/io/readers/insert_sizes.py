@@ -16,18 +16,19 @@ from .numeric import NumberReader
 from .table import HeadedTable
 from .tools import chosen_column
 
+# The sections that are read: a header with its row of metrics, and the rows of each histogram.
 PICARD_METRICS = re.compile(r"^MEDIAN_INSERT_SIZE\t.*\n.*", re.M)
 PICARD_HISTOGRAM = re.compile(r"^insert_size\b.*(\n+\d.*)*", re.M)
 SAMTOOLS_HISTOGRAM = re.compile(r"(^IS\t.*\n*)+", re.M)
-SAMTOOLS_COLUMNS = ["IS", "size", "total", "inward", "outward", "other"]
+SAMTOOLS_COLUMNS = ["IS", "size", "total", "inward", "outward", "other"]  # it writes no header
 
 
 def read_picard(file: str, text: str, wanted: str | None) -> FileProfiles:
     found = PICARD_HISTOGRAM.search(text)
     if found is None or found[1] is None:
         raise _no_pairs(file, "Picard insert-size report")
-    grid = split_block(file, text[found.start() :], "\t", _line_of(found))
-    table = HeadedTable(grid.row(0), grid).holding(grid.rows(slice(1, None)))
+    cells = split_block(file, text[found.start() :], "\t", _line_of(found))
+    table = HeadedTable(cells.row(0), cells).holding(cells.rows(slice(1, None)))
     names = table.header[1:]
     # Inward pairs are the fragments. Picard reports the others only where they pass a share of
     # the reads, so adding them would differ between samples.
@@ -36,20 +37,20 @@ def read_picard(file: str, text: str, wanted: str | None) -> FileProfiles:
     notes: tuple[str, ...] = ()
     if len(names) > 1:
         notes = (f"Of Picard's columns {listing(names)}, '{table.header[column]}' was read.",)
-    return _part(table, "Picard insert sizes", (0, column), _picard_cut(text), notes)
+    return _histogram(table, "Picard insert sizes", (0, column), _picard_cut(text), notes)
 
 
 def read_samtools(file: str, text: str, wanted: str | None) -> FileProfiles:
     found = SAMTOOLS_HISTOGRAM.search(text)
     if found is None:
         raise _no_pairs(file, "samtools stats report")
-    grid = split_block(file, found[0], "\t", _line_of(found))
-    table = HeadedTable(SAMTOOLS_COLUMNS, grid).holding(grid)
+    cells = split_block(file, found[0], "\t", _line_of(found))
+    table = HeadedTable(SAMTOOLS_COLUMNS, cells).holding(cells)
     column = 2 + chosen_column(file, SAMTOOLS_COLUMNS[2:], wanted or "total")
-    return _part(table, "samtools stats insert sizes", (1, column), cut=0)
+    return _histogram(table, "samtools stats insert sizes", (1, column), cut=0)
 
 
-def _part(
+def _histogram(
     table: HeadedTable,
     format: str,
     columns: tuple[int, int],

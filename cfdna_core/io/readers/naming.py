@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from .file_profiles import FileProfiles
 
+# Extensions, and what tools and pipelines append to a sample's name.
 TOOL_SUFFIXES = re.compile(
     r"(?<=.)(\.(gz|txt|tsv|csv|tab|tabular|xlsx?|ods|wig|bed|bedgraph|bg|seg|cna|bam|cram|reads)"
     r"|[._-](regions|correctedDepth|readcounts?|(samtools[._-])?stats|frag_lengths?(_bins)?|lenDist"
@@ -29,19 +30,19 @@ def tool_suffix(file: str) -> str:
     return found[0] if found else ""
 
 
-def resolve_clashes(parts: list[FileProfiles]) -> list[FileProfiles]:
+def resolve_clashes(files: list[FileProfiles]) -> list[FileProfiles]:
     """Name one-sample files that share an id by their file, and then by their folder too."""
     for rename in (sample_name, _with_folder, _without_suffixes):
-        uses = Counter(sample for part in parts for sample in part.ids)
-        wanted = {p: rename(p.file) for p in parts if p.named_by_file and uses[p.ids[0]] > 1}
+        uses = Counter(sample for file in files for sample in file.ids)
+        wanted = {f: rename(f.name) for f in files if f.named_by_file and uses[f.ids[0]] > 1}
         rivals = Counter(wanted.values())
-        parts = [
-            replace(part, ids=[wanted[part]], notes=(*part.notes, RENAMED))
-            if part in wanted and rivals[wanted[part]] == 1
-            else part
-            for part in parts
+        files = [
+            replace(file, ids=[wanted[file]], notes=(*file.notes, RENAMED))
+            if file in wanted and rivals[wanted[file]] == 1
+            else file
+            for file in files
         ]
-    return parts
+    return files
 
 
 def _with_folder(file: str) -> str:

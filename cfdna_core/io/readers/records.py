@@ -54,18 +54,18 @@ def read_files(
     def reject(name: str, refusal: InputError) -> None:
         problems.append(UnreadFile.of(name, refusal))
 
-    parts: list[FileProfiles] = []
+    per_file: list[FileProfiles] = []
     cells = 0
     for file in collect(files, reject):
         with rejecting(file.name, reject):
-            parts.append(reader.read(file))
-            cells += parts[-1].values.size
+            per_file.append(reader.read(file))
+            cells += per_file[-1].values.size
         if cells > limits.MAX_CELLS:
             raise InputError(
                 f"With '{file.name}', the input is over the limit of {limits.MAX_CELLS:,} cells. "
                 "Use fewer samples or wider bins."
             )
-    return Reading(combine(parts, reject) if parts else None, problems)
+    return Reading(combine(per_file, reject) if per_file else None, problems)
 
 
 def read_record(

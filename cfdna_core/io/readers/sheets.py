@@ -13,15 +13,16 @@ from ...data import sheet
 from ...errors import InputError, listing
 from . import vocabulary
 from .cells import Cells
-from .documents import whole_grid
+from .documents import all_cells
 from .file_profiles import require_filled
 from .files import Sources, only_file
 from .numeric import MISSING
 from .table import PREAMBLE_ROWS, HeadedTable, header_row, misfit, without_totals
 from .vocabulary import find, folded
 
+# A cell of a numeric column such as age, written 61,5 or left empty.
 DECIMAL_COMMA = re.compile(r"(-?\d+(,\d+)?([eE][+-]?\d+)?)?")
-ID_WORDS = (re.compile("sampleid"), vocabulary.SAMPLE, vocabulary.ID)
+ID_WORDS = (re.compile("sampleid"), vocabulary.SAMPLE, vocabulary.ID)  # the surest first
 
 
 def read_sheet(
@@ -71,28 +72,28 @@ def _in_one_spelling(labels: list[str]) -> list[str]:
 
 
 def _sheet_table(source: Sources, worksheet: str | None) -> HeadedTable:
-    grid = whole_grid(only_file(source, "A sample sheet"), worksheet)
-    top = _header_row(grid)
-    header, body = grid.row(top), grid.rows(slice(top + 1, None))
+    cells = all_cells(only_file(source, "A sample sheet"), worksheet)
+    top = _header_row(cells)
+    header, body = cells.row(top), cells.rows(slice(top + 1, None))
     if _is_batch_file(header, body):
         header = ["sample_id", "domain", *(f"column {n + 1}" for n in range(2, len(header)))]
-        body = grid.rows(slice(top, None))
+        body = cells.rows(slice(top, None))
     if not len(body):
-        raise InputError(f"{grid.place(top)}, has no samples below it. Add a row for each.")
+        raise InputError(f"{cells.place(top)}, has no samples below it. Add a row for each.")
     if (body.reach == len(header) + 1).all() and not _known_headers(header[:1], ids_only=True):
         header = ["", *header]  # R's row names
-    if (too_long := body.reach > max(len(header), grid.widths[top])).any():
+    if (too_long := body.reach > max(len(header), cells.widths[top])).any():
         raise misfit(body, int(too_long.argmax()), len(header))
     return HeadedTable(header, without_totals(body)[0])
 
 
-def _header_row(grid: Cells) -> int:
+def _header_row(cells: Cells) -> int:
     """The row with the most standard headers; titles and group names have fewer."""
-    usual = header_row(grid)
-    rows = range(min(len(grid), PREAMBLE_ROWS))
-    known = [_known_headers(grid.row(row, 50)) if grid.filled[row] > 1 else 0 for row in rows]
+    usual = header_row(cells)
+    rows = range(min(len(cells), PREAMBLE_ROWS))
+    known = [_known_headers(cells.row(row, 50)) if cells.filled[row] > 1 else 0 for row in rows]
     best = max(rows, key=lambda row: (known[row], row == usual))
-    has_id = _known_headers(grid.row(best, 50), ids_only=True)
+    has_id = _known_headers(cells.row(best, 50), ids_only=True)
     return best if known[best] > 1 or (known[best] and has_id) else usual
 
 

@@ -24,7 +24,7 @@ from .orientation import has_samples_in_rows
 from .records import Reading, read_files
 from .text import decode
 
-FOLDER_CHUNK_BYTES = 2**26
+FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
 
 
 def stream_records(
@@ -67,13 +67,13 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
             return
         if report_format(name, text := decode(name, head)):
             return
-        grids = delimited.split_pieces(name, chain([text], (decode(name, p) for p in pieces)))
-        table = open_table(name, grids)
+        blocks = delimited.split_pieces(name, chain([text], (decode(name, p) for p in pieces)))
+        table = open_table(name, blocks)
         if has_samples_in_rows(table, options):
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
-            for part in read_by_sample(table, grids, options):
-                yield combine([replace(part, sha256=digest)], refuse)
+            for profiles in read_by_sample(table, blocks, options):
+                yield combine([replace(profiles, sha256=digest)], refuse)
 
 
 def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Finding the table in a grid: its header, under any titles, and the rows that belong to it."""
+"""Finding the table among cells: its header, under any titles, and the rows that belong to it."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from .cells import Cells
 from .numeric import is_number, is_text, plain_name, plain_names
 from .vocabulary import find, says
 
-PREAMBLE_ROWS = 30
+PREAMBLE_ROWS = 30  # titles and comments are shorter, so the search for a header ends here
 WIDE_PREAMBLE_ROWS = 8  # past these, a row that looks like a header opens a second table
-PROBED_CELLS = 12
-BED_HEADER = ("chromosome", "start", "end")
+PROBED_CELLS = 12  # of a row: enough to get past its labels and see whether numbers follow
+BED_HEADER = ("chromosome", "start", "end")  # a BED file has no header of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +68,9 @@ class HeadedTable:
             raise misfit(body, int(misfits.argmax()), width)
         return replace(self, body=body, notes=notes)
 
-    def continued(self, grids: Iterable[Cells]) -> Iterator[HeadedTable]:
+    def continued(self, blocks: Iterable[Cells]) -> Iterator[HeadedTable]:
         """This header over each of the file's later blocks."""
-        return (self.holding(grid.shifted(self.margin)) for grid in grids)
+        return (self.holding(block.shifted(self.margin)) for block in blocks)
 
     def text_columns(self, columns: list[int]) -> list[int]:
         """Those of `columns` that hold more text than numbers."""
@@ -102,17 +102,17 @@ class HeadedTable:
         return list(seen.values())
 
 
-def first_grid(file: str, grids: Iterator[Cells]) -> Cells:
-    grid = next(grids, None)
-    if grid is None or not len(grid):
+def first_block(file: str, blocks: Iterator[Cells]) -> Cells:
+    cells = next(blocks, None)
+    if cells is None or not len(cells):
         raise InputError(f"'{file}' is empty. Export it again.")
-    return grid
+    return cells
 
 
-def find_table(grid: Cells) -> HeadedTable:
+def find_table(cells: Cells) -> HeadedTable:
     """The header and all that stands below it. `holding` checks the rows."""
-    top = header_row(grid)
-    margin, rest = 0, grid.rows(slice(top, None))
+    top = header_row(cells)
+    margin, rest = 0, cells.rows(slice(top, None))
     while not rest.row(0, 1)[0] and not any(rest.column(0).to_pylist()):
         margin, rest = margin + 1, rest.shifted(1)
     return replace(_under_header(rest), margin=margin)
@@ -136,30 +136,30 @@ def _under_header(rest: Cells) -> HeadedTable:
     return HeadedTable(header, body)
 
 
-def header_row(grid: Cells) -> int:
+def header_row(cells: Cells) -> int:
     """The first row that is as wide as the data, unless it is part of a preamble."""
-    reach, filled = _typical(grid.reach), _typical(grid.filled)
-    wide = (grid.reach >= reach) & (grid.filled >= min(filled - 1, 0.6 * filled))
+    reach, filled = _typical(cells.reach), _typical(cells.filled)
+    wide = (cells.reach >= reach) & (cells.filled >= min(filled - 1, 0.6 * filled))
     rows = [
         int(row)
         for row in np.flatnonzero(wide)[:PREAMBLE_ROWS]
-        if grid.reach[row] == reach or not _is_comment(grid, row)
+        if cells.reach[row] == reach or not _is_comment(cells, row)
     ][:WIDE_PREAMBLE_ROWS]
     if not rows:
         return 0
     top = rows[0]
-    if vocabulary.is_corner(grid.row(top, 1)[0]) and grid.filled[top] > 2:
+    if vocabulary.is_corner(cells.row(top, 1)[0]) and cells.filled[top] > 2:
         return top
-    if _has_numbers(grid, -1):
+    if _has_numbers(cells, -1):
         for row in rows[1:]:
-            set_apart = grid.lines[row] > grid.lines[row - 1] + 1 or _is_comment(grid, row - 1)
-            corner, *names = grid.row(row, PROBED_CELLS)
+            set_apart = cells.lines[row] > cells.lines[row - 1] + 1 or _is_comment(cells, row - 1)
+            corner, *names = cells.row(row, PROBED_CELLS)
             if set_apart and (vocabulary.is_corner(corner) or all(map(is_text, names))):
                 return row
     above = top - 1
-    if top and reach > 2 and grid.filled[above] == reach - 1 and _has_numbers(grid, top):
-        corner = grid.row(top, 1)[0]
-        if corner and not (says(vocabulary.ID, corner) or _is_comment(grid, above)):
+    if top and reach > 2 and cells.filled[above] == reach - 1 and _has_numbers(cells, top):
+        corner = cells.row(top, 1)[0]
+        if corner and not (says(vocabulary.ID, corner) or _is_comment(cells, above)):
             return above  # a header that is one cell short
     return top
 
@@ -172,10 +172,10 @@ def without_totals(body: Cells) -> tuple[Cells, tuple[str, ...]]:
     return body.rows(slice(-1)), (f"{body.place(-1)}, is named '{label}' and was left out.",)
 
 
-def misfit(grid: Cells, row: int, width: int) -> InputError:
-    count = grid.reach[row] if grid.reach[row] > width else grid.widths[row]
+def misfit(cells: Cells, row: int, width: int) -> InputError:
+    count = cells.reach[row] if cells.reach[row] > width else cells.widths[row]
     return InputError(
-        f"{grid.place(row)} ('{grid.row(row, 1)[0][:40]}'), has {counted(int(count), 'cell')} "
+        f"{cells.place(row)} ('{cells.row(row, 1)[0][:40]}'), has {counted(int(count), 'cell')} "
         f"where the table has {width:,}. Complete or remove the line, and put quotes around "
         "any cell that holds the separator."
     )
@@ -187,16 +187,16 @@ def _typical(counts: np.ndarray) -> int:
     return int(lower[len(lower) // 2])
 
 
-def _is_comment(grid: Cells, row: int) -> bool:
-    return grid.cells[grid.starts[row]].as_py().startswith("#")
+def _is_comment(cells: Cells, row: int) -> bool:
+    return cells.texts[cells.starts[row]].as_py().startswith("#")
 
 
-def _has_numbers(grid: Cells, row: int) -> bool:
-    return any(map(is_number, grid.row(row, PROBED_CELLS)[1:]))
+def _has_numbers(cells: Cells, row: int) -> bool:
+    return any(map(is_number, cells.row(row, PROBED_CELLS)[1:]))
 
 
-def _is_bed(grid: Cells) -> bool:
-    rows = [grid.row(row, 3) for row in range(min(len(grid), 5))]
+def _is_bed(cells: Cells) -> bool:
+    rows = [cells.row(row, 3) for row in range(min(len(cells), 5))]
     if not all(len(row) == 3 and is_number(row[1]) and is_number(row[2]) for row in rows):
         return False
     names = [row[0] for row in rows]
@@ -208,17 +208,17 @@ def _is_bed(grid: Cells) -> bool:
     return not names[0].isdigit() or len(set(names)) < len(names) or rows[0][1] in ("0", "1")
 
 
-def _starts_with_data(grid: Cells) -> bool:
+def _starts_with_data(cells: Cells) -> bool:
     """A feature's name and numbers, with more of the same below."""
-    first, *values = grid.row(0, PROBED_CELLS)
+    first, *values = cells.row(0, PROBED_CELLS)
     if any(map(is_text, values)):
         return False
-    below = plain_names(grid.rows(slice(5)).column(0)).to_pylist()
+    below = plain_names(cells.rows(slice(5)).column(0)).to_pylist()
     family = vocabulary.family([plain_name(first)])
     return family is not None and family == vocabulary.family(below)
 
 
-def _headless(grid: Cells, known: tuple[str, ...]) -> HeadedTable:
-    width = max(_typical(grid.reach), int(grid.reach[0]))
+def _headless(cells: Cells, known: tuple[str, ...]) -> HeadedTable:
+    width = max(_typical(cells.reach), int(cells.reach[0]))
     others = [f"column {number + 1}" for number in range(len(known), width)]
-    return HeadedTable([*known, *others], grid, headless=True)
+    return HeadedTable([*known, *others], cells, headless=True)

@@ -15,6 +15,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 COUNT_READS = "Count its reads first, with readCounter, mosdepth or Picard, and load their output."
 UNPACK = "Unpack it, and load the files as they are, gzipped or in one zip."
 LOAD_TABLE = "Load the table itself, as CSV, TSV or Excel."
+# Files that get loaded by mistake: how each starts, what it is, and the remedy.
 FOREIGN = {
     rb"%PDF": ("a PDF", LOAD_TABLE),
     rb"(?i)\W{0,20}<(!doctype html|html|head|body|table|!--)": ("a web page", LOAD_TABLE),
@@ -37,7 +38,7 @@ FOREIGN = {
     rb"version https://git-lfs": ("a Git LFS pointer", "Fetch the file with `git lfs pull`."),
 }
 SIGNATURES = [(re.compile(pattern), *rest) for pattern, rest in FOREIGN.items()]
-CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
+CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")  # common in binary files only
 
 
 def decode(name: str, data: bytes) -> str:

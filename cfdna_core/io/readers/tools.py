@@ -13,6 +13,7 @@ from .naming import bam_names, sample_name
 from .options import Question
 from .table import HeadedTable
 
+# DELFI's columns that count fragments, and so are coverage. The others are ratios.
 DELFI_COUNTS = re.compile(r"(short|long|ultrashort|multinucs|n(um)?frags)(cor|corrected)?")
 
 
@@ -112,7 +113,9 @@ def _headless(table: HeadedTable, columns: list[int], wanted: str | None) -> Too
         return Tool(_plain_format(table, 1), [_chosen(table, columns, wanted)], own)
     column = _chosen(table, columns, wanted or table.header[columns[-1]])
     notes = (f"Of the BED columns with numbers, {table.header[column]} was read.",)
-    tool = Tool("BED with a value per region", [column], own, notes=notes * (len(columns) > 1))
+    tool = Tool(
+        "BED with a value per region", [column], own, notes=notes if len(columns) > 1 else ()
+    )
     if ".regions.bed" in table.file:
         return replace(tool, format="mosdepth regions", kind="coverage", log2=False)
     return tool

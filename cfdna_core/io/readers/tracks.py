@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...errors import InputError, listing
 from . import vocabulary, wig
 from .by_feature import annotation_positions, as_shares, bin_edges, feature_names, key_columns
-from .documents import whole_grid
+from .documents import all_cells
 from .excel import is_workbook
 from .file_profiles import require_unique
 from .files import InputFile, Sources, contents, only_file
@@ -18,7 +18,7 @@ from .numeric import NumberReader, plain_names
 from .table import HeadedTable, find_table
 from .text import decode
 
-TRACKS = ("gc", "map")
+TRACKS = ("gc", "map")  # as HMMcopy names GC content and mappability
 
 
 def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
@@ -43,13 +43,13 @@ def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
 def annotation_columns(source: Sources) -> tuple[str, ...]:
     """Which of `gc` and `map` the file names. A wig or a BED names neither."""
     file = only_file(source, "An annotation")
-    named = {} if _wig_text(file) else annotation_positions(find_table(whole_grid(file)))
+    named = {} if _wig_text(file) else annotation_positions(find_table(all_cells(file)))
     return tuple(name for name in TRACKS if name in named)
 
 
 def read_blacklist(source: Sources) -> pd.DataFrame:
     """The `chromosome`, `start` and `end` of each region, as the file has them."""
-    table = find_table(whole_grid(only_file(source, "A blacklist")))
+    table = find_table(all_cells(only_file(source, "A blacklist")))
     if not table.coordinates:
         raise InputError(
             f"'{table.file}' does not list regions: it starts with {listing(table.header, 3)}. "
@@ -68,7 +68,7 @@ def _wig_text(file: InputFile) -> str | None:
 
 
 def _table_track(file: InputFile, track: str) -> tuple[pa.Array, np.ndarray]:
-    table = find_table(whole_grid(file))
+    table = find_table(all_cells(file))
     table = table.holding(table.body)
     numbers = NumberReader()
     values = numbers.read(table.body, [_track_column(table, track)], table.header)[:, 0]

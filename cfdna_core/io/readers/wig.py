@@ -18,7 +18,7 @@ from .numeric import NumberReader
 from .table import BED_HEADER, misfit
 
 DECLARATION = re.compile(r"^[ \t]*(fixed|variable)Step[ \t]", re.M)
-NOT_VALUES = r"^(fixedStep|variableStep|track|browser|#|```)"
+NOT_VALUES = r"^(fixedStep|variableStep|track|browser|#|```)"  # the last is a code fence
 SETTING = re.compile(r"(\w+)=(\S+)")
 
 
@@ -48,20 +48,21 @@ def wig_track(
 ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """The names of the bins, 1-based, with their values and line numbers."""
     is_variable = "variableStep" in text
-    grid = split_block(file, text.replace("\t", " "), " " if is_variable else "\t")
-    is_value = ~as_mask(pc.match_substring_regex(grid.column(0), NOT_VALUES))
+    width = 2 if is_variable else 1  # a variableStep row has a position before its value
+    cells = split_block(file, text.replace("\t", " "), " " if is_variable else "\t")
+    is_value = ~as_mask(pc.match_substring_regex(cells.column(0), NOT_VALUES))
     heads = [
-        row for row in np.flatnonzero(~is_value).tolist() if "Step" in grid.row(row, 1)[0][:12]
+        row for row in np.flatnonzero(~is_value).tolist() if "Step" in cells.row(row, 1)[0][:12]
     ]
     is_value[: heads[0] if heads else None] = False  # titles
-    body = grid.rows(is_value)
+    body = cells.rows(is_value)
     if not len(body):
         raise InputError(f"'{file}' is a wig file with no values. Count the reads again.")
-    if (misfits := body.reach != 1 + is_variable).any():
-        raise misfit(body, int(misfits.argmax()), 1 + is_variable)
-    numbers = NumberReader(decimal).read(body, range(1 + is_variable), ["value", "value"])
+    if (misfits := body.reach != width).any():
+        raise misfit(body, int(misfits.argmax()), width)
+    numbers = NumberReader(decimal).read(body, range(width), ["value", "value"])
 
-    chromosomes, *settings = zip(*(_declared(grid, row) for row in heads))
+    chromosomes, *settings = zip(*(_declared(cells, row) for row in heads))
     counts = np.diff(np.cumsum(is_value)[heads], append=len(body))
     section = np.repeat(np.arange(len(heads)), counts)
     start, step, span = np.array(settings)[:, section]
@@ -75,9 +76,9 @@ def wig_track(
     return names, numbers[:, -1], body.lines
 
 
-def _declared(grid: Cells, row: int) -> tuple[str, int, int, int]:
+def _declared(cells: Cells, row: int) -> tuple[str, int, int, int]:
     """Chromosome, start, step and span."""
-    line = " ".join(grid.row(row))
+    line = " ".join(cells.row(row))
     given = dict(SETTING.findall(line))
     if line.startswith("variable"):
         given |= {"start": "1", "step": "1"}
@@ -91,6 +92,6 @@ def _declared(grid: Cells, row: int) -> tuple[str, int, int, int]:
         return given["chrom"], int(sizes[0]), int(sizes[1]), int(sizes[2])
     except (KeyError, ValueError) as error:
         raise InputError(
-            f"{grid.place(row)}, is not a valid wig declaration. Write it as "
+            f"{cells.place(row)}, is not a valid wig declaration. Write it as "
             "'fixedStep chrom=1 start=1 step=1000000 span=1000000'."
         ) from error

@@ -8,6 +8,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable, Mapping
 
+# What some file system forbids, hides or strips, and a dash that a command would take for a flag.
 UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\<>:"|?*]|^[-. ]|[. ]$')
 RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)
 LONGEST_STEM = 150  # bytes; file systems allow 255 with the extension

@@ -12,7 +12,7 @@ import xlsxwriter
 from ...errors import InputError
 from .delimited import column_names, index_columns
 
-MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
+MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
 
 
 def excel_bytes(frame: pd.DataFrame) -> bytes:

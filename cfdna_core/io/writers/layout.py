@@ -9,7 +9,7 @@ from ...data.profiles import Layout
 from .delimited import csv_bytes
 from .excel import excel_bytes
 
-EXTENSIONS = {",": "csv", ";": "csv", "\t": "tsv"}
+EXTENSIONS = {",": "csv", ";": "csv", "\t": "tsv"}  # by separator
 
 
 def layout_bytes(table: pd.DataFrame, layout: Layout) -> tuple[bytes, str]:

@@ -47,7 +47,7 @@ def _rows(series: pd.Series) -> list[tuple[str, int, int, str]]:
     if (starts % 10 == 1).mean() > 0.5 and starts.min() > 0:
         starts = starts - 1
     elif (ends % 10 == 9).mean() > 0.5:
-        ends = ends + (ends % 10 == 9)
+        ends = np.where(ends % 10 == 9, ends + 1, ends)
     chromosomes = [match[1] for name in features.names if (match := BIN.fullmatch(name.strip()))]
     texts = number_texts(series.to_numpy(float, na_value=np.nan), missing="NaN").to_pylist()
     rows = list(zip(chromosomes, starts.tolist(), ends.tolist(), texts))
