@@ -168,7 +168,13 @@ def test_lengths_that_a_spreadsheet_respelled_are_restored():
 def test_what_is_ambiguous_is_asked_and_the_answer_settles_it(source, option, answers):
     (problem,) = read_files([source]).problems
     assert (problem.name, problem.option, problem.choices) == (source.name, option, tuple(answers))
-    assert f"{option}=" in problem.message and f"--{option}" in problem.message
+    assert f"Choose the {option}" in problem.message
+    with pytest.raises(InputError, match=rf"{option}= \(--{option}\)") as refusal:
+        read_profiles(source)
+    asked = refusal.value
+    assert (asked.code, asked.option, asked.choices) == ("question", option, tuple(answers))
+    assert asked.message == problem.message
+    assert not any(mark in asked.message for mark in ("=", "--", "_in_rows"))
     for answer, second_value in answers.items():
         assert read_profiles(source, **{option: answer}).iat[0, 1] == second_value
 

@@ -9,7 +9,7 @@ A table takes three steps: `delimited` or `excel` splits it into `Cells`, `table
 """
 
 from .files import InputFile, collect
-from .options import ORIENTATIONS, UnreadFile
+from .options import ORIENTATIONS, Question, UnreadFile
 from .records import Reading, read_files, read_profiles, read_record
 from .sheets import read_sheet, sheet_headers
 from .stream import stream_records
@@ -18,6 +18,7 @@ from .tracks import annotation_columns, read_annotation, read_blacklist
 __all__ = [
     "ORIENTATIONS",
     "InputFile",
+    "Question",
     "Reading",
     "UnreadFile",
     "annotation_columns",

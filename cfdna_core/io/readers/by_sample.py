@@ -92,7 +92,8 @@ def _split_columns(table: HeadedTable, key: int) -> tuple[list[int], list[int]]:
     if not features or (found is None and len(features) < min(len(labels), 2)):
         raise InputError(
             f"'{table.file}' holds labels ({listing(header, 4)}), not profiles. If it is a "
-            "sample sheet, load it as that (--samples)."
+            "sample sheet, load it as that.",
+            "Use read_sheet and samples= (--samples).",
         )
     return sorted(labels), features
 

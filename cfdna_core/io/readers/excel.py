@@ -15,7 +15,7 @@ from ...errors import InputError
 from .cells import ROWS, Cells
 from .files import ZIP
 from .numeric import is_number
-from .options import Question
+from .options import question
 
 MOST_CELLS = limits.MAX_CELLS // 5  # each passes through Python objects
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # how an .xls file starts
@@ -58,12 +58,12 @@ def _chosen(file: str, workbook: CalamineWorkbook, worksheet: str | None) -> str
     if len(names) == 1:
         return names[0]
     if worksheet is not None:
-        raise Question(f"'{file}' has no worksheet '{worksheet}'.", "worksheet", names)
+        raise question(f"'{file}' has no worksheet '{worksheet}'.", "worksheet", names)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
     tables = [sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1]
     if len(tables) != 1:
-        raise Question(f"'{file}' has several worksheets.", "worksheet", tables or names)
+        raise question(f"'{file}' has several worksheets.", "worksheet", tables or names)
     return tables[0]
 
 

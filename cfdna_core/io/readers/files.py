@@ -163,7 +163,8 @@ def _as_list(source: Sources) -> Sequence[Location]:
     for location in locations:
         if not isinstance(location, str | os.PathLike | InputFile):
             raise InputError(
-                f"A {type(location).__name__} cannot be read. Pass a path or an InputFile."
+                f"A {type(location).__name__} cannot be read. Give a file, a folder or a zip.",
+                "Pass a path or an InputFile.",
             )
     return locations
 

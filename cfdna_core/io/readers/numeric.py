@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ...errors import InputError
 from .cells import TEXT, Cells, as_mask
-from .options import DECIMALS, Question
+from .options import DECIMALS, question
 
 # How R, pandas, Excel and databases write a missing value.
 MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
@@ -137,7 +137,7 @@ def _decimal_mark(
     doubtful = texts[position].as_py()
     if cells.separator == "," or not (points_are_doubtful or "," in doubtful):
         return "."
-    raise Question(
+    raise question(
         f"{cells.place(position // width)}, has '{doubtful}', and no other number shows whether "
         "that mark is for decimals or for thousands.",
         "decimal",

@@ -9,7 +9,7 @@ from ...data import sheet
 from ...errors import InputError
 from . import vocabulary
 from .numeric import NumberReader, is_number, plain_name, plain_names
-from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options, Question
+from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options, question
 from .table import HeadedTable
 from .vocabulary import family, find, mostly, says
 
@@ -53,7 +53,7 @@ def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
         return False
     if table.text_columns(list(range(1, len(table.header)))):
         return True
-    raise Question(
+    raise question(
         f"'{table.file}' does not show whether its rows ('{down[0]}', …) or its columns "
         f"('{across[0]}', …) are the samples.",
         "orientation",

@@ -29,14 +29,15 @@ class Reading:
             skipped = tuple(f"Left out: {problem.message}" for problem in self.problems)
             return replace(self.profiles, notes=self.profiles.notes + skipped)
         if not self.problems:
-            raise InputError("No file was given. Pass a file, a folder or a zip.")
+            raise InputError("No file was given. Give a file, a folder or a zip.")
         first, *others = self.problems
-        message = first.message
+        message, in_scripts = first.message, first.in_scripts
         if others:
             message += f" {counted(len(others), 'more file')} cannot be read either."
         if self.profiles is not None:
-            message += " To go on without, set skip_unreadable=True (--skip-unreadable)."
-        raise InputError(message)
+            message += " Or leave out what cannot be read, and go on with the rest."
+            in_scripts += " To leave files out, set skip_unreadable=True (--skip-unreadable)."
+        raise replace(first, message=message, in_scripts=in_scripts.strip()).refusal()
 
 
 def read_files(

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError, listing
 from . import vocabulary
 from .naming import bam_names, sample_name
-from .options import Question
+from .options import question
 from .table import HeadedTable
 
 # DELFI's columns that count fragments, and so are coverage. The others are ratios.
@@ -60,7 +60,8 @@ def recognise(table: HeadedTable, columns: list[int], wanted: str | None) -> Too
     if not columns:
         raise InputError(
             f"'{table.file}' describes features ({listing(header, 7)}) but holds no profile. If it "
-            "is a table of bins or a blacklist, load it as annotation (--gc, --blacklist)."
+            "is a table of bins or a blacklist, load it as annotation.",
+            "Use read_annotation and gc= (--gc), or read_blacklist and blacklist= (--blacklist).",
         )
     if table.headless:
         return _headless(table, columns, wanted)
@@ -87,7 +88,7 @@ def chosen_column(file: str, names: list[str], wanted: str | None) -> int:
         if wanted is not None and spell(wanted) in (spelled := [spell(name) for name in names]):
             return spelled.index(spell(wanted))
     doubt = "has several columns of values" if wanted is None else f"has no column '{wanted}'"
-    raise Question(f"'{file}' {doubt}.", "column", names)
+    raise question(f"'{file}' {doubt}.", "column", names)
 
 
 def _chosen(table: HeadedTable, columns: list[int], wanted: str | None) -> int:

@@ -27,7 +27,8 @@ def read_wig(file: str, text: str, decimal: str | None) -> FileProfiles:
     if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
         raise InputError(
             f"'{file}' is a GC or mappability track, not a sample: its values are shares, with -1 "
-            "for unknown. Load it as annotation (--gc, --mappability)."
+            "for unknown. Load it as annotation.",
+            "Use read_annotation, and gc= (--gc) or mappability= (--mappability).",
         )
     are_counts = bool((values == np.abs(np.floor(values))).all())
     return FileProfiles(
