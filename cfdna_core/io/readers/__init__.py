@@ -8,8 +8,10 @@ A table takes three steps: `delimited` or `excel` splits it into `Cells`, `table
 `HeadedTable` among them, and `by_sample` or `by_feature` reads its numbers.
 """
 
-from .files import InputFile, collect
-from .options import ORIENTATIONS, Question, UnreadFile
+from .base import Head, Reader
+from .files import InputFile
+from .formats import READERS, collect
+from .options import ORIENTATIONS, Options, Question, UnreadFile
 from .records import Reading, read_files, read_profiles, read_record
 from .sheets import read_sheet, sheet_headers
 from .stream import stream_records
@@ -17,8 +19,12 @@ from .tracks import annotation_columns, read_annotation, read_blacklist
 
 __all__ = [
     "ORIENTATIONS",
+    "READERS",
+    "Head",
     "InputFile",
+    "Options",
     "Question",
+    "Reader",
     "Reading",
     "UnreadFile",
     "annotation_columns",

@@ -42,13 +42,17 @@ def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
         kind=next((file.kind for file in files if file.kind), None),
         log2=next((file.log2 for file in files if file.log2 is not None), None),
         gc_corrected=files[0].gc_corrected,
-        truncated=any(file.histogram and file.histogram.cut < np.inf for file in files),
+        truncated=any(map(_is_truncated, files)),
         annotation=_annotation(files, positions, table.columns),
         info=_info(files, ids),
         layout=files[0].layout,
         sources=tuple(Source(f.name, f.format, f.sha256, tuple(f.ids)) for f in files),
         notes=tuple(dict.fromkeys(notes + _cuts(files))),
     )
+
+
+def _is_truncated(file: FileProfiles) -> bool:
+    return file.truncated or (file.histogram is not None and file.histogram.cut < np.inf)
 
 
 def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:

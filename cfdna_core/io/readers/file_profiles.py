@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import limits
-from ...data.profiles import Layout
+from ...data.profiles import Layout, Profiles, TableLike, as_profiles
 from ...errors import InputError
 from .cells import TEXT, Cells
 
@@ -41,6 +41,7 @@ class FileProfiles:
     kind: str | None = None
     log2: bool | None = None
     gc_corrected: bool = False
+    truncated: bool = False  # stated by the reader; a `histogram` shows it by its cut
     named_by_file: bool = False  # or could be, if its id clashes with another file's
     histogram: Histogram | None = None
     annotation: dict[str, np.ndarray] = field(default_factory=dict)
@@ -48,6 +49,39 @@ class FileProfiles:
     notes: tuple[str, ...] = ()
     sha256: str = ""
     value_lines: np.ndarray | None = None  # set if each value ends its line; see twins.py
+
+    @classmethod
+    def of(cls, name: str, format: str, table: TableLike) -> FileProfiles:
+        """From a DataFrame or `Profiles`, checked like any table that a caller passes."""
+        record = _labelled_with_text(as_profiles(table, f"'{name}'"))
+        ids, features = record.table.index, record.table.columns
+        annotation = {} if record.annotation is None else record.annotation.reindex(features)
+        info = {} if record.info is None else record.info.reindex(ids).astype(str).fillna("")
+        return cls(
+            name,
+            format,
+            ids.tolist(),
+            pa.array(features.tolist(), TEXT),
+            record.values,
+            record.layout,
+            kind=record.kind,
+            log2=record.log2,
+            gc_corrected=record.gc_corrected,
+            truncated=record.truncated,
+            annotation={str(track): column.to_numpy() for track, column in annotation.items()},
+            info={str(label): column.tolist() for label, column in info.items()},
+            notes=record.notes,
+        )
+
+
+def _labelled_with_text(record: Profiles) -> Profiles:
+    """Ids and features are text in every other file, so the length 100 must become "100"."""
+    return replace(
+        record,
+        table=record.table.rename(index=str, columns=str),
+        annotation=None if record.annotation is None else record.annotation.rename(index=str),
+        info=None if record.info is None else record.info.rename(index=str),
+    )
 
 
 def bin_names(chromosomes: pa.Array, starts: np.ndarray, ends: np.ndarray) -> pa.Array:

@@ -78,10 +78,15 @@ def refuse(name: str, refusal: InputError) -> None:
     raise refusal
 
 
-def collect(source: Sources, reject: Reject = refuse) -> list[InputFile]:
+def unpack(
+    source: Sources,
+    reject: Reject = refuse,
+    keep_whole: Callable[[InputFile], bool] = lambda file: False,
+) -> list[InputFile]:
     """The files in these paths, folders and zips. Nothing is written to disk.
 
     Input that is over the limits as a whole is always refused; single bad files go to `reject`.
+    A workbook is not unpacked, nor is a zip that `keep_whole` accepts.
     """
     locations = _as_list(source)
     entries: list[Entry] = []
@@ -93,7 +98,7 @@ def collect(source: Sources, reject: Reject = refuse) -> list[InputFile]:
     files: list[InputFile] = []
     for entry in entries:
         with rejecting(entry.name, reject):
-            files += _members(entry.load(), already=files)
+            files += _members(entry.load(), keep_whole, already=files)
     return files
 
 
@@ -106,7 +111,7 @@ def rejecting(name: str, reject: Reject) -> Iterator[None]:
 
 
 def only_file(source: Sources, what: str) -> InputFile:
-    files = collect(source)
+    files = unpack(source)
     if len(files) != 1:
         names = listing(file.name for file in files) or "none"
         raise InputError(f"{what} is one file, but the input has {names}. Give exactly one.")
@@ -126,15 +131,15 @@ def folder_entries(folder: Path, prefix: str = "") -> list[Entry]:
     return sorted(found, key=lambda entry: _natural(entry.name))
 
 
-def contents(file: InputFile) -> bytes:
-    """The file's bytes, out of gzip if need be."""
+def contents(file: InputFile, whole_bam: bool = False) -> bytes:
+    """The file's bytes, out of gzip if need be. A BAM's start is enough to say what it is."""
     if not file.data.startswith(GZIP):
         return file.data
     with refusing_damage(file.name), gzip.open(io.BytesIO(file.data)) as stream:
         head = stream.read(GZIP_PIECE)
         size = len(head)
         _require_size(file.name, size)
-        if size < GZIP_PIECE or head.startswith(BAM):  # enough to say what a BAM is
+        if size < GZIP_PIECE or (head.startswith(BAM) and not whole_bam):
             return head
         # The size that gzip states can lie, so measure a large file before keeping it.
         while piece := stream.read(GZIP_PIECE):
@@ -179,7 +184,9 @@ def _entries(location: Location, among_others: bool) -> list[Entry]:
     return [Entry.at(path, path.as_posix())]
 
 
-def _members(file: InputFile, already: list[InputFile]) -> list[InputFile]:
+def _members(
+    file: InputFile, keep_whole: Callable[[InputFile], bool], already: list[InputFile]
+) -> list[InputFile]:
     """The files in a zip; any other file, workbooks included, stands for itself."""
     if not file.data.startswith(ZIP):
         return [file]
@@ -189,7 +196,7 @@ def _members(file: InputFile, already: list[InputFile]) -> list[InputFile]:
         _require_room(sizes, f"Once '{file.name}' is unpacked, the input")
         for entry in entries:
             _require_size(f"{file.name}/{entry.filename}", entry.file_size)
-        if OFFICE_MEMBERS.intersection(archive.namelist()):
+        if OFFICE_MEMBERS.intersection(archive.namelist()) or keep_whole(file):
             return [file]
         if not entries:
             raise InputError(f"The zip '{file.name}' holds no files. Zip the profiles again.")

@@ -9,11 +9,15 @@ import numpy as np
 
 from ...data.profiles import Layout
 from ...errors import InputError, listing
+from .base import Head, Reader
 from .delimited import split_block
 from .file_profiles import FileProfiles, Histogram, fragment_lengths, require_unique
+from .files import InputFile
 from .naming import sample_name
 from .numeric import NumberReader
+from .options import Options
 from .table import HeadedTable
+from .text import decode
 from .tools import chosen_column
 
 # The sections that are read: a header with its row of metrics, and the rows of each histogram.
@@ -23,31 +27,47 @@ SAMTOOLS_HISTOGRAM = re.compile(r"(^IS\t.*\n*)+", re.M)
 SAMTOOLS_COLUMNS = ["IS", "size", "total", "inward", "outward", "other"]  # it writes no header
 
 
-def read_picard(file: str, text: str, wanted: str | None) -> FileProfiles:
+def is_picard(head: Head) -> bool:
+    return "MEDIAN_INSERT_SIZE\t" in head.text or "insert_size\tAll_Reads." in head.text
+
+
+def read_picard(file: InputFile, options: Options) -> FileProfiles:
+    text = decode(file.name, file.data)
     found = PICARD_HISTOGRAM.search(text)
     if found is None or found[1] is None:
-        raise _no_pairs(file, "Picard insert-size report")
-    cells = split_block(file, text[found.start() :], "\t", _line_of(found))
+        raise _no_pairs(file.name, "Picard insert-size report")
+    cells = split_block(file.name, text[found.start() :], "\t", _line_of(found))
     table = HeadedTable(cells.row(0), cells).holding(cells.rows(slice(1, None)))
     names = table.header[1:]
     # Inward pairs are the fragments. Picard reports the others only where they pass a share of
     # the reads, so adding them would differ between samples.
     usual = "All_Reads.fr_count" if "All_Reads.fr_count" in names else None
-    column = 1 + chosen_column(file, names, wanted or usual)
+    column = 1 + chosen_column(file.name, names, options.column or usual)
     notes: tuple[str, ...] = ()
     if len(names) > 1:
         notes = (f"Of Picard's columns {listing(names)}, '{table.header[column]}' was read.",)
-    return _histogram(table, "Picard insert sizes", (0, column), _picard_cut(text), notes)
+    return _histogram(table, PICARD.name, (0, column), _picard_cut(text), notes)
 
 
-def read_samtools(file: str, text: str, wanted: str | None) -> FileProfiles:
+def is_samtools(head: Head) -> bool:
+    marks = ("produced by samtools stats", "SN\traw total sequences")
+    is_excerpt = head.text.startswith("IS\t0\t")  # grep ^IS
+    return is_excerpt or any(mark in head.text for mark in marks)
+
+
+def read_samtools(file: InputFile, options: Options) -> FileProfiles:
+    text = decode(file.name, file.data)
     found = SAMTOOLS_HISTOGRAM.search(text)
     if found is None:
-        raise _no_pairs(file, "samtools stats report")
-    cells = split_block(file, found[0], "\t", _line_of(found))
+        raise _no_pairs(file.name, "samtools stats report")
+    cells = split_block(file.name, found[0], "\t", _line_of(found))
     table = HeadedTable(SAMTOOLS_COLUMNS, cells).holding(cells)
-    column = 2 + chosen_column(file, SAMTOOLS_COLUMNS[2:], wanted or "total")
-    return _histogram(table, "samtools stats insert sizes", (1, column), cut=0)
+    column = 2 + chosen_column(file.name, SAMTOOLS_COLUMNS[2:], options.column or "total")
+    return _histogram(table, SAMTOOLS.name, (1, column), cut=0)
+
+
+PICARD = Reader("Picard insert sizes", is_picard, read_picard)
+SAMTOOLS = Reader("samtools stats insert sizes", is_samtools, read_samtools)
 
 
 def _histogram(

@@ -11,8 +11,8 @@ from ...data.profiles import Profiles
 from ...errors import InputError, counted
 from .combine import combine
 from .file_profiles import FileProfiles
-from .files import Sources, collect, rejecting
-from .formats import FileReader
+from .files import Sources, rejecting
+from .formats import FileReader, collect
 from .options import Options, UnreadFile
 
 

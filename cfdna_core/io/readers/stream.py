@@ -14,14 +14,15 @@ from pathlib import Path
 from ... import limits
 from ...data.profiles import Profiles
 from . import delimited
+from .base import Head
 from .by_sample import read_by_sample
 from .combine import combine, repeated_sample
-from .excel import is_workbook
 from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
-from .formats import open_table, report_format
+from .formats import reader_for
 from .options import Options, UnreadFile
 from .orientation import has_samples_in_rows
 from .records import Reading, read_files
+from .table_formats import TABLE, open_table, refuse_summary
 from .text import decode
 
 FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
@@ -61,12 +62,13 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
     with refusing_damage(name), path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
         pieces = _lines(stream)
-        head = next(pieces, b"")
+        first = next(pieces, b"")
+        head = Head.of(name, first)
         # Cutting at the byte for a line end would split the characters of UTF-16.
-        if is_workbook(head) or b"\0" in head[:100] or b"\n" not in head:
+        if reader_for(head) is not TABLE or b"\0" in first[:100] or b"\n" not in first:
             return
-        if report_format(name, text := decode(name, head)):
-            return
+        text = decode(name, first)
+        refuse_summary(name, head)
         blocks = delimited.split_pieces(name, chain([text], (decode(name, p) for p in pieces)))
         table = open_table(name, blocks)
         if has_samples_in_rows(table, options):

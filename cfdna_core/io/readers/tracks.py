@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from ...errors import InputError, listing
 from . import vocabulary, wig
+from .base import Head
 from .by_feature import annotation_positions, as_shares, bin_edges, feature_names, key_columns
 from .documents import all_cells
 from .excel import is_workbook
 from .file_profiles import require_unique
 from .files import InputFile, Sources, contents, only_file
-from .formats import report_format
 from .numeric import NumberReader, plain_names
 from .table import HeadedTable, find_table
 from .text import decode
@@ -63,8 +63,7 @@ def read_blacklist(source: Sources) -> pd.DataFrame:
 def _wig_text(file: InputFile) -> str | None:
     if is_workbook(data := contents(file)):
         return None
-    text = decode(file.name, data)
-    return text if report_format(file.name, text) == "wig" else None
+    return decode(file.name, data) if wig.is_wig(Head.of(file.name, data)) else None
 
 
 def _table_track(file: InputFile, track: str) -> tuple[pa.Array, np.ndarray]:

@@ -10,31 +10,40 @@ import pyarrow.compute as pc
 
 from ...data.profiles import Layout
 from ...errors import InputError
+from .base import Head, Reader
 from .cells import TEXT, Cells, as_mask
 from .delimited import split_block
 from .file_profiles import FileProfiles, bin_names, require_unique, whole_numbers
+from .files import InputFile
 from .naming import sample_name
 from .numeric import NumberReader
+from .options import Options
 from .table import BED_HEADER, misfit
+from .text import decode
 
 DECLARATION = re.compile(r"^[ \t]*(fixed|variable)Step[ \t]", re.M)
 NOT_VALUES = r"^(fixedStep|variableStep|track|browser|#|```)"  # the last is a code fence
 SETTING = re.compile(r"(\w+)=(\S+)")
 
 
-def read_wig(file: str, text: str, decimal: str | None) -> FileProfiles:
-    names, values, lines = wig_track(file, text, decimal)
+def is_wig(head: Head) -> bool:
+    # The plain search is much the quicker, and rules out nearly every other file.
+    return "Step" in head.text and DECLARATION.search(head.text) is not None
+
+
+def read_wig(file: InputFile, options: Options) -> FileProfiles:
+    names, values, lines = wig_track(file.name, decode(file.name, file.data), options.decimal)
     if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
         raise InputError(
-            f"'{file}' is a GC or mappability track, not a sample: its values are shares, with -1 "
-            "for unknown. Load it as annotation.",
+            f"'{file.name}' is a GC or mappability track, not a sample: its values are shares, "
+            "with -1 for unknown. Load it as annotation.",
             "Use read_annotation, and gc= (--gc) or mappability= (--mappability).",
         )
     are_counts = bool((values == np.abs(np.floor(values))).all())
     return FileProfiles(
-        file,
+        file.name,
         "readCounter wig" if are_counts else "wig",
-        [sample_name(file)],
+        [sample_name(file.name)],
         names,
         values[None],
         Layout(features_in_rows=True, separator="\t", coordinate_columns=BED_HEADER),
@@ -42,6 +51,9 @@ def read_wig(file: str, text: str, decimal: str | None) -> FileProfiles:
         named_by_file=True,
         value_lines=lines,
     )
+
+
+WIG = Reader("wig", is_wig, read_wig)
 
 
 def wig_track(
