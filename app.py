@@ -10,4 +10,5 @@ def main() -> None:
 
 
 server.keep_uploads_in_memory()
+server.never_look_up_own_address()
 app = st.App(main)
