@@ -29,6 +29,13 @@ def installed(request, tmp_path_factory):
     return folder, [folder / "site" / "bin" / "cfdna-bridge"], {"PYTHONPATH": str(folder / "site")}
 
 
+def test_the_stub_is_installed(installed):
+    """lazy_loader reads the public names from it at run time, and py.typed shows it to mypy."""
+    folder, _, _ = installed
+    for name in ("__init__.pyi", "py.typed"):
+        assert (folder / "site/cfdna_core" / name).is_file()
+
+
 def test_the_command_runs_elsewhere(installed):
     folder, command, environment = installed
     data = folder / "site/cfdna_app/site/sample_data/tumour_coverage"
