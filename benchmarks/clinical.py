@@ -12,8 +12,7 @@ import pandas as pd
 
 import cfdna_core
 from cfdna_core.readouts.copy_number.calling import copy_number
-from cfdna_core.readouts.copy_number.calls import call_study
-from cfdna_core.readouts.copy_number.z_scores import fetal_fraction, z_scores
+from cfdna_core.readouts.copy_number.z_scores import fetal_fraction
 from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Population, Site, simulate
 
@@ -74,18 +73,14 @@ def pregnancies(method: str, seed: int) -> pd.DataFrame:
     sheet = simulation.samples.copy()
     truth = sheet.loc[simulation.tables["new"].index[100:]]
     sheet.loc[truth.index, "condition"] = ""
-    origin = cfdna_core.fit(simulation.tables, method=method, samples=sheet, seed=seed).origin
-    study, corrected = origin.study, origin.unseen()["new"]
-    calls = call_study(study, {"new": corrected})
-    unbiased = call_study(study, {"new": simulation.truth["new"]})
+    model = cfdna_core.fit(simulation.tables, method=method, samples=sheet, seed=seed)
+    unbiased = cfdna_core.fit(simulation.truth, method="none", samples=sheet, seed=seed)
+    patients = simulation.tables["new"].loc[truth.index]
+    corrected = model.apply(simulation.tables["new"], "new")
     scores = {
-        "without the bias": unbiased.after["new"].z_scores["chromosome"],
-        "uncorrected": calls.before["new"].z_scores["chromosome"],
-        "corrected": calls.after["new"].z_scores["chromosome"],
-        "without the bias, reference's spread": z_scores(
-            simulation.truth["new"], study.tables["old"]
-        ),
-        "corrected, reference's spread": z_scores(corrected, study.tables["old"]),
+        "without the bias": unbiased.z_scores(simulation.truth["new"].loc[truth.index], "new"),
+        "uncorrected": model.z_scores(patients, "old"),
+        "corrected": model.z_scores(patients, "new"),
     }
     healthy, boys = (
         truth.index[truth["condition"] == "control"],
@@ -112,8 +107,8 @@ def detection(options: argparse.Namespace) -> pd.DataFrame:
     tables, parts = dict(zip(("delfi", "lucas"), tables)), {}
     for reference in tables:
         model = cfdna_core.fit(tables, reference, options.method, samples=sheet)
-        print(f"Toward {reference}, corrected by {model.origin.recipe.method.name}.")
-        result = detect({"scores": model.origin.study}, {"scores": model.origin.recipe.refit})
+        print(f"Toward {reference}, corrected by {model.method}.")
+        result = detect({"scores": model.study}, {"scores": model.recipe.refit})
         keys = ["scheme", "classifier", "treatment"]
         metrics = result.metrics.set_index([*keys, "metric"])
         cells = metrics.apply("{0.value:.3f} ({0.low:.3f} to {0.high:.3f})".format, axis=1)

@@ -59,14 +59,9 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
     upload = Upload(old.domain, tuple(merged.values()), options, still_bad)
     _put(state, label, position, upload)
     state.confirmed_comparable = False
-    if (
-        UNNAMED.fullmatch(old.domain)
-        and state.task == FIT
-        and (name := _suggested_name(files, upload))
-    ):
-        taken = [upload.domain for upload in state.project.parts[label].uploads]
-        if name not in taken and len(state.project.parts) == 1:
-            rename_domain(state, label, position, name)
+    is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
+    if is_first and UNNAMED.fullmatch(old.domain):
+        rename_domain(state, label, position, _suggested_name(upload, files))
 
 
 def clear_files(state: Session, label: str, position: int) -> None:
@@ -140,12 +135,11 @@ def _first_free(word: str, taken: set[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _suggested_name(files: list[InputFile], upload: Upload) -> str:
+def _suggested_name(upload: Upload, files: list[InputFile]) -> str:
     """The name of a folder, a zip or a table of several samples. One sample's is a patient's."""
-    reading = attempt(lambda: upload.reading)
-    if isinstance(reading, InputError) or reading.profiles is None:
+    reading, path = attempt(lambda: upload.reading), PurePosixPath(files[0].name)
+    if isinstance(reading, InputError) or not reading.profiles or len(reading.profiles.table) == 1:
         return ""
-    path = PurePosixPath(files[0].name)
-    if len(reading.profiles.table) == 1 or (len(files) > 1 and len(path.parts) == 1):
-        return ""
-    return path.parts[0] if len(path.parts) > 1 else path.name.partition(".")[0]
+    if len(path.parts) > 1:
+        return path.parts[0]
+    return path.name.partition(".")[0] if len(files) == 1 else ""

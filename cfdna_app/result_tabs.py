@@ -19,7 +19,7 @@ STARTS_ITSELF_UP_TO = 1000  # samples; a quick analysis of more takes over ten s
 def details(run: Run, label: str) -> None:
     widgets.banner(*run.banner(label))
     shown = tabs(run, label)
-    panes = st.tabs([text(tab.title) for tab in shown], key="tab", on_change="rerun")
+    panes = st.tabs([tab.title for tab in shown], key="tab", on_change="rerun")
     for pane, tab in zip(panes, shown):
         if pane.open:
             with pane:

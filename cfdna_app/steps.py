@@ -6,6 +6,8 @@ from typing import NoReturn
 
 import streamlit as st
 
+from cfdna_core.frontend import Run
+
 from .launch import HOME
 from .state import session
 

@@ -5,7 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from cfdna_core.data.study import make_study
+import cfdna_core
+from cfdna_core.progress import SILENT
+from cfdna_core.project.result import StudyResult
 from cfdna_core.simulation import Population, Site, simulate
 from cfdna_core.simulation.biology import genome_bins
 
@@ -39,8 +41,12 @@ def median_shift(study):
 
 @cache
 def two_protocols():
-    """A study with cases, controls and replicates; and its perfect correction."""
+    """Cases, controls and replicates on two protocols."""
     sites = {"old": Site(30, 10, bias=0), "new": Site(30, 10)}
-    simulation = simulate("coverage", sites, Population(4, 6, tumour_fraction=(0.1, 0.3)))
-    study = make_study(simulation.tables, samples=simulation.samples)
-    return study, {"new": simulation.truth["new"]}
+    return simulate("coverage", sites, Population(4, 6, tumour_fraction=(0.1, 0.3)))
+
+
+def called(tables, samples=None, method="factor_transport", **options):
+    """A fitted study's result, and what the analysis of copy number finds in it."""
+    result = StudyResult(cfdna_core.fit(tables, method=method, samples=samples, **options))
+    return result, cfdna_core.ANALYSES["copy_number"].run(result, SILENT)

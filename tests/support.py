@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cfdna_core import Project, downloads
 from cfdna_core.io.readers import InputFile
+from cfdna_core.io.writers import csv_bytes
+from cfdna_core.project.project import SOLE, ProjectPart, Upload
 from cfdna_core.simulation import Site, simulate
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -57,3 +60,19 @@ def hostile_files(kind):
         InputFile(f"{name}.csv", table.rename(index=ids).to_csv().encode())
         for name, table in tables
     ]
+
+
+def made(run, form=None):
+    return {path: make() for path, make in downloads(run, form).items()}
+
+
+def project_of(files, method="auto"):
+    *tables, sheet = files
+    uploads = tuple(Upload(file.name.removesuffix(".csv"), (file,)) for file in tables)
+    return Project({SOLE: ProjectPart(uploads, method=method)}, {"samples": sheet})
+
+
+def study_files(study, ids=None):
+    """A file for each domain, and lastly the sheet. `ids` renames the samples."""
+    tables = study.tables | {"samples": study.samples}
+    return [InputFile(f"{n}.csv", csv_bytes(t.rename(index=ids or {}))) for n, t in tables.items()]

@@ -1,14 +1,12 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from planted import median_shift, two_protocols
+from planted import called, median_shift, two_protocols
 
 from cfdna_core.errors import InputError
 from cfdna_core.plots import detection, genome
 from cfdna_core.plots.theme import colours_for
-from cfdna_core.readouts.copy_number.calls import call_study, call_table
-from cfdna_core.readouts.copy_number.consistency import consistency
+from cfdna_core.readouts.copy_number.calling import copy_number
+from cfdna_core.readouts.copy_number.calls import Calls
 from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Site, simulate
 
@@ -20,15 +18,11 @@ COLOURS = colours_for(["old", MARKUP])
 @pytest.fixture(scope="module")
 def results():
     """The study, with markup in the new domain's name and ids; its calls; their consistency."""
-    study, corrected = two_protocols()
-
-    def renamed(tables):
-        return {"old": tables["old"], MARKUP: tables["new"].add_prefix(MARKUP, axis=0)}
-
-    after = renamed(study.tables | corrected)
-    study = replace(study, tables=renamed(study.tables), samples=renamed(study.samples))
-    calls = call_study(study, after)
-    return study, calls, consistency(study, calls)
+    old, new = two_protocols().tables.values()
+    sheet = two_protocols().samples.drop(columns="domain")
+    sheet = sheet.rename(index={sample: MARKUP + sample for sample in new.index})
+    result, found = called({"old": old, MARKUP: new.add_prefix(MARKUP, axis=0)}, sheet)
+    return result.study, found.study, found.agreement
 
 
 def titles(figure):
@@ -54,7 +48,7 @@ def test_z_bars_are_cut_but_keep_their_values(results):
 
 def test_fine_bins_are_averaged_and_the_figure_says_so():
     table = simulate(sites={"lab": Site(1, bias=0)}, bin_size=250_000).tables["lab"]
-    stages = {"after": call_table(table, None)}
+    stages = {"after": Calls(copy_number(table), {})}
     figure = genome.genome_profile(stages, table.index[0])
     assert sum(len(trace.x) for trace in figure.data[:3]) < 1.05 * genome.MAX_POINTS
     assert "mean of 4 bins" in figure.layout.xaxis.title.text
@@ -75,8 +69,7 @@ def test_cohort_figures_thin_their_samples_and_escape_users_text(results, monkey
 
 
 def test_an_unchanged_study_gets_a_notice():
-    study = two_protocols()[0].subset({"old": np.arange(40) < 5})
-    unchanged = consistency(study, call_study(study, {}))
+    unchanged = called({"old": two_protocols().tables["old"][:5]}, method="none")[1].agreement
     assert "no call changed" in titles(genome.changed_calls(unchanged))[0]
     assert "no replicate pairs" in titles(genome.tumour_fraction_pairs(unchanged, COLOURS))[0]
 

@@ -2,10 +2,9 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from planted import two_protocols
+from planted import called, two_protocols
 
-from cfdna_core.readouts.copy_number.calls import call_study
-from cfdna_core.readouts.copy_number.consistency import consistency, sov_refine
+from cfdna_core.readouts.copy_number.consistency import sov_refine
 
 
 @pytest.mark.parametrize(
@@ -47,9 +46,8 @@ def test_sov_refine_follows_its_definition_across_chromosomes(seed):
 
 
 def test_correction_brings_replicates_together():
-    study, corrected = two_protocols()
-    calls = call_study(study, corrected)
-    result = consistency(study, calls)
+    _, found = called(two_protocols().tables, two_protocols().samples)
+    calls, result = found.study, found.agreement
     summary = result.summary().set_index("comparison")
     before, after = summary.loc["replicate pairs, before"], summary.loc["replicate pairs, after"]
     assert after["samples"] == 10
@@ -65,7 +63,6 @@ def test_correction_brings_replicates_together():
 
 
 def test_with_nothing_to_compare_the_tables_are_empty():
-    study = two_protocols()[0].subset({"old": np.arange(40) < 8})
-    result = consistency(study, call_study(study, {}))
+    result = called({"old": two_protocols().tables["old"][:8]}, method="none")[1].agreement
     assert result.within.empty and result.pairs.empty and result.changes.empty
     assert result.summary().empty and "sov_refine" in result.summary()

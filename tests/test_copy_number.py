@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -8,11 +9,11 @@ import pytest
 from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
 from support import ROOT, SHARED, needs_shared
 
+import cfdna_core
 from cfdna_core.data.profiles import Profiles
 from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.readouts.copy_number.baseline import SortedControls
+from cfdna_core.readouts.copy_number.baseline import Baseline, SortedControls
 from cfdna_core.readouts.copy_number.calling import copy_number
-from cfdna_core.readouts.copy_number.panel import Panel, make_panel
 from cfdna_core.readouts.copy_number.z_scores import z_scores
 from cfdna_core.simulation import Population, Site, simulate
 
@@ -167,18 +168,19 @@ def test_the_controls_set_the_detection_limit_unless_one_has_a_tumour():
 
 
 def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
-    controls, table = prepared(NORMALS).iloc[:, ::-1], tumours(0.2)
-    arrays = make_panel(controls, "hg38").to_arrays()
-    assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays.values())
-    panel = Panel.from_arrays(arrays, controls.columns, "hg38")
+    model, table = cfdna_core.fit({"lab": NORMALS.iloc[:, ::-1]}), tumours(0.2)
+    panel = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").panel("lab")
+    arrays = [*vars(panel.baseline).values(), *vars(panel.norms).values()]
+    assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays)
     pd.testing.assert_frame_equal(
         copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
     )
     pd.testing.assert_frame_equal(z_scores(table, panel), z_scores(table, NORMALS))
     partial = copy_number(table.iloc[:, 20:], panel)
     np.testing.assert_allclose(partial.tumour_fraction, 0.2, atol=0.01)
-    with pytest.raises(InputError, match="damaged: 'bin_centre'"):
-        Panel.from_arrays(arrays | {"bin_centre": np.zeros(3)}, controls.columns, "hg38")
+    model.calibration().panels["lab"] = replace(panel, baseline=Baseline.flat(3))
+    with pytest.raises(InputError, match="'kit' is damaged"):
+        cfdna_core.Model.from_bytes(model.to_bytes(), "kit")
 
 
 @pytest.mark.parametrize(

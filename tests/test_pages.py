@@ -136,6 +136,13 @@ def test_a_colour_or_a_tab_recomputes_nothing(monkeypatch):
     assert len(calls) == 2  # before and after
 
 
+def test_switching_subclones_off_again_takes_them_out_of_the_results():
+    app = App().load(small_study("coverage")).go("method").click("Run").tab("Copy number")
+    for on, expected in ((True, "subclones"), (False, "copy_number")):
+        app.tab("Copy number").widget("toggle", "subclonal").set_value(on)
+        assert app.tab("Copy number").state.outcome.analyses == [expected]
+
+
 def test_without_conditions_the_user_confirms_comparable_people():
     app = App().load(small_study("positive"), sheet=False).go("method")
     assert app.widget("button", "Run").disabled
@@ -148,7 +155,7 @@ def test_a_confounded_domain_stops_until_the_user_decides():
         .load(small_study("positive", old=Site(20, 0, 0), new=Site(20), sick=Site(0, 10)))
         .go("method")
     )
-    assert "'sick'" in app.said()
+    assert "'sick'" in app.said() and "confounded=" not in app.said()
     assert app.widget("button", "Run").disabled
     app.set("radio", "neither controls", "keep").click("Run")
     assert "Uncorrected" in app.go("download").said()

@@ -9,7 +9,7 @@ from functools import cache
 import openpyxl
 import pandas as pd
 import pytest
-from support import ROOT, hostile_files, small_study
+from support import ROOT, hostile_files, made, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_app.examples import EXAMPLES, FOLDER
@@ -17,19 +17,9 @@ from cfdna_core import Form, InputError, Population, Project, downloads, run_pro
 from cfdna_core.io.readers import InputFile
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.project import advice
+from cfdna_core.project.analyses.copy_number import patients
 from cfdna_core.project.project import SOLE, ProjectPart, Upload
 from cfdna_core.project.project_file import project_bytes, project_from_bytes
-from cfdna_core.report import patients
-
-
-def made(outcome, form=None):
-    return {path: make() for path, make in downloads(outcome, form).items()}
-
-
-def project_of(files, method="auto"):
-    *tables, sheet = files
-    uploads = tuple(Upload(file.name.removesuffix(".csv"), (file,)) for file in tables)
-    return Project({SOLE: ProjectPart(uploads, method=method)}, {"samples": sheet})
 
 
 @cache
@@ -60,8 +50,9 @@ def test_every_example_is_corrected_and_offers_the_four_plots(number):
 
 def test_in_the_demo_a_false_call_vanishes_and_a_tumour_survives():
     result = example_run(0).results[SOLE]
-    (_, control), (_, patient) = patients.telling_patients(result).values()
-    before, after = (calls.copy_number for calls in result.calls.stages("new_kit").values())
+    calls = example_run(0).found["copy_number"][SOLE].study
+    (_, control), (_, patient) = patients.telling_patients(result, calls).values()
+    before, after = (stage.copy_number for stage in calls.stages("new_kit").values())
     assert (before.below_detection[control], after.below_detection[control]) == (False, True)
     planted = float(result.study.samples["new_kit"].loc[patient, "simulated_tumour_fraction"])
     assert after.tumour_fraction[patient] == pytest.approx(planted, abs=0.02)
@@ -77,10 +68,7 @@ def test_in_the_demo_a_false_call_vanishes_and_a_tumour_survives():
 )
 def test_a_reopened_project_gives_the_same_downloads(kind, method, analysis):
     study = small_study(kind, 12, 8, population=Population(replicates=5))
-    tables = study.tables | {"samples": study.samples}
-    run = run_project(
-        project_of([InputFile(f"{n}.csv", csv_bytes(t)) for n, t in tables.items()], method)
-    )
+    run = run_project(project_of(study_files(study), method))
     run.analyse(analysis)
     data, form = project_bytes(run), Form("input", coded_ids=True)
     assert made(project_from_bytes(data, "kept"), form) == made(run, form)
@@ -153,7 +141,7 @@ def test_hostile_names_stay_text_in_every_download():
     ids = cfdna_core.read_profiles(
         InputFile("back.csv", next(iter(made(run, Form(report=False)).values())))
     ).index
-    assert ids.equals(next(iter(run.studies[SOLE].tables.values())).index)
+    assert ids.equals(next(iter(run.results[SOLE].study.tables.values())).index)
 
 
 def test_samples_that_lack_a_kind_are_named():

@@ -93,7 +93,7 @@ def _fitting(command: Parser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="also run an analysis, such as copy_number, subclones, detection, signatures or transfer",
+        help="also run copy_number, subclones, detection, signatures, transfer or an added one",
     )
     add(
         "--layout",

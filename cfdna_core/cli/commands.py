@@ -76,7 +76,7 @@ def repeat(options: Namespace) -> None:
     if data.startswith(b"PK"):
         _deliver(project_from_bytes(data, options.record), Form(), options)
         return
-    known = {digest(file)["sha256"]: file for path in options.paths for file in _files_at(path)}
+    known = {file.sha256: file for path in options.paths for file in _files_at(path)}
 
     def find(entry: dict[str, str]) -> InputFile:
         if entry["sha256"] not in known:

@@ -1,4 +1,4 @@
-"""Figures, from results. Each module loads on first use: plotly is slow, and `correct` needs none."""
+"""Figures. Each module loads on first use, since plotly is slow and `correct` draws nothing."""
 
 import lazy_loader
 

@@ -57,7 +57,7 @@ class Codes:
         return coded
 
     def hide(self, content: Any) -> Any:
-        """The same text, table, or nest of lists and dicts, without any name that gives an id away."""
+        """The same text, table, or nest of lists and dicts, without any name that holds an id."""
         if isinstance(content, str):
             return "".join(self._pieces(content))
         if isinstance(content, dict):  # plotly packs numbers as text under `bdata`

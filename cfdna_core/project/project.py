@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -52,7 +51,6 @@ from ..parameters import Settings
 SOLE = "profiles"  # the label of a project's only kind
 ROLES = ("samples", "gc", "mappability", "blacklist", "model")
 SIMULATED_PREFIX = "sim-"
-_DIGESTS = WeakKeyDictionary[InputFile, str]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -313,10 +311,7 @@ def _hash(description: dict[str, Any]) -> str:
 
 
 def digest(file: InputFile) -> dict[str, str]:
-    # A project is described at every click, so each file is hashed once.
-    if file not in _DIGESTS:
-        _DIGESTS[file] = hashlib.sha256(file.data).hexdigest()
-    return {"name": file.name, "sha256": _DIGESTS[file]}
+    return {"name": file.name, "sha256": file.sha256}
 
 
 def _not_stored(entry: dict[str, str]) -> InputFile:

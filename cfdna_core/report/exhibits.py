@@ -81,7 +81,7 @@ def transport(result: StudyResult) -> Exhibits:
         yield Exhibit(
             f"plan/{domain}",
             f"Transport plan: {domain} to {reference}",
-            f"The cheapest way to match the two domains' controls and pairs (at most {MOST_IN_PLAN} "
+            f"The cheapest way to match the domains' controls and pairs (at most {MOST_IN_PLAN} "
             "of each are shown). The distance should fall after correction, and marked replicate "
             "pairs should be matched.",
             partial(plans, domain),

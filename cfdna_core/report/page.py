@@ -17,7 +17,7 @@ from ..plots.theme import CONFIG
 from ..project.analysis import Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed
-from ..project.project import CHOICES, digest
+from ..project.project import CHOICES
 from ..project.run import Run
 from . import record
 from .tabs import examples, patient_exhibits, tabs
@@ -141,7 +141,7 @@ def _settings(run: Run) -> list[tuple[str, str]]:
 def _checksums(run: Run, coded: bool) -> list[tuple[str, str]]:
     inputs = run.project.every_file
     rows = [
-        (f"file {number}" if coded else file.name, digest(file)["sha256"])
+        (f"file {number}" if coded else file.name, file.sha256)
         for number, file in enumerate(inputs[:MOST_ROWS], 1)
     ]
     if len(inputs) > MOST_ROWS:

@@ -1,4 +1,4 @@
-"""What there is to show of a run, by tab. The app, its presentation and the report all lay these out."""
+"""What there is to show of a run, by tab, for the app, its presentation and the report."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from ... import limits
 from ...errors import InputError, listing
+from ...lazy import cached_property
 
 # How these files start. An empty zip starts in the second way.
 GZIP, BAM, ZIP = b"\x1f\x8b", b"BAM\x01", (b"PK\x03\x04", b"PK\x05\x06")
@@ -44,6 +46,10 @@ class InputFile:
 
     name: str
     data: bytes = field(repr=False)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
 
 
 @dataclass(frozen=True)

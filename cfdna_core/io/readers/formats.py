@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import replace
 
 from ...data.profiles import require_within_limits
@@ -61,7 +60,7 @@ class FileReader:
             profiles = _read(reader, InputFile(file.name, data), self.options)
             require_within_limits(len(profiles.ids), len(profiles.features), f"'{file.name}'")
             self.last_reader, self.template = reader, Template.of(profiles, data)
-        return replace(profiles, sha256=hashlib.sha256(file.data).hexdigest())
+        return replace(profiles, sha256=file.sha256)
 
 
 def _read(reader: Reader, file: InputFile, options: Options) -> FileProfiles:

@@ -1,4 +1,4 @@
-"""Signatures of lengths or motifs: the method's own, or else plain NMF of the corrected profiles."""
+"""Signatures of lengths or motifs: the method's own, or plain NMF of the corrected profiles."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ def patient(result: StudyResult, found: Signatures | None, domain: str, sample: 
     yield Exhibit(
         "weights",
         f"Signature weights of {sample}",
-        "This patient's share of each signature, beside the middle 90% of the reference's controls.",
+        "Each signature's share, beside the middle 90% of the reference's controls.",
         among_controls,
     )
 
