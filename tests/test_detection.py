@@ -63,11 +63,17 @@ def test_metrics_equal_scikit_learns_with_ties_and_weights():
     assert metrics.auc(*roc.curve(scores, is_case).to_numpy().T) == pytest.approx(found[0, 0])
 
 
-def test_the_wilson_interval_equals_scipys():
-    for positives in (0, 7, 40):
-        expected = stats.binomtest(positives, 40).proportion_ci(method="wilson")
-        found = roc.wilson(positives, 40)
-        np.testing.assert_allclose([found["low"], found["high"]], expected, atol=1e-6)
+def test_a_resample_without_cases_or_controls_has_no_sensitivity_or_auroc():
+    is_case = np.arange(6) < 3
+    found = roc.metrics(np.arange(6.0), is_case, np.array([is_case, ~is_case], float))
+    assert np.isnan([found["AUROC"], found["sensitivity at 95% specificity"]]).all()
+    assert np.isnan(roc.auc(np.arange(3.0), is_case[:3]))
+
+
+def test_no_false_positive_in_forty_still_has_an_upper_limit():
+    z = stats.norm.ppf(0.975)
+    expected = {"value": 0, "low": 0, "high": z**2 / (40 + z**2)}
+    assert roc.wilson(0, 40) == pytest.approx(expected)
 
 
 def test_kernel_mean_matching_recovers_the_density_ratio():

@@ -13,7 +13,7 @@ from cfdna_core.data import genome
 from cfdna_core.data.features import Features
 from cfdna_core.data.kinds import KINDS
 from cfdna_core.numerics import robust
-from cfdna_core.numerics.linalg import principal_directions
+from cfdna_core.numerics.linalg import components_above_noise, principal_directions
 from cfdna_core.numerics.lowess import gc_curves
 
 
@@ -38,7 +38,7 @@ def test_quantiles_equal_pandas(values):
     np.testing.assert_allclose(robust.quantiles(values, [0.25, 0.5, 0.9]), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(40, 500), (500, 40), (600, 400)])
+@pytest.mark.parametrize("shape", [(40, 500), (500, 40), (600, 400), (1050, 1010)])
 def test_principal_directions_equal_the_svd(shape):
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(shape[0], 3)) * [9, 6, 3] @ rng.normal(
@@ -48,6 +48,19 @@ def test_principal_directions_equal_the_svd(shape):
     _, expected, vectors = np.linalg.svd(matrix, full_matrices=False)
     np.testing.assert_allclose(singular, expected[:3], rtol=1e-6)
     np.testing.assert_allclose(np.abs(directions @ vectors[:3].T), np.eye(3), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (1050, 1010)])
+def test_directions_beyond_the_rank_are_left_out(shape):
+    matrix = np.outer(*(np.arange(size, dtype=np.float32) for size in shape))
+    assert principal_directions(matrix, 4)[1].shape == (1, shape[1])
+    assert principal_directions(matrix, 0)[1].shape == (0, shape[1])
+    assert principal_directions(np.zeros(shape), 4)[1].shape == (0, shape[1])
+
+
+def test_pure_noise_seldom_has_a_component():
+    noise = np.random.default_rng(0).normal(size=(200, 40, 500))
+    assert np.mean([len(components_above_noise(matrix, 10)[0]) > 0 for matrix in noise]) <= 0.01
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=list(KINDS))

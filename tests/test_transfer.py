@@ -1,20 +1,20 @@
 """The cancer score, the Mouliere features and leave-one-dataset-out validation."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from support import ROOT
 
+import cfdna_core
 from cfdna_core.data.study import make_study
 from cfdna_core.errors import InputError
 from cfdna_core.model.transfer import validate_transfer
+from cfdna_core.numerics import roc
+from cfdna_core.readouts.case_score import fit_score, score
 from cfdna_core.readouts.transfer.mouliere import AMPLITUDE, mouliere_features
-from cfdna_core.readouts.transfer.validation import (
-    MOULIERE,
-    Learned,
-    auc_with_error,
-    fit_score,
-    leave_one_dataset_out,
-    score,
-)
+from cfdna_core.readouts.transfer.validation import MOULIERE, Learned, leave_one_dataset_out
 from cfdna_core.simulation import Population, Site, simulate
 
 LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}
@@ -26,19 +26,54 @@ def study_of(sites, kind="lengths", population=None, columns=slice(None)):
     return make_study(tables, kind=kind, samples=simulation.samples)
 
 
-def test_score_matches_scikit_learns_lasso():
-    from sklearn.linear_model import LogisticRegression
+@pytest.mark.parametrize("effect", [0, 9])
+def test_the_saved_arrays_minimise_the_penalised_loss(effect):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        weights = rng.dirichlet(np.ones(6), 300)
+        is_case = rng.logistic(size=300) < effect * (weights[:, 0] - weights[:, 1] / 2) - 2
+        arrays = fit_score(weights, is_case, np.arange(300), seed=0)
+        association, spread = arrays["association"], weights.std(axis=0)
+        np.testing.assert_allclose(association, arrays["coefficients"] * spread)
+        # At the minimum, the loss pulls on each kept weight as hard as the penalty pulls back.
+        residuals = is_case - score(arrays, weights)
+        pull, penalty = (
+            residuals @ ((weights - weights.mean(axis=0)) / spread) / 300,
+            arrays["penalty"],
+        )
+        kept = association != 0
+        assert residuals.mean() == pytest.approx(0, abs=1e-4)
+        np.testing.assert_allclose(pull[kept], penalty * np.sign(association[kept]), atol=1e-4)
+        assert (np.abs(pull) <= penalty + 1e-4).all()
 
-    rng = np.random.default_rng(0)
-    weights = rng.dirichlet(np.ones(6), 300)
-    is_case = rng.logistic(size=300) < 9 * weights[:, 0] - 5 * weights[:, 1] - 1
-    arrays = fit_score(weights, is_case, np.arange(300), seed=0)
-    scaled = (weights - weights.mean(axis=0)) / weights.std(axis=0)
-    strength = 1 / (300 * arrays["penalty"][0])
-    other = LogisticRegression(C=strength, l1_ratio=1, solver="saga", tol=1e-8, max_iter=10**5)
-    theirs = other.fit(scaled, is_case).predict_proba(scaled)[:, 1]
-    np.testing.assert_allclose(score(arrays, weights), theirs, atol=1e-3)
-    np.testing.assert_allclose(arrays["association"], other.coef_[0], atol=0.01)
+
+def test_two_signatures_share_their_effect_even_where_the_classes_separate():
+    tumour = np.linspace(0, 1, 40)
+    arrays = fit_score(np.column_stack([tumour, 1 - tumour]), tumour > 0.7, np.arange(40), 0)
+    assert arrays["association"][0] == pytest.approx(-arrays["association"][1])
+    assert arrays["association"][0] > 1
+
+
+@pytest.mark.parametrize("donors", [1, 2, 12])
+def test_weights_that_never_vary_score_everybody_at_the_share_of_cases(donors):
+    weights = np.full((12, 3), 1 / 3)
+    arrays = fit_score(weights, np.arange(12) < 3, np.arange(12) % donors, 0)
+    np.testing.assert_allclose(score(arrays, weights), 0.25)
+
+
+def test_a_saved_score_is_read_without_scikit_learn(tmp_path):
+    labs = simulate("lengths", LABS)
+    model = cfdna_core.fit(labs.tables, method="bnmf", samples=labs.samples, signatures=3)
+    model.save(tmp_path / "model.cfdna")
+    labs.tables["b"].to_csv(tmp_path / "b.csv")
+    code = (
+        "import sys; from cfdna_core.cli import main; main(sys.argv[1:]);"
+        "sys.exit(bool({'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)))"
+    )
+    apply = ["apply", tmp_path / "model.cfdna", tmp_path / "b.csv", "--domain", "b"]
+    outputs = ["--out", tmp_path / "corrected.csv", "--readouts", tmp_path / "readouts"]
+    subprocess.run([sys.executable, "-c", code, *apply, *outputs], cwd=ROOT, check=True)
+    assert any("case_score" in file.read_text() for file in tmp_path.glob("readouts/*.csv"))
 
 
 def test_copies_of_one_donor_do_not_vouch_for_each_other():
@@ -59,10 +94,10 @@ def test_auc_matches_scikit_learn_and_its_error_matches_repeats():
 
     is_case = np.arange(80) < 25
     repeats = (np.random.default_rng(0).normal(size=(500, 80)) + is_case).round(1)
-    results = [auc_with_error(scores, is_case) for scores in repeats]
-    assert results[0]["auc"] == pytest.approx(roc_auc_score(is_case, repeats[0]))
-    stated = np.mean([result["standard_error"] for result in results])
-    assert stated == pytest.approx(np.std([result["auc"] for result in results]), rel=0.1)
+    aucs = [roc.auc(scores, is_case) for scores in repeats]
+    assert aucs[0] == pytest.approx(roc_auc_score(is_case, repeats[0]))
+    stated = np.mean([roc.auc_error(scores, is_case) for scores in repeats])
+    assert stated == pytest.approx(np.std(aucs), rel=0.1)
 
 
 def test_mouliere_features_have_their_stated_values():

@@ -5,19 +5,16 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..numerics.roc import auc
+
+# Against the kernel's diagonal of 1. A judgement: it keeps duplicate samples solvable, and is
+# small enough for the classifier to follow differences of shape as well as of the mean.
 RIDGE = 0.05
-PERMUTATIONS = 999
-SIGNIFICANCE = 0.015  # for each of two statistics
-
-
-def auc(scores: np.ndarray, is_positive: np.ndarray) -> float:
-    positives, negatives = is_positive.sum(), (~is_positive).sum()
-    if not positives or not negatives:
-        return np.nan
-    ranks = pd.Series(scores).rank().to_numpy()
-    return float(
-        (ranks[is_positive].sum() - positives * (positives + 1) / 2) / positives / negatives
-    )
+PERMUTATIONS = 999  # resolves p-values to 0.001, a fifteenth of `SIGNIFICANCE`
+SIGNIFICANCE = 0.015  # for each of two statistics, so at most 3% of like domains are told apart
+# Where even the true labels cannot reach `SIGNIFICANCE`, the level rises to what they can reach,
+# but no further than this: three people a side (0.1) can differ, and two a side (0.33) cannot.
+MOST_LENIENT = 0.3
 
 
 def squared_offset(gram: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> float:
@@ -69,7 +66,7 @@ def domains_differ(
     repeats = np.isclose(np.abs(labels[1:] @ labels[0]), labels[0] @ labels[0]).mean()
     return any(
         (statistic[1:] >= statistic[0] - 1e-9 * abs(statistic[0])).mean()
-        <= min(max(SIGNIFICANCE, repeats), 0.3)
+        <= min(max(SIGNIFICANCE, repeats), MOST_LENIENT)
         for statistic in (((labels @ gram) * labels).sum(axis=1), agreement)
     )
 

@@ -4,32 +4,33 @@ from __future__ import annotations
 
 import numpy as np
 
-OVERSAMPLING = 10
-POWER_STEPS = 4
-EXACT_UP_TO = 300
+# The shorter side up to which the decomposition is exact. Its cost is cubic, and reaches 0.2 s
+# here; importing scikit-learn for the randomised one takes several times that.
+EXACT_UP_TO = 1000
+POWER_STEPS = 4  # the lower of scikit-learn's two defaults; each step reads the matrix twice
+# The edge is a limit for large matrices, which pure noise overshoots a little in small ones.
+EDGE_MARGIN = 1.1
 
 
 def principal_directions(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading singular values and right singular vectors (as rows), at most `count`.
 
-    Large matrices are first sketched by seeded power iteration (Halko et al. 2011).
+    They are exact unless the matrix is large both ways; then they come from a seeded sketch.
     """
     rows, columns = centred.shape
-    if columns <= min(rows, EXACT_UP_TO):
-        squares, vectors = np.linalg.eigh(centred.T @ centred)
-        keep = _leading(squares, count)
-        return np.sqrt(squares[keep]), vectors[:, keep].T
-    if rows > max(EXACT_UP_TO, count + OVERSAMPLING):
-        sketch = (
-            np.random.default_rng(0).normal(size=(rows, count + OVERSAMPLING)).astype(centred.dtype)
-        )
-        for _ in range(POWER_STEPS):
-            sketch = np.linalg.qr(centred @ (sketch.T @ centred).T)[0]
-        centred = sketch.T @ centred
-    squares, vectors = np.linalg.eigh(centred @ centred.T)
+    if count == 0:
+        return np.empty(0, centred.dtype), np.empty((0, columns), centred.dtype)
+    if min(rows, columns) > max(EXACT_UP_TO, count):
+        from sklearn.utils.extmath import randomized_svd
+
+        _, singular, directions = randomized_svd(centred, count, n_iter=POWER_STEPS, random_state=0)
+        keep = _leading(singular**2, count)
+        return singular[keep], directions[keep]
+    is_tall = rows >= columns
+    squares, vectors = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
     keep = _leading(squares, count)
-    singular = np.sqrt(squares[keep])
-    return singular, vectors[:, keep].T @ centred / singular[:, None]
+    singular, vectors = np.sqrt(squares[keep]), vectors[:, keep].T
+    return singular, vectors if is_tall else vectors @ centred / singular[:, None]
 
 
 def components_above_noise(centred: np.ndarray, most: int) -> tuple[np.ndarray, float]:
@@ -40,7 +41,7 @@ def components_above_noise(centred: np.ndarray, most: int) -> tuple[np.ndarray, 
     cells = max((rows - len(singular)) * (columns - len(singular)), 1)
     noise = max(rest / cells, 1e-12)
     edge = np.sqrt(noise) * (np.sqrt(rows) + np.sqrt(columns))
-    return directions[singular > 1.1 * edge], noise
+    return directions[singular > EDGE_MARGIN * edge], noise
 
 
 def squared_distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -49,6 +50,8 @@ def squared_distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.asarray(norms[:, None] + other_norms - 2 * (one @ other.T)).clip(0)
 
 
-def _leading(ascending: np.ndarray, count: int) -> np.ndarray:
-    order = np.arange(len(ascending))[::-1][:count]
-    return order[ascending[order] > 100 * np.finfo(ascending.dtype).eps * max(ascending[-1], 0)]
+def _leading(squares: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the largest squared singular values, less those that are only rounding."""
+    order = np.argsort(squares, kind="stable")[::-1][:count]
+    rounding = 100 * np.finfo(squares.dtype).eps * max(squares.max(), 0)
+    return order[squares[order] > rounding]

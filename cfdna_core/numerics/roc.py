@@ -5,9 +5,25 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-SPECIFICITY = 0.95
-RESAMPLES = 500
+SPECIFICITY = 0.95  # a convention; a stricter one needs over 20 controls to place its threshold
+RESAMPLES = 500  # leaves a dozen beyond each end of a 95% interval
 METRICS = ("AUROC", "AUPR", "MCC", "sensitivity at 95% specificity")
+
+
+def auc(scores: np.ndarray, is_case: np.ndarray) -> float:
+    """The area under the ROC curve, with ties as halves; NaN without cases or controls.
+
+    It is the bootstrap's own area, which spares every verdict the import of scikit-learn.
+    """
+    found, false, _ = _positives(scores, is_case, np.ones((1, len(scores))))
+    return float(_area(found, false)[0])
+
+
+def auc_error(scores: np.ndarray, is_case: np.ndarray) -> float:
+    """DeLong's standard error of the AUC."""
+    wins = (1 + np.sign(scores[is_case, None] - scores[~is_case])) / 2
+    by_case, by_control = wins.mean(axis=1), wins.mean(axis=0)
+    return float(np.sqrt(sum(each.var(ddof=1) / len(each) for each in (by_case, by_control))))
 
 
 def resamples(people: np.ndarray, seed: int) -> np.ndarray:
@@ -27,11 +43,12 @@ def metrics(scores: np.ndarray, is_case: np.ndarray, draws: np.ndarray) -> dict[
     called = (thresholds > 0).sum()
     hits, alarms = found[:, called, None], false[:, called, None]
     margins = cases * controls * (hits + alarms) * (cases + controls - hits - alarms)
+    specific_recall = np.where(fallout > 1 - SPECIFICITY + 1e-9, 0, recall)
     values = (
-        np.trapezoid(recall, fallout),
+        _area(found, false),
         (np.diff(recall) * precision[:, 1:]).sum(axis=1),
         ((hits * controls - alarms * cases) / np.sqrt(np.maximum(margins, 1)))[:, 0],
-        np.where(fallout > 1 - SPECIFICITY + 1e-9, 0, recall + 0 * fallout).max(axis=1),
+        np.where(np.isnan(controls[:, 0]), np.nan, specific_recall.max(axis=1)),
     )
     return dict(zip(METRICS, values))
 
@@ -59,10 +76,15 @@ def threshold(control_scores: np.ndarray) -> float:
 
 def wilson(successes: int, trials: int) -> dict[str, float]:
     """A share, with its 95% Wilson interval."""
-    z = 1.959964
-    reach = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
-    low, high = np.clip((successes + z**2 / 2 + np.array([-reach, reach])) / (trials + z**2), 0, 1)
+    from scipy.stats import binomtest
+
+    low, high = binomtest(int(successes), int(trials)).proportion_ci(method="wilson")
     return {"value": successes / trials, "low": low, "high": high}
+
+
+def _area(found: np.ndarray, false: np.ndarray) -> np.ndarray:
+    pairs = found[:, -1] * false[:, -1]
+    return np.trapezoid(found, false) / np.where(pairs > 0, pairs, np.nan)
 
 
 def _positives(

@@ -13,10 +13,16 @@ import numpy as np
 
 Whiten = Callable[[np.ndarray], np.ndarray]
 
-BATCH, REFERENCE, BOTH = (1,), (-1,), (1, -1)
-# A weak prior on (log h, log |n|) of the rising curve and of the falling one.
+BATCH, REFERENCE, BOTH = (1,), (-1,), (1, -1)  # who filters: see `Hill.sides`
+# A weak prior on (log h, log |n|) of the rising curve and of the falling one. It is a judgement:
+# the half-way lengths lie either side of the 167-bp peak, and two SD span a factor of 2.7 in h
+# and of 5 in n, so it decides only what the data leave open.
 PRIOR_MEAN = np.log([110.0, 5.0, 260.0, 5.0])
 PRIOR_SD = np.array([0.5, 0.8, 0.5, 0.8])
+MOST_OFFSET = 5.0  # in prior SD: further out, a curve is a step or lies outside any histogram
+# A fit ends when a step gains less than this share of the cost, or after so many steps. Only the
+# curve is used, and it settles long before its parameters, which can stand in for one another.
+LEAST_GAIN, MOST_STEPS = 1e-3, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,32 +41,30 @@ class Hill:
     def log_filter(self) -> np.ndarray:
         return self._curve(self.offsets)[0]
 
-    def fitted(self, target: np.ndarray, whiten: Whiten, steps: int = 30) -> Hill:
-        """The most probable parameters near these, by Levenberg and Marquardt's method."""
+    def fitted(self, target: np.ndarray, whiten: Whiten, steps: int = MOST_STEPS) -> Hill:
+        """The most probable parameters near these. The prior adds one residual per parameter."""
+        from scipy.optimize import least_squares
+
         goal, identity = whiten(target), np.eye(len(self.offsets))
 
-        def assess(offsets: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            white = whiten(self._curve(offsets))
-            residual = goal - white[0]
-            return residual @ residual + offsets @ offsets, residual, white[1:]
+        def residuals(offsets: np.ndarray) -> np.ndarray:
+            return np.concatenate([whiten(self._curve(offsets)[0]) - goal, offsets])
 
-        offsets, damping = self.offsets, 1e-4
-        cost, residual, slopes = assess(offsets)
-        for _ in range(steps):
-            normal = slopes @ slopes.T + identity
-            damped = normal + damping * np.diag(normal.diagonal())
-            step = np.linalg.solve(damped, slopes @ residual - offsets)
-            trial = (offsets + step / max(np.abs(step).max(), 1)).clip(-5, 5)
-            outcome = assess(trial)
-            gain = cost - outcome[0]
-            if gain > 0:
-                offsets, (cost, residual, slopes) = trial, outcome
-            if 0 <= gain < 1e-3 * cost and damping <= 1e-4:
-                break
-            damping *= 0.1 if gain > 0 else 10
-        occam = np.linalg.slogdet(slopes @ slopes.T + identity)[1]
-        misfit = float(residual @ residual)
-        return replace(self, offsets=offsets, misfit=misfit, complexity=cost - misfit + occam)
+        def jacobian(offsets: np.ndarray) -> np.ndarray:
+            return np.vstack([whiten(self._curve(offsets)[1:]).T, identity])
+
+        fit = least_squares(
+            residuals,
+            self.offsets,
+            jacobian,
+            bounds=(-MOST_OFFSET, MOST_OFFSET),
+            method="dogbox",  # on real filters, the default method stops at worse curves
+            ftol=LEAST_GAIN,
+            max_nfev=1 + steps,
+        )
+        misfit = float(np.square(fit.fun[: len(goal)]).sum())
+        occam = np.linalg.slogdet(fit.jac.T @ fit.jac)[1]
+        return replace(self, offsets=fit.x, misfit=misfit, complexity=fit.x @ fit.x + occam)
 
     def _curve(self, offsets: np.ndarray) -> np.ndarray:
         """The log filter in the first row, and its derivative by each offset in the others."""

@@ -117,10 +117,7 @@ def _stability(solutions: list[Solution], mean: np.ndarray) -> float:
 
 
 def _matched(similarity: np.ndarray) -> float:
-    """The mean similarity of a greedy matching, best pairs first."""
-    matches = []
-    for _ in range(len(similarity)):
-        row, column = np.unravel_index(similarity.argmax(), similarity.shape)
-        matches.append(similarity[row, column])
-        similarity[row], similarity[:, column] = -np.inf, -np.inf
-    return float(np.mean(matches))
+    """The mean similarity of the best matching of rows to columns."""
+    from scipy.optimize import linear_sum_assignment
+
+    return float(similarity[linear_sum_assignment(similarity, maximize=True)].mean())

@@ -17,11 +17,10 @@ import pandas as pd
 from ...data.study import Study
 from ...errors import InputError, listing
 from ...lazy import cached_property
+from ...numerics import roc
 from ...progress import SILENT, Progress
-from ..case_score import ENOUGH_PER_CLASS, Arrays, can_score, fit_score, log_odds, score
+from ..case_score import ENOUGH_PER_CLASS, Arrays, can_score, fit_score, log_odds
 from .mouliere import mouliere_features
-
-__all__ = ["Learned", "Transfer", "can_score", "fit_score", "leave_one_dataset_out", "score"]
 
 MOULIERE = "Mouliere features"
 MEASURES = ("auc", "standard_error", "accuracy")
@@ -72,7 +71,11 @@ class Split:
         prevalence = np.concatenate([study.is_case(domain) for domain in study.domains]).mean()
         called = odds > np.log(prevalence / (1 - prevalence))
         accuracy = (called[is_case].mean() + 1 - called[~is_case].mean()) / 2
-        return auc_with_error(odds, is_case) | {"accuracy": accuracy}
+        return {
+            "auc": roc.auc(odds, is_case),
+            "standard_error": roc.auc_error(odds, is_case),
+            "accuracy": accuracy,
+        }
 
     @cached_property
     def shuffled(self) -> np.ndarray:
@@ -202,10 +205,3 @@ def _mouliere(split: Split, lengths: np.ndarray) -> tuple[dict[str, float], list
     }
     odds = log_odds(split.classifier(features), tested.to_numpy())
     return split.judge(odds), missing
-
-
-def auc_with_error(scores: np.ndarray, is_case: np.ndarray) -> dict[str, float]:
-    """The AUC, with ties as halves, and DeLong's standard error."""
-    wins = (1 + np.sign(scores[is_case, None] - scores[~is_case])) / 2
-    variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
-    return {"auc": float(wins.mean()), "standard_error": float(np.sqrt(variance))}
