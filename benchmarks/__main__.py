@@ -3,7 +3,15 @@
 import sys
 from importlib import import_module
 
-NAMES = ("features", "dagip_speed", "nmf_speed", "copy_number_speed", "reading", "scaling")
+NAMES = (
+    "features",
+    "dagip_speed",
+    "nmf_speed",
+    "copy_number_speed",
+    "reading",
+    "scaling",
+    "own_code",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -1,21 +1,26 @@
-"""Kolmogorov-Smirnov p-values per feature, against what relabelling the samples gives."""
+"""Kolmogorov-Smirnov p-values per feature, against what relabelling the samples gives.
+
+Sorting once serves every labelling, which makes 20 of them about 70 times as fast as with scipy's
+`ks_2samp` (benchmarks/own_code.py).
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from .two_sample import relabelled
 
-MAX_FEATURES = 1000
+MAX_FEATURES = 1000  # evenly spaced; more would cost time and draw the same curve
 
 
 class FeatureRanks:
     """Each feature sorted once, so that any labelling of the rows is tested in linear time."""
 
     def __init__(self, values: np.ndarray) -> None:
-        step = -(-values.shape[1] // MAX_FEATURES)
+        step = math.ceil(values.shape[1] / MAX_FEATURES)
         by_feature = np.ascontiguousarray(values[:, ::step].T)
         self.order = np.argsort(by_feature).T
         ordered = np.take_along_axis(by_feature.T, self.order, axis=0)
@@ -31,7 +36,8 @@ class FeatureRanks:
         from scipy.special import kolmogorov
 
         root = np.sqrt(max(is_source.sum() * (~is_source).sum(), 1) / len(is_source))
-        return np.sort(kolmogorov((root + 0.12 + 0.11 / root) * self.statistics(is_source)))
+        corrected_root = root + 0.12 + 0.11 / root  # Stephens' correction for small samples
+        return np.sort(kolmogorov(corrected_root * self.statistics(is_source)))
 
 
 @dataclass(frozen=True, eq=False)

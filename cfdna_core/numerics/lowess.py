@@ -1,4 +1,7 @@
-"""LOWESS curves of coverage against GC content, for many samples at once."""
+"""LOWESS curves of coverage against GC content, for many samples at once.
+
+About 6 times as fast as statsmodels, even when that interpolates too (benchmarks/own_code.py).
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,12 @@ import numpy as np
 from .robust import median
 
 SPAN = 0.3  # the share of bins in each local fit, as in the DAGIP paper
-ROBUST_ROUNDS = 3
-ANCHORS = 120
+ROBUST_ROUNDS = 3  # as in statsmodels
+OUTLIER_MEDIANS = 6  # as in statsmodels: a residual of this many median ones has no weight
+ANCHORS = 120  # enough to stay within 0.001 of a line fitted at every bin, which a test checks
+# A line can dip under zero at the extremes of GC, where dividing by it would explode. This share
+# of the curve's median lets no bin be raised more than twentyfold.
+LOWEST_CURVE = 0.05
 BLOCK_CELLS = 200_000  # keeps the working arrays in cache
 
 
@@ -34,8 +41,7 @@ def gc_curves(coverage: np.ndarray, gc: np.ndarray, fitted_on: np.ndarray) -> np
     for start in range(0, len(coverage), step):
         block = coverage[start : start + step, fitted_on]
         curves[start : start + step] = _robust_lines(block, moments, to_fitted) @ spread_out
-    # A line can dip under zero at the extremes of GC, where dividing by it would explode.
-    return np.maximum(curves, 0.05 * median(curves, axis=1)[:, None])
+    return np.maximum(curves, LOWEST_CURVE * median(curves, axis=1)[:, None])
 
 
 def _robust_lines(values: np.ndarray, moments: np.ndarray, to_fitted: np.ndarray) -> np.ndarray:
@@ -45,7 +51,7 @@ def _robust_lines(values: np.ndarray, moments: np.ndarray, to_fitted: np.ndarray
     heights = _lines(values, usable.astype(float), moments)
     for _ in range(ROBUST_ROUNDS):
         residual = np.abs(values - heights @ to_fitted)
-        limit = np.fmax(6 * median(residual + gaps, axis=1), 1e-12)[:, None]
+        limit = np.fmax(OUTLIER_MEDIANS * median(residual + gaps, axis=1), 1e-12)[:, None]
         weights = usable * (np.clip(1 - (residual / limit) ** 2, 0, None) ** 2 + 1e-9)
         heights = _lines(values, weights, moments)
     return heights

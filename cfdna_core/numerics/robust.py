@@ -1,4 +1,5 @@
-"""Robust statistics by sorting, which NumPy does many times faster than `np.nanmedian`."""
+"""Robust statistics by sorting: about 15 times as fast as `np.nanquantile`
+(benchmarks/own_code.py)."""
 
 from __future__ import annotations
 
@@ -6,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-IQR_PER_SD = 1.349
-MAD_PER_SD = 0.6745
+IQR_PER_SD = 1.349  # of a normal distribution: 2 Φ⁻¹(0.75)
+MAD_PER_SD = 0.6745  # of a normal distribution: Φ⁻¹(0.75)
 
 
 def quantiles(values: np.ndarray, shares: Sequence[float], axis: int = 0) -> list[np.ndarray]:

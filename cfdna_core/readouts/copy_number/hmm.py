@@ -2,6 +2,7 @@
 
 That transition matrix, (1 - s) I + s 1πᵀ, makes a step linear in the number of states. Every
 chromosome and every sample advances at once, so the Python loop is as long as chromosome 1.
+On 100 samples that is about 3 times as fast as hmmlearn (benchmarks/own_code.py).
 """
 
 from __future__ import annotations
