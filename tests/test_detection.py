@@ -12,7 +12,7 @@ from cfdna_core.data.study import make_study
 from cfdna_core.errors import Cancelled, InputError
 from cfdna_core.numerics import roc
 from cfdna_core.progress import Progress
-from cfdna_core.readouts.detection import participants as cohort
+from cfdna_core.readouts.detection import participants
 from cfdna_core.readouts.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
 from cfdna_core.readouts.detection.reweighting import matching_weights
 from cfdna_core.readouts.detection.trials import available_schemes, detect
@@ -148,7 +148,7 @@ def test_a_narrow_kind_is_not_drowned_and_samples_that_lack_one_are_named():
 
 
 def test_a_large_study_is_thinned_but_keeps_its_few_cases(monkeypatch):
-    monkeypatch.setattr(cohort, "MAX_SAMPLES", 100)
+    monkeypatch.setattr(participants, "MAX_SAMPLES", 100)
     result = run(study_of((300, 12), (300, 0)), schemes=[ONE_DOMAIN])
     scored = result.scores.query("treatment == 'corrected'")
     assert len(scored) == 100 and scored["is_case"].sum() == 12

@@ -9,6 +9,9 @@ from ..errors import InputError
 from . import genome
 from .features import Features
 
+MOST_UNKNOWN = 0.5  # gaps in the genome leave some bins without a value; a wrong track leaves most
+FINER_BELOW = 0.6  # of the table's bin width: half as wide is finer, even with a base to spare
+
 
 def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
     """The track's value in each bin; NaN where unknown. A finer track is averaged."""
@@ -23,7 +26,7 @@ def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
         result = _averaged(features.bins, theirs.bins.assign(value=values))
     else:
         result = np.append(values, np.nan)[features.locate(theirs, "The table", what)]
-    if np.isnan(result).mean() > 0.5:
+    if np.isnan(result).mean() > MOST_UNKNOWN:
         raise InputError(
             f"{what} has no value for most bins, such as '{features.names[0]}'; its own first bin "
             f"is '{theirs.names[0]}'. Give annotation for the table's genome and bin grid."
@@ -44,7 +47,8 @@ def blacklisted(features: Features, regions: pd.DataFrame) -> np.ndarray:
         spans = regions[names == chromosome].iloc[:, 1:3].to_numpy(np.int64)
         spans = spans[spans[:, 0].argsort()]
         reach = np.append(np.maximum.accumulate(spans[:, 1]), -1)
-        first_base = own["start"] - (own["start"] % 10 == 1)
+        # A start such as 1000001 counts from 1, and BED counts from 0.
+        first_base = np.where(own["start"] % 10 == 1, own["start"] - 1, own["start"])
         hit[own.index] = reach[np.searchsorted(spans[:, 0], own["end"]) - 1] > first_base
     return hit
 
@@ -53,7 +57,7 @@ def _is_finer(track: Features, table: Features) -> bool:
     if track.bins is None or table.bins is None:
         return False
     fine, coarse = ((bins["end"] - bins["start"]).median() for bins in (track.bins, table.bins))
-    return bool(fine < 0.6 * coarse)
+    return bool(fine < FINER_BELOW * coarse)
 
 
 def _averaged(bins: pd.DataFrame, track: pd.DataFrame) -> np.ndarray:

@@ -143,7 +143,7 @@ class Features:
         widths = end - start
         reach = pd.DataFrame(genome.LENGTHS).min(axis=1)
         is_last = start + widths.max() >= chromosome.map(reach)
-        end = np.where(is_last, 0, end + (end % 10 == 9))
+        end = np.select([is_last, end % 10 == 9], [0, end + 1], end)
         return pd.MultiIndex.from_arrays([chromosome, start + shift, end])
 
     def _parsed(self, pattern: re.Pattern[str]) -> list[tuple[str, ...]] | None:

@@ -9,6 +9,7 @@ AUTOSOMES = tuple(str(number) for number in range(1, 23))
 CHROMOSOMES = (*AUTOSOMES, "X", "Y")
 
 # fmt: off
+# In bp, of the GRCh37 and GRCh38 assemblies.
 LENGTHS = {
     "hg19": dict(zip(CHROMOSOMES, (
         249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,14 @@ from ..numerics.robust import median
 from .features import Features
 
 FRACTION_MARGIN = 1e-4  # keeps the logit of 0 and 1 finite
+MOST_LOG_CHANGE = 30  # beyond any real correction, and its exponential is finite in float32
+
+# For guessing the kind, which the user is shown and can override.
+ROWS_FOR_LEVEL, ROWS_FOR_DOSAGE = 20, 200  # enough to tell by; the rest would only cost time
+LOW_FOR_COVERAGE = 0.9  # counts, and coverage normalised to 1, have a higher median
+GENOME_GAPS = 0.02  # centromeres and other gaps leave more than this share of bins empty
+ONE_COPY_BELOW = 0.6  # one copy reads 0.5 of the autosomes, give or take noise
+PEAK_OVER_MEAN = 2  # a length histogram peaks far higher, and most other features do not
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ class Kind:
         """
         if self.link == "identity":
             return values + change
-        scaled = values * exp(change.clip(-30, 30))
+        scaled = values * exp(change.clip(-MOST_LOG_CHANGE, MOST_LOG_CHANGE))
         return scaled if self.link == "log" else scaled / (scaled + (1 - values))
 
 
@@ -87,8 +96,9 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
     """The kind that these names and values suggest."""
     low, high = np.nanmin(values), np.nanmax(values)
     if features.bins is not None:
-        typical = median(values[:: -(-len(values) // 20)].reshape(1, -1), axis=1)[0]
-        if low >= 0 and typical < 0.9 and not _shows_dosage(features, values[:200]):
+        some_rows = values[:: math.ceil(len(values) / ROWS_FOR_LEVEL)]
+        is_low = low >= 0 and median(some_rows.reshape(1, -1), axis=1)[0] < LOW_FOR_COVERAGE
+        if is_low and not _shows_dosage(features, values[:ROWS_FOR_DOSAGE]):
             return KINDS["fraction" if high <= 1 else "positive"]
         return KINDS["coverage"]
     if low < 0:
@@ -98,7 +108,7 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
     if features.lengths is not None:
         # Columns numbered from 0 or 1 are lengths only if they hold a histogram's peak.
         totals = np.nansum(values, axis=0)
-        if features.lengths.min() > 1 or totals.max() > 2 * totals.mean():
+        if features.lengths.min() > 1 or totals.max() > PEAK_OVER_MEAN * totals.mean():
             return KINDS["lengths"]
     return KINDS["fraction" if high <= 1 else "positive"]
 
@@ -109,9 +119,11 @@ def _shows_dosage(features: Features, values: np.ndarray) -> bool:
     assert features.bins is not None
     if (
         np.allclose(np.nansum(values, axis=1), 1, atol=0.01)
-        or (values == 0).all(axis=0).mean() > 0.02
+        or (values == 0).all(axis=0).mean() > GENOME_GAPS
     ):
         return True
     level = median(values[:, features.autosomal], axis=1)
     on_each = ((features.bins["chromosome"] == name).to_numpy() for name in ("X", "Y"))
-    return any((median(values[:, on], axis=1) < 0.6 * level).any() for on in on_each if on.any())
+    return any(
+        (median(values[:, on], axis=1) < ONE_COPY_BELOW * level).any() for on in on_each if on.any()
+    )

@@ -15,12 +15,15 @@ from .kinds import Kind, infer_kind, kind_named
 from .preparation import Preparation
 from .profiles import Profiles
 
+# The default is the DAGIP paper's.
 MIN_MAPPABILITY = Parameter(
     "min_mappability", float, 0.8, "Bins with a lower mappability are dropped.", 0, 1
 )
 SMOOTH = Parameter("smooth", int, 1, "Average each bin over this many neighbours.", 1, 10_001)
 BIN_SIZE = Parameter("bin_size", int, None, "Merge into bins of this many bp.", 1_000, 250_000_000)
-NEGLIGIBLE_SHARE = 0.001
+NEGLIGIBLE_SHARE = 0.001  # of the fragments: lacking so few changes the other shares by 0.1%
+LEAST_SHARED = 0.5  # masks remove a minority of features; sharing fewer means another kind or grid
+LEAST_CUT = 3  # without the reader's word, one or two empty cells are not taken for a cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +104,7 @@ def _unshared(
     for domain, table in tables.items():
         theirs = table.features
         found = features.locate(theirs, f"Domain '{reference}'", f"domain '{domain}'")
-        if (found >= 0).sum() < 0.5 * min(len(features), len(theirs)):
+        if (found >= 0).sum() < LEAST_SHARED * min(len(features), len(theirs)):
             raise InputError(
                 f"Domains '{reference}' and '{domain}' share too few features: one has "
                 f"'{features.names[found.argmin()]}', the other '{theirs.names[0]}'. "
@@ -113,8 +116,7 @@ def _unshared(
         if kind.name == "lengths" and features.lengths is not None:
             present = np.flatnonzero(found >= 0)
             tail = np.logical_and.accumulate(unknown[:, found[present[::-1]]], axis=1).sum(axis=1)
-            # Without the reader's word, one or two empty cells are not taken for a cut.
-            if tail.max() >= (1 if table.truncated else 3):
+            if tail.max() >= (1 if table.truncated else LEAST_CUT):
                 reasons[present[-tail.max() :]] = f"past the end of a histogram in '{domain}'"
         for position in np.setdiff1d(np.arange(len(theirs)), found):
             strays[theirs.names[position]] = f"absent from '{reference}'"

@@ -14,6 +14,12 @@ from .features import Features, require_same_build
 from .kinds import Kind
 from .profiles import Profiles, empty_samples, refuse_cells
 
+# Log ratios centre on 0 and linear coverage on 1 or more, so the median of a few rows is compared
+# with the point halfway.
+LOG_MEDIAN_BELOW, ROWS_FOR_SCALE = 0.5, 50
+MOST_LOG2 = 100  # no ratio is 2¹⁰⁰: such a value is a count, or a typing error
+LOG2_OF_ZERO = -1000  # anything lower stands for zero; QDNAseq writes -1022
+
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
@@ -137,9 +143,11 @@ def is_log2(profiles: Profiles, kind: Kind) -> bool:
         return False
     if profiles.log2 is not None:
         return profiles.log2
-    # Log ratios centre on 0. One stray negative count must not turn counts into logs.
+    # One stray negative count must not turn counts into logs.
     values = profiles.values
-    return bool((values < 0).any() and abs(np.nanmedian(values[:50])) < 0.5)
+    return bool(
+        (values < 0).any() and abs(np.nanmedian(values[:ROWS_FOR_SCALE])) < LOG_MEDIAN_BELOW
+    )
 
 
 def linear_values(profiles: Profiles, kind: Kind, owner: str) -> np.ndarray:
@@ -147,8 +155,8 @@ def linear_values(profiles: Profiles, kind: Kind, owner: str) -> np.ndarray:
     values = profiles.values
     if is_log2(profiles, kind):
         remedy = "The table holds log2 ratios, and this is too large for one. Correct the value."
-        refuse_cells(profiles, values > 100, owner, remedy)
-        return np.where(values < -1000, 0, np.exp2(values))  # QDNAseq writes -1022 for zero
+        refuse_cells(profiles, values > MOST_LOG2, owner, remedy)
+        return np.where(values < LOG2_OF_ZERO, 0, np.exp2(values))
     low, high = kind.bounds
     rule = "within 0 and 1" if high == 1 else "non-negative"
     remedy = f"The kind '{kind.name}' must be {rule}. Correct the value or choose another kind."

@@ -8,7 +8,8 @@ from . import two_sample
 from .qq import qq
 from .scale import Scale
 
-CHANCE_DRAWS = 16
+CHANCE_DRAWS = 16  # fixes the mean score to a quarter of the scores' SD
+QQ_PERMUTATIONS = 6  # per draw; few, because only their mean curve is used, and not the band
 
 
 def chance_limits(
@@ -19,7 +20,7 @@ def chance_limits(
     share: float,
     rng: np.random.Generator,
 ) -> dict[str, float]:
-    """The upper end of what identical domains score once an estimated offset is removed.
+    """What identical domains score once an estimated offset is removed: the mean plus one SD.
 
     The estimate's own error is a difference that unseen samples show, so this is above 0.5 and 0.
     """
@@ -35,7 +36,10 @@ def chance_limits(
         offset = values[labels & ~test].mean(axis=0) - values[~labels & ~test].mean(axis=0)
         sample = values[test] - labels[test, None] * offset, labels[test], group[test]
         draws.append(
-            (two_sample.domain_auc(scale.gram(sample[0]), *sample[1:]), qq(*sample, 6, rng).error)
+            (
+                two_sample.domain_auc(scale.gram(sample[0]), *sample[1:]),
+                qq(*sample, QQ_PERMUTATIONS, rng).error,
+            )
         )
     limits = np.mean(draws, axis=0) + np.std(draws, axis=0) if draws else (np.nan, np.nan)
     return {"domain_auc": min(float(limits[0]), 1.0), "qq_error": float(limits[1])}

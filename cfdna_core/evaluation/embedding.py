@@ -8,9 +8,12 @@ from ..numerics.linalg import principal_directions, squared_distances
 from ..numerics.robust import at_least_typical
 from ..numerics.transport import exact_plan
 
-COMPONENTS = 30
-PERPLEXITY = 30.0
-MIN_FOR_TSNE = 5
+COMPONENTS = 30  # a convention before t-SNE: later ones add more noise than structure
+PERPLEXITY = 30.0  # openTSNE's default
+MIN_FOR_TSNE = 5  # a perplexity of 1 needs three neighbours; with four samples, that is everybody
+# Under half of openTSNE's 250 and 500, for speed: a start from the PCA has less far to go.
+EXAGGERATED_STEPS, STEPS = 80, 220
+START_SD = 1e-4  # as openTSNE scales its own start
 
 
 def principal_scores(
@@ -32,12 +35,13 @@ def perplexity_for(samples: int) -> float:
 def tsne(scores: np.ndarray, seed: int) -> np.ndarray:
     from openTSNE import TSNE
 
-    start = scores[:, :2] / max(scores[:, 0].std(), 1e-12) * 1e-4
-    start = start + np.random.default_rng(seed).normal(0, 1e-6, start.shape)
+    start = scores[:, :2] / max(scores[:, 0].std(), 1e-12) * START_SD
+    # Identical profiles would otherwise stay on one spot.
+    start = start + np.random.default_rng(seed).normal(0, START_SD / 100, start.shape)
     model = TSNE(
         perplexity=perplexity_for(len(scores)),
-        early_exaggeration_iter=80,
-        n_iter=220,
+        early_exaggeration_iter=EXAGGERATED_STEPS,
+        n_iter=STEPS,
         initialization=start,
         neighbors="exact",
         negative_gradient_method="bh",

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..numerics.linalg import principal_directions
 
-VARIANCE_KEPT = 0.95
+VARIANCE_KEPT = 0.95  # as in the DAGIP paper
 
 
 @dataclass(frozen=True, eq=False)

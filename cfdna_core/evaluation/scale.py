@@ -11,8 +11,12 @@ from ..data.space import Space
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 
-LEADING = 8
-MOST_VARIANCE = 0.25  # of one direction, against all that lies outside the leading ones
+# So many leading directions are each held to this share of the variance outside them. Judgements:
+# a stricter discount would also hide a protocol's effect along those directions.
+LEADING, MOST_VARIANCE = 8, 0.25
+# The source's part in each feature's variance: enough to give a unit to a feature that is constant
+# in the reference, and too little for a noisy source to stretch the ruler much.
+SOURCE_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,8 @@ class Scale:
 
     @classmethod
     def of(cls, source: np.ndarray, reference: np.ndarray, space: Space) -> Scale:
-        spread = at_least_typical(np.sqrt(0.9 * reference.var(axis=0) + 0.1 * source.var(axis=0)))
+        variance = (1 - SOURCE_SHARE) * reference.var(axis=0) + SOURCE_SHARE * source.var(axis=0)
+        spread = at_least_typical(np.sqrt(variance))
         unit = spread * np.sqrt(len(spread))
         within = np.vstack([rows - rows.mean(axis=0) for rows in (source, reference)]) / unit
         singular, directions = principal_directions(within, min(LEADING, min(within.shape) // 3))

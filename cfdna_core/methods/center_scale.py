@@ -29,6 +29,6 @@ CENTER_SCALE = Method(
     summary="Match each feature's median and spread. Simple, but it also rescales tumour signal.",
     fit=fit,
     apply=apply_line,
-    min_samples=5,
+    min_samples=5,  # the fewest whose quartiles leave out the extremes
     candidates=(Candidate(70, suits=lambda space: space.lengths is None),),
 )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-MIN_SAMPLES = 3
-MALE_X_BELOW = 0.75
-FETAL_Y_ABOVE = 0.008  # a male fetus at 4% gives about 0.02
-STEADY_X = 0.025  # boys at fetal fractions of 4 to 16% spread X over 0.05
+MIN_SAMPLES = 3  # a judgement: with fewer, one person's noise or variant would become the factor
+MALE_X_BELOW = 0.75  # halfway between one copy and two
+FETAL_Y_ABOVE = 0.008  # a male fetus at 4% gives about 0.02, and a woman's stray reads near 0
+STEADY_X = 0.025  # boys at fetal fractions of 4 to 16% spread X over 0.05; this is half of it
 
 
 def from_pairs(source: np.ndarray, reference: np.ndarray) -> np.ndarray:

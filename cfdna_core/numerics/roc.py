@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-SPECIFICITY = 0.95  # a convention; a stricter one needs over 20 controls to place its threshold
+SPECIFICITY = 0.95  # a convention, and the strictest that 20 controls can measure
 RESAMPLES = 500  # leaves a dozen beyond each end of a 95% interval
 METRICS = ("AUROC", "AUPR", "MCC", "sensitivity at 95% specificity")
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -94,7 +96,7 @@ def false_positives(detection: Detection, colours: Colours, kinds: str | None = 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
     panels = curves.groupby(by, sort=False)
     columns = min(panels.ngroups, 3)
-    rows = -(-panels.ngroups // columns)
+    rows = math.ceil(panels.ngroups / columns)
     titles = [_capitalised(name) for name, _ in panels]
     if by == "kinds" and len(titles) > 1:
         titles[0] = "<b>All kinds together</b>"

@@ -6,6 +6,7 @@ A patient's figures take `stages`: `StudyCalls.stages(domain)` for before and af
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,14 +22,12 @@ from ..readouts.copy_number.consistency import Consistency
 from ..readouts.copy_number.panel import evenly
 from ..readouts.copy_number.regions import Z_LIMIT
 from ..readouts.copy_number.z_scores import Level
-from .theme import BAND, DIVERGING, GAIN, LOSS, NEUTRAL, Colours, plain, styled
+from .theme import BAND, DIVERGING, GAIN, INK, LOSS, NEUTRAL, STAGES, Colours, plain, styled
 
-MAX_POINTS = 3_000
-MAX_ROWS, MAX_COLUMNS = 200, 700  # of the heatmap
-MAX_NAMED_ROWS = 30
-MAX_Z_SHOWN = 12.0
-INK = "#333333"
-STAGES = {"before": "Before correction", "after": "After correction"}
+MAX_POINTS = 3_000  # the autosomes at 1 Mb are drawn whole; more would slow the browser
+MAX_ROWS, MAX_COLUMNS = 200, 700  # of the heatmap: about as many as its pixels can show
+MAX_NAMED_ROWS = 30  # more names would overlap
+MAX_Z_SHOWN = 12.0  # a taller bar would flatten the band of the controls
 CALL_COLOURS = {"Loss": LOSS, "Two copies": NEUTRAL, "Gain": GAIN}
 
 
@@ -39,7 +38,7 @@ class GenomeAxis:
         chromosome = bins["chromosome"]
         self.lengths = bins["end"].groupby(chromosome, sort=False).max() / 1e6
         self.offsets = self.lengths.cumsum() - self.lengths
-        self.merged = -(-len(bins) // most)
+        self.merged = math.ceil(len(bins) / most)
         self.starts = run_starts(chromosome, bins.groupby("chromosome").cumcount() // self.merged)
         middle = (bins["start"] + bins["end"]) / 2
         self.x = self.averaged(self.position(chromosome, middle)).round(2)
@@ -137,7 +136,7 @@ def z_score_bars(
             showlegend=True,
             hovertemplate="%{x}: z = %{customdata:.1f}",
         )
-    _band(figure, "y", -Z_LIMIT, Z_LIMIT, "Range of controls (|z| ≤ 3)")
+    _band(figure, "y", -Z_LIMIT, Z_LIMIT, f"Range of controls (|z| ≤ {Z_LIMIT:g})")
     cut = f" (bars stop at ±{MAX_Z_SHOWN:g})" if reach >= MAX_Z_SHOWN else ""
     styled(figure, "Chromosome arm" if level == "arm" else "Chromosome", "z-score" + cut, 380)
     figure.update_xaxes(type="category", dtick=1, tickangle=-90 if level == "arm" else 0)
@@ -147,10 +146,8 @@ def z_score_bars(
 def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
     """One patient's tumour fraction against the range in which controls fall."""
     patient = [calls.copy_number.of(sample) for calls in stages.values()]
-    fractions, limit = (
-        [calls.tumour_fraction.iloc[0] for calls in patient],
-        patient[0].detection_limit,
-    )
+    fractions = [calls.tumour_fraction.iloc[0] for calls in patient]
+    limit = patient[0].detection_limit
     bars = go.Bar(
         x=fractions,
         y=[_title(stage) for stage in stages],
@@ -178,10 +175,8 @@ def changed_calls(consistency: Consistency) -> go.Figure:
     )
     if samples.empty:
         return _notice("The correction changed no profile, so no call changed.")
-    shown, axis = (
-        samples.iloc[evenly(len(samples), MAX_ROWS)],
-        GenomeAxis(consistency.bins, MAX_COLUMNS),
-    )
+    shown = samples.iloc[evenly(len(samples), MAX_ROWS)]
+    axis = GenomeAxis(consistency.bins, MAX_COLUMNS)
     changes = axis.averaged(consistency.changes.to_numpy()[shown.index].astype(float))
     # Cells reach halfway to their neighbours, but never into the next chromosome.
     edges = np.concatenate([[0], (axis.x[1:] + axis.x[:-1]) / 2, [axis.lengths.sum()]])
@@ -196,8 +191,11 @@ def changed_calls(consistency: Consistency) -> go.Figure:
         colorbar={"title": "Copies after<br>correction<br> ", "len": 0.6, **key},
         hovertemplate="%{z:+.1f} copies<extra></extra>",
     )
-    notes = [f"{len(shown):,} of {len(samples):,} samples shown"] * (len(shown) < len(samples))
-    notes += [f"means of {axis.merged} bins"] * (axis.merged > 1)
+    notes = []
+    if len(shown) < len(samples):
+        notes.append(f"{len(shown):,} of {len(samples):,} samples shown")
+    if axis.merged > 1:
+        notes.append(f"means of {axis.merged} bins")
     title = "Chromosome" + (f" ({'; '.join(notes)})" if notes else "")
     figure = styled(go.Figure(cells), title, height=int(np.clip(20 * len(shown) + 130, 300, 560)))
     cases = int((~shown["is_control"]).sum())

@@ -15,11 +15,11 @@ from ..data.sheet import stage_numbers
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..model.views import MOST_IN_PLAN, Embedding, Plan
-from .genome import INK, STAGES
-from .theme import BAND, GAIN, NEUTRAL, PALETTE, Colours, plain, styled, translucent
+from .theme import BAND, GAIN, INK, NEUTRAL, PALETTE, STAGES, Colours, plain, styled, translucent
 
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "cross")
-MOST_QQ_POINTS = 200
+MOST_QQ_POINTS = 200  # the curves only rise, so more points would look the same
+MOST_NUMBERED_GROUPS = 8  # a column with more distinct numbers is a measurement, such as age
 
 
 def embedding(
@@ -117,7 +117,7 @@ def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour:
             column,
         )
         figure.add_trace(
-            _pair_marks(np.arange(plan.pairs), "Replicate pair", column == 1), 1, column
+            _pair_marks(np.arange(plan.pairs), "Replicate pair", INK, column == 1), 1, column
         )
     scale = [[0, "white"], [1e-6, translucent(colour, 0.3)], [1, colour]]
     return _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
@@ -130,7 +130,7 @@ def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) ->
     for column, pairing in enumerate(pairings.values(), 1):
         figure.add_trace(_heatmap(pairing.distances[:MOST_IN_PLAN, :MOST_IN_PLAN]), 1, column)
         found = np.flatnonzero(pairing.found[:MOST_IN_PLAN])
-        figure.add_trace(_pair_marks(found, "Each other's nearest", column == 2), 1, column)
+        figure.add_trace(_pair_marks(found, "Each other's nearest", GAIN, column == 2), 1, column)
     most = np.quantile(np.concatenate([p.distances.ravel() for p in pairings.values()]), 0.9)
     figure.update_layout(coloraxis={"cmin": 0, "cmax": most})
     return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis<br>distance")
@@ -144,7 +144,11 @@ def _side_by_side(titles: Iterable[str]) -> go.Figure:
 def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, dict[str, Any]]]:
     """A name, a mask and marker colours for each category, or one scale for numbers."""
     numbers = pd.to_numeric(labels, errors="coerce")
-    if labels.name != "domain" and numbers.nunique() > 8 and numbers[labels != ""].notna().all():
+    if (
+        labels.name != "domain"
+        and numbers.nunique() > MOST_NUMBERED_GROUPS
+        and numbers[labels != ""].notna().all()
+    ):
         known = numbers.notna().to_numpy()
         scale = {"color": numbers[known].to_numpy(), "coloraxis": "coloraxis"}
         return [("unknown", ~known, {"color": NEUTRAL}), (str(labels.name), known, scale)]
@@ -165,12 +169,8 @@ def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
     return go.Heatmap(z=cells.astype(np.float32), x0=1, y0=1, coloraxis="coloraxis", **style)
 
 
-def _pair_marks(positions: np.ndarray, name: str, in_legend: bool) -> go.Scatter:
-    marker = {
-        "symbol": "square-open",
-        "color": INK if name == "Replicate pair" else GAIN,
-        "size": 8,
-    }
+def _pair_marks(positions: np.ndarray, name: str, colour: str, in_legend: bool) -> go.Scatter:
+    marker = {"symbol": "square-open", "color": colour, "size": 8}
     return go.Scatter(
         x=positions + 1,
         y=positions + 1,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,12 +13,13 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.kinds import Kind
-from .genome import STAGES, GenomeAxis
-from .theme import NEUTRAL, Colours, plain, styled, translucent
+from .genome import GenomeAxis
+from .theme import NEUTRAL, STAGES, Colours, plain, styled, translucent
 
-MOST_POINTS = 700
-MOST_NAMED = 64
-PREVIEW_SAMPLES = 5
+MOST_POINTS = 700  # along the genome: about one per pixel
+MOST_FEATURES = 4 * MOST_POINTS  # unrelated features cannot be averaged, so more of them are drawn
+MOST_NAMED = 64  # every three-base motif; more names would overlap
+PREVIEW_SAMPLES = 5  # per domain; more lines would hide one another
 
 
 class FeatureAxis:
@@ -25,7 +27,7 @@ class FeatureAxis:
 
     def __init__(self, features: Features) -> None:
         self._genome = None if features.bins is None else GenomeAxis(features.bins, MOST_POINTS)
-        self._step = 1 if features.lengths is not None else -(-len(features) // (4 * MOST_POINTS))
+        self._step = 1 if features.lengths is not None else math.ceil(len(features) / MOST_FEATURES)
         self._names = None
         self.text: np.ndarray | None
         if self._genome is not None:
@@ -102,7 +104,7 @@ def preview(
     for domain, table in tables.items():
         for number in range(min(len(table), PREVIEW_SAMPLES)):
             line = axis.line(
-                table.iloc[number], domain, colours[domain], 1, opacity=0.7, showlegend=not number
+                table.iloc[number], domain, colours[domain], 1, opacity=0.7, showlegend=number == 0
             )
             figure.add_trace(line)
     return axis.finish(figure, kind.unit).update_layout(height=330, margin_t=40)
@@ -135,7 +137,9 @@ def learned_bias(
     axis, figure, is_ratio = FeatureAxis(features), go.Figure(), kind.link == "log"
     for domain, band in bands.items():
         figure.add_traces(axis.band(band, domain, colours[domain]))
-    figure.add_hline(int(is_ratio), line={"color": NEUTRAL, "width": 1, "dash": "dash"}, opacity=1)
+    figure.add_hline(
+        1 if is_ratio else 0, line={"color": NEUTRAL, "width": 1, "dash": "dash"}, opacity=1
+    )
     return axis.finish(figure, "Before ÷ after" if is_ratio else "Before − after")
 
 

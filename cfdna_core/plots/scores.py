@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from .genome import INK
-from .theme import BAND, GAIN, NEUTRAL, PALETTE, Colours, plain, styled
+from .theme import BAND, GAIN, INK, NEUTRAL, PALETTE, Colours, plain, styled
 
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "pentagon")
-MOST_QC_POINTS = 3000
+MOST_QC_POINTS = 3000  # more would slow the browser
 
 
 def comparison(table: pd.DataFrame) -> go.Figure:
@@ -66,7 +67,7 @@ def losses(by_domain: dict[str, pd.DataFrame], colours: Colours) -> go.Figure:
 def drift(qc: pd.DataFrame, colour: str) -> go.Figure:
     """QC measures by run, or by sample where the sheet names no runs."""
     by_run = "run" in qc and (qc["run"] != "").any()
-    step = -(-len(qc) // MOST_QC_POINTS)
+    step = math.ceil(len(qc) / MOST_QC_POINTS)
     qc = qc.iloc[::step]
     order = (
         qc["run"].replace("", "unknown") if by_run else pd.Series(qc.index.astype(str), qc.index)

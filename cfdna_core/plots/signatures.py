@@ -15,10 +15,12 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..readouts.copy_number.panel import evenly
-from .theme import GAIN, LOSS, NEUTRAL, PALETTE, Colours, plain, styled, translucent
+from .theme import GAIN, LOSS, NEUTRAL, OKABE_ITO, TOL_MUTED, Colours, plain, styled, translucent
 
-MOST_BARS, MOST_POINTS, PANELS_PER_ROW = 600, 5000, 3
-OWN_PALETTE = (*PALETTE[7:], *PALETTE[6::-1])  # last come the colours of the first domains
+MOST_BARS = 600  # more would be thinner than a pixel
+MOST_POINTS = 5000  # more would slow the browser
+PANELS_PER_ROW = 3  # more would leave no room for their titles
+OWN_PALETTE = TOL_MUTED + OKABE_ITO[::-1]  # last come the colours of the first domains
 SYMBOLS = ("circle", "square-open", "diamond", "x")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
@@ -29,7 +31,7 @@ def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = N
     x, title = _feature_axis(signatures.columns)
     figure = go.Figure()
     for number, (name, shares) in enumerate(signatures.iterrows()):
-        label, line = plain(name), {"color": OWN_PALETTE[number % len(PALETTE)], "width": 2}
+        label, line = plain(name), {"color": OWN_PALETTE[number % len(OWN_PALETTE)], "width": 2}
         if association is not None:
             leaning = association[name] / max(association.abs().max(), 1e-12)
             alike = (np.sign(association.iloc[:number]) == np.sign(leaning)).sum()
@@ -115,9 +117,10 @@ def control_weights_pca(
     centred = weights.to_numpy() - weights.to_numpy().mean(axis=0)
     centred = np.pad(centred, ((0, 0), (0, 1)))  # one signature still gives two axes
     variances, axes = np.linalg.eigh(centred.T @ centred)
-    explained = variances[:-3:-1].clip(0) / max(variances.sum(), 1e-300)
+    leading = [-1, -2]  # `eigh` puts the largest last
+    explained = variances[leading].clip(0) / max(variances.sum(), 1e-300)
     shown = evenly(len(weights), MOST_POINTS)
-    points, domains = centred[shown] @ axes[:, :-3:-1], samples["domain"].to_numpy()[shown]
+    points, domains = centred[shown] @ axes[:, leading], samples["domain"].to_numpy()[shown]
     figure = go.Figure()
     for domain in pd.unique(domains):
         rows = domains == domain

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 import plotly.graph_objects as go
 
 # Okabe and Ito's colour-blind-safe palette, then Paul Tol's muted one.
-PALETTE = (
-    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000"),
-    *("#332288", "#999933", "#882255", "#44AA99", "#DDCC77"),
-)
+OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+TOL_MUTED = ("#332288", "#999933", "#882255", "#44AA99", "#DDCC77")
+PALETTE = OKABE_ITO + TOL_MUTED
 GAIN, LOSS, NEUTRAL, BAND = "#D55E00", "#0072B2", "#8C939D", "rgba(140, 147, 157, 0.25)"
+INK = "#333333"
 DIVERGING = [[0, LOSS], [0.5, "#F4F4F4"], [1, GAIN]]
+STAGES = {"before": "Before correction", "after": "After correction"}
 
 CONFIG = {
     "displaylogo": False,

@@ -13,10 +13,16 @@ from .contrast import Contrast, between, paired, summarise
 from .free_filter import free_filter
 from .solver import FilterRule
 
-ENOUGH_PAIRS = 3
+ENOUGH_PAIRS = 3  # the fewest from which `paired` learns a direction of error
 MOST_LOG_FILTER = np.log(1000)  # beyond this, a correction would only amplify stray fragments
 SHAPE_PRECISION = 1e5  # a curve follows its target to about 0.3% before its prior has a say
 NOISE_DOUBT = 2.0  # the error's variance is itself an estimate, and may be this much too low
+# Hill curves are called rough if they miss over a quarter of the free filter, and over 1% of a
+# typical fragment's yield. Judgements: they decide only whether the user is pointed to 'bnmf'.
+ROUGH_SHARE, ROUGH_ERROR = 0.25, 0.01
+# Inside the factorisation the prior should hardly count, and a few steps per update will do,
+# because the next update goes on from there.
+RULE_PRECISION, RULE_STEPS = 100 * SHAPE_PRECISION, 3
 
 
 class Filter(NamedTuple):
@@ -53,7 +59,7 @@ def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool)
         return Filter(_levelled(free.log_filter, contrast.mean))
     best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
     size = np.square(hill.weighted(SHAPE_PRECISION * contrast.mean)(free.log_filter)).sum()
-    is_rough = best.misfit > max(0.25**2 * size, 0.01**2 * SHAPE_PRECISION)
+    is_rough = best.misfit > max(ROUGH_SHARE**2 * size, ROUGH_ERROR**2 * SHAPE_PRECISION)
     return Filter(_levelled(best.log_filter, contrast.mean), best, is_rough)
 
 
@@ -77,8 +83,8 @@ def sigmoid_rule(starts: Sequence[hill.Hill]) -> FilterRule:
         for batch in np.flatnonzero(expected[1:].any(axis=1)) + 1:
             model = expected[batch] * filters[batch]
             target = np.log(filters[batch]) + observed[batch] / model - 1
-            whiten = hill.weighted(100 * SHAPE_PRECISION * model)
-            curves[batch - 1] = curves[batch - 1].fitted(target, whiten, steps=3)
+            whiten = hill.weighted(RULE_PRECISION * model)
+            curves[batch - 1] = curves[batch - 1].fitted(target, whiten, RULE_STEPS)
             profile = expected[batch] / observed[batch].sum()
             updated[batch] = _levelled(curves[batch - 1].log_filter, profile)
         return updated

@@ -14,10 +14,13 @@ import numpy as np
 
 from .contrast import Contrast
 
-BUMPS = (2, 5, 12)  # how many widths of a smooth bump fit into the range of lengths
-ROUNDS = 15
+# How many widths of a smooth bump fit into the range of lengths: a tilt, a shoulder and a ripple.
+# Anything finer is left to the independent part.
+BUMPS = (2, 5, 12)
+ROUNDS = 15  # of updating the variances; fixed, which trades their last digits for speed
 SCEPTICISM = 1.5  # a filter that mimics biology must stand about 3 SD above sampling error
-NEGLIGIBLE = 1e-14
+LEAST_VARIANCE = 1e-14  # the updates multiply, so a variance of exactly 0 could never recover
+FIRST_RAGGED = 1e-3  # where the independent part's variance starts: about 3% per feature
 
 
 class FreeFilter(NamedTuple):
@@ -31,8 +34,9 @@ def free_filter(contrast: Contrast, position: np.ndarray | None) -> FreeFilter:
     basis = np.vstack([*parts, contrast.nuisance])
     owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     prior = slice(len(owner))
+    # The search starts from the belief that finer bumps are lower.
     variances = np.array([1.0, *(1 / count**3 for count in BUMPS)])[: len(parts)]
-    ragged, scale = 1e-3, np.ones(len(basis))
+    ragged, scale = FIRST_RAGGED, np.ones(len(basis))
     for _ in range(ROUNDS):
         scale[prior] = np.sqrt(variances[owner])
         scaled, noise = basis * scale[:, None], contrast.noise + ragged
@@ -47,9 +51,9 @@ def free_filter(contrast: Contrast, position: np.ndarray | None) -> FreeFilter:
         used = np.bincount(owner, 1 - covariance.diagonal()[prior], len(parts))
         used[0] += SCEPTICISM
         needed = np.bincount(owner, amounts[prior] ** 2, len(parts))
-        variances = np.maximum(variances * needed / np.maximum(used, 1e-9), NEGLIGIBLE)
+        variances = np.maximum(variances * needed / np.maximum(used, 1e-9), LEAST_VARIANCE)
         expected_pull = (1 / noise).sum() - (gain * weighted).sum()
-        ragged = max(ragged * (pull @ pull) / max(expected_pull, 1e-9), NEGLIGIBLE)
+        ragged = max(ragged * (pull @ pull) / max(expected_pull, 1e-9), LEAST_VARIANCE)
     misfit = pull**2 @ noise + amounts @ amounts
     return FreeFilter(log_filter, misfit + np.log(noise).sum() + np.linalg.slogdet(precision)[1])
 

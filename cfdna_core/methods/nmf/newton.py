@@ -13,9 +13,12 @@ import numpy as np
 from ...progress import SILENT, Progress
 
 BLOCK = 1024  # rows solved together, so that memory stays flat and the work stays in cache
-TO_BOUNDARY = 0.95  # a step covers at most this share of the way to zero
-EXACT = np.geomspace(1e-3, 1e-12, 24)  # barrier heights, one per step
-ROUGH = np.geomspace(1e-3, 2e-5, 4)
+# A step covers at most this share of the way to zero. Nearer 1 is faster, until a coefficient
+# that should have stayed positive is pressed against its bound.
+TO_BOUNDARY = 0.95
+# Barrier heights, one per step. They fall gently enough for one Newton step each to keep up.
+EXACT = np.geomspace(1e-3, 1e-12, 24)  # within 1e-5 of scipy's optimum, which a test checks
+ROUGH = np.geomspace(1e-3, 2e-5, 4)  # for starting values, which must stay off the bounds
 
 
 class Point(NamedTuple):

@@ -13,38 +13,46 @@ from ...progress import Progress
 from .newton import shares
 from .solver import Factorisation, Solution, start
 
+# The search costs ranks × folds short fits, so these caps trade its precision for a time that
+# does not grow with the study.
 MOST_SIGNATURES = 12
-ROWS, FEATURES, FOLDS, STEPS = 240, 256, 4, 30
+MOST_ROWS, MOST_FEATURES, FOLDS, STEPS = 240, 256, 4, 30
+
+# The thresholds are judgements. With them, a test finds a planted rank of 3, 5 or 8 to within one
+# in at least 8 of 10 studies.
 STABLE = 0.8  # the mean correlation between the signatures of two starts
 RECOGNISABLE = 0.6  # the same, where the loss leaves no doubt
-NEGLIGIBLE = 0.05  # of the lowest loss
+NEGLIGIBLE = 0.05  # a gain of this share of the lowest loss does not earn another signature
 NOISE_FREE = 1e-7  # in nats: less than the counting noise of any real library
-PATIENCE = 2
+PATIENCE = 2  # ranks without a gain that end the search; one alone may be a poor start
 
 
 def rank_curve(
-    problem: Factorisation, rng: np.random.Generator, progress: Progress
+    factorisation: Factorisation, rng: np.random.Generator, progress: Progress
 ) -> pd.DataFrame:
     """Held-out loss, its standard error and stability, for each rank that is worth trying.
 
     Each fold starts afresh without its own people. Their weights come from half of the
     features and are scored on the other half, so a surplus signature has nothing to gain.
     """
-    problem = _coarsened(problem.subset(ROWS, rng))
-    samples, features = problem.values.shape
-    fold = _folds(problem, rng)
+    factorisation = _coarsened(factorisation.subset(MOST_ROWS, rng))
+    samples, features = factorisation.values.shape
+    fold = _folds(factorisation, rng)
     half = rng.permuted(np.tile(np.arange(features) % 2 == 0, (samples, 1)), axis=1)
+    # A fold keeps about two samples per signature, and each half of the features has two.
     most = max(2, min(MOST_SIGNATURES, samples // 3, features // 4))
     rows: dict[int, tuple[float, float, float]] = {}
     for rank, part in progress.each(range(2, most + 1), "Choosing the number of signatures"):
         losses, solutions = np.empty(samples), []
         for number, stretch in part.each(range(FOLDS), "Choosing the number of signatures"):
             held = fold == number
-            solution = start(problem.rows(~held), rank, rng).run(STEPS, stretch).best
-            losses[held] = _held_out_loss(problem.rows(held), solution, problem.mean, half[held])
+            solution = start(factorisation.rows(~held), rank, rng).run(STEPS, stretch).best
+            losses[held] = _held_out_loss(
+                factorisation.rows(held), solution, factorisation.mean, half[held]
+            )
             solutions.append(solution)
         error = losses.std(ddof=1) / np.sqrt(samples)
-        rows[rank] = (losses.mean(), error, _stability(solutions, problem.mean))
+        rows[rank] = (losses.mean(), error, _stability(solutions, factorisation.mean))
         if _levels_off(pd.Series({tried: row[0] for tried, row in rows.items()})):
             break
     columns = ["held_out_loss", "standard_error", "stability"]
@@ -63,12 +71,12 @@ def chosen_rank(curve: pd.DataFrame) -> int:
     return int(stable.index[stable <= stable.min() + curve["standard_error"][stable.idxmin()]][0])
 
 
-def _folds(problem: Factorisation, rng: np.random.Generator) -> np.ndarray:
+def _folds(factorisation: Factorisation, rng: np.random.Generator) -> np.ndarray:
     """A fold per sample. A donor's draws share one, unless that leaves too few people to deal."""
-    groups = problem.person
+    groups = factorisation.person
     if not can_be_dealt(groups, FOLDS):
         groups = np.arange(len(groups))
-    return balanced(groups, problem.batch, FOLDS, int(rng.integers(2**32)))
+    return balanced(groups, factorisation.batch, FOLDS, int(rng.integers(2**32)))
 
 
 def _levels_off(loss: pd.Series) -> int | None:
@@ -77,19 +85,23 @@ def _levels_off(loss: pd.Series) -> int | None:
     return int(first) if loss.index[-1] - first >= PATIENCE else None
 
 
-def _coarsened(problem: Factorisation) -> Factorisation:
-    """Pool neighbouring features down to `FEATURES`: a sum of mixtures is still a mixture."""
-    features = problem.values.shape[1]
-    if features <= FEATURES:
-        return problem
+def _coarsened(factorisation: Factorisation) -> Factorisation:
+    """Pool neighbouring features down to `MOST_FEATURES`: a sum of mixtures is still a mixture."""
+    features = factorisation.values.shape[1]
+    if features <= MOST_FEATURES:
+        return factorisation
     # Pools of equal √share keep the detail where the fragments are.
-    position = np.cumsum(shares(np.sqrt(problem.mean)))
-    edges = np.unique(np.searchsorted(position, np.arange(FEATURES) / FEATURES))
+    position = np.cumsum(shares(np.sqrt(factorisation.mean)))
+    edges = np.unique(np.searchsorted(position, np.arange(MOST_FEATURES) / MOST_FEATURES))
     values, filtered, mean = (
         np.add.reduceat(table, edges, axis=-1)
-        for table in (problem.values, problem.filters * problem.mean, problem.mean)
+        for table in (
+            factorisation.values,
+            factorisation.filters * factorisation.mean,
+            factorisation.mean,
+        )
     )
-    return replace(problem, values=values, filters=filtered / mean)
+    return replace(factorisation, values=values, filters=filtered / mean)
 
 
 def _held_out_loss(

@@ -15,6 +15,7 @@ from .calls import StudyCalls
 
 SCORES = ["copy_number_agreement", "sov_refine", "log_ratio_correlation", "log_ratio_difference"]
 PARAMETERS = ["tumour_fraction", "ploidy"]
+ROWS_PER_REPORT = 200  # of progress: one row is too quick to be worth a report
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,7 @@ def _compared(
     breaks = run_starts(first.bins["chromosome"])
     scores = np.full((len(rows), len(SCORES)), np.nan)
     for n, (row, theirs) in enumerate(zip(rows, their_rows)):
-        if n % 200 == 0:
+        if n % ROWS_PER_REPORT == 0:
             progress(n / len(rows), "Comparing the calls")
         known = ~np.isnan(ratios[row] + their_ratios[theirs])
         if known.any():

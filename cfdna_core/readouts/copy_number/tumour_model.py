@@ -19,24 +19,34 @@ from .hmm import Chains
 
 # Five clonal states, then a subclonal loss and gain.
 COPIES = np.array([1, 2, 3, 4, 5, 1, 3])
-SUBCLONAL = np.arange(7) >= 5
+CLONAL_STATES = 5
+SUBCLONAL = np.arange(len(COPIES)) >= CLONAL_STATES
+# A judgement: most of a genome has two copies, and states further from two are rarer. It counts
+# once per segment, so the data soon outweigh it.
 STATE_PRIOR = np.array([0.12, 0.7, 0.12, 0.04, 0.02, 0.04, 0.04])
-NEUTRAL = 1
-DEGREES = 2.1
-T_SCALE_PER_SD = 0.8  # the scale of the t distribution that best fits a normal one
-SWITCH_PER_MB = 1e-4
-WINDOW = 5_000_000
+NEUTRAL = 1  # the state with two copies
+DEGREES = 2.1  # of the t distribution, as in ichorCNA
+T_SCALE_PER_SD = 0.8  # where EM starts the t's scale: normal noise is best fitted at about 0.74
+SWITCH_PER_MB = 1e-4  # as in ichorCNA, whose chain stays with probability 0.9999 per 1-Mb bin
+WINDOW = 5_000_000  # trades focal events, which say little about the fraction, for speed
+OUTLIER_SDS = 3  # a bin further from its window's median is pulled in; normal noise rarely is
 
+# The search trades time against local optima. With these settings, tests recover fractions from
+# 6% to 95% to within 0.01, in genomes with gains only, losses only or both.
 START_FRACTIONS = np.geomspace(0.02, 0.85, 12)
 STARTS_KEPT = {2: 4, 3: 2, 1: 1}  # by the copy number that the commonest level is taken for
 EM_ROUNDS = 8
-FRACTION_RANGE = (0.005, 0.99)
-PREVALENCE_RANGE = (0.2, 0.8)
-MIN_EVIDENCE = 10.0  # nats by which a tumour must beat a flat profile
+STEP_RIDGE = 0.01  # keeps a step solvable when no window is in a state that a parameter moves
+FRACTION_RANGE = (0.005, 0.99)  # the prior on the fraction rules out exactly 0 and 1
+PREVALENCE_RANGE = (0.2, 0.8)  # beyond these, a subclone mimics two copies or a clonal event
+# Nats by which a tumour must beat a flat profile: odds of 20,000 to 1, as the search has many
+# tries at fitting noise. In tests, every flat profile reads 0 and every tumour at 10% is found.
+MIN_EVIDENCE = 10.0
 # Nats by which a fit must win if its median level is not two copies. Shifting every level by a
-# copy explains the data almost as well, and frees a state to absorb waves of coverage.
+# copy explains the data almost as well, and frees a state to absorb waves of coverage. The size
+# is a judgement: a higher one would misread more genomes that are mostly gained or lost.
 NOT_DIPLOID = 40.0
-MIN_ALTERED = 0.05
+MIN_ALTERED = 0.05  # of the genome, as in ichorCNA
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +68,7 @@ class TumourModel:
     """Parameters are arrays with the rows fraction, subclone, offset and noise scale."""
 
     def __init__(self, bins: pd.DataFrame, subclones: bool = False) -> None:
-        self._states = 7 if subclones else 5
+        self._states = len(COPIES) if subclones else CLONAL_STATES
         width = max(float((bins["end"] - bins["start"]).median()), 1.0)
         slot = (bins["start"] + bins["end"]) // 2 // max(WINDOW, width)
         starts = run_starts(bins["chromosome"], slot)
@@ -105,7 +115,8 @@ class TumourModel:
         """Weighted means, with outlying bins pulled in, and their relative precision."""
         cells = np.pad(log_ratios, ((0, 0), (0, 1)), constant_values=np.nan)[:, self._members]
         weights = np.where(np.isnan(cells), 0, precision[:, self._members])
-        middle, reach = median(cells, axis=2)[..., None], 3 * noise_of(log_ratios)[:, None, None]
+        middle = median(cells, axis=2)[..., None]
+        reach = OUTLIER_SDS * noise_of(log_ratios)[:, None, None]
         cells = np.nan_to_num(np.clip(cells, middle - reach, middle + reach))
         total = weights.sum(axis=2)
         total[total == 0] = np.nan
@@ -159,7 +170,7 @@ class TumourModel:
 
             slopes = self._doses()[:, :, None] / np.exp(self._levels(parameters) - parameters[2])
             slopes = np.concatenate([slopes, np.ones_like(slopes[:1])])
-            curvature = np.einsum("isn,jsn,sn->nij", slopes, slopes, mass) + 0.01 * np.eye(3)
+            curvature = np.einsum("isn,jsn,sn->nij", slopes, slopes, mass) + STEP_RIDGE * np.eye(3)
             step = np.linalg.solve(curvature, np.einsum("isn,sn->ni", slopes, push)[..., None])
             fraction, subclone, offset = parameters[:3] + step[..., 0].T
             fraction = np.clip(fraction, *FRACTION_RANGE)

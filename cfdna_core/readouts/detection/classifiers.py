@@ -13,10 +13,12 @@ Blocks = list[np.ndarray]  # samples × features, one array per kind of profile
 Detector = Callable[[Blocks], np.ndarray]  # a score per sample; over 0 is "case"
 Trainer = Callable[[Blocks, np.ndarray, np.ndarray, int], Detector]
 
-MAX_SDS = 8.0
-LOGISTIC_C = 100.0  # for rows of unit variance in all, whatever the number of features
-TREES = 100
-SAMPLES_PER_TREE = 300
+MAX_SDS = 8.0  # far beyond any control, yet low enough that one wild feature cannot rule a distance
+# Rows have unit variance in all, whatever the number of features. This is the strength of
+# scikit-learn's default penalty on 100 standardised features.
+LOGISTIC_C = 100.0
+TREES = 100  # scikit-learn's default
+SAMPLES_PER_TREE = 300  # trades the depth of the trees for a bounded time on large studies
 
 
 def standardised(values: np.ndarray, training: np.ndarray) -> np.ndarray:

@@ -11,19 +11,19 @@ import pandas as pd
 from ...data.study import Study
 from ...errors import InputError, counted, listing
 
-ONE_DOMAIN, BOTH_DOMAINS, TRANSFER = SCHEMES = (
-    "cases in one domain",
-    "cases in both domains",
-    "cross-study transfer",
-)
-MIN_CLASS = 5  # cases, and controls
-MAX_SAMPLES = 2_000
-MAX_CELLS = 20_000_000
+ONE_DOMAIN = "cases in one domain"
+BOTH_DOMAINS = "cases in both domains"
+TRANSFER = "cross-study transfer"
+
+MIN_CLASS = 5  # cases, and controls: one of each for each of the default five folds
+# The kernels grow with the square of the samples, and every fold copies the table. So a study is
+# thinned to MAX_CELLS (160 MB), but never to fewer samples than a useful interval needs.
+MAX_SAMPLES, MAX_CELLS, NEVER_THINNED = 2_000, 20_000_000, 400
 
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    """Masks over the cohort. A fold's detector learns from `train` outside the fold."""
+    """Masks over the participants. A fold's detector learns from `train` outside the fold."""
 
     train: np.ndarray
     test: np.ndarray
@@ -96,7 +96,7 @@ def gather(studies: Mapping[str, Study], seed: int) -> Participants:
         )
     study, notes = _with_every_kind(studies)
     features = sum(len(each.preparation.features) for each in studies.values())
-    most = int(np.clip(MAX_CELLS // features, MAX_SAMPLES // 5, MAX_SAMPLES))
+    most = int(np.clip(MAX_CELLS // features, NEVER_THINNED, MAX_SAMPLES))
     if (total := sum(map(len, study.tables.values()))) > most:
         study = _subsampled(study, most, seed)
         used = sum(map(len, study.tables.values()))
@@ -141,12 +141,11 @@ def _with_every_kind(studies: Mapping[str, Study]) -> tuple[Study, list[str]]:
 def _subsampled(study: Study, most: int, seed: int) -> Study:
     """Large groups are thinned, and small ones kept whole. Replicates tend to stay together."""
     luck = np.random.default_rng(seed).random(max(map(max, study.people.values())) + 1)
-    groups = [
-        (domain, np.flatnonzero(rows))
-        for domain in study.tables
-        for is_case, is_control in [(study.is_case(domain), study.is_control(domain))]
-        for rows in (is_case, is_control, ~is_case & ~is_control)
-    ]
+    groups = []
+    for domain in study.tables:
+        is_case, is_control = study.is_case(domain), study.is_control(domain)
+        for mask in (is_case, is_control, ~is_case & ~is_control):
+            groups.append((domain, np.flatnonzero(mask)))
     kept = {domain: np.zeros(len(table), bool) for domain, table in study.tables.items()}
     for done, (domain, rows) in enumerate(sorted(groups, key=lambda group: len(group[1]))):
         drawn = rows[luck[study.people[domain][rows]].argsort()][: most // (len(groups) - done)]

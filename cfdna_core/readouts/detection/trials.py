@@ -19,12 +19,12 @@ from .classifiers import CLASSIFIERS, Blocks, balanced, standardised
 from .participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER, Participants, Scheme, gather, ids_of
 from .reweighting import matching_weights
 
-UNCORRECTED, CORRECTED, REWEIGHTED = TREATMENTS = ("uncorrected", "corrected", "reweighted")
+UNCORRECTED, CORRECTED, REWEIGHTED = "uncorrected", "corrected", "reweighted"
 FOLDS = Parameter("folds", int, 5, "How many parts the samples are held out in.", 2, 20)
 KEYS = ["scheme", "kinds", "classifier", "treatment"]
 COUNTS = ["controls", "positives", "cases", "cases_found"]
 INTERVAL = ["value", "low", "high"]
-MIN_SCORED = 3  # cases, and controls, for a metric
+MIN_SCORED = 3  # cases, and controls, for a metric; with fewer, many resamples lack a class
 GAIN = "AUROC gain"  # over the uncorrected profiles, with a paired interval
 
 Key = tuple[str, str, str, str]
@@ -68,42 +68,43 @@ def detect(
     `studies` and `refits` are by kind of profile. Each correction is refitted once per fold. By
     default, every scheme that the data allows is run, except one that would withhold cases.
     """
-    cohort = gather(studies, seed)
-    allowed = cohort.schemes()
+    participants = gather(studies, seed)
+    allowed = participants.schemes()
     if schemes is None:
         schemes = [name for name in allowed if name != ONE_DOMAIN or BOTH_DOMAINS not in allowed]
     chosen = {name: allowed[name] for name in _among(schemes, allowed, "scheme")}
     classifiers = _among(classifiers, CLASSIFIERS, "classifier")
-    corrects = bool(cohort.study.sources)
-    if corrects and (lacking := [kind for kind in studies if kind not in refits]):
+    to_correct = list(studies) if participants.study.sources else []
+    if lacking := [kind for kind in to_correct if kind not in refits]:
         raise InputError(f"There is no correction for {listing(lacking)}. Pass one per kind.")
     views = {" + ".join(studies): list(studies)} | {kind: [kind] for kind in studies}
 
-    uncorrected = {kind: _values(study, cohort) for kind, study in studies.items()}
-    scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(cohort.domain), np.nan))
-    held_out = cohort.folds(FOLDS.checked(folds), seed, list(chosen.values()))
+    uncorrected = {kind: _values(study, participants) for kind, study in studies.items()}
+    scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(participants.domain), np.nan))
+    held_out = participants.folds(FOLDS.checked(folds), seed, list(chosen.values()))
     for held, fold in progress.part(0, 0.9).each(held_out, "Training detectors"):
         corrected = {
-            kind: _values(studies[kind], cohort, refits[kind], held)
-            for kind, _ in fold.part(0, 0.3).each(list(studies) * corrects, "Refitting in a fold")
+            kind: _values(studies[kind], participants, refits[kind], held)
+            for kind, _ in fold.part(0, 0.3).each(to_correct, "Refitting in a fold")
         }
         for (name, view), part in fold.part(0.3, 1).each(
             list(product(chosen, views)), "Training detectors"
         ):
-            trial = _Trial(cohort, name, chosen[name].train & ~held, held, seed)
-            stages = (
-                [stage[kind] for kind in views[view] if stage] for stage in (uncorrected, corrected)
-            )
-            for classifier, treatment, found in trial.run(classifiers, *stages, progress=part):
+            trial = _Trial(participants, name, chosen[name].train & ~held, held, seed)
+            before = [uncorrected[kind] for kind in views[view]]
+            after = [corrected[kind] for kind in views[view]] if corrected else []
+            for classifier, treatment, found in trial.run(
+                classifiers, before, after, progress=part
+            ):
                 scores[name, view, classifier, treatment][held] = found
-    return _tabulated(cohort, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
+    return _tabulated(participants, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
     """One scheme in one fold."""
 
-    cohort: Participants
+    participants: Participants
     scheme: str
     train: np.ndarray
     held: np.ndarray
@@ -119,7 +120,7 @@ class _Trial:
     ) -> Iterator[tuple[str, str, np.ndarray]]:
         """Each classifier's and treatment's scores for the held-out samples."""
         before, after = ([standardised(b, self.train) for b in s] for s in (uncorrected, corrected))
-        even, is_case = np.ones(self.train.sum()), self.cohort.is_case[self.train]
+        even, is_case = np.ones(self.train.sum()), self.participants.is_case[self.train]
         treatments = {UNCORRECTED: (before, even)}
         if corrected:
             treatments |= {CORRECTED: (after, even), REWEIGHTED: (before, self._weights(before))}
@@ -136,10 +137,13 @@ class _Trial:
 
     def _weights(self, blocks: Blocks) -> np.ndarray:
         """Toward the reference; or, where only the reference is learned from, toward the rest."""
-        study, domain, rows = self.cohort.study, self.cohort.domain, np.hstack(blocks)
+        study, domain, rows = self.participants.study, self.participants.domain, np.hstack(blocks)
         reference, weights = domain == study.reference, np.ones(len(rows))
-        moves = [(domain == source, reference) for source in study.sources]
-        for source, target in [(reference, ~reference)] if self.scheme == TRANSFER else moves:
+        if self.scheme == TRANSFER:
+            moves = [(reference, ~reference)]
+        else:
+            moves = [(domain == source, reference) for source in study.sources]
+        for source, target in moves:
             source, target = source & self.train, target & ~self.held
             if source.any() and target.any():
                 weights[source] = matching_weights(rows[source], rows[target])
@@ -157,14 +161,17 @@ def _among(names: Sequence[str], known: Mapping[str, object], what: str) -> list
 
 
 def _values(
-    study: Study, cohort: Participants, refit: Refit | None = None, held: np.ndarray | None = None
+    study: Study,
+    participants: Participants,
+    refit: Refit | None = None,
+    held: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The cohort's profiles of one kind; with `refit`, corrected by a fit that never saw `held`."""
+    """Their profiles of one kind; with `refit`, corrected by a fit that never saw `held`."""
     tables, seen = {}, {}
-    for domain in cohort.study.tables:
-        rows = ids_of(study, domain).get_indexer(ids_of(cohort.study, domain))
+    for domain in participants.study.tables:
+        rows = ids_of(study, domain).get_indexer(ids_of(participants.study, domain))
         tables[domain] = study.tables[domain].iloc[rows]
-        if held is not None and len(rows := rows[~held[cohort.domain == domain]]):
+        if held is not None and len(rows := rows[~held[participants.domain == domain]]):
             seen[domain] = np.isin(np.arange(len(study.tables[domain])), rows)
     if refit is not None and study.reference in seen:
         correct = refit(study.subset(seen))
@@ -175,19 +182,26 @@ def _values(
 
 
 def _tabulated(
-    cohort: Participants,
+    participants: Participants,
     schemes: dict[str, Scheme],
     scores: dict[Key, np.ndarray],
     kinds: tuple[str, ...],
     seed: int,
     progress: Progress,
 ) -> Detection:
-    known, draws = cohort.is_case | cohort.is_control, roc.resamples(cohort.people, seed)
-    domains = {domain: known & (cohort.domain == domain) for domain in cohort.study.domains}
-    scored = {name: s.test for name, s in schemes.items() if cohort.has_both(s.test, MIN_SCORED)}
+    known, draws = (
+        participants.is_case | participants.is_control,
+        roc.resamples(participants.people, seed),
+    )
+    domains = {
+        domain: known & (participants.domain == domain) for domain in participants.study.domains
+    }
+    scored = {
+        name: s.test for name, s in schemes.items() if participants.has_both(s.test, MIN_SCORED)
+    }
 
     def measured(key: Key, rows: np.ndarray) -> list[dict[str, object]]:
-        is_case, drawn = cohort.is_case[rows], draws[:, rows]
+        is_case, drawn = participants.is_case[rows], draws[:, rows]
         values = roc.metrics(scores[key][rows], is_case, drawn)
         if key[-1] != UNCORRECTED:
             baseline = roc.metrics(scores[*key[:-1], UNCORRECTED][rows], is_case, drawn)
@@ -196,20 +210,24 @@ def _tabulated(
 
     metrics, by_domain, curves, alarms, listed = [], [], [], [], []
     samples = pd.DataFrame(
-        {"domain": cohort.domain, "sample_id": cohort.ids, "is_case": cohort.is_case}
+        {
+            "domain": participants.domain,
+            "sample_id": participants.ids,
+            "is_case": participants.is_case,
+        }
     )
     for key, _ in progress.each(list(scores), "Scoring the detectors"):
         labels = dict(zip(KEYS, key))
         listed.append(samples.assign(**labels, score=scores[key])[known])
         if (rows := scored.get(key[0])) is not None:
             metrics += [labels | row for row in measured(key, rows)]
-            curve = roc.curve(scores[key][rows], cohort.is_case[rows])
+            curve = roc.curve(scores[key][rows], participants.is_case[rows])
             curves += [labels | point for point in curve.to_dict("records")]
         for domain, rows in domains.items():
-            if cohort.has_both(rows, MIN_SCORED):
+            if participants.has_both(rows, MIN_SCORED):
                 by_domain += [labels | {"domain": domain} | row for row in measured(key, rows)]
         if key[0] == TRANSFER:
-            alarms += [labels | row for row in _false_positives(cohort, scores[key])]
+            alarms += [labels | row for row in _false_positives(participants, scores[key])]
     return Detection(
         metrics=pd.DataFrame(metrics, columns=[*KEYS, "metric", *INTERVAL]),
         by_domain=pd.DataFrame(by_domain, columns=[*KEYS, "domain", "metric", *INTERVAL]),
@@ -218,21 +236,24 @@ def _tabulated(
         scores=pd.concat(listed, ignore_index=True)[[*KEYS, *samples.columns, "score"]],
         schemes=tuple(scored),
         kinds=kinds,
-        reference=cohort.study.reference,
-        notes=cohort.notes,
+        reference=participants.study.reference,
+        notes=participants.notes,
     )
 
 
-def _false_positives(cohort: Participants, scores: np.ndarray) -> Iterator[dict[str, object]]:
+def _false_positives(participants: Participants, scores: np.ndarray) -> Iterator[dict[str, object]]:
     """Each domain's controls over the threshold that gives the reference 95% specificity.
 
     Its cases over it are counted too: a detector that calls nobody has no false positives.
     """
-    reference = cohort.domain == cohort.study.reference
-    positive = scores > roc.threshold(scores[cohort.is_control & reference])
-    for domain in cohort.study.domains:
-        own = cohort.domain == domain
-        controls, cases = positive[own & cohort.is_control], positive[own & cohort.is_case]
+    reference = participants.domain == participants.study.reference
+    positive = scores > roc.threshold(scores[participants.is_control & reference])
+    for domain in participants.study.domains:
+        own = participants.domain == domain
+        controls, cases = (
+            positive[own & participants.is_control],
+            positive[own & participants.is_case],
+        )
         if len(controls):
             counts = dict(zip(COUNTS, (len(controls), controls.sum(), len(cases), cases.sum())))
             yield {"domain": domain, **counts, **roc.wilson(controls.sum(), len(controls))}

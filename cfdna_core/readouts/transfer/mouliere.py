@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-# Shares of a range of lengths, then ratios of two shares.
-RANGES = (
-    *(((20, 150),), ((100, 150),), ((160, 180),), ((180, 220),), ((250, 320),)),
-    *(((20, 150), (160, 180)), ((100, 150), (163, 169)), ((20, 150), (180, 220))),
-)
+# As the batch-NMF paper lists them: shares of a range of lengths, and ratios of two shares.
+SHARES = ((20, 150), (100, 150), (160, 180), (180, 220), (250, 320))
+RATIOS = (((20, 150), (160, 180)), ((100, 150), (163, 169)), ((20, 150), (180, 220)))
 SHORTEST = 50  # so few fragments are shorter that a histogram from here supplies 20 to 150 bp
-AMPLITUDE, PERIOD = "10-bp amplitude", 10.4
+AMPLITUDE = "10-bp amplitude"
+PERIOD = 10.4  # bp per turn of the DNA helix
+WAVY = (75, 150)  # the lengths below the main peak, where the wave shows
+WAVY_NEEDED = (110, 150)  # about four turns, to tell the wave from the trend under it
 
 
 def mouliere_features(shares: np.ndarray, lengths: np.ndarray) -> tuple[pd.DataFrame, list[str]]:
@@ -26,15 +27,15 @@ def mouliere_features(shares: np.ndarray, lengths: np.ndarray) -> tuple[pd.DataF
         return bool(reaches and inside(low, high).any())
 
     columns, missing = {}, []
-    for ranges in RANGES:
+    for ranges in [*([bounds] for bounds in SHARES), *RATIOS]:
         name = " / ".join(f"P({low}–{high})" for low, high in ranges)
         if all(covered(*bounds) for bounds in ranges):
             share, *divisor = (shares @ inside(*bounds) for bounds in ranges)
             columns[name] = share / np.maximum(divisor[0], 1e-6) if divisor else share
         else:
             missing.append(name)
-    if covered(110, 150) and width <= PERIOD / 4:
-        columns[AMPLITUDE] = _amplitude(shares[:, inside(75, 150)], lengths[inside(75, 150)])
+    if covered(*WAVY_NEEDED) and width <= PERIOD / 4:
+        columns[AMPLITUDE] = _amplitude(shares[:, inside(*WAVY)], lengths[inside(*WAVY)])
     else:
         missing.append(AMPLITUDE)
     return pd.DataFrame(columns), missing

@@ -25,7 +25,7 @@ from .mouliere import mouliere_features
 MOULIERE = "Mouliere features"
 MEASURES = ("auc", "standard_error", "accuracy")
 MOST_IN_BATCHES = 60  # every small batch needs a filter of its own
-MOST_PER_DOMAIN = 500
+MOST_PER_DOMAIN = 500  # bounds the time; with even classes, a chance AUC's error is 0.026
 
 
 class Learned(NamedTuple):
@@ -111,7 +111,8 @@ def leave_one_dataset_out(
             by_size += [label | row for row in small]
         if (lengths := study.preparation.features.lengths) is not None:
             result, missing = _mouliere(split, lengths)
-            by_rank += [{"held_out": split.held_out, "method": MOULIERE} | result] if result else []
+            if result:
+                by_rank.append({"held_out": split.held_out, "method": MOULIERE} | result)
             if missing:
                 notes.append(
                     f"These lengths cannot supply the Mouliere features {listing(missing, 9)}, "
