@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ..lazy import cached_property
+from ..numerics.influence import MIN_PEOPLE
 from ..numerics.robust import quantiles
+from .matching import summarised
 from .preparation import Preparation
 from .space import Space
 from .study import Study
 
-MIN_ANONYMOUS = 3  # the centre of fewer people would be somebody's profile
+MIN_ANONYMOUS = MIN_PEOPLE  # the centre of fewer people would be somebody's profile
 MIN_CONSTANT = 10  # in a smaller domain, a sparse feature can be constant by chance
 
 
@@ -73,13 +75,16 @@ def lens_for(study: Study) -> Lens:
     fitted = preparation.anchors & ~constant
     if not fitted.any():
         fitted = preparation.anchors
-    least = [
-        np.min(values, axis=0, where=values > 0, initial=np.inf)
-        for values in (table.to_numpy() for table in study.tables.values())
-    ]
-    floor = np.min(least, axis=0)[fitted]
-    # Rounding down to a power of two keeps patients' own values out of the model.
-    return Lens(preparation, fitted, np.exp2(np.floor(np.log2(np.minimum(floor, 1e300))) - 1))
+    return Lens(preparation, fitted, _floor(study)[fitted])
+
+
+def _floor(study: Study) -> np.ndarray:
+    """Under half of each feature's smallest positive value among the summarised samples."""
+    tables = [table.to_numpy()[summarised(study, d)] for d, table in study.tables.items()]
+    least = np.min([np.min(t, axis=0, where=t > 0, initial=np.inf) for t in tables], axis=0)
+    least[np.isinf(least)] = least.min(initial=1)
+    # Rounding down to a power of two keeps people's own values out of the model.
+    return np.exp2(np.floor(np.log2(least)) - 1)
 
 
 def _constant(domains: list[np.ndarray]) -> np.ndarray:
@@ -90,15 +95,14 @@ def _constant(domains: list[np.ndarray]) -> np.ndarray:
 
 
 def centre_of(study: Study, domain: str, fallback: np.ndarray | None = None) -> np.ndarray:
-    """The typical profile of the domain's controls, or of a wider set where they are few."""
-    values, people = study.tables[domain].to_numpy(), study.people[domain]
+    """The typical profile of the domain's summarised samples. A feature that fewer than three
+    people show comes from `fallback`, which by default is the reference's centre."""
+    values, rows = study.tables[domain].to_numpy(), summarised(study, domain)
     centre = np.full(values.shape[1], np.nan)
-    for rows in (np.flatnonzero(study.is_control(domain)), np.arange(len(values))):
-        rows = rows[np.unique(people[rows], return_index=True)[1]]
-        if len(rows) >= MIN_ANONYMOUS and np.isnan(centre).any():
-            # The mean of the quartiles is robust and, unlike a median, nobody's own value.
-            found = np.mean(quantiles(values[rows], [0.25, 0.5, 0.75]), axis=0)
-            centre = np.where(np.isnan(centre), found, centre)
+    if study.headcount(domain, rows) >= MIN_PEOPLE:
+        # The mean of the quartiles is robust and, unlike a median, nobody's own value.
+        found = np.mean(quantiles(values[rows], [0.25, 0.5, 0.75]), axis=0)
+        centre = np.where(widely_measured(values[rows], study.people[domain][rows]), found, np.nan)
     if np.isnan(centre).any():
         if fallback is None and domain != study.reference:
             fallback = centre_of(study, study.reference)
@@ -106,3 +110,13 @@ def centre_of(study: Study, domain: str, fallback: np.ndarray | None = None) -> 
             fallback = np.full(len(centre), np.nansum(values) / max(np.isfinite(values).sum(), 1))
         centre = np.where(np.isnan(centre), fallback, centre)
     return centre
+
+
+def widely_measured(values: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """A mask of the features that are not missing in at least three people."""
+    known = ~np.isnan(values)
+    measured = np.full(values.shape[1], len(np.unique(people)))
+    gappy = ~known.all(axis=0)
+    if gappy.any():
+        measured[gappy] = pd.DataFrame(known[:, gappy]).groupby(people).any().sum()
+    return measured >= MIN_PEOPLE

@@ -1,14 +1,25 @@
-"""Which samples of a domain and of the reference stand for comparable people."""
+"""Which samples stand for a domain, and for comparable people in it and in the reference.
+
+A model saves summaries of these sets, and the difference of two summaries describes the people
+who are in only one of them. So every set is chosen here, under two rules:
+
+1. Nobody in a set stands out from the rest of it.
+2. Whoever is in a set shares her exact memberships with at least two other people.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..errors import ConfoundingError, listing
+from ..numerics.influence import MIN_PEOPLE, stands_alone
+from ..numerics.robust import at_least_typical
 from ..parameters import Parameter
-from .study import Study
+from .kinds import Kind
+from .study import Rows, Study
 
 CONFOUNDED = Parameter(
     "confounded",
@@ -19,7 +30,8 @@ CONFOUNDED = Parameter(
     choices=("stop", "keep", "override"),
 )
 
-MIN_PEOPLE = 3  # an offset from fewer is their own profile as much as the protocol's
+MOST_DRAWS = 3  # times the median person's: more would use more samples, and weigh one donor more
+MOST_MISSING = 0.5  # beyond this, a profile is more filling than measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +39,8 @@ class Match:
     """The rows of a domain and of the reference that stand for comparable people.
 
     `source` and `reference` are the controls, or the replicate pairs where controls are scarce.
-    `paired_source[i]` and `paired_reference[i]` are the same specimen.
+    `paired_source[i]` and `paired_reference[i]` are the same specimen. Pairs may hold people whom
+    the other two leave out, so a method may save only what it learns from their differences.
     """
 
     source: np.ndarray
@@ -36,17 +49,47 @@ class Match:
     paired_reference: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class _Sets:
+    summarised: Rows
+    pairs: dict[str, tuple[np.ndarray, np.ndarray]]  # where pairs take the controls' place
+
+
+_SETS: WeakKeyDictionary[Study, _Sets] = WeakKeyDictionary()
+
+
+def summarised(study: Study, domain: str) -> np.ndarray:
+    """A mask of the rows from which every saved summary of the domain must be made: its controls,
+    or where they are under three people its comparable pairs, or else everybody."""
+    return _sets(study).summarised[domain]
+
+
+def is_ordinary(values: np.ndarray, people: np.ndarray, kind: Kind) -> np.ndarray:
+    """A mask that leaves out mostly missing profiles, one donor's surplus draws, and loners."""
+    kept = np.isnan(values).mean(axis=1) < MOST_MISSING
+    if not kept.any():
+        return kept
+    kept[kept.copy()] = ~_is_surplus(people[kept])
+    values = values[kept]
+    if (gaps := np.isnan(values)).any():
+        values = np.where(gaps, np.nansum(values, axis=0) / (~gaps).sum(axis=0).clip(1), values)
+    # The root of a share has about the same counting noise in every feature.
+    even = np.sqrt(values) if kind.level == "sum" else values / at_least_typical(values.std(axis=0))
+    kept[kept.copy()] = ~stands_alone(even, people[kept])
+    return kept
+
+
 def match_for(study: Study, domain: str, override: bool = False) -> Match:
     """Controls stand for comparable people, unless replicate pairs are more plentiful."""
-    own, theirs = (np.flatnonzero(study.is_control(name)) for name in (domain, study.reference))
     pairs = study.pairs(domain)
-    if len(pairs[0]) > min(len(own), len(theirs)):
-        return Match(*pairs, *pairs)
-    if override:
-        own, theirs = (
-            rows if len(rows) >= MIN_PEOPLE else np.arange(len(study.tables[name]))
-            for rows, name in ((own, domain), (theirs, study.reference))
-        )
+    if comparable := _sets(study).pairs.get(domain):
+        return Match(*comparable, *pairs)
+    own, theirs = (
+        np.flatnonzero(summarised(study, name) if override else _controls(study, name))
+        for name in (domain, study.reference)
+    )
+    if min(len(own), len(theirs)) < len(pairs[0]) < MIN_PEOPLE:
+        return Match(*pairs, *pairs)  # too few to fit, but a refusal should count them
     return Match(own, theirs, *pairs)
 
 
@@ -90,3 +133,92 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
         )
     usable = {domain: match for domain, match in matches.items() if domain not in lacking}
     return usable, dict.fromkeys(lacking, "it has neither controls nor replicate pairs")
+
+
+def _controls(study: Study, domain: str) -> np.ndarray:
+    return summarised(study, domain) & study.is_control(domain)
+
+
+def _sets(study: Study) -> _Sets:
+    if study not in _SETS:
+        _SETS[study] = _choose_sets(study)
+    return _SETS[study]
+
+
+def _choose_sets(study: Study) -> _Sets:
+    controls = {d: _ordinary(study, d, np.flatnonzero(study.is_control(d))) for d in study.tables}
+    pairs = _comparable_pairs(study, controls)
+    chosen = {}
+    for domain, rows in controls.items():
+        paired = _paired_sets(study, domain, pairs)
+        if study.headcount(domain, rows) >= MIN_PEOPLE:
+            chosen[domain] = rows & ~_is_rare(study.people[domain], [rows, *paired])
+        elif paired:
+            chosen[domain] = np.any(paired, axis=0)
+        else:
+            chosen[domain] = _ordinary(study, domain, np.arange(len(rows)))
+    return _Sets(chosen, pairs)
+
+
+def _comparable_pairs(study: Study, controls: Rows) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The pairs of each domain in which they outnumber the controls, even under the two rules."""
+    reference = study.reference
+
+    def plentiful(domain: str, rows: np.ndarray) -> bool:
+        return bool(len(rows) > min(controls[domain].sum(), controls[reference].sum()))
+
+    pairs = {}
+    for domain in study.sources:
+        own, theirs = study.pairs(domain)
+        if plentiful(domain, own):
+            kept = _ordinary(study, domain, own)[own] & _ordinary(study, reference, theirs)[theirs]
+            pairs[domain] = own[kept], theirs[kept]
+    if not pairs:
+        return pairs
+    saved = {d: rows & (study.headcount(d, rows) >= MIN_PEOPLE) for d, rows in controls.items()}
+    while True:  # a pair that leaves changes the memberships on its other side
+        pairs = {domain: rows for domain, rows in pairs.items() if plentiful(domain, rows[0])}
+        rare = {
+            name: _is_rare(study.people[name], [saved[name], *_paired_sets(study, name, pairs)])
+            for name in (reference, *pairs)
+        }
+        leaving = {d: rare[d][own] | rare[reference][theirs] for d, (own, theirs) in pairs.items()}
+        if not any(mask.any() for mask in leaving.values()):
+            return pairs
+        pairs = {d: (own[~leaving[d]], theirs[~leaving[d]]) for d, (own, theirs) in pairs.items()}
+
+
+def _paired_sets(
+    study: Study, domain: str, pairs: dict[str, tuple[np.ndarray, np.ndarray]]
+) -> list[np.ndarray]:
+    """A mask over the domain's rows for each set of comparable pairs that it takes part in."""
+    if domain == study.reference:
+        sets = [theirs for _, theirs in pairs.values()]
+    else:
+        sets = [pairs[domain][0]] if domain in pairs else []
+    return [np.isin(np.arange(len(study.tables[domain])), rows) for rows in sets]
+
+
+def _is_rare(people: np.ndarray, sets: list[np.ndarray]) -> np.ndarray:
+    """A mask of the rows whose memberships in `sets` are those of fewer than three people."""
+    pattern = np.unique(sets, axis=1, return_inverse=True)[1].ravel()
+    patterns_by_person = np.unique([pattern, people], axis=1)[0]
+    return np.bincount(patterns_by_person)[pattern] < MIN_PEOPLE
+
+
+def _is_surplus(people: np.ndarray) -> np.ndarray:
+    """A mask of each donor's rows beyond the most that she may give."""
+    donors, draws = np.unique(people, return_counts=True)
+    most, surplus = int(MOST_DRAWS * np.median(draws)), np.zeros(len(people), bool)
+    for donor in donors[draws > most]:
+        surplus[np.flatnonzero(people == donor)[most:]] = True
+    return surplus
+
+
+def _ordinary(study: Study, domain: str, rows: np.ndarray) -> np.ndarray:
+    """Those of `rows` that are ordinary among them, as a mask over the domain."""
+    table, preparation = study.tables[domain].to_numpy(), study.preparation
+    values = table[np.ix_(rows, preparation.anchors)]
+    kept = np.zeros(len(table), bool)
+    kept[rows] = is_ordinary(values, study.people[domain][rows], preparation.kind)
+    return kept

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics.influence import shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 from ..parameters import Parameter, Settings
 from .base import Arrays, Fitted, Method, Space, Training
 
-MAX_SAMPLES = 300
-SAMPLES_PER_COMPONENT = 5
+MAX_SAMPLES = 300  # per side; the plan has a cell for every two samples, and is solved many times
+# With as many components as people, the map could return another patient's profile.
+PEOPLE_PER_COMPONENT = 5
+PLAN_ROUNDS, MAP_STEPS = 10, 5  # POT's outer and inner iterations: more fit closer, and slower
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -19,27 +22,35 @@ def fit(training: Training, settings: Settings) -> Fitted:
 
 
 def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
-    comparable, pairs = training.comparable(domain), training.replicates(domain)
-    paired = len(pairs[0]) >= max(MAPPING_TRANSPORT.min_samples, len(comparable[0]) / 2)
-    source, reference = map(training.space.to_centred_free, pairs if paired else comparable)
-    centre, target = source.mean(axis=0), reference.mean(axis=0)
-    pooled = np.vstack([source - centre, reference - target])
-    scale = at_least_typical(pooled.std(axis=0))
-    # With more components than samples, the map could return another patient's profile.
-    count = min(settings["components"], min(len(source), len(reference)) // SAMPLES_PER_COMPONENT)
-    _, directions = principal_directions(pooled / scale, max(count, 1))
-    scores = pooled / scale @ directions.T
-    own, theirs = np.split(scores / max(scores.std() if scores.size else 0, 1e-12), [len(source)])
-    if paired or not len(directions):
-        linear = _map_for_pairs(own, theirs[: len(own)], settings["eta"]) if paired else np.eye(0)
+    source, reference = map(training.space.to_centred_free, training.comparable(domain))
+    people = training.people(domain)
+    fewest = min(len(np.unique(codes)) for codes in people)
+    count = max(min(settings["components"], fewest // PEOPLE_PER_COMPONENT), 1)
+    centred = np.vstack([rows - rows.mean(axis=0) for rows in (source, reference)])
+    scale = at_least_typical(centred.std(axis=0))
+    _, directions = principal_directions(centred / scale, count)
+    directions = shared_directions(centred / scale, directions, np.concatenate(people), groups=2)
+    reader, identity = (directions / scale).T, np.eye(len(directions))
+    unit = max((centred @ reader).std() if len(directions) else 0, 1e-12)
+
+    pairs = training.replicates(domain)
+    paired = len(pairs[0]) >= max(MAPPING_TRANSPORT.min_samples, len(source) / 2)
+    sides = (
+        [training.space.to_centred_free(rows) for rows in pairs] if paired else [source, reference]
+    )
+    start, end = (rows.mean(axis=0) for rows in sides)
+    own, theirs = (sides[0] - start) @ reader / unit, (sides[1] - end) @ reader / unit
+    if not len(directions):
+        linear = identity
+    elif paired:
+        linear = _map_for_pairs(own, theirs, settings["eta"])
     else:
         linear = _joint_map(own, theirs, settings["eta"], np.random.default_rng(training.seed))
-    return {
-        "centre": centre,
-        "shift": target - centre,
-        "reader": (directions / scale).T,
-        "writer": (linear - np.eye(len(linear))) @ (directions * scale),
-    }
+    writer = (linear - identity) @ (directions * scale)
+    # The same map about the comparable people's mean, since the pairs' own must not be saved.
+    centre = source.mean(axis=0)
+    shift = end - start + (centre - start) @ reader @ writer
+    return {"centre": centre, "shift": shift, "reader": reader, "writer": writer}
 
 
 def _map_for_pairs(own: np.ndarray, theirs: np.ndarray, eta: float) -> np.ndarray:
@@ -54,7 +65,9 @@ def _joint_map(
     from ot.mapping import joint_OT_mapping_linear
 
     own, theirs = (rng.permutation(rows)[:MAX_SAMPLES] for rows in (own, theirs))
-    return joint_OT_mapping_linear(own, theirs, eta=eta, numItermax=10, numInnerItermax=5)[1]
+    return joint_OT_mapping_linear(
+        own, theirs, eta=eta, numItermax=PLAN_ROUNDS, numInnerItermax=MAP_STEPS
+    )[1]
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics.influence import drawn, shared_directions
 from ..numerics.linalg import principal_directions
-from ..numerics.robust import median
+from ..numerics.robust import quantiles
 from ..parameters import Parameter, Settings
 from ..progress import SILENT, Progress
 from .base import Arrays, Fitted, Method, Space, Training
 
-MAX_CONTROLS = 300
-ALTERNATIONS = 20
+MAX_CONTROLS = 300  # every iteration decomposes a matrix of controls by controls
+RANK_PER_PERSON = 1 / 2  # more directions would span most of each person
+ALTERNATIONS = 20  # a fixed number, so that no sample's result depends on another's
+# The first step, as a multiple of 1 / ‖M‖₂, and its growth: a faster one ends sooner and rougher.
+FIRST_STEP, STEP_GROWTH = 1.25, 1.5
+TOLERANCE = 1e-4  # of the matrix's norm; far under the counting noise of a bin
+MOST_ITERATIONS = 60  # the step has then grown ten billion times
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -21,12 +27,16 @@ def fit(training: Training, settings: Settings) -> Fitted:
         return Fitted({})
     rows[training.reference] = np.unique(np.concatenate(matched))
     logs = {d: training.space.to_free(training.cohorts[d].values[rows[d]]) for d in rows}
-    target, rng = median(logs[training.reference]), np.random.default_rng(training.seed)
+    # The mean of the quartiles is steadier than a median, and nobody's own value.
+    target = np.mean(quantiles(logs[training.reference], [0.25, 0.5, 0.75]), axis=0)
+    rng = np.random.default_rng(training.seed)
     corrections = {}
     for domain, progress in training.progress.each(list(logs), "Fitting robust PCA"):
-        controls = logs[domain][rng.permutation(len(logs[domain]))[:MAX_CONTROLS]]
-        rank = min(settings["rank"], len(controls) // 2)
-        singular, directions = principal_directions(low_rank_part(controls, progress), rank)
+        chosen = drawn(len(logs[domain]), MAX_CONTROLS, rng)
+        controls = logs[domain][chosen]
+        people = training.cohorts[domain].group[rows[domain][chosen]]
+        rank = max(min(settings["rank"], int(RANK_PER_PERSON * len(np.unique(people)))), 1)
+        singular, directions = _basis(low_rank_part(controls, progress), people, rank)
         corrections[domain] = {
             "basis": directions * np.sqrt(singular)[:, None],
             "penalty": np.array(_penalty(controls)),
@@ -35,23 +45,32 @@ def fit(training: Training, settings: Settings) -> Fitted:
     return Fitted(corrections)
 
 
+def _basis(background: np.ndarray, people: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Singular values and directions of the mean and of the variation that people share."""
+    centred = background - background.mean(axis=0)
+    _, directions = principal_directions(centred, rank - 1)
+    directions = shared_directions(centred, directions, people)
+    shared = background.mean(axis=0) + centred @ directions.T @ directions
+    return principal_directions(shared, len(directions) + 1)
+
+
 def low_rank_part(matrix: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
     """L in M = L + S with the least ‖L‖* + λ‖S‖₁, by the inexact augmented Lagrangian method."""
     penalty, size = _penalty(matrix), np.linalg.norm(matrix)
     if size == 0:
         return matrix
-    step = 1.25 / principal_directions(matrix, 1)[0][0]
+    step = FIRST_STEP / principal_directions(matrix, 1)[0][0]
     sparse, dual = np.zeros_like(matrix), np.zeros_like(matrix)
-    for iteration in range(60):
-        progress(iteration / 30, "Fitting robust PCA")
+    for iteration in range(MOST_ITERATIONS):
+        progress(iteration / MOST_ITERATIONS, "Fitting robust PCA")
         goal = matrix + dual / step
         low_rank = _shrink_singular_values(goal - sparse, 1 / step)
         sparse = _soft(goal - low_rank, penalty / step)
         gap = matrix - low_rank - sparse
-        if np.linalg.norm(gap) < 1e-4 * size:
+        if np.linalg.norm(gap) < TOLERANCE * size:
             break
         dual += step * gap
-        step *= 1.5
+        step *= STEP_GROWTH
     return low_rank
 
 

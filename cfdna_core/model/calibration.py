@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ..data.lens import MIN_ANONYMOUS
+from ..data.lens import MIN_ANONYMOUS, widely_measured
+from ..data.matching import summarised
 from ..data.preparation import Preparation
 from ..data.space import Arrays
 from ..data.study import Rows, Study
@@ -19,13 +20,12 @@ from ..readouts.copy_number.panel import MIN_BINS, Panel, make_panel
 from .corrector import Corrector
 
 GC_SAMPLES = 100  # their median curve errs by an eighth of one library's spread
-MOST_MISSING = 0.5  # a control that is mostly gaps would be summarised as the gap filler
 MIN_FOR_SPREAD = 2  # people
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Summaries only. The first three are by domain, of corrected controls that were held out."""
+    """The first three summarise each domain's corrected controls. Spreads are held out."""
 
     centre: Arrays = field(default_factory=dict)
     spread: Arrays = field(default_factory=dict)
@@ -54,7 +54,8 @@ class Calibrator:
         }
         blank = Calibration(gc_curve=self._gc_curve(), case_score=self._case_score())
         qc_domains = [domain for domain, rows in controls.items() if rows.sum() >= qc.MIN_SAMPLES]
-        return self._summarised(controls, replace(blank, qc_domains=qc_domains), progress)
+        whole = self._summarised(controls, replace(blank, qc_domains=qc_domains), progress)
+        return replace(whole, centre={d: self._centre(d, rows) for d, rows in controls.items()})
 
     def without(self, held_out: Rows, whole: Calibration) -> Calibration:
         """`whole` as the other controls would have made it. The detection limits stay."""
@@ -68,37 +69,55 @@ class Calibrator:
 
     def _controls(self) -> Rows:
         return {
-            domain: self.study.is_control(domain)
-            & (np.isnan(table.to_numpy()).mean(axis=1) < MOST_MISSING)
-            for domain, table in self.study.tables.items()
+            domain: self.study.is_control(domain) & summarised(self.study, domain)
+            for domain in self.study.domains
         }
+
+    def _centre(self, domain: str, rows: np.ndarray) -> np.ndarray:
+        """By the final fit. The folds' errors cancel in a mean, and what is left of them would be
+        the profile of whoever the folds' fits counted differently."""
+        mean = self.corrector(self.study.tables[domain][rows], domain).mean().to_numpy()
+        return np.where(self._widely_measured(domain), mean, np.nan)
+
+    def _widely_measured(self, domain: str) -> np.ndarray:
+        study, rows = self.study, summarised(self.study, domain)
+        return widely_measured(study.tables[domain].to_numpy()[rows], study.people[domain][rows])
 
     def _summarised(self, controls: Rows, start: Calibration, progress: Progress) -> Calibration:
         preparation = self.study.preparation
         centre, spread, panels = dict(start.centre), dict(start.spread), dict(start.panels)
         for domain, part in progress.part(0, 0.8).each(list(controls), "Summarising the controls"):
-            table = self.unseen[domain][controls[domain]]
+            table, people = (
+                self.unseen[domain][controls[domain]],
+                self.study.people[domain][controls[domain]],
+            )
+            table = table.where(np.broadcast_to(self._widely_measured(domain), table.shape))
             centre[domain], spread[domain] = table.mean().to_numpy(), table.std().to_numpy()
             if has_copy_number(preparation):
-                people, like = self.study.people[domain][controls[domain]], panels.get(domain)
+                like = panels.get(domain)
                 panels[domain] = make_panel(table, genome_bins(preparation), people, part, like)
         progress(0.8, "Setting the limits of QC")
         limits = self._qc_limits(controls, start.qc_domains) or start.qc_limits
         return replace(start, centre=centre, spread=spread, panels=panels, qc_limits=limits)
 
     def _qc_limits(self, controls: Rows, domains: list[str]) -> Arrays:
-        if not domains or any(d not in controls or controls[d].sum() < qc.FOLDS for d in domains):
-            return {}
         study, space = self.study, self.corrector.lens.space
+        counts = [study.headcount(d, controls[d]) if d in controls else 0 for d in domains]
+        if min(counts, default=0) < qc.FOLDS:
+            return {}
+        people = [study.people[d][controls[d]] for d in domains]
         views = [self.corrector.view(study.tables[d][controls[d]], d) for d in domains]
         reads = [qc.read_counts(study.inputs[d].values[controls[d]], space) for d in domains]
-        return qc.fit_limits(views, reads, space, self.seed)
+        return qc.fit_limits(views, people, reads, space, self.seed)
 
     def _gc_curve(self) -> np.ndarray | None:
         preparation, reference = self.study.preparation, self.study.inputs[self.study.reference]
         if not preparation.corrects_gc(reference):
             return None
-        some = np.arange(len(reference.table)) < GC_SAMPLES
+        rows = summarised(self.study, self.study.reference)
+        if self.study.headcount(self.study.reference, rows) < MIN_ANONYMOUS:
+            return None
+        some = rows & (rows.cumsum() <= GC_SAMPLES)
         return median(preparation.gc_curves(preparation.measured(reference.rows(some), "")))
 
     def _case_score(self) -> Arrays:

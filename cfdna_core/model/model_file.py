@@ -38,6 +38,7 @@ from ..readouts.copy_number.baseline import Baseline
 from ..readouts.copy_number.panel import Panel
 from ..readouts.copy_number.regions import Norms
 from ..version import __version__
+from .anonymity import anonymised
 from .calibration import Calibration, genome_bins
 from .corrector import Corrector
 from .format_1 import model_from_format_1
@@ -105,6 +106,8 @@ def _calibration_schema(preparation: Preparation) -> Schema[Calibration]:
 
 
 def write(corrector: Corrector, description: Description, calibration: Calibration) -> bytes:
+    if not calibration.is_anonymous:
+        corrector, calibration = anonymised(corrector, calibration)
     content = {
         "written_by": __version__,
         "description": DESCRIPTION.dump(description),

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from .influence import dominant_people
 from .linalg import components_above_noise
 from .robust import at_least_typical
 
-TAIL_DEGREES = 4.0
-PERMUTATIONS = 100
-CHANCE_QUANTILE = 0.97
+TAIL_DEGREES = 4.0  # of Student's t: fewer would discount odd samples more, and ordinary ones too
+REWEIGHTINGS = 6  # more would settle the weights further, at one pass over the data each
+NOISE_FLOOR = 0.2  # of the median variance, added so that no feature looks noiseless by chance
+CHANCE_QUANTILE = 0.97  # domains that vary alike get a direction in about 3% of fits
+PERMUTATIONS = 100  # three of them then lie beyond that quantile
 
 
 def robust_fit(design: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,7 +24,7 @@ def robust_fit(design: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.n
     spread = at_least_typical(np.sqrt(np.einsum("ij,ij->j", centred, centred)))
     centred /= spread
     norms, weights = np.einsum("ij,ij->i", centred, centred), np.ones(len(values))
-    for _ in range(6):
+    for _ in range(REWEIGHTINGS):
         root = np.sqrt(weights)
         fit = (np.linalg.pinv(design * root[:, None]) * root).astype(values.dtype) @ centred
         # Each residual's squared length, without forming the residuals.
@@ -45,7 +48,7 @@ def factor_model(centred: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
     directions, _ = components_above_noise(standardised, most)
     standardised -= standardised @ directions.T @ directions
     unexplained = standardised.var(axis=0) * scale**2
-    scale = at_least_typical(np.sqrt(unexplained + 0.2 * np.median(unexplained)))
+    scale = at_least_typical(np.sqrt(unexplained + NOISE_FLOOR * np.median(unexplained)))
     return scale, *components_above_noise(centred / scale, most)
 
 
@@ -53,11 +56,15 @@ def excess_directions(
     scores: np.ndarray,
     weights: np.ndarray,
     is_source: np.ndarray,
+    people: np.ndarray,
     noise: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Combinations of the scores that vary more in the source than relabelling the samples
-    explains (as columns), and the ratio of source to reference variance along each."""
+    explains (as columns), and the ratio of source to reference variance along each.
+
+    One that rests mainly on one of the source's `people` is her own pattern, and is passed over.
+    """
     noise = max(noise, 1e-9 * float((scores**2).sum()) / len(scores))  # if one side never varies
     scores = scores.astype(float)
     ratios, combinations = _variance_ratios(scores, weights, is_source, noise)
@@ -66,6 +73,9 @@ def excess_directions(
         for _ in range(PERMUTATIONS)
     ]
     clear = ratios > max(np.quantile(by_chance, CHANCE_QUANTILE), 1)
+    for column in np.flatnonzero(clear):
+        along = scores[is_source] @ combinations[:, [column]]
+        clear[column] = not dominant_people(along, people, groups=1)
     return combinations[:, clear], ratios[clear]
 
 

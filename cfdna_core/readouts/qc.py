@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..data.folds import balanced
 from ..data.space import SHORT_BP, Arrays, Space
 from ..numerics.factors import factor_model
+from ..numerics.influence import drawn, most_directions, shared_directions
 from ..numerics.robust import MAD_PER_SD, median
 
-MIN_SAMPLES = 6
-MAX_SAMPLES = 300
-FOLDS = 3
+FOLDS = 3  # more would train each ruler on more of the samples, at one more fit each
+MIN_SAMPLES = 2 * FOLDS
+MAX_SAMPLES = 300  # per domain, for directions and limits; more would cost time and sharpen little
+MOST_DIRECTIONS = 12  # more would excuse more kinds of variation, and more faults with them
 MOST_PER_FEATURE = 4.0  # in SDs, so that the edges of a tumour's segments count for little
-MOST_MISSING = 0.25
-MOST_FRAGMENTS_MOVED = 0.35
-STRETCHES = 100
-SEGMENTS_OVER_ROUGHNESS = 1.3
+
+# A limit is the higher of these two. The first suits Gaussian scatter, the second heavy tails.
+LIMIT_IN_SDS, LIMIT_QUANTILE = 4.0, 0.97
+# Times the typical distance. Noise grows so at 60% of the depth, which is no fault.
+LEAST_DISTANCE_LIMIT = 1.3
+HALFWAY = 0.5  # short of this, a sample is still nearer to its own domain than to the other
+SHALLOW_QUANTILE = 0.05  # a library is too shallow at half the reads of this quantile
+
+# These trade faults that pass against patients who are flagged.
+MOST_MISSING = 0.25  # of a profile
+MOST_FRAGMENTS_MOVED = 0.35  # the share of a histogram that a tumour is allowed to move
+MOST_TUMOUR_STRAIN = 2.0  # times the distance limit, where nothing else marks a tumour
+SEGMENTS_OVER_ROUGHNESS = 1.3  # the SD between stretches, over that of neighbours' differences
+
+# Chance takes 5% of shared directions beyond this. A case's own direction gets there while cases
+# are under a quarter of the samples.
+STANDS_OUT_IN_SDS = 2.0
+
+STRETCHES = 100  # of about 30 Mb, so that most lie within one chromosome arm
+MIN_STRETCH = 4  # bins; the median of fewer would be mostly noise
 
 PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"
 
@@ -34,49 +53,130 @@ class Ruler:
     centres: np.ndarray  # a row per domain
 
     @classmethod
-    def fit(cls, domains: list[np.ndarray]) -> Ruler:
+    def fit(cls, domains: list[np.ndarray], people: list[np.ndarray]) -> Ruler:
         centres = np.array([rows.mean(axis=0) for rows in domains])
         centred = np.vstack([rows - centre for rows, centre in zip(domains, centres)])
-        scale, directions, noise = factor_model(centred, 12)
+        person = np.concatenate(people)
+        scale, directions, noise = factor_model(centred, most_directions(person, MOST_DIRECTIONS))
+        directions = shared_directions(centred / scale, directions, person, len(domains))
         spread = (centred / scale @ directions.T).std(axis=0)
         discount = 1 - np.minimum(1, np.sqrt(noise) / spread)
         return cls(scale * np.sqrt(noise), directions, discount, centres)
 
+    @classmethod
+    def of(cls, limits: Arrays) -> Ruler:
+        return cls(limits["scale"], limits["directions"], limits["discount"], limits["centres"])
+
+    def rescaled(self, scale: np.ndarray) -> Ruler:
+        """A ruler on another scale that expects the same variation along the directions."""
+        loadings = self.directions / (1 - self.discount)[:, None] * (self.scale / scale)
+        _, spread, directions = np.linalg.svd(loadings, full_matrices=False)
+        return Ruler(scale, directions, 1 - 1 / np.maximum(spread, 1), self.centres)
+
+    def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Gaussian departures from a centre, which this ruler turns into even noise."""
+        noise = rng.normal(size=(count, len(self.scale)))
+        excess = self.discount / (1 - self.discount)
+        return (noise + noise @ self.directions.T * excess @ self.directions) * self.scale
+
     def measure(self, details: np.ndarray, domain: int) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's distance from its domain, and how far it lies toward every domain:
         0 is at its own centre and 1 at the other's."""
-        residual = self._whitened(details - self.centres[domain])
-        axes = self._whitened(self.centres - self.centres[domain])
+        residual = self.whitened(details - self.centres[domain])
+        axes = self.whitened(self.centres - self.centres[domain])
         toward = residual @ axes.T / np.maximum((axes**2).sum(axis=1), 1e-12)
         most = MOST_PER_FEATURE * median(np.abs(residual), axis=1)[:, None] / MAD_PER_SD
         return np.sqrt((residual.clip(-most, most) ** 2).mean(axis=1)), toward
 
-    def _whitened(self, centred: np.ndarray) -> np.ndarray:
+    def whitened(self, centred: np.ndarray) -> np.ndarray:
         standardised = centred / self.scale
         return standardised - standardised @ self.directions.T * self.discount @ self.directions
 
 
-def fit_limits(views: list[np.ndarray], reads: list[np.ndarray], space: Space, seed: int) -> Arrays:
-    """A ruler, and each domain's limits on it from samples that it was not fitted on."""
+def fit_limits(
+    views: list[np.ndarray],
+    people: list[np.ndarray],
+    reads: list[np.ndarray],
+    space: Space,
+    seed: int,
+) -> Arrays:
+    """A ruler, and each domain's limits on it from people whom it was not fitted on."""
     rng = np.random.default_rng(seed)
-    domains = [_details(rows[rng.permutation(len(rows))[:MAX_SAMPLES]], space) for rows in views]
-    distances: list[list[np.ndarray]] = [[] for _ in domains]
-    towards: list[list[np.ndarray]] = [[] for _ in domains]
-    for fold in range(FOLDS):
-        ruler = Ruler.fit([np.delete(rows, np.s_[fold::FOLDS], axis=0) for rows in domains])
-        for number, rows in enumerate(domains):
-            distance, toward = ruler.measure(rows[fold::FOLDS], number)
-            distances[number].append(np.log(distance + 1e-12))
-            towards[number].append(toward)
-    typical, far = np.transpose([_upper_limit(np.concatenate(each)) for each in distances])
-    return vars(Ruler.fit(domains)) | {
-        "typical_distance": np.exp(typical),
-        "distance_limit": np.maximum(np.exp(far - typical), 1.3),
-        "toward_limit": np.maximum([_upper_limit(np.vstack(each))[1] for each in towards], 0.5),
-        "least_reads": np.array(
-            [np.nan_to_num(np.quantile(each, 0.05)).round(-2) / 2 for each in reads]
-        ),
+    chosen = [drawn(len(rows), MAX_SAMPLES, rng) for rows in views]
+    domains = [_details(rows[some], space) for rows, some in zip(views, chosen)]
+    people = [codes[some] for codes, some in zip(people, chosen)]
+    distances, towards = _held_out_measures(domains, people, seed)
+    typical, far = np.transpose([_upper_limit(np.log(each + 1e-12)) for each in distances])
+    ruler = Ruler.fit(domains, people)
+    return {
+        "scale": ruler.scale,
+        "directions": ruler.directions,
+        "discount": ruler.discount,
+        "centres": ruler.centres,
         "typical_profile": np.array([rows.mean(axis=0) for rows in views]),
+        "typical_distance": np.exp(typical),
+        "distance_limit": np.maximum(np.exp(far - typical), LEAST_DISTANCE_LIMIT),
+        "toward_limit": np.maximum([_upper_limit(each)[1] for each in towards], HALFWAY),
+        "least_reads": np.array(
+            [np.nan_to_num(np.quantile(each, SHALLOW_QUANTILE)).round(-2) / 2 for each in reads]
+        ),
+    }
+
+
+def _held_out_measures(
+    domains: list[np.ndarray], people: list[np.ndarray], seed: int
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Both results of `Ruler.measure`, by domain, each from a ruler that never saw the person."""
+    sizes = [len(rows) for rows in domains]
+    dealt = balanced(np.concatenate(people), np.repeat(np.arange(len(sizes)), sizes), FOLDS, seed)
+    folds = np.split(dealt, np.cumsum(sizes)[:-1])
+    distances = [np.empty(size) for size in sizes]
+    towards = [np.empty((size, len(sizes))) for size in sizes]
+    for number in range(FOLDS):
+        ruler = Ruler.fit(
+            [rows[fold != number] for rows, fold in zip(domains, folds)],
+            [codes[fold != number] for codes, fold in zip(people, folds)],
+        )
+        for own, (rows, fold) in enumerate(zip(domains, folds)):
+            if (held := fold == number).any():
+                distances[own][held], towards[own][held] = ruler.measure(rows[held], own)
+    return distances, towards
+
+
+def directions_between(limits: Arrays, means: np.ndarray, space: Space) -> np.ndarray:
+    """A mask of the ruler's directions along which two mean profiles differ more than elsewhere.
+
+    If one mean is everybody's and the other the controls', those are the cases' own directions.
+    """
+    ruler, (one, other) = Ruler.of(limits), _details(means, space)
+    gap = ruler.whitened(one - other)
+    return np.abs(ruler.directions @ gap) > STANDS_OUT_IN_SDS * np.median(np.abs(gap)) / MAD_PER_SD
+
+
+def moved_limits(
+    limits: Arrays, old: Ruler, new: Ruler, typical_profile: np.ndarray, space: Space
+) -> Arrays:
+    """`limits` for the `new` ruler about other typical profiles, widened so that they suit samples
+    that vary as the `old` ruler expects."""
+    new = replace(new, centres=_details(typical_profile, space))
+    departures = old.simulate(MAX_SAMPLES, np.random.default_rng(0))
+    growth, distance_limit, toward_limit = [], [], []
+    for domain, centre in enumerate(old.centres):
+        before, _ = old.measure(centre + departures, domain)
+        after, toward = new.measure(centre + departures, domain)
+        middle, far = _upper_limit(np.log(after + 1e-12))
+        growth.append(np.exp(middle) / np.median(before))
+        distance_limit.append(np.exp(far - middle))
+        toward_limit.append(_upper_limit(toward)[1])
+    return limits | {
+        "scale": new.scale,
+        "directions": new.directions,
+        "discount": new.discount,
+        "centres": new.centres,
+        "typical_profile": typical_profile,
+        "typical_distance": limits["typical_distance"] * growth,
+        "distance_limit": np.maximum(limits["distance_limit"], distance_limit),
+        "toward_limit": np.maximum(limits["toward_limit"], toward_limit),
     }
 
 
@@ -100,7 +200,7 @@ class Inspector:
     ) -> pd.DataFrame:
         """A row per sample: `status` is pass, unclear or fail, and `finding` says why."""
         limits, own, rows = self.limits, self.domains.index(domain), np.arange(len(view))
-        ruler = Ruler(*(limits[name] for name in ("scale", "directions", "discount", "centres")))
+        ruler = Ruler.of(limits)
         details = _details(view, self.space)
         measured = [ruler.measure(details, each) for each in range(len(self.domains))]
         distances = np.column_stack([each[0] for each in measured]) / limits["typical_distance"]
@@ -122,10 +222,8 @@ class Inspector:
         findings = [
             self._finding(sample, limits["least_reads"][own]) for sample in evidence.itertuples()
         ]
-        table, lean = (
-            pd.DataFrame(findings, columns=["status", "finding"]),
-            np.delete(toward, own, axis=1),
-        )
+        table = pd.DataFrame(findings, columns=["status", "finding"])
+        lean = np.delete(toward, own, axis=1)
         return table.assign(
             passed=table["status"] == PASS,
             reads=reads,
@@ -147,14 +245,15 @@ class Inspector:
         if self._sees_segments:
             # A real tumour also roughens the profile, but its segments stand well above that.
             free = self.space.to_centred_free(view) - self.space.to_centred_free(typical[None])
-            stretches = np.array_split(free, min(STRETCHES, free.shape[1] // 4), axis=1)
+            stretches = np.array_split(free, min(STRETCHES, free.shape[1] // MIN_STRETCH), axis=1)
             segments = np.std([median(stretch, axis=1) for stretch in stretches], axis=0)
             return segments > SEGMENTS_OVER_ROUGHNESS * distance * np.median(self.limits["scale"])
         if self.space.lengths is None:
-            return strain < 2
+            return strain < MOST_TUMOUR_STRAIN
         change = view - typical
         is_shorter = change @ (self.space.lengths < SHORT_BP) > 0
-        return (strain < 2) | (is_shorter & (np.abs(change).sum(axis=1) / 2 < MOST_FRAGMENTS_MOVED))
+        moved = np.abs(change).sum(axis=1) / 2
+        return (strain < MOST_TUMOUR_STRAIN) | (is_shorter & (moved < MOST_FRAGMENTS_MOVED))
 
     def _finding(self, sample: Any, least_reads: float) -> tuple[str, str]:
         if sample.missing > MOST_MISSING:
@@ -168,7 +267,7 @@ class Inspector:
             like_reference, was_counts = sample.other == self.reference, least_reads > 0
             if like_reference and was_counts and np.isnan(sample.reads):
                 return FAIL, "already corrected: it looks like the reference and holds no counts"
-            alternative = ", or already corrected" * bool(like_reference and not was_counts)
+            alternative = ", or already corrected" if like_reference and not was_counts else ""
             return FAIL, f"more like '{sample.other}': a mix-up{alternative}"
         if sample.crossed:
             return (
@@ -188,6 +287,7 @@ class Inspector:
 
 
 def _details(view: np.ndarray, space: Space) -> np.ndarray:
+    """The coordinates that a ruler works in."""
     # The root of a share has about the same counting noise in every feature, empty ones too.
     return np.sqrt(view) if space.kind.level == "sum" else space.detail(space.to_centred_free(view))
 
@@ -196,4 +296,6 @@ def _upper_limit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The median, and a limit that a good sample rarely passes."""
     middle = np.median(values, axis=0)
     spread = np.median(np.abs(values - middle), axis=0) / MAD_PER_SD
-    return middle, np.maximum(middle + 4 * spread, np.quantile(values, 0.97, axis=0))
+    return middle, np.maximum(
+        middle + LIMIT_IN_SDS * spread, np.quantile(values, LIMIT_QUANTILE, axis=0)
+    )

@@ -10,8 +10,12 @@ from torch.nn.functional import layer_norm, prelu
 from ..base import Arrays, Space
 
 Tensors = dict[str, Tensor]
-DEGREE = 9
-SAMPLE_WISE_SCALE = 0.01
+DEGREE = 9  # of the sample-wise polynomial: a higher one follows finer bias, and more noise
+SAMPLE_WISE_SCALE = 0.01  # the paper's
+RIDGE = 1e-4  # per feature; keeps the polynomials independent where the covariate is flat
+COVARIATE_REACH = 0.99  # at ±1, the cosine's gradient is zero and a feature could never move
+INITIAL_JITTER = 0.02  # about the identity, so that hidden units do not start alike
+SATURATION = 2.0  # the SD across hidden units at which their response bends
 MLP_WEIGHTS = ("weight_1", "weight_2", "weight_out")
 
 
@@ -21,13 +25,13 @@ def initial_parameters(components: Arrays, hidden: int, rng: np.random.Generator
     covariate = components["loadings"][0] if count else np.zeros(features)
     parameters = {
         "bias": np.zeros(features),
-        "angle": np.arccos(0.99 * covariate / max(np.abs(covariate).max(), 1e-12)),
+        "angle": np.arccos(COVARIATE_REACH * covariate / max(np.abs(covariate).max(), 1e-12)),
         "gain": np.zeros(DEGREE),
         "weight_out": np.zeros((hidden, count)),
     }
     for layer, inputs in ((1, count), (2, hidden)):
         parameters[f"weight_{layer}"] = np.eye(inputs, hidden) + rng.normal(
-            0, 0.02, (inputs, hidden)
+            0, INITIAL_JITTER, (inputs, hidden)
         )
         parameters[f"offset_{layer}"] = np.zeros(hidden)
         parameters[f"slope_{layer}"] = np.ones(hidden)
@@ -45,7 +49,7 @@ def bias(network: Tensors, standardised: Tensor, scores: Tensor) -> Tensor:
     # The sample-wise bias: each row's least-squares fit on Chebyshev polynomials of a learned
     # covariate, cos(angle), with a learned gain for each orthogonalised degree.
     polynomials = torch.cos(torch.arange(DEGREE + 1)[:, None] * network["angle"]).double()
-    ridge = 1e-4 * polynomials.shape[1] * torch.eye(DEGREE + 1)
+    ridge = RIDGE * polynomials.shape[1] * torch.eye(DEGREE + 1)
     root = torch.linalg.cholesky(polynomials @ polynomials.T + ridge)
     basis = torch.linalg.solve_triangular(root, polynomials, upper=False)[1:].to(scores.dtype)
     fits = standardised @ basis.T * (SAMPLE_WISE_SCALE * network["gain"])
@@ -58,7 +62,7 @@ def bias(network: Tensors, standardised: Tensor, scores: Tensor) -> Tensor:
 def _normalised(hidden: Tensor) -> Tensor:
     """LayerNorm with a large epsilon: linear for typical samples, and saturating for outliers,
     so that a tumour cannot provoke a large correction."""
-    return 2 * layer_norm(hidden, hidden.shape[1:], eps=4.0)
+    return SATURATION * layer_norm(hidden, hidden.shape[1:], eps=SATURATION**2)
 
 
 def standardise(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:

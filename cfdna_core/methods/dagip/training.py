@@ -13,15 +13,19 @@ from torch.optim.adam import adam
 
 from ...data.kinds import Kind
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
+from ...numerics.influence import MIN_PEOPLE
 from ...numerics.robust import IQR_PER_SD, at_least_typical, median_and_iqr
 from ...numerics.transport import DISTANCES
 from ...parameters import Settings
 from ...progress import Progress
-from ..base import Arrays, Space, Training
+from ..base import Arrays, DomainProfiles, Space, Training
 from . import network as net
 from .targets import transport_targets
 
-MAX_COMPONENTS = 12
+MAX_COMPONENTS = 12  # as factor transport's default, whose directions these are
+# Adam's averages span about 3 and 20 steps. Its usual 10 and 1,000 would outlast the 16 of a fit.
+GRADIENT_DECAY, SQUARE_DECAY = 0.7, 0.95
+LEAST_SPREAD = 0.5  # of the plain SD: the quartiles of a few samples can coincide by chance
 TERMS = ("transport", "regularisation", "univariate", "l2")
 
 
@@ -60,8 +64,8 @@ class Adam:
                 [],
                 self.steps,
                 lr=rate,
-                beta1=0.7,
-                beta2=0.95,
+                beta1=GRADIENT_DECAY,
+                beta2=SQUARE_DECAY,
                 eps=1e-8,
                 weight_decay=0,
                 amsgrad=False,
@@ -74,7 +78,9 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
     rng, space = np.random.default_rng(training.seed), training.space
     source, reference = (rows.astype(np.float32) for rows in training.comparable(domain))
     own_statistics, statistics = _centre_and_spread(source), _centre_and_spread(reference)
-    constants = _constants(source, reference, own_statistics, statistics, space, rng)
+    constants = _constants(
+        source, reference, training.people(domain)[0], own_statistics, statistics, space, rng
+    )
     start = net.initial_parameters(constants, settings["hidden_units"], rng)
     parameters = {name: _tensor(array).requires_grad_() for name, array in start.items()}
     network = {name: _tensor(array) for name, array in constants.items()} | parameters
@@ -165,13 +171,14 @@ def _quartile_rows(corrected: np.ndarray, comparable: np.ndarray) -> Tensor:
 def _centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Medians, and robust standard deviations that a small domain cannot make too small."""
     centre, iqr = median_and_iqr(values)
-    spread = np.maximum(iqr / IQR_PER_SD, 0.5 * values.std(axis=0))
+    spread = np.maximum(iqr / IQR_PER_SD, LEAST_SPREAD * values.std(axis=0))
     return centre, at_least_typical(spread).astype(np.float32)
 
 
 def _constants(
     source: np.ndarray,
     reference: np.ndarray,
+    people: np.ndarray,
     own_statistics: tuple[np.ndarray, np.ndarray],
     statistics: tuple[np.ndarray, np.ndarray],
     space: Space,
@@ -181,7 +188,7 @@ def _constants(
     centre, target = (space.to_free(middle) for middle, _ in (own_statistics, statistics))
     pooled = np.vstack([space.to_free(source) - centre, space.to_free(reference) - target])
     scale = at_least_typical(np.sqrt(np.einsum("ij,ij->j", pooled, pooled) / len(pooled)))
-    reader = _reader(pooled, len(source), space, rng)
+    reader = _reader(pooled, people, space, rng)
     scores = pooled[: len(source)] @ reader
     spread = scores.std(axis=0)
     return {
@@ -194,11 +201,17 @@ def _constants(
     }
 
 
-def _reader(pooled: np.ndarray, sources: int, space: Space, rng: np.random.Generator) -> np.ndarray:
-    """Columns that measure the directions in which the source varies more, strongest first."""
+def _reader(
+    pooled: np.ndarray,
+    people: np.ndarray,
+    space: Space,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Columns that measure the directions in which the source varies more, strongest first.
+    The source's rows come first in `pooled`, and `people` has their codes."""
     if space.kind.level:
         pooled = pooled - pooled.mean(axis=1, keepdims=True)
-    details = space.detail(pooled)
+    details, sources = space.detail(pooled), len(people)
     scale, directions, noise = factor_model(details, MAX_COMPONENTS)
     directions = (directions / scale).astype(details.dtype)
     scores, is_source = details @ directions.T, np.arange(len(pooled)) < sources
@@ -206,7 +219,7 @@ def _reader(pooled: np.ndarray, sources: int, space: Space, rng: np.random.Gener
     for rows in (is_source, ~is_source):
         centre, weights[rows] = robust_mean(details[rows])
         scores[rows] -= directions @ centre
-    combinations, _ = excess_directions(scores, weights, is_source, noise, rng)
+    combinations, _ = excess_directions(scores, weights, is_source, people, noise, rng)
     reader = space.from_detail(combinations[:, ::-1].T @ directions)
     return (reader - reader.mean(axis=1, keepdims=True) if space.kind.level else reader).T
 
@@ -228,19 +241,26 @@ def _members(
     for each matched condition, and a negative one for each replicate pair."""
     match = training.matches[domain]
     cohorts = training.cohorts[domain], training.cohorts[training.reference]
-    cases = [cohort.condition[~cohort.is_control] for cohort in cohorts]
-    conditions = sorted(set(cases[0]) & set(cases[1]) - {""}) if match_conditions else []
+    own_conditions, their_conditions = map(_common_conditions, cohorts)
+    conditions = sorted(own_conditions & their_conditions) if match_conditions else []
     sides = []
     for cohort, comparable, paired in zip(
         cohorts, (match.source, match.reference), (match.paired_source, match.paired_reference)
     ):
         block = np.full(len(cohort.values), np.nan)
         for number, condition in enumerate(conditions, 1):
-            block[cohort.condition == condition] = number
+            block[~cohort.is_control & (cohort.condition == condition)] = number
         block[comparable] = 0
         block[paired] = -1 - np.arange(len(paired))
         sides.append(pd.Series(block).dropna().astype(int))
     return sides[0], sides[1]
+
+
+def _common_conditions(cohort: DomainProfiles) -> set[str]:
+    """The cases' conditions. One that few people have would teach the network their profiles."""
+    is_case = ~cohort.is_control & (cohort.condition != "")
+    people = pd.Series(cohort.group[is_case]).groupby(cohort.condition[is_case]).nunique()
+    return set(people.index[people >= MIN_PEOPLE])
 
 
 def _minibatch(

@@ -8,14 +8,16 @@ from __future__ import annotations
 import numpy as np
 
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
+from ...numerics.influence import MIN_PEOPLE, drawn
 from ...parameters import Parameter, Settings
 from ..base import Arrays, Candidate, Diagnostic, Fitted, Method, Space, Training
 from .moments import MOST_FOR_DIRECTIONS, chance_offset, pooled_offset, shrunken_scale
 from .strengths import strengths
 
-MIN_PAIRS = 3
-CONTROL_RANGE_IN_SDS = 2.0
-MIN_FOR_DIRECTIONS = 6
+CONTROL_RANGE_IN_SDS = 2.0  # holds 95% of Gaussian controls
+UNLIMITED_SDS = 100.0  # no library gets this far, and the saved limit stays finite
+MIN_FOR_DIRECTIONS = 6  # per side; relabelling cannot show an excess of variance in many fewer
+MIN_FOR_SCALE = 10  # per side; the SD of ten samples is still uncertain by a quarter
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -33,6 +35,13 @@ def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     if _is_relative(space):
         return moved * arrays["reference_level"]
     return space.kind.shift(values, moved - free)
+
+
+def without_unused_levels(arrays: Arrays, space: Space) -> Arrays:
+    """The same correction, less the two mean profiles where its coordinates do not need them."""
+    if _is_relative(space):
+        return arrays
+    return arrays | dict.fromkeys(("level", "reference_level"), np.ones_like(arrays["level"]))
 
 
 def _is_relative(space: Space) -> bool:
@@ -78,16 +87,17 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
     space, match = training.space, training.matches[domain]
     comparable = training.comparable(domain)
     levels = [np.maximum(rows.mean(axis=0), space.floor) for rows in comparable]
-    source, reference, paired_source, paired_reference = (
-        _coordinates(rows, level, levels[1], space)
-        for rows, level in zip((*comparable, *training.replicates(domain)), levels * 2)
-    )
+    source, reference = _both_sides(comparable, levels, space)
+    paired_source, paired_reference = _both_sides(training.replicates(domain), levels, space)
     arrays = {"level": levels[0], "reference_level": levels[1], "loadings": np.empty((0, 0))}
     if settings["factors"] and min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
         rng = np.random.default_rng(training.seed)
-        found, ratios = _find_directions(source, reference, space, settings["factors"], rng)
+        found, ratios = _find_directions(
+            (source, reference), training.people(domain)[0], space, settings["factors"], rng
+        )
         scores = _bias_strengths(found, source, space)
-        if len(paired_source) >= max(len(source) / 2, 2 * len(ratios) + 2):
+        coefficients = len(ratios) + 1
+        if len(paired_source) >= max(len(source) / 2, 2 * coefficients):
             differences = paired_source - paired_reference
             design = _bias_strengths(found, paired_source, space)
             loadings = robust_fit(design, differences)[0][1:]
@@ -98,9 +108,9 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
         source = source - scores @ loadings
 
     slope = np.ones(source.shape[1])
-    if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= 10:
+    if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= MIN_FOR_SCALE:
         slope = shrunken_scale(source, reference)
-    if len(paired_source) >= MIN_PAIRS:
+    if len(paired_source) >= MIN_PEOPLE:
         paired_source = (paired_source - _varying_bias(arrays, paired_source, space)) * slope
         offset = pooled_offset(
             paired_source - paired_reference,
@@ -115,26 +125,41 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
                 reference,
                 training.people(domain),
             )
-    return arrays | {"slope": slope, "intercept": -offset}
+    return without_unused_levels(arrays | {"slope": slope, "intercept": -offset}, space)
+
+
+def _both_sides(
+    sides: tuple[np.ndarray, np.ndarray], levels: list[np.ndarray], space: Space
+) -> list[np.ndarray]:
+    return [_coordinates(rows, level, levels[1], space) for rows, level in zip(sides, levels)]
 
 
 def _find_directions(
-    source: np.ndarray, reference: np.ndarray, space: Space, most: int, rng: np.random.Generator
+    sides: tuple[np.ndarray, np.ndarray],
+    people: np.ndarray,
+    space: Space,
+    most: int,
+    rng: np.random.Generator,
 ) -> tuple[Arrays, np.ndarray]:
     """How to measure the bias's strengths, and the variance ratio of each."""
-    drawn = (rows[rng.permutation(len(rows))[:MOST_FOR_DIRECTIONS]] for rows in (source, reference))
-    details = [space.detail(rows) for rows in drawn]
+    chosen = [drawn(len(rows), MOST_FOR_DIRECTIONS, rng) for rows in sides]
+    details = [space.detail(rows[some]) for rows, some in zip(sides, chosen)]
     (centre, weights), (target, target_weights) = map(robust_mean, details)
     centred = np.vstack([details[0] - centre, details[1] - target])
     scale, directions, noise = factor_model(centred, most)
     scores = strengths(centred / scale, directions, space)
     is_source = np.arange(len(scores)) < len(details[0])
     combinations, ratios = excess_directions(
-        scores, np.append(weights, target_weights), is_source, noise, rng
+        scores, np.append(weights, target_weights), is_source, people[chosen[0]], noise, rng
     )
+    # All the components together would span much of each person. What is saved spans only how the
+    # bias is read and how it shows.
+    patterns = scores[is_source].T @ scores[is_source] @ combinations
+    basis = np.linalg.qr(np.hstack([combinations, patterns]))[0]
+    directions, combinations = basis.T @ directions, basis.T @ combinations
     # Only bins tell a tumour from a strong bias. Elsewhere, whatever lies beyond the controls'
     # range may be disease, and is left alone.
-    limit = np.sqrt(ratios) * (100 if space.is_ordered else CONTROL_RANGE_IN_SDS)
+    limit = np.sqrt(ratios) * (UNLIMITED_SDS if space.is_ordered else CONTROL_RANGE_IN_SDS)
     found = {"centre": centre, "scale": scale, "directions": directions, "limit": limit}
     return found | {"combinations": combinations}, ratios
 

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.factors import factor_model, robust_mean
+from ...numerics.influence import MIN_PEOPLE
 from ...numerics.robust import at_least_typical
 
-MOST_FOR_DIRECTIONS = 1000
-CLEAR_ERRORS = 3
+MOST_FOR_DIRECTIONS = 1000  # samples per side: more would cost time, and sharpen little
+MOST_POOLING_DIRECTIONS = 10  # each gets a weight of its own, so more would make those noisier
+CLEAR_ERRORS = 3  # chance passes three standard errors in 0.3% of fits
 
 
 def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -19,10 +21,12 @@ def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.nda
     differ; many unpaired controls can still average away more of the counting noise.
     """
     paired, _ = robust_mean(differences)
-    if min(len(source), len(reference)) < 3:
+    if min(len(source), len(reference)) < MIN_PEOPLE:
         return paired
     (own, _), (theirs, _) = robust_mean(source), robust_mean(reference)
-    scale, directions, _ = factor_model(np.vstack([source - own, reference - theirs]), 10)
+    scale, directions, _ = factor_model(
+        np.vstack([source - own, reference - theirs]), MOST_POOLING_DIRECTIONS
+    )
     gap = (own - theirs - paired) / scale
 
     def energies(rows: np.ndarray) -> np.ndarray:
@@ -77,6 +81,7 @@ def shrunken_scale(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
         variances.append(at_least_typical(weights @ squares / (len(rows) - 1), 1e-6))
         error += np.var(weights * (squares @ (1 / variances[-1])) / len(centre)) / (4 * len(rows))
     log_ratio = np.log(variances[1] / variances[0]) / 2
+    # The logarithm of the SD of n Gaussian values has a variance of about 1 / (2 (n - 1)).
     chance = 0.5 / (len(source) - 1) + 0.5 / (len(reference) - 1)
     real_share = max(0.0, 1 - chance / max(log_ratio.var(), 1e-12))
     # Features that move together share their sampling error, so the mean ratio can be chance too.

@@ -7,10 +7,11 @@ import numpy as np
 from ...numerics.robust import MAD_PER_SD, median
 from ..base import Space
 
-REWEIGHTINGS = 3
-STEP_IN_SDS = 2.0
-FEATURES_FOR_SCALE = 1000
-BLOCK_CELLS = 200_000
+REWEIGHTINGS = 3  # each is a pass over the data; least squares already starts close
+STEP_IN_SDS = 2.0  # the Cauchy loss's scale: a residual of this size gets half the weight
+FEATURES_FOR_SCALE = 1000  # the median of so many residuals gives their SD to about 4%
+BLOCK_CELLS = 200_000  # 1.6 MB a block, so that the passes stay in the processor's cache
+MIN_BLOCK_ROWS = 16  # with fewer, the loop would cost more than the arithmetic
 
 
 def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) -> np.ndarray:
@@ -22,7 +23,7 @@ def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) ->
     left, right = np.triu_indices(count)
     products = (directions[left] * directions[right]).T
     some = slice(None, None, -(-standardised.shape[1] // FEATURES_FOR_SCALE))
-    step = max(BLOCK_CELLS // standardised.shape[1], 16)
+    step = max(BLOCK_CELLS // standardised.shape[1], MIN_BLOCK_ROWS)
     for start in range(0, len(found), step):
         block, estimate = standardised[start : start + step], found[start : start + step]
         gram = np.empty((len(block), count, count))

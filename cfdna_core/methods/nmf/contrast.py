@@ -7,15 +7,19 @@ a filter be told from the luck of who was sampled.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from ...lazy import cached_property
+from ...numerics.influence import PEOPLE_PER_DIRECTION, most_directions, shared_directions
 from ...numerics.linalg import principal_directions
 from ..base import Arrays
 
-MOST_FACTORS = 24
+MOST_FACTORS = 24  # more would follow finer differences between people, at more time and size
+BENT_FACTORS = 2  # only the largest factors are large enough for the logarithm to bend
+USEFUL_NOISE = 0.1  # a log ratio's variance; beyond it the ratio is uncertain by over a third
 MOST_PEOPLE = 1000  # enough to learn the directions from
 PRIOR_PEOPLE = 4  # how far each feature's noise leans on the shape of counting noise
 LEAST_NOISE = 1e-10  # counting noise at 10¹⁰ fragments; keeps noise-free input solvable
@@ -24,10 +28,7 @@ LEVEL_SD = 3.0  # shares fix a filter only up to a constant factor
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """A group's mean, and the covariance factorsᵀ factors + diag(noise) of a member's ratio to it.
-
-    There are at most a third as many factors as people, so that nobody's profile is in here.
-    """
+    """A group's mean. A member's ratio to it has the covariance factorsᵀ factors + diag(noise)."""
 
     mean: np.ndarray
     factors: np.ndarray
@@ -55,7 +56,7 @@ class Contrast:
     def nuisance(self) -> np.ndarray:
         """The factors, what the logarithm bends them into, and the constant that shares add."""
         sizes = np.square(self.factors) @ self.mean
-        leading = self.factors[np.argsort(sizes)[-2:]]
+        leading = self.factors[np.argsort(sizes)[-BENT_FACTORS:]]
         return np.vstack([self.factors, leading**2, leading**3, np.full(len(self.noise), LEVEL_SD)])
 
     @cached_property
@@ -76,13 +77,17 @@ class Contrast:
     def position(self, lengths: np.ndarray) -> np.ndarray:
         """Log length, held constant beyond the lengths that both batches measure usefully."""
         position = np.log(np.maximum(lengths, 1.0))
-        measured = position[self.noise <= max(0.1, np.median(self.noise) / 10, self.noise.min())]
+        # In shallow data, the lengths that are ten times as precise as the median will have to do.
+        limit = max(USEFUL_NOISE, np.median(self.noise) / 10, self.noise.min())
+        measured = position[self.noise <= limit]
         return position.clip(measured.min(), measured.max())
 
 
-def summarise(values: np.ndarray, floor: np.ndarray) -> Summary:
+def summarise(values: np.ndarray, floor: np.ndarray, people: np.ndarray | None = None) -> Summary:
+    """Give `people`, a code per row, for a summary that is saved: no factor is then one's own."""
     mean = _mean(values, floor)
-    return Summary(mean, *_covariance(_ratios(values, mean), mean), np.array([len(values)]))
+    factors, noise = _covariance(_ratios(values, mean), mean, people)
+    return Summary(mean, factors, noise, np.array([len(values)]))
 
 
 def between(own: Summary, reference: Summary, case_mix: float = 0.0) -> Contrast:
@@ -120,16 +125,27 @@ def _mean(values: np.ndarray, floor: np.ndarray) -> np.ndarray:
     return np.maximum(values.mean(axis=0), least / len(values))
 
 
+def _some(rows: np.ndarray) -> np.ndarray:
+    return rows[:: math.ceil(len(rows) / MOST_PEOPLE)]
+
+
 def _ratios(values: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    ratios = values[:: -(-len(values) // MOST_PEOPLE)] / mean
+    ratios = _some(values) / mean
     return ratios - ratios.mean(axis=0)
 
 
-def _covariance(ratios: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _covariance(
+    ratios: np.ndarray, mean: np.ndarray, codes: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Leading factors and leftover variances, found on the scale where counting noise is even."""
     people, features = ratios.shape
     scaled = ratios * np.sqrt(mean)
-    sizes, directions = principal_directions(scaled, min(MOST_FACTORS, people // 3, features // 3))
+    most = min(MOST_FACTORS, min(people, features) // PEOPLE_PER_DIRECTION)
+    sizes, directions = principal_directions(scaled, most)
+    if codes is not None:
+        directions = directions[: most_directions(_some(codes), most)]
+        directions = shared_directions(scaled, directions, _some(codes))
+        sizes = np.linalg.norm(scaled @ directions.T, axis=0)
     count, factors = len(sizes), sizes[:, None] * directions
     leftover = np.square(scaled - scaled @ directions.T @ directions).sum(axis=0)
     leftover *= features / (features - count)

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import InputError, counted, listing
 from ...parameters import Settings
 from ..base import Arrays, Fitted, Training
-from .contrast import summarise
+from .anonymous import anchors, off_people, usable_rows
 from .filtering import Filter, anchored, contrast_of, free_rule, sigmoid_rule
 from .newton import shares
 from .rank import FOLDS, chosen_rank, rank_curve
@@ -26,11 +26,12 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
         return Fitted(_corrections({d: f.values for d, f in filters.items()}), notes=notes)
 
     rng = np.random.default_rng(training.seed)
-    problem = _problem(training, filters, settings["min_volume"])
+    everybody = _problem(training, filters, settings["min_volume"])
+    problem = everybody.rows(usable_rows(training, everybody, np.ones(len(everybody.values), bool)))
     diagnostics: dict[str, Any] = {}
     rank, progress = settings["signatures"], training.progress.part(0.05, 1)
     if rank is not None:
-        _require_samples_for(rank, problem)
+        _require_samples_for(rank, everybody)
     elif len(problem.values) < 2 * FOLDS:
         rank = min(2, _most_signatures(problem))
         notes += (f"There are too few samples to choose a number of signatures, so it is {rank}.",)
@@ -46,10 +47,15 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
     # Everything saved is as the reference protocol would see it.
     relative = solution.filters / solution.filters[0]
     signatures = shares(solution.signatures * solution.filters[0])
-    shared = {
-        "signatures": _in_order(signatures, training.space.lengths),
-        **_anchors(training, replace(problem, filters=relative)),
-    }
+    signatures = off_people(replace(problem, filters=relative), signatures)
+    shared = {"signatures": _in_order(signatures, training.space.lengths)}
+    if method != "nmf":
+        shared |= anchors(training, replace(everybody, filters=relative))
+    if left_out := len(everybody.values) - len(problem.values):
+        notes += (
+            f"The signatures are learned without {counted(left_out, 'sample')} that could be "
+            "recognised in them, so that the model holds nobody's profile.",
+        )
     diagnostics |= {"loss": losses, "kl": solution.loss}
     return Fitted(_corrections(dict(zip(filters, relative[1:]))), shared, diagnostics, notes)
 
@@ -103,18 +109,6 @@ def _in_order(signatures: np.ndarray, lengths: np.ndarray | None) -> np.ndarray:
     """Shortest fragments first, so that signatures keep their numbers from seed to seed."""
     axis = np.arange(signatures.shape[1]) if lengths is None else lengths
     return signatures[np.argsort(signatures @ axis)]
-
-
-def _anchors(training: Training, problem: Factorisation) -> Arrays:
-    """What a later batch is compared with: the reference's controls, or else everybody."""
-    reference, floor = training.cohorts[training.reference], training.space.floor
-    sizes = [len(cohort.values) for cohort in training.cohorts.values()]
-    in_reference = np.repeat([domain == training.reference for domain in training.cohorts], sizes)
-    comparable = problem.unfiltered[in_reference | (problem.batch > 0)]
-    anchors = summarise(comparable, floor).saved("everybody")
-    if reference.is_control.sum() >= 3:
-        anchors |= summarise(reference.values[reference.is_control], floor).saved("controls")
-    return anchors
 
 
 def _notes(training: Training, filters: dict[str, Filter], is_free: bool) -> tuple[str, ...]:

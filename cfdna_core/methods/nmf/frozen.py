@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...data.matching import is_ordinary
 from ...errors import InputError, counted
+from ...numerics.influence import MIN_PEOPLE
 from ...progress import SILENT, Progress
 from ..base import Arrays, DomainProfiles, Space
 from .contrast import Summary, between, summarise
 from .filtering import anchored
 from .newton import regress, shares
 
-ENOUGH_CONTROLS = 3
-ENOUGH_UNLABELLED = 5
+ENOUGH_CONTROLS = MIN_PEOPLE  # a filter from fewer is their own profile as much as the protocol's
+ENOUGH_UNLABELLED = 5  # fewer would admit smaller batches, and let one patient weigh more
 
 
 class NewBatch(NamedTuple):
@@ -52,14 +54,22 @@ def new_batch(
         note = "Plain NMF has no filter, so the weights may reflect the protocol."
         return NewBatch({"factor": np.ones(cohort.values.shape[1])}, True, note)
 
+    if "everybody_mean" not in shared:
+        raise InputError(
+            f"The model was fitted on fewer than {MIN_PEOPLE} people, so it has nothing to compare "
+            "a new batch with. Fit again with more samples."
+        )
+
     def correction(rows: np.ndarray, anchor: str, case_mix: float = 0.0) -> Arrays:
         contrast = between(summarise(rows, space.floor), Summary.loaded(shared, anchor), case_mix)
         return {"factor": 1 / anchored(contrast, space.lengths, method_name == "sfnmf").values}
 
-    controls = cohort.values[cohort.is_control]
+    controls, people = cohort.values[cohort.is_control], cohort.group[cohort.is_control]
+    ordinary = is_ordinary(controls, people, space.kind)
+    controls, people = controls[ordinary], people[ordinary]
     enough = ENOUGH_CONTROLS if has_conditions else ENOUGH_UNLABELLED
     has_anchor = "controls_mean" in shared
-    if len(controls) >= enough and has_anchor:
+    if len(np.unique(people)) >= enough and has_anchor:
         note = f"The filter is anchored on {counted(len(controls), 'control')}."
         if not has_conditions:
             note = (

@@ -23,13 +23,24 @@ from .newton import ROUGH, Penalty, Point, divergence, newton_step, regress, sha
 # Per batch: Σ shares, Σ W H and the present filters. It returns better filters.
 FilterRule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
+# Each stage's most iterations. More would lower the loss a little further, in proportionate time.
 SCREENING_STEPS, MOST_STEPS = 10, 200
 SQUEEZING_STEPS, RELAXING_STEPS, POLISHING_STEPS = 60, 30, 12
-SQUEEZE = 0.1  # the strongest penalty
+SQUEEZE = 0.1  # the strongest penalty that the setting `min_volume` allows
 SEARCH_ROWS = 1000  # a larger cohort is searched on a subset, then polished on everybody
-VOLUME_RIDGE = 0.01  # δ
+VOLUME_RIDGE = 0.01  # δ, which keeps the log volume finite where signatures coincide
 PERFECT = 1e-12  # a loss below this is rounding
-TINY_SHARE = 1e-9
+TINY_SHARE = 1e-9  # one fragment in a billion, so that the mean profile is safe to divide by
+
+# The barriers fall by this factor a step: faster ends sooner, and jams against the bounds more.
+SLACK_DECAY = 0.9
+# Their heights, as shares of the loss: at the end, when a stage resumes, and low enough to stop.
+LEAST_SLACK, RESUMING_SLACK, SETTLED_SLACK = 1e-3, 0.01, 0.02
+# A step costs rank², so the search ends when this many steps gain less than the gain × rank².
+STALLED_STEPS, WORTHWHILE_GAIN = 10, 4e-5
+LEAST_KEPT = 0.3  # of a signature's value under momentum, which must not carry it to zero
+LEAST_LUCK = 0.3  # a start may pick any sample whose squared residual is this share of the largest
+START_FILLING = 0.01  # of the mean, since an interior method cannot start from zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +150,12 @@ class Descent:
             self.best = solution
         self._bests.append(self.best.objective)
         self.losses.append(self.best.loss)
-        self._slack = max(0.9 * self._slack, 1e-3)
+        self._slack = max(SLACK_DECAY * self._slack, LEAST_SLACK)
 
     def _has_converged(self) -> bool:
-        # A step costs rank², so ten more of them must promise that much more.
-        worthwhile = 4e-5 * len(self.best.signatures) ** 2
-        settled = self._slack < 0.02 and len(self._bests) > 10
-        return settled and self._bests[-11] - self._bests[-1] < worthwhile
+        worthwhile = WORTHWHILE_GAIN * len(self.best.signatures) ** 2
+        settled = self._slack < SETTLED_SLACK and len(self._bests) > STALLED_STEPS
+        return settled and self._bests[-1 - STALLED_STEPS] - self._bests[-1] < worthwhile
 
     def _barriers(self) -> tuple[float, float]:
         """High at first, which keeps the search off the bounds, where alternation jams."""
@@ -158,7 +168,7 @@ class Descent:
         momentum = self._streak / (self._streak + 3)
         signatures = now.signatures + momentum * (now.signatures - before.signatures)
         filters = now.filters * (now.filters / before.filters) ** momentum
-        return shares(np.maximum(signatures, 0.3 * now.signatures)), filters
+        return shares(np.maximum(signatures, LEAST_KEPT * now.signatures)), filters
 
     def _gram(self, signatures: np.ndarray) -> np.ndarray:
         ridge = VOLUME_RIDGE * np.eye(len(signatures))
@@ -190,13 +200,12 @@ def start(problem: Factorisation, rank: int, rng: np.random.Generator) -> Descen
     picks = []
     for _ in range(rank):
         lengths = np.einsum("ij,ij->i", residuals, residuals)
-        pick = (lengths * rng.uniform(0.3, 1, len(lengths))).argmax()
+        pick = (lengths * rng.uniform(LEAST_LUCK, 1, len(lengths))).argmax()
         residuals -= np.outer(
             residuals @ residuals[pick] / (lengths[pick] + 1e-300), residuals[pick]
         )
         picks.append(pick)
-    # A little of the mean fills in the zeros, which an interior method cannot start from.
-    signatures = shares(problem.unfiltered[picks] + 0.01 * problem.mean)
+    signatures = shares(problem.unfiltered[picks] + START_FILLING * problem.mean)
     return Descent(problem, signatures, problem.filters)
 
 
@@ -218,6 +227,6 @@ def factorise(
     stages = [(sample, RELAXING_STEPS)] if search is not sample else []
     stages += [(problem, POLISHING_STEPS)] if sample is not problem else []
     for (stage, steps), part in progress.part(0.5, 1).each(stages, "Learning the signatures"):
-        descent = Descent(stage, descent.best.signatures, descent.best.filters, slack=0.01)
+        descent = Descent(stage, descent.best.signatures, descent.best.filters, RESUMING_SLACK)
         losses += descent.run(steps, part).losses
     return descent.best, np.array(losses)

@@ -1,0 +1,95 @@
+"""Taking the patients out of a model of format 1, whose QC and NMF summaries counted cases too.
+
+Corrections and z-scores stay exactly as they are. So do the signatures, which only a new fit can
+move off a lone patient.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.space import Arrays
+from ..methods import factor_transport
+from ..numerics.robust import MAD_PER_SD
+from ..readouts import qc
+from .calibration import Calibration
+from .corrector import Corrector
+
+SPARSE = MAD_PER_SD / 2  # a median loading over the root mean square: half that of Gaussian ones
+BLUR = 0.3  # of a direction's length; QC then fails to discount 8% of the variance along it
+
+
+def anonymised(corrector: Corrector, calibration: Calibration) -> tuple[Corrector, Calibration]:
+    """Both, with what summarised everybody replaced by what summarises the controls."""
+    fitted = corrector.fitted
+    corrections = fitted.corrections
+    if corrector.method is factor_transport.FACTOR_TRANSPORT:
+        corrections = {
+            domain: factor_transport.without_unused_levels(arrays, corrector.lens.space)
+            for domain, arrays in corrections.items()
+        }
+    fitted = replace(fitted, corrections=corrections, shared=_controls_for_everybody(fitted.shared))
+    limits = _qc_limits(corrector, calibration) if calibration.qc_domains else {}
+    return (
+        replace(corrector, fitted=fitted),
+        replace(calibration, qc_limits=limits, is_anonymous=True),
+    )
+
+
+def _controls_for_everybody(shared: Arrays) -> Arrays:
+    """The difference of NMF's two summaries is the cases."""
+    return shared | {
+        name.replace("controls_", "everybody_"): array
+        for name, array in shared.items()
+        if name.startswith("controls_")
+    }
+
+
+def _qc_limits(corrector: Corrector, calibration: Calibration) -> Arrays:
+    """QC about the controls' centres, and without the directions in which the cases lie."""
+    lens, limits = corrector.lens, calibration.qc_limits
+    old, is_shared = qc.Ruler.of(limits), ~_is_cases_direction(corrector, calibration)
+    new = replace(old, directions=old.directions[is_shared], discount=old.discount[is_shared])
+    if lens.space.is_ordered:
+        # QC passes over the edges of segments, so the limits need not widen for their directions.
+        # The scale is raised at those edges, and would show where they are.
+        old, new = new, new.rescaled(np.full(len(old.scale), np.median(old.scale)))
+    # The noise is seeded by what is being removed, so that the new file cannot reproduce it.
+    seed = int.from_bytes(hashlib.sha256(limits["typical_profile"].tobytes()).digest(), "big")
+    new = replace(new, directions=_blurred(new.directions, np.random.default_rng(seed)))
+    typical = lens.view(np.array([corrector.centres[d] for d in calibration.qc_domains]))[0]
+    return qc.moved_limits(limits, old, new, typical, lens.space)
+
+
+def _is_cases_direction(corrector: Corrector, calibration: Calibration) -> np.ndarray:
+    """A mask of QC's directions that part everybody's mean from the controls', or that are the
+    edges of a few segments."""
+    lens, limits = corrector.lens, calibration.qc_limits
+    sizes = np.abs(limits["directions"] * limits["scale"])
+    is_sparse = np.median(sizes, axis=1) < SPARSE * np.sqrt((sizes**2).mean(axis=1))
+    found = is_sparse & lens.space.is_ordered
+    for domain, everybody in zip(calibration.qc_domains, limits["typical_profile"]):
+        if domain in calibration.centre:
+            controls = lens.fill(calibration.centre[domain][None], corrector.centres[domain])
+            means = np.vstack([_corrected(corrector, everybody, domain), controls])
+            found |= qc.directions_between(limits, lens.view(means)[0], lens.space)
+    return found
+
+
+def _blurred(directions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Even shared directions were found with the cases, and a method's without. Noise hides the
+    small difference between the two, which is the cases' profiles."""
+    noise = rng.normal(size=directions.shape) * BLUR / np.sqrt(directions.shape[1])
+    return np.linalg.qr((directions + noise).T)[0].T
+
+
+def _corrected(corrector: Corrector, view: np.ndarray, domain: str) -> np.ndarray:
+    """A profile of the fitted features, corrected as the controls were before their summary."""
+    lens, profile = corrector.lens, corrector.centres[domain][None].copy()
+    profile[:, lens.fitted] = view * lens.view(profile)[1]
+    table = pd.DataFrame(profile, columns=lens.preparation.features.names)
+    return corrector(table, domain).to_numpy()

@@ -1,0 +1,112 @@
+"""Finding the people on whom a summary of a group would mainly rest.
+
+A saved mean, spread or direction must describe a group. One person far from the rest shows in
+its spread, and in the gap between its mean and its median; and she is a principal direction.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+MIN_PEOPLE = 3  # from the mean of two, either person could work out the other
+# Times the typical squared distance from the others. A lower ratio would hide fainter tumours
+# among the controls, but take healthy people too, which narrows the controls' spread.
+LONE_RATIO = 4.0
+FEWEST_TO_JUDGE = 6  # no group is cut below this, which is the most that any method needs
+MOST_COLUMNS = 512  # bounds the time; summing neighbours keeps a tumour's segments
+PEOPLE_PER_DIRECTION = 3  # as many directions as people would span their profiles
+LEAST_LEFT_OUT = 0.1  # of a subset's size; more would hide the rest better, and cost more time
+FALSE_ALARMS = 0.01  # how often a Gaussian group has somebody taken for dominant
+
+
+def stands_alone(profiles: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """A mask of the rows of people who are unlike everybody else.
+
+    The features must have about the same noise. Among the rest, nobody stands alone.
+    """
+    if not profiles.size:
+        return np.zeros(len(profiles), bool)
+    width = -(-profiles.shape[1] // MOST_COLUMNS)
+    pooled = np.add.reduceat(profiles, np.arange(0, profiles.shape[1], width), axis=1)
+    members, person, draws = np.unique(people, return_inverse=True, return_counts=True)
+    means = np.zeros((len(members), pooled.shape[1]))
+    np.add.at(means, person, pooled / draws[person, None])
+    while (spare := len(members) - FEWEST_TO_JUDGE) > 0:
+        novelty = _novelty(means)
+        # Chance reaches further among few. In simulated groups of 8 to 50 healthy length
+        # histograms, this keeps false alarms under 1%.
+        ratio = LONE_RATIO * (len(members) / (spare + 1)) ** 2
+        # Under 1, the others together vary more in her direction than she does.
+        count = min((novelty > max(ratio * float(np.median(novelty)), 1)).sum(), spare)
+        if not count:
+            break
+        rest = np.argsort(novelty)[:-count]
+        members, means = members[rest], means[rest]
+    return ~np.isin(people, members)
+
+
+def most_directions(people: np.ndarray, most: int) -> int:
+    """How many directions may be saved of the rows with these person codes."""
+    return min(most, len(np.unique(people)) // PEOPLE_PER_DIRECTION)
+
+
+def shared_directions(
+    centred: np.ndarray, directions: np.ndarray, people: np.ndarray, groups: int = 1
+) -> np.ndarray:
+    """The principal `directions` of `centred`, less any combination that is mainly one person's.
+
+    The direction goes and the person stays. Directions found without her would differ from a
+    model's others by exactly her profile.
+    """
+    scores = centred @ directions.T
+    basis = np.linalg.qr(scores.astype(float))[0]
+    while dominant := dominant_people(basis, people, groups):
+        hers_first = np.linalg.svd(basis[people == dominant[0]])[2]
+        basis = basis @ hers_first[1:].T
+    if basis.shape[1] == len(directions):
+        return directions
+    return np.linalg.svd(basis.T @ scores, full_matrices=False)[2] @ directions
+
+
+def dominant_people(scores: np.ndarray, people: np.ndarray, groups: int) -> list[int]:
+    """Those who hold over half the variance of some combination of the scores, and more than
+    chance gives to somebody: a Gaussian person's leverage has a beta distribution."""
+    count, headcount = scores.shape[1], len(np.unique(people))
+    freedom = headcount - groups
+    if not 0 < count < freedom:
+        return []
+    basis = np.linalg.qr(scores.astype(float))[0]
+    totals = pd.Series((basis**2).sum(axis=1)).groupby(people).sum()
+    suspects = totals.index[totals > 0.5]  # a person's total bounds her largest share
+    if suspects.empty:
+        return []
+    from scipy.special import betaincinv
+
+    by_chance = betaincinv(count / 2, (freedom - count) / 2, 1 - FALSE_ALARMS / headcount)
+    limit = max(0.5, by_chance * freedom / headcount)
+    return [each for each in suspects if np.linalg.norm(basis[people == each], 2) ** 2 > limit]
+
+
+def drawn(count: int, about: int, rng: np.random.Generator) -> np.ndarray:
+    """Random positions out of `count`: all of them, or `about` many if that leaves out a crowd.
+    Beside a summary of everybody, one of nearly everybody would show the rest."""
+    order = rng.permutation(count)
+    return order[:about] if count > about * (1 + LEAST_LEFT_OUT) else order
+
+
+def _novelty(rows: np.ndarray) -> np.ndarray:
+    """Each row's squared Mahalanobis distance from the others, against their sum of squares.
+
+    A ridge at the median eigenvalue stands in for the noise in directions that no other row spans.
+    """
+    count, centred = len(rows), rows - rows.mean(axis=0)
+    if count <= centred.shape[1]:
+        squares, vectors = np.linalg.eigh(centred @ centred.T)
+        squares, energy = squares[1:], vectors[:, 1:] ** 2 * squares[1:]  # centring costs one
+    else:
+        squares, vectors = np.linalg.eigh(centred.T @ centred)
+        energy = (centred @ vectors) ** 2
+    ridge = max(np.median(squares), 1e-9 * squares[-1], 1e-300)
+    leverage = energy @ (1 / (squares + ridge)) * count / (count - 1)
+    return leverage / np.maximum(1 - leverage, 1e-12)
