@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 import cfdna_core
-from cfdna_core.readouts.copy_number.calling import copy_number
-from cfdna_core.readouts.copy_number.z_scores import fetal_fraction
+from cfdna_core.readouts.copy_number.standalone import copy_number, fetal_fraction
 from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Population, Site, simulate
 

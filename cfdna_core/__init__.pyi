@@ -23,9 +23,9 @@ from .project.project import Project as Project
 from .project.project_file import open_project as open_project
 from .project.project_file import save_project as save_project
 from .project.run import run_project as run_project
-from .readouts.copy_number.calling import copy_number as copy_number
-from .readouts.copy_number.z_scores import fetal_fraction as fetal_fraction
-from .readouts.copy_number.z_scores import z_scores as z_scores
+from .readouts.copy_number.standalone import copy_number as copy_number
+from .readouts.copy_number.standalone import fetal_fraction as fetal_fraction
+from .readouts.copy_number.standalone import z_scores as z_scores
 from .report.downloads import Form as Form
 from .report.downloads import downloads as downloads
 from .simulation import Population as Population

@@ -5,8 +5,8 @@ from planted import called, median_shift, two_protocols
 from cfdna_core.errors import InputError
 from cfdna_core.plots import detection, genome
 from cfdna_core.plots.theme import colours_for
-from cfdna_core.readouts.copy_number.calling import copy_number
 from cfdna_core.readouts.copy_number.calls import Calls
+from cfdna_core.readouts.copy_number.standalone import copy_number
 from cfdna_core.readouts.detection.trials import detect
 from cfdna_core.simulation import Site, simulate
 
@@ -48,7 +48,7 @@ def test_z_bars_are_cut_but_keep_their_values(results):
 
 def test_fine_bins_are_averaged_and_the_figure_says_so():
     table = simulate(sites={"lab": Site(1, bias=0)}, bin_size=250_000).tables["lab"]
-    stages = {"after": Calls(copy_number(table), {})}
+    stages = {"after": Calls(copy_number(table))}
     figure = genome.genome_profile(stages, table.index[0])
     assert sum(len(trace.x) for trace in figure.data[:3]) < 1.05 * genome.MAX_POINTS
     assert "mean of 4 bins" in figure.layout.xaxis.title.text

@@ -12,9 +12,7 @@ from support import ROOT, SHARED, needs_shared
 import cfdna_core
 from cfdna_core.data.profiles import Profiles
 from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.readouts.copy_number.baseline import Baseline, SortedControls
-from cfdna_core.readouts.copy_number.calling import copy_number
-from cfdna_core.readouts.copy_number.z_scores import z_scores
+from cfdna_core.readouts.copy_number.standalone import copy_number, z_scores
 from cfdna_core.simulation import Population, Site, simulate
 
 NORMALS = counts(20, seed=1, prefix="n")
@@ -132,18 +130,6 @@ def test_gaps_are_bridged_and_no_sample_depends_on_another():
         pd.testing.assert_frame_equal(alone.states, together.of(sample).states)
 
 
-def test_leaving_controls_out_gives_the_panel_of_the_rest():
-    values = np.random.default_rng(0).integers(0, 20, (12, 60)).astype(float)  # with ties and gaps
-    for rows in ([0], [3, 7], [1, 2, 4, 11]):
-        quick = SortedControls(values).without([np.array(rows)])
-        rest = np.delete(values, rows, axis=0)
-        centre = np.nanmedian(np.log(np.where(rest > 0, rest, np.nan)), axis=0)
-        usable = ~np.isnan(quick.centre[0])
-        assert usable.mean() > 0.9
-        np.testing.assert_allclose(quick.centre[0, usable], centre[usable])
-        np.testing.assert_allclose(quick.spread, SortedControls(rest).without([[]]).spread)
-
-
 def test_a_sample_and_its_donor_are_left_out_of_the_panel():
     def ratios(table, normals, **options):
         return copy_number(table, normals, **options).log_ratios.to_numpy()
@@ -170,7 +156,7 @@ def test_the_controls_set_the_detection_limit_unless_one_has_a_tumour():
 def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
     model, table = cfdna_core.fit({"lab": NORMALS.iloc[:, ::-1]}), tumours(0.2)
     panel = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").panel("lab")
-    arrays = [*vars(panel.baseline).values(), *vars(panel.norms).values()]
+    arrays = [panel.baseline.centre, panel.baseline.bias.patterns, *vars(panel.norms).values()]
     assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays)
     pd.testing.assert_frame_equal(
         copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
@@ -178,7 +164,9 @@ def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
     pd.testing.assert_frame_equal(z_scores(table, panel), z_scores(table, NORMALS))
     partial = copy_number(table.iloc[:, 20:], panel)
     np.testing.assert_allclose(partial.tumour_fraction, 0.2, atol=0.01)
-    model.calibration().panels["lab"] = replace(panel, baseline=Baseline.flat(3))
+    model.calibration().panels["lab"] = replace(
+        panel, baseline=replace(panel.baseline, centre=np.zeros(3))
+    )
     with pytest.raises(InputError, match="'kit' is damaged"):
         cfdna_core.Model.from_bytes(model.to_bytes(), "kit")
 
@@ -189,7 +177,7 @@ def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
         ({"normals": NORMALS[:2]}, "2 donors, and needs 3"),
         ({"table": pd.DataFrame({"166": [1.0]})}, "'166'.*bins"),
         ({"table": Profiles(NORMALS, kind="fraction")}, "holds 'fraction'"),
-        ({"table": NORMALS.iloc[:1, :5]}, "Fewer than 10 bins.*'n0'"),
+        ({"table": NORMALS.iloc[:1, :5]}, "reads in fewer than 10 bins"),
         ({"table": NORMALS[:1] * 0}, "empty.*'n0'"),
         ({"samples": pd.DataFrame({"donor": ["a"]}, ["nobody"])}, "No id of the sample sheet"),
     ],

@@ -5,7 +5,7 @@ from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
 from scipy import stats
 
 from cfdna_core.errors import InputError
-from cfdna_core.readouts.copy_number.z_scores import fetal_fraction, z_scores
+from cfdna_core.readouts.copy_number.standalone import fetal_fraction, z_scores
 
 NORMALS = counts(60, seed=1, prefix="n")
 
@@ -77,7 +77,7 @@ def test_x_and_y_are_scored_against_the_same_sex():
     men = counts(30, boy(1.0), seed=2, prefix="m")
     table = pd.concat([counts(20), counts(20, boy(1.0), seed=4, prefix="p")])
     assert z_scores(table, pd.concat([NORMALS, men]))[["X", "Y"]].std().between(0.6, 1.4).all()
-    assert z_scores(men, NORMALS)[["X", "Y"]].isna().all(axis=None)
+    assert z_scores(men, NORMALS)[["X", "Y"]].abs().max(axis=None) < 4  # no man in the panel
 
 
 def test_a_male_fetus_shows_even_if_half_the_controls_carry_one():
@@ -87,7 +87,8 @@ def test_a_male_fetus_shows_even_if_half_the_controls_carry_one():
     assert (scores["X"][:10] < -10).all() and (scores["Y"][:10] > 10).all()
     fractions = fetal_fraction(table, pregnancies)
     np.testing.assert_allclose(fractions["from_x"][:10], 0.06, atol=0.012)
-    assert fractions["from_y"].isna().all() and fractions[10:].isna().all(axis=None)
+    np.testing.assert_allclose(fractions["from_y"][:10], 0.06, atol=0.005)
+    assert fractions[10:].isna().all(axis=None)
     with_men = pd.concat([pregnancies, counts(4, boy(1.0), seed=5, prefix="m")])
     np.testing.assert_allclose(fetal_fraction(table, with_men)["from_y"][:10], 0.06, atol=0.005)
 

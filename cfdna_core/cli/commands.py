@@ -204,7 +204,7 @@ def _applied(
 ) -> dict[Path, pd.DataFrame]:
     domain, tables = options.domain, {}
     if options.readouts:
-        readouts = model.score(chunk, domain, subclones=options.subclones)
+        readouts = model.score(chunk, domain, sheet, subclones=options.subclones)
         corrected, qc, named = readouts.corrected, readouts.qc, readouts.tables()
         if corrected is not None:
             corrected = model.preparation.restore(corrected, chunk, "The table")

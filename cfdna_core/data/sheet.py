@@ -9,7 +9,13 @@ import pandas as pd
 
 from ..errors import InputError, listing
 
-COLUMNS = ("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age")
+COLUMNS = (
+    *("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age"),
+    *("pregnant", "fetal_fraction"),
+)
+YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
+UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")
+MOST_FETAL_FRACTION = 0.5  # a column with a larger number is in percent
 
 
 def standard_name(column: object) -> str:
@@ -69,6 +75,30 @@ def sexes(column: np.ndarray) -> np.ndarray:
     female = dict.fromkeys(("f", "female", "woman", "xx"), "female")
     male = dict.fromkeys(("m", "male", "man", "xy"), "male")
     return np.array([(female | male).get(text.casefold(), "") for text in column], object)
+
+
+def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
+    """The fetal fractions of the rows that are pregnancies, with NaN where unknown.
+
+    A row is one if it has a fetal fraction or says so under `pregnant`; with `everybody`, unless
+    it says otherwise there.
+    """
+    blank = pd.Series("", rows.index, str)
+    said, texts = (rows.get(name, blank).str.casefold() for name in ("pregnant", "fetal_fraction"))
+    texts = texts.mask(texts.isin(UNKNOWN), "")
+    numbers = pd.to_numeric(texts.str.rstrip("% ").str.replace(",", "."), errors="coerce")
+    for name, bad, remedy in (
+        ("pregnant", ~said.isin([*YES, *NO, *UNKNOWN]), "yes or no"),
+        ("fetal_fraction", (texts != "") & ~numbers.between(0, 100), "0.08 or 8%"),
+    ):
+        if bad.any():
+            raise InputError(
+                f"The sample sheet has '{rows[name][bad].iloc[0]}' under '{name}' for "
+                f"'{rows.index[bad][0]}'. Write {remedy}, or leave it empty."
+            )
+    is_percent = texts.str.endswith("%") | (numbers > MOST_FETAL_FRACTION).any()
+    is_pregnant = said.isin(YES) | (~said.isin(NO) & (everybody | numbers.notna()))
+    return numbers.mask(is_percent, numbers / 100)[is_pregnant].astype(float)
 
 
 def stage_numbers(column: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ DAMAGE = (
 def pack(what: str, version: int, content: dict[str, Any]) -> bytes:
     """`content` is JSON, with arrays, bytes and DataFrames allowed anywhere in it."""
     members: dict[str, bytes] = {}
+    stored: dict[bytes, str] = {}
 
     def encode(item: Any) -> Any:
         if isinstance(item, pd.DataFrame):
@@ -46,7 +47,9 @@ def pack(what: str, version: int, content: dict[str, Any]) -> bytes:
             return {"$bytes": [name]}
         buffer = io.BytesIO()
         np.save(buffer, np.array(item, order="C"), allow_pickle=False)
-        members[name := f"arrays/{len(members)}.npy"] = buffer.getvalue()
+        # Domains share some large arrays, which are stored once.
+        name = stored.setdefault(data := buffer.getvalue(), f"arrays/{len(members)}.npy")
+        members[name] = data
         return {"$array": [name]}
 
     header = json.dumps({"format": what, "format_version": version, **content}, default=encode)

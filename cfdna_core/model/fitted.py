@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.matching import match_for
+from ..data.profiles import Profiles
 from ..data.study import Rows, Study
 from ..evaluation.verdict import Verdict
 from ..lazy import cached_property
@@ -79,11 +80,12 @@ class FittedModel(Model):
         """`score` for the study's own samples, where `rows` is true. Whoever the fit learned from
         is scored by the model as it would have been without her fold."""
         profiles, fold_of, parts = self.study.inputs[domain], self._fold_of[domain], []
+        sheet = self.study.samples[domain]
         for fold, part in progress.each(np.unique(fold_of[rows]).tolist(), "Scoring the samples"):
             model = self if fold == UNSEEN else self._without(fold)
             chosen = profiles.rows(rows & (fold_of == fold))
             parts.append(
-                model.score(chosen, domain, subclones=subclones, before=True, progress=part)
+                model.score(chosen, domain, sheet, subclones=subclones, before=True, progress=part)
             )
         return Readouts.joined(parts, profiles.table.index[rows])
 
@@ -98,16 +100,21 @@ class FittedModel(Model):
         return twin
 
     def _calibrate(self, progress: Progress) -> Calibration:
-        self.unseen(progress.part(0, 0.6))
-        return self._calibrator().calibrate(progress.part(0.6, 1))
+        for fold, _ in progress.part(0, 0.4).each(self._folds, "Fitting without each fold"):
+            self._corrector_without(fold)
+        return self._calibrator.calibrate(progress.part(0.4, 1))
 
+    @cached_property
     def _calibrator(self) -> Calibrator:
-        return Calibrator(self.study, self.corrector, self.unseen(), self.recipe.seed)
+        def inputs(domain: str, rows: np.ndarray) -> Profiles:
+            return self.study.inputs[domain].rows(rows)
+
+        fits = self.fits
+        return Calibrator(fits.study, inputs, self.corrector, self._corrector_without, fits.fold_of)
 
     def _without(self, fold: int) -> Model:
         if fold not in self._fold_models:
-            held_out = {domain: folds == fold for domain, folds in self._fold_of.items()}
-            calibration = self._calibrator().without(held_out, self.calibration())
+            calibration = self._calibrator.without(fold, self.calibration())
             corrector = self._corrector_without(fold)
             self._fold_models[fold] = Model(corrector, self.description, calibration)
         return self._fold_models[fold]

@@ -4,6 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from ..data.features import Features
+from ..readouts.copy_number.bins import GenomeBins
+from ..readouts.copy_number.panel import STATED_LIMIT
+from ..readouts.copy_number.regions import Regions
+from ..readouts.copy_number.sex import WHOLE_Y
+
 Content = dict[str, Any]
 
 
@@ -15,23 +23,50 @@ def model_from_format_1(old: Content) -> Content:
         "floor": old["floor"],
     }
     corrector = _some(old, "method", "centres", "sex_factors", "uncorrected")
-    panels = {domain: _panel(arrays) for domain, arrays in old["calibration"]["panels"].items()}
+    features, build = Features(old["preparation"]["features"]), old["preparation"]["build"]
+    panels = {
+        domain: _panel(arrays, GenomeBins(features, build[0] if build else None))
+        for domain, arrays in old["calibration"]["panels"].items()
+    }
+    description = _some(old, "reference", "settings", "reason", "control", "unverified")
     return {
-        "description": _some(old, "reference", "settings", "reason", "control", "unverified"),
+        "description": description | {"assumed": [], "pregnancies": False},
         "corrector": corrector
         | {"lens": lens, "fitted": _some(old, "corrections", "shared", "notes")},
         "calibration": old["calibration"] | {"panels": panels, "is_anonymous": False},
     }
 
 
-def _panel(arrays: Content) -> Content:
-    def under(prefix: str) -> Content:
-        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
+def _panel(arrays: Content, grid: GenomeBins) -> Content:
+    """Its panels learned no library bias, and had a detection limit of at least ichorCNA's."""
+    centre, spread = np.where(grid.on_y, 0, arrays["bin_centre"][0]), arrays["bin_spread"][0]
+    bias = {"patterns": np.empty((0, len(centre))), "spread": spread, "controls": 1.0}
+    lowest, highest_healthy, highest = arrays["tumour_range"].tolist()
     return {
-        "baseline": under("bin_"),
-        "norms": under("region_"),
-        "tumour_range": arrays["tumour_range"].tolist(),
+        "baseline": {"bias": bias, "centre": centre, "spread": spread},
+        "norms": _norms(arrays, Regions(grid)),
+        "detection_limit": max(highest_healthy, STATED_LIMIT),
+        "control_range": [lowest, highest],
+    }
+
+
+def _norms(arrays: Content, regions: Regions) -> Content:
+    centre, spread, counting, count = (
+        arrays[f"region_{name}"] for name in ("centre", "spread", "counting", "count")
+    )
+    # A sex without controls gets no z-scores on X and Y, but needs a centre to be recognised.
+    women, men = centre
+    on_x, on_y = (regions.chromosome == name for name in "XY")
+    women = np.where(np.isnan(women), np.select([on_x, on_y], [2 * men, 0], np.nan), women)
+    men = np.where(
+        np.isnan(men), np.select([on_x, on_y], [women / 2, women + WHOLE_Y], np.nan), men
+    )
+    return {
+        "centre": np.array([women, men]),
+        "spread": spread * np.sqrt(1 + 1 / count),
+        "counting": counting * (1 + np.pi / 2 / arrays["bin_count"]),  # with its median's error
+        "counted": np.minimum(counting / spread**2, 1),
+        "degrees": count - 1,
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data import sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
@@ -22,11 +23,12 @@ from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
 from ..progress import SILENT, Progress
 from ..readouts import case_score, qc
+from ..readouts.copy_number.baseline import MIN_BINS
 from ..readouts.copy_number.bins import GenomeBins
 from ..readouts.copy_number.calling import CopyNumber
-from ..readouts.copy_number.calls import Calls, call
-from ..readouts.copy_number.panel import Panel, Scoring
-from ..readouts.copy_number.z_scores import call_z_scores, checked_level
+from ..readouts.copy_number.calls import call
+from ..readouts.copy_number.panel import Panel
+from ..readouts.copy_number.z_scores import checked_level, dosage_of
 from . import counts, model_file
 from .calibration import Calibration, genome_bins, has_copy_number
 from .corrector import Corrector
@@ -125,6 +127,7 @@ class Model:
         self,
         table: TableLike,
         domain: str,
+        samples: pd.DataFrame | None = None,
         *,
         subclones: bool = False,
         before: bool = False,
@@ -133,7 +136,8 @@ class Model:
         """Everything that the model can say about uncorrected profiles. Each result that a page,
         a report or a file shows for a sample comes from here.
 
-        With `before`, coverage is also called as it would have been without the correction.
+        The sheet, `samples`, may mark pregnancies and give their fetal fractions. With `before`,
+        coverage is also called as it would have been without the correction.
         """
         profiles, calibration = as_profiles(table, OWNER), self.calibration()
         prepared = self._prepared(profiles, domain)
@@ -145,16 +149,18 @@ class Model:
         if self.corrector.method.has_signatures:
             weights = self._scores(prepared, domain)
         if corrected is not None and has_copy_number(self.preparation):
-            is_twice = before and domain in self.corrector.fitted.corrections
-            share = 0.5 if is_twice else 1.0
-            calls = self._calls(corrected, domain, subclones, progress.part(0, share))
-            z_scores = calls.all_z_scores() if calls.z_scores else None
-            if is_twice:
-                calls_before = self._calls(
-                    prepared, self.reference, subclones, progress.part(share, 1)
+            stages = [(corrected, domain)]
+            if before and domain in self.corrector.fitted.corrections:
+                stages.append((prepared, self.reference))
+            pregnancies = self._pregnancies(prepared.index, domain, samples)
+            called = [
+                call(values, self._bins, self.panel(panel), subclones, part).given(
+                    checked, pregnancies
                 )
-            elif before:
-                calls_before = calls
+                for (values, panel), part in progress.each(stages, "Calling copy number")
+            ]
+            calls, calls_before = called[0], called[-1] if before else None
+            z_scores = calls.dosage.z if calls.dosage else None
         elif corrected is not None and domain in calibration.centre:
             z_scores = self._feature_z_scores(profiles, corrected, domain)
         return Readouts(corrected, checked, z_scores, weights, calls, calls_before)
@@ -197,17 +203,22 @@ class Model:
         """Calls on uncorrected coverage, against the saved controls."""
         if self.kind != "coverage":
             raise InputError(f"Copy number needs coverage, and this model is for '{self.kind}'.")
-        corrected = self._corrected(as_profiles(table, OWNER), domain)
-        return self._calls(corrected, domain, subclones, SILENT).copy_number
+        if (calls := self.score(table, domain, subclones=subclones).calls) is None:
+            raise InputError(
+                f"Copy number needs coverage in at least {MIN_BINS} bins of the autosomes, named "
+                "like chr1:1-1000000. Count the whole genome."
+            )
+        return calls.copy_number
 
     def z_scores(self, table: TableLike, domain: str, level: str | None = None) -> pd.DataFrame:
         """Per `feature`, or for coverage per `chromosome` (its default) or `arm`."""
         profiles = as_profiles(table, OWNER)
         corrected = self._corrected(profiles, domain)
-        if self.panel(domain) is not None and level != "feature":
-            return call_z_scores(self._scoring(corrected, domain))[
+        if (panel := self.panel(domain)) is not None and level != "feature":
+            blocks = panel.baseline.blocks(self._bins.values(corrected))
+            return dosage_of(blocks, corrected.index, panel).at(
                 checked_level(level or "chromosome")
-            ]
+            )
         if level not in (None, "feature"):
             raise InputError(f"This model has no z-scores per '{level}'. Use level='feature'.")
         if domain not in self.calibration().centre:
@@ -291,14 +302,11 @@ class Model:
     def _bins(self) -> GenomeBins:
         return genome_bins(self.preparation)
 
-    def _scoring(self, corrected: pd.DataFrame, domain: str) -> Scoring:
-        values, people = self._bins.values(corrected), np.arange(len(corrected))
-        return Scoring(corrected.index, values, people, self._bins, self.panel(domain))
-
-    def _calls(
-        self, table: pd.DataFrame, domain: str, subclones: bool, progress: Progress
-    ) -> Calls:
-        return call(self._scoring(table, domain), self.panel(domain), subclones, progress)
+    def _pregnancies(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.Series:
+        rows = pd.DataFrame(index=ids)
+        if samples is not None:
+            rows = sheet.rows_for(sheet.standardise(samples), domain, ids, self.domains).fillna("")
+        return sheet.pregnancies(rows, self.description.pregnancies)
 
     def _feature_z_scores(
         self, profiles: Profiles, corrected: pd.DataFrame, domain: str

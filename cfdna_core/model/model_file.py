@@ -35,6 +35,7 @@ from ..methods import METHODS
 from ..methods.base import Fitted
 from ..parameters import Settings
 from ..readouts.copy_number.baseline import Baseline
+from ..readouts.copy_number.library_bias import LibraryBias
 from ..readouts.copy_number.panel import Panel
 from ..readouts.copy_number.regions import Norms
 from ..version import __version__
@@ -55,10 +56,19 @@ class Description:
     reason: str = ""  # why `auto` chose its method
     control: str = "control"
     unverified: tuple[str, ...] = ()  # domains whose filter is good for weights only
+    assumed: tuple[str, ...] = ()  # domains whose filter took everybody for a control
+    pregnancies: bool = False  # samples are pregnancies unless their sheet says otherwise
 
 
 DESCRIPTION = record(
-    Description, reference=TEXT, settings=SETTINGS, reason=TEXT, control=TEXT, unverified=TEXTS
+    Description,
+    reference=TEXT,
+    settings=SETTINGS,
+    reason=TEXT,
+    control=TEXT,
+    unverified=TEXTS,
+    assumed=TEXTS,
+    pregnancies=FLAG,
 )
 FEATURES = record(Features, names=list_of(TEXT))
 PREPARATION = record(
@@ -86,11 +96,15 @@ CORRECTOR = record(
 
 
 def _calibration_schema(preparation: Preparation) -> Schema[Calibration]:
+    bias = record(partial(_bias, preparation), patterns=ARRAY, spread=ARRAY, controls=NUMBER)
     panel = record(
-        partial(_panel, preparation),
-        baseline=record(Baseline, centre=ARRAY, spread=ARRAY, count=ARRAY),
-        norms=record(Norms, centre=ARRAY, spread=ARRAY, counting=ARRAY, count=ARRAY),
-        tumour_range=tuple_of(NUMBER),
+        Panel,
+        baseline=record(Baseline, bias=bias, centre=ARRAY, spread=ARRAY),
+        norms=record(
+            Norms, centre=ARRAY, spread=ARRAY, counting=ARRAY, counted=ARRAY, degrees=ARRAY
+        ),
+        detection_limit=NUMBER,
+        control_range=tuple_of(NUMBER),
     )
     return record(
         Calibration,
@@ -129,14 +143,13 @@ def read(data: bytes, name: str) -> tuple[Corrector, Description, Calibration]:
         corrector = CORRECTOR.load(content["corrector"])
         _require_working(corrector)
         calibration = _calibration_schema(corrector.lens.preparation).load(content["calibration"])
+        if not all(panel.fits_its_bins() for panel in calibration.panels.values()):
+            raise ValueError("A panel's arrays do not fit its bins.")
         return corrector, DESCRIPTION.load(content["description"]), calibration
 
 
-def _panel(preparation: Preparation, **parts: Any) -> Panel:
-    panel = Panel(genome_bins(preparation), **parts)
-    if not panel.fits_its_bins():
-        raise ValueError("The panel's arrays do not fit its bins.")
-    return panel
+def _bias(preparation: Preparation, **parts: Any) -> LibraryBias:
+    return LibraryBias(genome_bins(preparation), **parts)
 
 
 def _require_working(corrector: Corrector) -> None:

@@ -15,11 +15,10 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..errors import InputError
-from ..readouts.copy_number.bins import run_starts
+from ..readouts.copy_number.bins import evenly, run_starts
 from ..readouts.copy_number.calling import CopyNumber, row_of
 from ..readouts.copy_number.calls import Calls
 from ..readouts.copy_number.consistency import Consistency
-from ..readouts.copy_number.panel import evenly
 from ..readouts.copy_number.regions import Z_LIMIT
 from ..readouts.copy_number.z_scores import Level
 from .theme import BAND, DIVERGING, GAIN, INK, LOSS, NEUTRAL, STAGES, Colours, plain, styled

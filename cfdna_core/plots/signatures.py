@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..data.features import Features
-from ..readouts.copy_number.panel import evenly
+from ..readouts.copy_number.bins import evenly
 from .theme import GAIN, LOSS, NEUTRAL, OKABE_ITO, TOL_MUTED, Colours, plain, styled, translucent
 
 MOST_BARS = 600  # more would be thinner than a pixel

@@ -151,7 +151,9 @@ class WeeklyResult(Result):
         self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
     ) -> Readouts:
         profiles = self.study.inputs[domain].rows(rows)
-        return self.model.score(profiles, domain, subclones=subclones, progress=progress)
+        return self.model.score(
+            profiles, domain, self.study.samples[domain], subclones=subclones, progress=progress
+        )
 
 
 def first_few(findings: pd.Series, what: str) -> list[str]:

@@ -98,14 +98,13 @@ def fit_limits(
     people: list[np.ndarray],
     reads: list[np.ndarray],
     space: Space,
-    seed: int,
 ) -> Arrays:
     """A ruler, and each domain's limits on it from people whom it was not fitted on."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     chosen = [drawn(len(rows), MAX_SAMPLES, rng) for rows in views]
     domains = [_details(rows[some], space) for rows, some in zip(views, chosen)]
     people = [codes[some] for codes, some in zip(people, chosen)]
-    distances, towards = _held_out_measures(domains, people, seed)
+    distances, towards = _held_out_measures(domains, people)
     typical, far = np.transpose([_upper_limit(np.log(each + 1e-12)) for each in distances])
     ruler = Ruler.fit(domains, people)
     return {
@@ -124,11 +123,11 @@ def fit_limits(
 
 
 def _held_out_measures(
-    domains: list[np.ndarray], people: list[np.ndarray], seed: int
+    domains: list[np.ndarray], people: list[np.ndarray]
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Both results of `Ruler.measure`, by domain, each from a ruler that never saw the person."""
     sizes = [len(rows) for rows in domains]
-    dealt = balanced(np.concatenate(people), np.repeat(np.arange(len(sizes)), sizes), FOLDS, seed)
+    dealt = balanced(np.concatenate(people), np.repeat(np.arange(len(sizes)), sizes), FOLDS, 0)
     folds = np.split(dealt, np.cumsum(sizes)[:-1])
     distances = [np.empty(size) for size in sizes]
     towards = [np.empty((size, len(sizes))) for size in sizes]

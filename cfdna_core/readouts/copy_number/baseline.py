@@ -1,73 +1,131 @@
-"""What each bin looks like in controls, with or without one donor, and log ratios to it."""
+"""What each bin looks like in a domain's controls, and a sample's denoised ratios to that."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, at_least_typical, median
+from ...errors import InputError
+from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, median, median_and_iqr
+from ...progress import SILENT, Progress
+from .bins import GenomeBins
+from .library_bias import LibraryBias, learn_library_bias
 
 MIN_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
-MAX_SPREAD = 4.0  # times the typical bin's
-SPREAD_PRIOR = 20  # the typical spread counts as this many controls in each bin's estimate
-MIN_NOISE = 1e-4
+MAX_SPREAD = 4.0  # times the typical bin's, which leaves such a bin a sixteenth of the weight
+MOST_IN_SDS = 5.0  # a cell further out is somebody's own variant, and is pulled in
+MIN_NOISE = 1e-4  # counting noise at 10⁸ reads in a bin; keeps noise-free input solvable
+BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 64  # keep the HMM's arrays within the processor's cache
+MIN_BINS = 10  # fewer cannot measure their own noise
+
+
+class Denoised(NamedTuple):
+    """Samples × bins, over the controls' and without the library's bias. Y has no expected
+    coverage in women, so there `ratios` is the coverage itself."""
+
+    ratios: np.ndarray  # NaN where a bin has no usable data
+    log_ratios: np.ndarray  # of the autosomes, about their median
+    noise: np.ndarray  # each sample's SD per bin
+    strengths: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Log coverage per bin: one row for all samples, or one row each. NaN marks unusable bins."""
+    """Log coverage per bin, with two copies of X, and 0 on Y. NaN marks unusable bins."""
 
+    bias: LibraryBias
     centre: np.ndarray
     spread: np.ndarray
-    count: np.ndarray  # a column: how many controls each row rests on
 
     @classmethod
-    def flat(cls, bins: int) -> Baseline:
+    def flat(cls, grid: GenomeBins) -> Baseline:
         """What stands in for a panel where there is none."""
-        return cls(np.zeros((1, bins)), np.ones((1, bins)), np.full((1, 1), np.inf))
+        return cls(LibraryBias.none(grid), np.zeros(len(grid.bins)), np.ones(len(grid.bins)))
 
-    def log_ratios(self, values: np.ndarray, bins: slice) -> np.ndarray:
-        """Natural log ratios, centred on each sample's median."""
-        ratios = log_coverage(values[:, bins]) - self.centre[:, bins]
-        return ratios - median(ratios, axis=1)[:, None]
+    @property
+    def grid(self) -> GenomeBins:
+        return self.bias.grid
 
-    def precision(self, bins: slice) -> np.ndarray:
-        """Each bin's inverse variance, relative to the typical bin's."""
-        spread = self.spread[:, bins]
-        return np.nan_to_num((median(spread, axis=1)[:, None] / spread) ** 2)
+    @property
+    def precision(self) -> np.ndarray:
+        """Each bin's inverse variance, relative to the typical autosomal bin's."""
+        return np.nan_to_num((median(self.spread[self.grid.autosomes]) / self.spread) ** 2)
+
+    def blocks(self, values: np.ndarray, progress: Progress = SILENT) -> Iterator[Denoised]:
+        """`denoise`, of few enough rows at a time to bound the memory."""
+        step = int(np.clip(BLOCK_CELLS // values.shape[1], 1, BLOCK_SAMPLES))
+        for start, _ in progress.each(range(0, len(values), step), "Calling copy number"):
+            yield self.denoise(values[start : start + step])
+
+    def denoise(self, values: np.ndarray) -> Denoised:
+        grid = self.grid
+        logs = log_coverage(values) - self.centre
+        strengths = self.bias.strengths(logs)
+        logs -= strengths @ self.bias.patterns
+        level = median(logs[:, grid.autosomes], axis=1)[:, None]
+        logs -= level
+        ratios = np.exp(logs)
+        # On Y a zero is a measurement.
+        ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
+        autosomal = logs[:, grid.autosomes]
+        return Denoised(ratios, autosomal, noise_of(autosomal), strengths)
 
 
-class SortedControls:
-    """Each bin's values in order, which gives exact quartiles without any donor at little cost."""
+def fit_baselines(
+    controls: dict[str, np.ndarray],
+    people: dict[str, np.ndarray],
+    usable_y: dict[str, np.ndarray],
+    grid: GenomeBins,
+) -> dict[str, Baseline]:
+    """Each domain gets its own centre, and all share the library bias that all of them show.
 
-    def __init__(self, values: np.ndarray) -> None:
-        self._logs = log_coverage(values)
-        self._known = (~np.isnan(self._logs)).sum(axis=0)
-        self._sorted = np.sort(np.pad(self._logs, ((0, 1), (0, 0)), constant_values=np.nan), axis=0)
+    `controls` is prepared coverage with X scaled to two copies.
+    """
+    centres, deviations = {}, []
+    for domain, values in controls.items():
+        centres[domain], deviation = _centred(log_coverage(values), people[domain], grid)
+        deviations.append(deviation)
+    usable = np.any([~np.isnan(centre) for centre in centres.values()], axis=0)
+    if usable[grid.autosomes].sum() < MIN_BINS:
+        raise InputError(
+            f"The controls have reads in fewer than {MIN_BINS} bins of the autosomes. Count the "
+            "whole genome."
+        )
+    bias = learn_library_bias(deviations, [people[domain] for domain in controls], usable, grid)
+    is_steady = bias.spread < MAX_SPREAD * median(bias.spread[grid.autosomes])
+    baselines = {}
+    for domain, centre in centres.items():
+        centre = np.where(is_steady, centre, np.nan)
+        spread = np.where(np.isnan(centre), np.nan, bias.spread)
+        centre[grid.on_y] = np.where(usable_y[domain], 0, np.nan)
+        baselines[domain] = Baseline(bias, centre, spread)
+    return baselines
 
-    def without(self, left_out: list[np.ndarray]) -> Baseline:
-        """One row for each list of controls to leave out."""
-        return Baseline(*(np.array(part) for part in zip(*map(self._without, left_out))))
 
-    def _without(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        count, removed = len(self._logs) - len(rows), np.sort(self._logs[rows], axis=0)
-        known = self._known - (~np.isnan(removed)).sum(axis=0)
-        position = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
-        ranks = np.array([np.floor(position), np.ceil(position)], int)
-        bins = np.arange(len(known))
-        for value in removed:  # each value removed at or under a rank moves that rank up by one
-            ranks += value <= self._sorted[ranks, bins]
-        below, above = self._sorted[ranks, bins]
-        low, centre, high = below + (above - below) * (position - np.floor(position))
-
-        usable = (2 * known >= count) & (centre > np.log(MIN_COVERAGE))
-        variance = np.where(usable, ((high - low) / IQR_PER_SD) ** 2, np.nan)
-        typical = at_least_typical(np.zeros(1) + median(variance))
-        variance = (known * variance + SPREAD_PRIOR * typical) / (known + SPREAD_PRIOR)
-        usable &= variance < MAX_SPREAD**2 * typical
-        centre, spread = np.where(usable, [centre, np.sqrt(variance)], np.nan)
-        return centre, spread, [count]
+def _centred(
+    logs: np.ndarray, people: np.ndarray, grid: GenomeBins
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean, in which each donor counts once, and every row's deviation from it."""
+    middle, iqr = median_and_iqr(logs)
+    known = ~np.isnan(logs)
+    usable = (2 * known.sum(axis=0) >= len(logs)) & (middle > np.log(MIN_COVERAGE)) & ~grid.on_y
+    known &= usable
+    logs = np.where(known, logs - middle, np.nan)
+    logs -= np.nan_to_num(median(logs[:, grid.autosomes], axis=1))[:, None]
+    # With few controls a bin's own range can be tiny by chance.
+    reach = (
+        MOST_IN_SDS
+        * np.fmax(iqr, np.quantile(iqr[usable], 0.75) if usable.any() else 0)
+        / IQR_PER_SD
+    )
+    logs = np.where(known, logs.clip(-reach, reach), 0)
+    _, person, draws = np.unique(people, return_inverse=True, return_counts=True)
+    weights = 1 / draws[person]
+    mean = weights @ logs / np.maximum(weights @ known, 1e-300)
+    return np.where(usable, middle + mean, np.nan), np.where(known, logs - mean, 0)
 
 
 def log_coverage(values: np.ndarray) -> np.ndarray:

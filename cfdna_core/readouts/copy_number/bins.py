@@ -34,6 +34,19 @@ class GenomeBins:
         return self.bins.iloc[self.autosomes]
 
     @cached_property
+    def arm_starts(self) -> np.ndarray:
+        return run_starts(self.arms)
+
+    @cached_property
+    def autosomal_arm_starts(self) -> np.ndarray:
+        return self.arm_starts[self.arm_starts < self.autosomes.stop]
+
+    @cached_property
+    def width(self) -> float:
+        """Of the typical bin, in bp."""
+        return max(float((self.bins["end"] - self.bins["start"]).median()), 1.0)
+
+    @cached_property
     def arms(self) -> pd.Series:
         return genome.arms(self.bins, self.build)
 
@@ -51,3 +64,8 @@ def run_starts(*labels: np.ndarray | pd.Series) -> np.ndarray:
     """The positions where any of the labels differs from the one before, and position 0."""
     changes = [np.diff(pd.factorize(label)[0], prepend=-1) != 0 for label in labels]
     return np.flatnonzero(np.any(changes, axis=0))
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced positions out of `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

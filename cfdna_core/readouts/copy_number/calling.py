@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from threading import Event
 
 import numpy as np
 import pandas as pd
 
-from ...data.profiles import TableLike
 from ...errors import InputError, listing
 from ...lazy import cached_property
-from ...progress import SILENT, Progress, Report
+from .baseline import MIN_BINS, Baseline, Denoised
 from .bins import run_starts
-from .panel import STATED_LIMIT, Controls, Panel, Scoring
-from .scoring import prepare_scoring
+from .panel import STATED_LIMIT, Panel
 from .tumour_model import COPIES, NEUTRAL, SUBCLONAL, TumourModel
 
 EVENTS = {1: "loss", 2: "neutral", 3: "gain", 4: "amplification", 5: "amplification"}
-BY_SAMPLE = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios")
+BY_SAMPLE = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios", "failed")
+NO_CALL = "no call: failed QC"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +29,11 @@ class CopyNumber:
     states: pd.DataFrame  # copies in the tumour; a bin without data takes its segment's
     subclonal: pd.DataFrame
     log_ratios: pd.DataFrame  # log2, with two copies at 0; NaN where a bin has no usable data
+    failed: pd.Series  # QC, or for want of reads: such a sample gets numbers, but no call
     bins: pd.DataFrame  # chromosome, start and end
+    arms: pd.Series  # of each bin
     detection_limit: float
-    control_range: tuple[float, float] | None  # of the controls' tumour fractions
+    control_range: tuple[float, ...] | None  # of the controls' tumour fractions
 
     @property
     def below_detection(self) -> pd.Series:
@@ -41,7 +42,7 @@ class CopyNumber:
     @cached_property
     def ploidy(self) -> pd.Series:
         """The tumour's mean copy number; 2 where no tumour is seen."""
-        return self._mean(self.states).where(self.tumour_fraction > 0, 2.0).rename("ploidy")
+        return self._mean(self.states).mask(self.tumour_fraction == 0, 2.0).rename("ploidy")
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -84,7 +85,9 @@ class CopyNumber:
         """One row per sample, for display and download."""
         shown = self.tumour_fraction.map("{:.1%}".format)
         columns = {
-            "result": shown.mask(self.below_detection, "below detection"),
+            "result": shown.mask(self.below_detection, "below detection").mask(
+                self.failed, NO_CALL
+            ),
             "tumour_fraction": self.tumour_fraction,
             "detection_limit": self.detection_limit,
             "ploidy": self.ploidy,
@@ -97,54 +100,27 @@ class CopyNumber:
 
     def _mean(self, cells: pd.DataFrame) -> pd.Series:
         known = self.log_ratios.notna().to_numpy()
-        return pd.Series(cells.to_numpy().mean(axis=1, where=known), cells.index)
-
-
-def copy_number(
-    table: TableLike,
-    normals: TableLike | Panel | None = None,
-    gc: pd.Series | None = None,
-    *,
-    samples: pd.DataFrame | None = None,
-    subclones: bool = False,
-    progress: Report | None = None,
-    cancel: Event | None = None,
-) -> CopyNumber:
-    """Call segments, tumour fraction and ploidy with an HMM, after ichorCNA.
-
-    `table` and `normals` are counts, log2 ratios or prepared coverage; `gc` corrects both now.
-    A sample that is among the normals, or whose donor in `samples` is, is scored without that
-    donor. `subclones` adds a loss and a gain that only part of the tumour carries.
-    """
-    job = Progress(progress, cancel)
-    scoring = prepare_scoring(table, normals, gc, samples, job.part(0, 0.2))
-    panel = scoring.normals
-    if isinstance(panel, Controls):
-        panel = panel.summarise(job.part(0.2, 0.4))
-    return call_copy_number(scoring, panel, subclones, job.part(0.4, 1))
+        total = cells.to_numpy().sum(axis=1, where=known)
+        return pd.Series(
+            total / np.where(known.any(axis=1), known.sum(axis=1), np.nan), cells.index
+        )
 
 
 def call_copy_number(
-    scoring: Scoring, panel: Panel | None, subclones: bool = False, progress: Progress = SILENT
+    blocks: Iterable[Denoised],
+    ids: pd.Index,
+    baseline: Baseline,
+    panel: Panel | None,
+    subclones: bool,
 ) -> CopyNumber:
-    """`panel` is the summary of `scoring.normals`, and sets the detection limit."""
-    grid, ids = scoring.grid, scoring.ids
     limit = panel.detection_limit if panel else STATED_LIMIT
-    bins, model = grid.autosomal_bins, TumourModel(grid.autosomal_bins, subclones)
-    fraction, prevalence = np.zeros((2, len(ids)))
-    states = np.full((len(ids), len(bins)), NEUTRAL, np.int8)
-    log2_ratios = np.empty(states.shape, np.float32)
-    for block, log_ratios, own in scoring.blocks(progress, "Calling copy number"):
-        precision = own.precision(grid.autosomes)
-        tumours = model.fit(log_ratios, precision)
-        # Steps that controls show too are waves of coverage, and no calls.
-        if (clear := tumours.fitted > limit).any():
-            states[block][clear] = model.call(log_ratios, precision, tumours)[clear]
-        fraction[block] = tumours.fraction
-        prevalence[block] = tumours.subclone / np.where(clear, tumours.fitted, np.nan)
-        offset = np.where(clear, tumours.offset, 0)
-        log2_ratios[block] = (log_ratios - offset[:, None]) / np.log(2)
-    progress(1, "Calling copy number")
+    bins = baseline.grid.autosomal_bins
+    model, precision = (
+        TumourModel(bins, subclones),
+        baseline.precision[None, baseline.grid.autosomes],
+    )
+    parts = [_called(model, block.log_ratios, precision, limit) for block in blocks]
+    fraction, prevalence, states, log2_ratios = map(np.concatenate, zip(*parts))
 
     def per_bin(cells: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(cells, ids, bins.index, copy=False)
@@ -156,10 +132,29 @@ def call_copy_number(
         states=per_bin(COPIES.astype(np.int8)[states]),
         subclonal=per_bin(subclonal),
         log_ratios=per_bin(log2_ratios),
+        failed=pd.Series(np.isnan(fraction), ids, name="failed"),
         bins=bins,
+        arms=baseline.grid.arms.iloc[baseline.grid.autosomes],
         detection_limit=limit,
-        control_range=(panel.tumour_range[0], panel.tumour_range[2]) if panel else None,
+        control_range=panel.control_range if panel else None,
     )
+
+
+def _called(
+    model: TumourModel, log_ratios: np.ndarray, precision: np.ndarray, limit: float
+) -> tuple[np.ndarray, ...]:
+    """Fraction, prevalence, states and log2 ratios. An almost empty sample has no fraction."""
+    fraction, prevalence = np.full((2, len(log_ratios)), np.nan)
+    states, offset = np.full(log_ratios.shape, NEUTRAL, np.int8), np.zeros(len(log_ratios))
+    if (rows := np.flatnonzero((~np.isnan(log_ratios)).sum(axis=1) >= MIN_BINS)).size:
+        tumours = model.fit(log_ratios[rows], precision)
+        # Steps that controls show too are waves of coverage, and no calls.
+        if (clear := tumours.fitted > limit).any():
+            states[rows[clear]] = model.call(log_ratios[rows], precision, tumours)[clear]
+        fraction[rows], offset[rows] = tumours.fraction, np.where(clear, tumours.offset, 0)
+        prevalence[rows] = tumours.subclone / np.where(clear, tumours.fitted, np.nan)
+    log2_ratios = ((log_ratios - offset[:, None]) / np.log(2)).astype(np.float32)
+    return fraction, prevalence, states, log2_ratios
 
 
 def row_of(ids: pd.Index, sample: object) -> int:

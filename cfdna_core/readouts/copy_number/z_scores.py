@@ -2,36 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
 
-from ...data.profiles import TableLike
 from ...errors import InputError
-from ...progress import SILENT, Progress
-from .panel import Panel, Scoring
-from .regions import FEMALE, MALE, Z_LIMIT, Measures, Norms, Regions
-from .scoring import prepare_scoring
+from .baseline import Denoised
+from .bins import GenomeBins
+from .focal import Runs
+from .panel import Panel
+from .regions import FEMALE, MALE, Measures, Regions
+from .sex import is_male
 
 Level = Literal["chromosome", "arm"]
 
 
-def z_scores(
-    table: TableLike,
-    normals: TableLike | Panel,
-    gc: pd.Series | None = None,
-    *,
-    samples: pd.DataFrame | None = None,
-    level: Level = "chromosome",
-) -> pd.DataFrame:
-    """Samples × chromosomes ("21") or arms ("8q"). Inputs are as for `copy_number`.
+@dataclass(frozen=True, eq=False)
+class Dosage:
+    """Samples × regions, chromosomes and then arms, against controls of the sample's own sex."""
 
-    A healthy sample has |z| > 3 in about 0.27% of regions, whatever the size of the panel. X and
-    Y are scored against controls of the sample's own sex, and are NaN where there are too few.
-    """
-    chosen = checked_level(level)
-    return call_z_scores(prepare_scoring(table, normals, gc, samples))[chosen]
+    z: pd.DataFrame
+    change: pd.DataFrame  # in copies
+    unit: pd.DataFrame  # the change that is worth one z
+    sex: pd.DataFrame  # is_male; copies of x and y, NaN without such bins; and y's y_error
+    focal: pd.DataFrame  # a row per event, indexed by sample
+
+    def at(self, level: Level) -> pd.DataFrame:
+        return self.z.loc[:, self.z.columns.str.endswith(("p", "q")) == (level == "arm")]
+
+    @classmethod
+    def joined(cls, parts: list[Dosage], ids: pd.Index) -> Dosage:
+        z, change, unit, sex, focal = (
+            pd.concat([getattr(part, name) for part in parts])
+            for name in ("z", "change", "unit", "sex", "focal")
+        )
+        order = np.argsort(ids.get_indexer(focal.index), kind="stable")
+        return cls(z.loc[ids], change.loc[ids], unit.loc[ids], sex.loc[ids], focal.iloc[order])
 
 
 def checked_level(name: str) -> Level:
@@ -40,45 +49,44 @@ def checked_level(name: str) -> Level:
     return cast(Level, name)
 
 
-def call_z_scores(scoring: Scoring, progress: Progress = SILENT) -> dict[Level, pd.DataFrame]:
-    """Both levels."""
-    regions = Regions(scoring.grid)
-    measures, norms = _compared(scoring, regions, progress)
-    z = (measures.level - norms.centre) / norms.unit(measures)
-    scores = pd.DataFrame(z, scoring.ids, regions.names)
-    return {"chromosome": scores.loc[:, ~regions.is_arm], "arm": scores.loc[:, regions.is_arm]}
+def dosage_of(blocks: Iterable[Denoised], ids: pd.Index, panel: Panel) -> Dosage:
+    regions, parts, done = Regions(panel.grid), [], 0
+    for block in blocks:
+        own, done = ids[done : done + len(block.ratios)], done + len(block.ratios)
+        measures, runs = regions.measure(block, panel.baseline)
+        parts.append(
+            Dosage(*_scored(measures, own, panel, regions), _events(runs, own, panel.grid))
+        )
+    return Dosage.joined(parts, ids)
 
 
-def fetal_fraction(
-    table: TableLike,
-    normals: TableLike | Panel,
-    gc: pd.Series | None = None,
-    *,
-    samples: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """A male fetus's share of the DNA, `from_x` and `from_y`; NaN where none is seen.
+def _scored(
+    measures: Measures, ids: pd.Index, panel: Panel, regions: Regions
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    norms, on_y = panel.norms, regions.chromosome == "Y"
+    women, men = norms.centre[FEMALE], norms.centre[MALE]
+    per_copy = np.where(on_y, men - women, women / 2)
+    copies = (measures.level - np.where(on_y, women, 0)) / per_copy
+    x, y = regions.of(copies, "X"), regions.of(copies, "Y")
+    sex = is_male(x, y).astype(int)
+    change = (measures.level - norms.centre[sex]) / per_copy
+    unit = norms.unit(measures, sex) / per_copy
+    y_error = np.abs(y) * regions.of(norms.spread[MALE] / per_copy, "Y")
+    z_table, change_table, unit_table = (
+        pd.DataFrame(cells, ids, regions.names) for cells in (change / unit, change, unit)
+    )
+    sexes = pd.DataFrame({"is_male": sex == MALE, "x": x, "y": y, "y_error": y_error}, ids)
+    return z_table, change_table, unit_table, sexes
 
-    Both need women without a male fetus among the normals. `from_y` also needs men, who show what
-    a whole Y looks like. A female fetus leaves no trace in coverage.
-    """
-    scoring = prepare_scoring(table, normals, gc, samples)
-    regions = Regions(scoring.grid)
-    if not {"X", "Y"} <= set(regions.names):
-        raise InputError("The fetal fraction needs bins on X and on Y. Count both chromosomes.")
-    x, y = (list(regions.names).index(name) for name in "XY")
-    measures, women = _compared(scoring, regions, SILENT)
-    assert scoring.normals is not None
-    men = scoring.normals.norms_for(scoring.people, np.full(len(scoring.ids), MALE))
-    excess = measures.level - women.centre
-    fractions = {
-        "from_x": -2 * excess[:, x] / women.centre[:, x],
-        "from_y": excess[:, y] / (men.centre - women.centre)[:, y],
+
+def _events(runs: Runs, ids: pd.Index, grid: GenomeBins) -> pd.DataFrame:
+    columns = {
+        "chromosome": grid.bins["chromosome"].to_numpy()[runs.first],
+        "start": grid.bins["start"].to_numpy()[runs.first],
+        "end": grid.bins["end"].to_numpy()[runs.last],
+        "bins": runs.last - runs.first + 1,
+        "call": np.where(runs.z > 0, "gain", "loss"),
+        "ratio": runs.ratio,
+        "z": runs.z,
     }
-    boy = (measures.sex == FEMALE) & (excess > Z_LIMIT * women.unit(measures))[:, y]
-    return pd.DataFrame(fractions, scoring.ids).where(pd.Series(boy, scoring.ids), axis=0)
-
-
-def _compared(scoring: Scoring, regions: Regions, progress: Progress) -> tuple[Measures, Norms]:
-    measures = scoring.measures(regions, progress)
-    assert scoring.normals is not None
-    return measures, scoring.normals.norms_for(scoring.people, measures.sex)
+    return pd.DataFrame(columns, ids[runs.sample])

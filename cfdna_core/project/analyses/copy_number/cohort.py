@@ -59,17 +59,13 @@ def tables(result: Result, found: Called) -> Tables:
 
 
 def remarks(result: Result, found: Called) -> list[str]:
-    """The new samples that passed QC with a tumour call or an abnormal chromosome."""
+    """The new samples with something to report."""
     lines = []
     for each in found.readouts.values() if is_weekly(result) else ():
         calls = each.stages["after"]
         summary = calls.summary()
-        words = ("tumour fraction " + summary["result"]).mask(
-            calls.copy_number.below_detection,
-            "|z| over 3 on chromosome " + summary.get("chromosomes_beyond_3", ""),
-        )
-        passed = each.qc is None or each.qc["passed"].to_numpy()
-        lines += first_few(words[calls.has_finding() & passed], "have a finding")
+        words = summary.get("finding", "tumour fraction " + summary["result"])
+        lines += first_few(words[calls.has_finding()], "have a finding")
     return lines
 
 
