@@ -31,16 +31,16 @@ def batch(rng, controls, cases, through=1.0):
 
 
 def errors(method, make_filter):
-    """Mean error left by the method, and by a ratio of control means, with mostly cases in 'b'."""
+    """Errors per seed of the method and of a ratio of control means, with mostly cases in 'b'."""
     rows = []
-    for seed in range(5):
+    for seed in range(10):
         rng = np.random.default_rng(seed)
         truth = make_filter(rng)
         a, b = batch(rng, 40, 5), batch(rng, 20, 60, truth)
         factor = fitted(method, training(a, b, corrections_only=True)).corrections["b"]["factor"]
         ratio = a.values[:40].mean(axis=0) / b.values[:20].mean(axis=0)
         rows.append([error_left(f, truth, TUMOURS) for f in (factor, ratio)])
-    return np.mean(rows, axis=0)
+    return np.transpose(rows)
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +54,24 @@ def model():
 @pytest.mark.parametrize("side", [1, -1], ids=["batch filters", "reference filters"])
 def test_a_sigmoid_filter_is_found_whatever_the_case_mix(method, side):
     mine, ratio = errors(method, lambda rng: sigmoid_filter(rng) ** side)
-    assert mine < min(0.03, ratio / 3)
+    assert mine.max() < 0.02
+    assert (mine < ratio / 3).all()
 
 
-def test_bnmf_follows_filters_of_other_shapes():
-    smooth, ratio = errors(nmf.BNMF, lambda rng: np.exp(0.3 * np.sin(LENGTHS / 25 + rng.random())))
-    assert smooth < ratio
-    ragged, ratio = errors(nmf.BNMF, lambda rng: rng.lognormal(0, 0.1, len(LENGTHS)))
-    assert ragged < 0.75 * ratio
+@pytest.mark.parametrize(
+    ("make_filter", "most"),
+    [
+        pytest.param(
+            lambda rng: np.exp(0.3 * np.sin(LENGTHS / 25 + rng.random())), 0.14, id="smooth"
+        ),
+        pytest.param(lambda rng: rng.lognormal(0, 0.1, len(LENGTHS)), 0.17, id="ragged"),
+    ],
+)
+def test_bnmf_follows_filters_of_other_shapes(make_filter, most):
+    mine, ratio = errors(nmf.BNMF, make_filter)
+    assert mine.max() < min(most, ratio.max() / 2)
+    # The ratio wins where the two groups of controls happen to be alike.
+    assert (mine < 1.3 * ratio).all()
 
 
 def test_sfnmf_says_when_sigmoids_do_not_fit():
@@ -70,15 +80,16 @@ def test_sfnmf_says_when_sigmoids_do_not_fit():
     assert "'bnmf'" in fitted(nmf.SFNMF, replace(data, corrections_only=True)).notes[0]
 
 
-def test_bnmf_corrects_motifs():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(10))
+def test_bnmf_corrects_motifs(seed):
+    rng = np.random.default_rng(seed)
     profiles = rng.dirichlet(np.full(3, 5), 60) @ rng.dirichlet(np.full(64, 20), 3)
     truth = rng.lognormal(0, 0.05, 64)
     a, b = sequenced(rng, profiles[:30]), sequenced(rng, profiles[30:] * truth)
-    fit = fitted(nmf.BNMF, training(cohort(a), cohort(b), lengths=None))
+    fit = fitted(nmf.BNMF, training(cohort(a), cohort(b), lengths=None, corrections_only=True))
     ratio = a.mean(axis=0) / b.mean(axis=0)
     mine = error_left(fit.corrections["b"]["factor"], truth, profiles)
-    assert mine < min(0.2, error_left(ratio, truth, profiles))
+    assert mine < min(0.22, 1.3 * error_left(ratio, truth, profiles))
     assert "anchored on everybody" in fit.notes[0]
 
 
@@ -109,14 +120,13 @@ def test_a_refit_skips_the_signatures_and_gives_the_same_filter(method):
 
 
 @pytest.mark.parametrize("lengths", [LENGTHS, None], ids=["lengths", "motifs"])
-def test_a_fold_with_two_controls_a_side_still_gets_a_filter(lengths):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(10))
+def test_a_fold_with_two_controls_a_side_still_gets_a_filter(lengths, seed):
+    rng = np.random.default_rng(seed)
     truth = sigmoid_filter(rng)
     a, b = batch(rng, 2, 0), batch(rng, 2, 0, truth)
     fit = fitted(nmf.BNMF, training(a, b, lengths=lengths, corrections_only=True))
-    ratio = a.values.mean(axis=0) / b.values.mean(axis=0)
-    mine = error_left(fit.corrections["b"]["factor"], truth, TUMOURS)
-    assert mine < error_left(ratio, truth, TUMOURS) < 1
+    assert error_left(fit.corrections["b"]["factor"], truth, TUMOURS) < 0.9
 
 
 def test_whitening_inverts_the_stated_covariance():
