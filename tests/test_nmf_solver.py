@@ -23,11 +23,11 @@ from nmf_support import (
 )
 from support import ROOT, SHARED, needs_shared
 
+import cfdna_core
 from cfdna_core.errors import Cancelled, InputError
 from cfdna_core.methods import nmf
-from cfdna_core.methods.nmf import solver
+from cfdna_core.methods.nmf import fitting, rank, solver
 from cfdna_core.methods.nmf.newton import divergence, regress
-from cfdna_core.methods.nmf.rank import chosen_rank
 from cfdna_core.progress import Progress
 
 COARSE = LENGTHS[::3]
@@ -83,15 +83,15 @@ def test_loss_is_as_low_as_scikit_learns(depth):
 
 
 @needs_shared
-@pytest.mark.parametrize(("rank", "adam"), [(5, 1.075e-4), (20, 3.31e-6)])
-def test_reaches_adams_loss_on_seven_sites(rank, adam):
+@pytest.mark.parametrize(("count", "adam"), [(5, 1.075e-4), (20, 3.31e-6)])
+def test_reaches_adams_loss_on_seven_sites(count, adam):
     counts, sheet = (
         pd.read_csv(SHARED / "lengths-seven-sites" / f"{name}.csv", index_col=0)
         for name in ("lengths", "samples")
     )
     sites = [cohort(shares(t.to_numpy() + 1.0)) for _, t in counts.groupby(sheet["domain"])]
     data = training(*sites, lengths=counts.columns.astype(float).to_numpy())
-    fit = fitted(nmf.BNMF, data, signatures=rank, anchor=False, min_volume=0)
+    fit = fitted(nmf.BNMF, data, signatures=count, anchor=False, min_volume=0)
     factors = [fit.corrections.get(d, {"factor": 1})["factor"] for d in data.cohorts]
     filters = np.vstack([np.ones(s.values.shape) / f for s, f in zip(sites, factors)])
     model = all_weights(fit, data) @ fit.shared["signatures"] * filters
@@ -117,33 +117,96 @@ def test_figure_5_filters_recover_the_planted_weights(anchor):
         assert figure_5(nmf.NMF, seed) < worst
 
 
-@pytest.mark.parametrize("truth", [3, 5, 8])
-def test_chosen_rank_is_within_one_of_the_truth(truth):
-    hits = 0
-    for seed in range(10):
+class RankChosenError(Exception):
+    """Ends a fit before its signatures are learned."""
+
+
+@pytest.fixture
+def rank_of(monkeypatch):
+    """The number of signatures that a call of a fitting function would learn."""
+
+    def stop(_, count, *arguments):
+        raise RankChosenError(count)
+
+    def rank_of(fit, *arguments, **options):
+        with pytest.raises(RankChosenError) as chosen:
+            fit(*arguments, **options)
+        return chosen.value.args[0]
+
+    monkeypatch.setattr(fitting, "factorise", stop)
+    return rank_of
+
+
+@pytest.mark.parametrize("depth", [2e4, 2e6])
+@pytest.mark.parametrize("truth", [2, 3, 5, 8])
+def test_a_planted_rank_is_found_exactly(rank_of, truth, depth):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         expected = rng.dirichlet(np.ones(truth), 80) @ peaks(rng, truth)
         batches = expected[:40], expected[40:] * sigmoid_filter(rng)[::3]
-        data = training(*(cohort(sequenced(rng, b)) for b in batches), lengths=COARSE, seed=seed)
-        hits += abs(len(fitted(nmf.BNMF, data).shared["signatures"]) - truth) <= 1
-    assert hits >= 8
+        cohorts = (cohort(sequenced(rng, batch, depth)) for batch in batches)
+        assert rank_of(fitted, nmf.BNMF, training(*cohorts, lengths=COARSE, seed=seed)) == truth
 
 
-def test_a_donors_draws_share_a_fold_when_the_rank_is_chosen(monkeypatch):
+def test_a_tumour_in_one_person_in_ten_gets_its_signature(rank_of):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        expected = rng.dirichlet([22, 10, 5], 40) @ length_signatures()[:3]
+        expected[:4] = 0.8 * expected[:4] + 0.2 * length_signatures()[3]
+        assert rank_of(fitted, nmf.NMF, training(cohort(sequenced(rng, expected)), seed=seed)) == 4
+
+
+def test_an_odd_sample_adds_at_most_one_signature(rank_of):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        expected = people(rng, 40, (0, 0.4))
+        expected[0] *= rng.lognormal(0, 0.5, len(LENGTHS))
+        data = training(cohort(sequenced(rng, expected)), seed=seed)
+        assert rank_of(fitted, nmf.NMF, data) in (4, 5)
+
+
+def test_counting_noise_alone_gets_the_fewest_signatures(rank_of):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        data = training(cohort(sequenced(rng, people(rng, 1).repeat(40, axis=0))), seed=seed)
+        assert rank_of(fitted, nmf.NMF, data) == 2
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("folder", "profiles", "sheet", "method", "fewest"),
+    [
+        ("lengths-two-datasets", "length_data.tsv", "batch_file.tsv", "sfnmf", 4),
+        ("lengths-seven-sites", "lengths.csv", "samples.csv", "nmf", 3),
+        ("motifs-three-sources", "motifs.csv", "samples.csv", "bnmf", 8),
+    ],
+)
+def test_the_rank_of_real_data_holds_still(rank_of, folder, profiles, sheet, method, fewest):
+    table = cfdna_core.read_profiles(SHARED / folder / profiles)
+    tables = cfdna_core.split_by_domain(table, cfdna_core.read_sheet(SHARED / folder / sheet))
+    found = set()
+    for seed in range(10):
+        shuffled = {name: t.table.sample(frac=1, random_state=seed) for name, t in tables.items()}
+        found.add(rank_of(cfdna_core.fit, tables, method=method, seed=seed))
+        found.add(rank_of(cfdna_core.fit, shuffled, method=method))
+    assert found <= {fewest, fewest + 1}
+
+
+def test_a_donors_draws_share_a_fold_when_the_rank_is_chosen(rank_of, monkeypatch):
     rng = np.random.default_rng(0)
     donor = rng.permutation(np.repeat(np.arange(12), 3))
     draws = replace(cohort(sequenced(rng, people(rng, 12)[donor])), group=donor)
-    learned_from = []
+    deal, dealings = rank._folds, []
 
-    def spy(factorisation, *arguments):
-        learned_from.append(factorisation.person)
-        return solver.start(factorisation, *arguments)
+    def spy(factorisation, rng):
+        fold = deal(factorisation, rng)
+        dealings.append(pd.crosstab(factorisation.person, fold).to_numpy())
+        return fold
 
-    monkeypatch.setattr("cfdna_core.methods.nmf.rank.start", spy)
-    fitted(nmf.NMF, training(draws))
-    counts = np.array([np.bincount(person, minlength=12) for person in learned_from])
-    assert set(counts.ravel()) == {0, 3}
-    assert ((counts[:4] == 0).sum(axis=0) == 1).all()
+    monkeypatch.setattr(rank, "_folds", spy)
+    rank_of(fitted, nmf.NMF, training(draws))
+    assert np.shape(dealings) == (rank.DEALINGS, 12, rank.FOLDS)
+    assert set(np.ravel(dealings)) == {0, 3}
 
 
 @pytest.mark.parametrize("donors", [1, 3])
@@ -152,17 +215,34 @@ def test_a_rank_is_chosen_from_the_draws_of_very_few_donors(patients, donors):
     assert np.isfinite(fitted(nmf.NMF, training(draws)).diagnostics["rank_curve"]).all(axis=None)
 
 
-def test_stability_decides_where_the_loss_keeps_falling():
-    columns = {
-        "held_out_loss": [32.0, 16, 8, 4, 2, 1],
-        "standard_error": 0.1,
-        "stability": [0.7, 0.95, 0.9, 0.7, 0.85, 0.6],
-    }
-    assert chosen_rank(pd.DataFrame(columns, range(2, 8))) == 4
+@pytest.mark.parametrize(
+    ("losses", "expected"),
+    [
+        pytest.param([100, 30, 12, 5, 2.5, 1.5, 1, 0.7, 0.5], 4, id="falls for ever"),
+        pytest.param([100, 30, 12, 5, 3.5, 1, 1, 1.1, 1.2], 6, id="ends sharply"),
+        pytest.param([100, 30, 12, 1.3, 1.3, 1, 1, 1.1, 1.2], 4, id="ends too faintly"),
+        pytest.param([100, 80, 60, 40, 20, 1], 4, id="outlasts the ranks allowed"),
+    ],
+)
+def test_the_rank_is_read_from_the_loss(losses, expected):
+    curve = pd.DataFrame({"held_out_loss": losses}, range(1, len(losses) + 1))
+    assert rank.chosen_rank(curve) == expected
 
 
-def test_minimum_volume_finds_the_planted_signatures_without_pure_samples():
+def test_held_out_loss_predicts_each_feature_from_the_others():
     rng = np.random.default_rng(0)
+    sample, directions = rng.normal(size=9), np.linalg.qr(rng.normal(size=(9, 3))).Q
+    errors = []
+    for seen in ~np.eye(9, dtype=bool):
+        weights = np.linalg.lstsq(directions[seen], sample[seen])[0]
+        errors.append(sample[~seen] - directions[~seen] @ weights)
+    found = rank._held_out_loss(sample[None], directions.T)[0, -1]
+    assert found == pytest.approx(np.square(errors).sum() / 2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_minimum_volume_finds_the_planted_signatures_without_pure_samples(seed):
+    rng = np.random.default_rng(seed)
     planted = shares(length_signatures()[[3, 0, 1, 2], ::3])  # in order of mean length
     weights = rng.dirichlet(np.full(4, 0.5), 400)
     data = training(cohort(sequenced(rng, weights[weights.max(1) < 0.8] @ planted)), lengths=COARSE)
@@ -170,7 +250,7 @@ def test_minimum_volume_finds_the_planted_signatures_without_pure_samples():
         np.abs(fitted(nmf.NMF, data, signatures=4, **s).shared["signatures"] - planted).sum(1).max()
         for s in ({}, {"min_volume": 0})
     )
-    assert penalised < min(0.1, plain / 3)
+    assert penalised < min(0.06, plain / 2)
 
 
 def test_a_large_cohort_is_searched_on_a_subset_at_the_same_loss(monkeypatch):

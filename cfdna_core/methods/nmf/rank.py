@@ -1,9 +1,13 @@
-"""How many signatures the data support: by held-out loss, and by stability across starts."""
+"""How many signatures the data support.
+
+Mixtures of k signatures vary around their mean in k − 1 directions. So the question is how many
+principal directions predict held-out people, and it needs no factorisation and no random start.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,64 +15,63 @@ import pandas as pd
 from ...data.folds import balanced, can_be_dealt
 from ...progress import Progress
 from .newton import shares
-from .solver import Factorisation, Solution, start
+from .solver import Factorisation
 
-# The search costs ranks × folds short fits, so these caps trade its precision for a time that
-# does not grow with the study.
-MOST_SIGNATURES = 12
-MOST_ROWS, MOST_FEATURES, FOLDS, STEPS = 240, 256, 4, 30
+FEWEST_SIGNATURES, MOST_SIGNATURES = 2, 12
+LOOK_AHEAD = 2  # ranks tried beyond the most allowed, to see whether the loss has stopped falling
+MOST_ROWS, MOST_FEATURES = 1000, 256  # so that the time does not grow with the study
+FOLDS, DEALINGS = 4, 5  # several dealings, because one is noisy on a few dozen samples
 
-# The thresholds are judgements. With them, a test finds a planted rank of 3, 5 or 8 to within one
-# in at least 8 of 10 studies.
-STABLE = 0.8  # the mean correlation between the signatures of two starts
-RECOGNISABLE = 0.6  # the same, where the loss leaves no doubt
-NEGLIGIBLE = 0.05  # a gain of this share of the lowest loss does not earn another signature
+# These thresholds are judgements. With them, tests find planted ranks exactly on every seed, and
+# the choice on real cohorts moves by at most one over seeds and orders of the rows.
+UNEXPLAINED = 0.05  # deep real data never reach counting noise, so this share may be left
+SHARP_END = 10.0  # a signature ends the structure if it divides what is left by this
+FAINTEST = 0.005  # an end below this share of the structure may be chance
+ODD_SHARE = 0.05  # the samples predicted worst, which do not count in the loss
+
 NOISE_FREE = 1e-7  # in nats: less than the counting noise of any real library
-PATIENCE = 2  # ranks without a gain that end the search; one alone may be a poor start
+LEAST_SUPPORT = 1e-6  # avoids 0 / 0 where a direction lies in a single feature
 
 
 def rank_curve(
     factorisation: Factorisation, rng: np.random.Generator, progress: Progress
 ) -> pd.DataFrame:
-    """Held-out loss, its standard error and stability, for each rank that is worth trying.
-
-    Each fold starts afresh without its own people. Their weights come from half of the
-    features and are scored on the other half, so a surplus signature has nothing to gain.
-    """
+    """Held-out loss, its standard error and stability, from one signature (the mean) upwards."""
     factorisation = _coarsened(factorisation.subset(MOST_ROWS, rng))
-    samples, features = factorisation.values.shape
-    fold = _folds(factorisation, rng)
-    half = rng.permuted(np.tile(np.arange(features) % 2 == 0, (samples, 1)), axis=1)
-    # A fold keeps about two samples per signature, and each half of the features has two.
-    most = max(2, min(MOST_SIGNATURES, samples // 3, features // 4))
-    rows: dict[int, tuple[float, float, float]] = {}
-    for rank, part in progress.each(range(2, most + 1), "Choosing the number of signatures"):
-        losses, solutions = np.empty(samples), []
-        for number, stretch in part.each(range(FOLDS), "Choosing the number of signatures"):
+    profiles = _in_units_of_noise(factorisation)
+    samples, features = profiles.shape
+    # A fold learns from about two samples per signature, and each weight rests on four features.
+    most = max(FEWEST_SIGNATURES, min(MOST_SIGNATURES, samples // 3, features // 4))
+    tried = min(most + LOOK_AHEAD, features)
+    losses, learned = np.zeros((samples, tried)), []
+    for _ in progress.each(range(DEALINGS), "Choosing the number of signatures"):
+        fold = _folds(factorisation, rng)
+        for number in range(FOLDS):
             held = fold == number
-            solution = start(factorisation.rows(~held), rank, rng).run(STEPS, stretch).best
-            losses[held] = _held_out_loss(
-                factorisation.rows(held), solution, factorisation.mean, half[held]
-            )
-            solutions.append(solution)
-        error = losses.std(ddof=1) / np.sqrt(samples)
-        rows[rank] = (losses.mean(), error, _stability(solutions, factorisation.mean))
-        if _levels_off(pd.Series({tried: row[0] for tried, row in rows.items()})):
-            break
-    columns = ["held_out_loss", "standard_error", "stability"]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("rank")
+            centre = profiles[~held].mean(axis=0)
+            directions = _directions(profiles[~held] - centre, tried - 1)
+            losses[held] += _held_out_loss(profiles[held] - centre, directions) / DEALINGS
+            learned.append(directions)
+    usual = np.sort(losses, axis=0)[: int(samples * (1 - ODD_SHARE))]
+    columns = {
+        "held_out_loss": usual.mean(axis=0),
+        "standard_error": usual.std(axis=0, ddof=1) / np.sqrt(len(usual)),
+        "stability": [_stability(learned, count) for count in range(tried)],
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(1, tried + 1, name="rank"))
 
 
 def chosen_rank(curve: pd.DataFrame) -> int:
-    """Where the loss levels off. On deep real data it never does, and stability decides: the
-    fewest signatures within one standard error of the best stable choice."""
-    loss, stability = curve["held_out_loss"], curve["stability"]
-    if (level := _levels_off(loss)) is not None and stability[level] >= RECOGNISABLE:
-        return level
-    # Beyond the first unstable rank, a stable one is luck.
-    since_best = stability.loc[stability.idxmax() :].cummin().reindex(curve.index).fillna(stability)
-    stable = loss[since_best >= min(STABLE, stability.max())]
-    return int(stable.index[stable <= stable.min() + curve["standard_error"][stable.idxmin()]][0])
+    """The fewest signatures that explain all but `UNEXPLAINED` of the structure, or the rank at
+    which it ends sharply. The structure is the loss that the best rank removes."""
+    loss = curve["held_out_loss"].cummin().clip(lower=NOISE_FREE)
+    left = loss - loss.min()
+    structure, before = left.max(), left.shift()
+    enough = left.index[left <= UNEXPLAINED * structure][0]
+    most = left.index[-1] - LOOK_AHEAD
+    is_end = (before >= SHARP_END * left) & (before > FAINTEST * structure) & (left.index <= most)
+    wanted = max([enough, *left.index[is_end]])
+    return int(max(FEWEST_SIGNATURES, min(wanted, most)))
 
 
 def _folds(factorisation: Factorisation, rng: np.random.Generator) -> np.ndarray:
@@ -77,12 +80,6 @@ def _folds(factorisation: Factorisation, rng: np.random.Generator) -> np.ndarray
     if not can_be_dealt(groups, FOLDS):
         groups = np.arange(len(groups))
     return balanced(groups, factorisation.batch, FOLDS, int(rng.integers(2**32)))
-
-
-def _levels_off(loss: pd.Series) -> int | None:
-    """The rank on which `PATIENCE` further ones bring no gain worth having."""
-    first = loss.index[loss <= (1 + NEGLIGIBLE) * loss.min() + NOISE_FREE][0]
-    return int(first) if loss.index[-1] - first >= PATIENCE else None
 
 
 def _coarsened(factorisation: Factorisation) -> Factorisation:
@@ -104,32 +101,31 @@ def _coarsened(factorisation: Factorisation) -> Factorisation:
     return replace(factorisation, values=values, filters=filtered / mean)
 
 
-def _held_out_loss(
-    held: Factorisation, solution: Solution, mean: np.ndarray, half: np.ndarray
-) -> np.ndarray:
-    """KL divergence to second order, with weights of either sign: a sample that is more extreme
-    than any seen so far does not call for another signature."""
-    filters = solution.filters[held.batch]
-    spread = np.sqrt(mean * held.filters[held.batch])
-    observed, basis = held.values / spread, solution.signatures * (filters / spread)[:, None]
-    squares = np.zeros(len(observed))
-    for seen in (half, ~half):
-        visible = basis * seen[:, None]
-        gram = visible @ visible.mT + 1e-10 * np.eye(len(solution.signatures))
-        weights = np.linalg.solve(gram, visible @ observed[..., None])
-        squares += np.square((observed - (weights.mT @ basis)[:, 0]) * ~seen).sum(axis=1)
-    return squares / 2
+def _in_units_of_noise(factorisation: Factorisation) -> np.ndarray:
+    """Unfiltered shares, scaled so that counting noise is alike in every feature. Half a squared
+    distance is then about a KL divergence."""
+    amplification = (1 / factorisation.filters[factorisation.batch]).mean(axis=0)
+    return factorisation.unfiltered / np.sqrt(factorisation.mean * amplification)
 
 
-def _stability(solutions: list[Solution], mean: np.ndarray) -> float:
-    """How alike two starts' signatures depart from the mean profile, matched one to one."""
-    shapes = [(solution.signatures - mean) / np.sqrt(mean) for solution in solutions]
-    shapes = [s / (np.linalg.norm(s, axis=1, keepdims=True) + 1e-300) for s in shapes]
-    return float(np.mean([_matched(one @ other.T) for one, other in combinations(shapes, 2)]))
+def _directions(deviations: np.ndarray, count: int) -> np.ndarray:
+    """The leading principal directions, as orthonormal rows."""
+    return np.linalg.eigh(deviations.T @ deviations).eigenvectors.T[::-1][:count]
 
 
-def _matched(similarity: np.ndarray) -> float:
-    """The mean similarity of the best matching of rows to columns."""
-    from scipy.optimize import linear_sum_assignment
+def _held_out_loss(deviations: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Samples × ranks. Each feature is predicted from the others, so a surplus direction has
+    nothing to gain. In least squares, that error is the residual over one minus the leverage."""
+    losses = []
+    for count in range(len(directions) + 1):
+        basis = directions[:count]
+        residuals = deviations - deviations @ basis.T @ basis
+        support = np.maximum(1 - np.square(basis).sum(axis=0), LEAST_SUPPORT)
+        losses.append(np.square(residuals / support).sum(axis=1) / 2)
+    return np.column_stack(losses)
 
-    return float(similarity[linear_sum_assignment(similarity, maximize=True)].mean())
+
+def _stability(learned: list[np.ndarray], count: int) -> float:
+    """The cosine of the widest angle between two folds' first `count` directions, on average."""
+    overlaps = np.array([one[:count] @ other[:count].T for one, other in pairwise(learned)])
+    return float(np.linalg.svd(overlaps, compute_uv=False).min(axis=1, initial=1).mean())
