@@ -7,7 +7,20 @@ from functools import partial
 import streamlit as st
 
 from cfdna_core import ConfoundingError, InputError
-from cfdna_core.frontend import CONFOUNDED, KINDS, Study, advice, counted, find_matches, preview
+from cfdna_core.frontend import (
+    COLUMNS,
+    CONFOUNDED,
+    KINDS,
+    PREGNANCIES,
+    Screening,
+    Study,
+    advice,
+    counted,
+    find_matches,
+    imbalances,
+    preview,
+    screen,
+)
 
 from . import editing, widgets
 from .state import attempt, session
@@ -74,6 +87,67 @@ def choices() -> None:
                 format_func=lambda name: f"{name} ({KINDS[name].description})",
             )
         leave_out()
+    _about_people(first, isinstance(studies, InputError) and studies.code == "condition")
+
+
+def _about_people(study: Study | None, is_asked: bool) -> None:
+    """The choices that refer to the sheet's columns."""
+    project = session().project
+    columns = advice.sheet_columns(project)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if is_asked or project.choices.condition is not None:
+            bound(
+                st.selectbox,
+                "Which column holds the conditions?",
+                project.choices.condition,
+                widgets.chooser("condition"),
+                "condition",
+                options=list(dict.fromkeys([*columns, project.choices.condition or "", ""])),
+                format_func=lambda name: name or "None: these are comparable people",
+                index=None,
+            )
+        chosen = project.choices.covariates or []
+        if others := [name for name in dict.fromkeys([*columns, *chosen]) if name not in COLUMNS]:
+            bound(
+                st.multiselect,
+                "Keep out of the correction, beside age and sex",
+                [name for name in chosen if name in others],
+                lambda names: session().choose(covariates=names or None),
+                "covariates",
+                options=others,
+                placeholder="nothing else",
+                help="A trait in which the domains' controls differ, and that moves the profiles.",
+            )
+        if study is not None and study.preparation.kind.name == "coverage":
+            widgets.choice(PREGNANCIES)
+
+
+def set_aside(studies: dict[str, Study]) -> None:
+    """Who the fit will not learn from, and the way to put them back."""
+    state = session()
+    trusted, odd = state.project.choices.trust, []
+    for label, study in studies.items():
+        if isinstance(screening := attempt(partial(_screening, label, study)), InputError):
+            return
+        if remarks := screening.remarks(study):
+            st.warning(widgets.bullets(remarks))
+        odd += screening.table(study).index.get_level_values("sample_id").tolist()
+    if odd or trusted:
+        bound(
+            st.multiselect,
+            "Learn from these all the same",
+            trusted,
+            widgets.chooser("trust"),
+            "trust",
+            options=list(dict.fromkeys([*trusted, *odd])),
+            placeholder="none",
+            help="Whoever is set aside is still corrected and reported.",
+        )
+
+
+def _screening(label: str, study: Study) -> Screening:
+    state = session()
+    return state.remember(("screening", label, state.project.data_key), partial(screen, study))
 
 
 def leave_out() -> None:
@@ -111,7 +185,7 @@ def summary(studies: dict[str, Study]) -> None:
                 state.remember(("preview", label, state.project.data_key), draw), ("preview", label)
             )
     first = next(iter(studies.values()))
-    if remarks := advice.imbalances(first) + advice.lacking_kinds(studies):
+    if remarks := imbalances(first) + advice.lacking_kinds(studies):
         st.warning(f"The groups differ in more than the protocol:\n{widgets.bullets(remarks)}")
     if shared := advice.shared_ids(first):
         label = f"Treat the {counted(shared, 'id')} that the reference also has as replicate pairs"
@@ -126,7 +200,11 @@ def summary(studies: dict[str, Study]) -> None:
 
 def comparability(studies: dict[str, Study]) -> bool:
     """Ask what only the user can know. Returns whether a correction may go ahead."""
-    state, study = session(), next(iter(studies.values()))
+    state, (label, whole) = session(), next(iter(studies.items()))
+    if isinstance(screening := attempt(partial(_screening, label, whole)), InputError):
+        widgets.refusal(screening)
+        return False
+    study, is_confirmed = screening.study, True
     if study.sources and not study.has_conditions:
         bound(
             st.checkbox,
@@ -137,22 +215,22 @@ def comparability(studies: dict[str, Study]) -> bool:
             help="If one domain holds more patients, their disease would be removed as if it were "
             "the protocol. A sample sheet with a 'condition' column prevents that.",
         )
-        return state.confirmed_comparable
+        is_confirmed = state.confirmed_comparable
     if not isinstance(attempt(lambda: find_matches(study, "stop")), ConfoundingError):
-        return True
+        return is_confirmed
     confounded = state.project.choices.confounded
     if isinstance(problem := attempt(lambda: find_matches(study, confounded)), InputError):
         widgets.refusal(problem)
     bound(
         st.radio,
-        "Domains with neither controls nor replicate pairs",
+        "Domains with neither comparable controls nor replicate pairs",
         confounded,
         widgets.chooser("confounded"),
         "confounded",
         options=CONFOUNDED.choices,
         format_func=CONFOUNDED_WORDS.get,
     )
-    return not isinstance(problem, InputError)
+    return is_confirmed and not isinstance(problem, InputError)
 
 
 def refusal(error: InputError) -> None:

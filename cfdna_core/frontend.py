@@ -1,10 +1,12 @@
 """What the app needs of the core beyond the public API. The app imports from these two alone."""
 
+from .data.covariates import imbalances
 from .data.kinds import KINDS
 from .data.matching import CONFOUNDED, find_matches
 from .data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
+from .data.screening import Screening, screen
 from .data.sheet import COLUMNS, standard_name
-from .data.study import Study
+from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
 from .io.readers import ORIENTATIONS, InputFile, sheet_headers
 from .io.writers import csv_bytes
@@ -30,6 +32,7 @@ __all__ = [
     "KINDS",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
+    "PREGNANCIES",
     "SEED",
     "SMOOTH",
     "SOLE",
@@ -40,6 +43,7 @@ __all__ = [
     "Progress",
     "ProjectPart",
     "Run",
+    "Screening",
     "Study",
     "Tab",
     "Upload",
@@ -50,12 +54,14 @@ __all__ = [
     "find_matches",
     "has_labels",
     "headed",
+    "imbalances",
     "layouts",
     "listing",
     "method_choices",
     "preview",
     "project_bytes",
     "project_from_bytes",
+    "screen",
     "sheet_headers",
     "side_file",
     "slides",

@@ -9,6 +9,8 @@ with st.container():
     widgets.job_status()
 run = steps.require_outcome()
 
+if overall := run.overall():
+    widgets.banner(*overall)
 labels = list(run.results)
 with st.container(horizontal=True, vertical_alignment="center"):
     label = labels[0]

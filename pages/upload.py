@@ -57,4 +57,5 @@ if state.project.labels and state.task != APPLY:
         review.refusal(studies)
     else:
         review.comparability(studies)
+        review.set_aside(studies)
         review.summary(studies)

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from cfdna_core import Project, downloads
+from cfdna_core import Model, Project, downloads
 from cfdna_core.io.readers import InputFile
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.project.project import SOLE, ProjectPart, Upload
@@ -76,3 +77,13 @@ def study_files(study, ids=None):
     """A file for each domain, and lastly the sheet. `ids` renames the samples."""
     tables = study.tables | {"samples": study.samples}
     return [InputFile(f"{n}.csv", csv_bytes(t.rename(index=ids or {}))) for n, t in tables.items()]
+
+
+def real(folder, *names):
+    """Tables of the public data."""
+    tables = [pd.read_csv(SHARED / folder / f"{name}.csv", index_col=0) for name in names]
+    return tables if len(tables) > 1 else tables[0]
+
+
+def saved(model):
+    return Model.from_bytes(model.to_bytes(), "kit")

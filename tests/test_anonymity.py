@@ -15,11 +15,12 @@ import pytest
 from support import ROOT, small_study
 
 import cfdna_core
-from cfdna_core import Model, Population, Site
+from cfdna_core import Model, Population, Site, simulate
 from cfdna_core.data.matching import match_for, summarised
 from cfdna_core.methods import METHODS
 
 CONTROLS, TUMOUR_FRACTION = 18, 0.6
+BIN_SIZE = 10_000_000  # with fewer bins, the saved rows span much of anybody by chance
 # Her own model must leave this share of what the others leave unexplained. A leak leaves nothing.
 LEAST_LEFT = 0.7
 # Each place has a patient of its own: a case in either domain or in both, a case who is labelled
@@ -32,7 +33,8 @@ FORMAT_1 = ROOT / "tests" / "released" / "format_1_lone_case"
 def population(kind):
     """Everybody on both protocols: controls, as many spare ones, and a patient for each place."""
     everybody = Population(2 * CONTROLS, len(PLACES), (TUMOUR_FRACTION, TUMOUR_FRACTION))
-    return small_study(kind, 2 * CONTROLS, len(PLACES), seed=0, population=everybody)
+    sites = {"old": Site(2 * CONTROLS, len(PLACES), bias=0), "new": Site(2 * CONTROLS, len(PLACES))}
+    return simulate(kind, sites, everybody, bin_size=BIN_SIZE, seed=0)
 
 
 def patient(kind, place, domain):

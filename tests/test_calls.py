@@ -92,11 +92,11 @@ def test_other_kinds_are_refused():
         cfdna_core.fit(tables, method="none").copy_number(tables["new"], "new")
 
 
-def test_a_trisomy_and_a_male_fetus_survive_auto():
-    figures = pregnancies("auto", seed=3)
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_a_trisomy_and_a_male_fetus_survive_auto(seed):
+    figures = pregnancies("auto", seed)
     unbiased, corrected = figures.loc["without the bias"], figures.loc["corrected"]
     assert unbiased["trisomy 21 z"] > 3
-    for signal in ("trisomy 21 z", "boys' Y z", "fetal fraction, %"):
+    for signal in ("trisomy 21 z", "boys' X z", "boys' Y z", "fetal fraction, %"):
         assert corrected[signal] == pytest.approx(unbiased[signal], rel=0.1)
-    assert corrected["boys' X z"] < -3
     assert corrected["false calls, %"] < 0.6 < 20 < figures.at["uncorrected", "false calls, %"]

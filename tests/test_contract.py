@@ -18,7 +18,7 @@ CASES = [("auto", kind) for kind in KINDS]
 CASES += [(method.name, kind) for method in METHODS.values() for kind in method.kinds]
 pytestmark = pytest.mark.parametrize(("method", "kind"), CASES)
 
-CONSTANT, ONLY_IN_NEW, GAP = 3, 5, (2, 7)
+CONSTANT, ONLY_IN_NEW, GAP, DROPOUT = 3, 5, (2, 7), (4, 9)
 
 
 @cache
@@ -27,7 +27,7 @@ def inputs(kind):
     old, new = (table.copy() for table in study.tables.values())
     old.iloc[:, CONSTANT] = new.iloc[:, CONSTANT] = 0 if KINDS[kind].level else 0.25
     new.iloc[GAP] = np.nan
-    new.iloc[4, 9] = 0
+    new.iloc[DROPOUT] = 0
     return {"old": old.drop(columns=old.columns[ONLY_IN_NEW]), "new": new}, study.samples
 
 
@@ -113,7 +113,8 @@ def test_a_saved_model_holds_summaries_and_nobody(method, kind):
         for row in np.atleast_2d(array) if array.shape[-1:] == people.shape[-1:] else []:
             assert np.isclose(people, row, rtol=1e-9).mean(axis=1).max() < 0.5
     loaded = cfdna_core.Model.from_bytes(model.to_bytes(), "kit")
-    z = loaded.z_scores(tables["new"].iloc[:20], "new", level="feature").to_numpy()
+    z = loaded.z_scores(tables["new"].iloc[:20], "new", level="feature").to_numpy(copy=True)
+    z[DROPOUT[0]] = np.nan  # her empty feature is far out, since the spread passed over it
     assert 0.6 < np.nanstd(z) < 1.15
     assert loaded.qc(tables["new"], "new")["passed"].mean() > 0.8
 

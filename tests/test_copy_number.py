@@ -144,13 +144,21 @@ def test_a_sample_and_its_donor_are_left_out_of_the_panel():
     np.testing.assert_allclose(ratios(visit, NORMALS, samples=sheet), expected)
 
 
-def test_the_controls_set_the_detection_limit_unless_one_has_a_tumour():
-    wavy = pd.concat([NORMALS, tumours(0.06, 1), tumours(0.5, 1).rename({"t0": "sick"})])
-    calls = copy_number(pd.concat([tumours(0.045, 1), tumours(0.2)[1:]]), wavy)
-    assert calls.detection_limit == pytest.approx(0.06, abs=0.01)
-    assert calls.control_range[1] == pytest.approx(0.5, abs=0.02)
-    assert calls.tumour_fraction.iloc[0] == pytest.approx(0.045, abs=0.01)
-    assert calls.below_detection.tolist() == [True, False, False]
+def test_the_controls_set_the_detection_limit_and_one_with_a_tumour_does_not():
+    patients = pd.concat([tumours(0.025, 1), tumours(0.2)[1:]])
+    clean = copy_number(patients, NORMALS)
+    assert 0.005 < clean.detection_limit < 0.02
+    assert not clean.below_detection.any()
+    shallow = copy_number(patients, counts(20, reads=1000, seed=1, prefix="n"))
+    assert shallow.detection_limit == pytest.approx(4 * clean.detection_limit, rel=0.2)
+    sick = pd.concat([NORMALS, tumours(0.06, 1), tumours(0.5, 1).rename({"t0": "sick"})])
+    assert copy_number(patients[1:], sick).detection_limit == clean.detection_limit
+
+
+def test_an_empty_sample_gets_no_call_and_stops_nobody():
+    calls = copy_number(pd.concat([tumours(0.2, 1), NORMALS[:1].rename({"n0": "x"}) * 0]), NORMALS)
+    assert calls.summary()["result"].tolist()[1] == "no call: failed QC"
+    assert calls.tumour_fraction.iloc[0] == pytest.approx(0.2, abs=0.01)
 
 
 def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
@@ -178,7 +186,6 @@ def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
         ({"table": pd.DataFrame({"166": [1.0]})}, "'166'.*bins"),
         ({"table": Profiles(NORMALS, kind="fraction")}, "holds 'fraction'"),
         ({"table": NORMALS.iloc[:1, :5]}, "reads in fewer than 10 bins"),
-        ({"table": NORMALS[:1] * 0}, "empty.*'n0'"),
         ({"samples": pd.DataFrame({"donor": ["a"]}, ["nobody"])}, "No id of the sample sheet"),
     ],
 )

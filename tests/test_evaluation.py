@@ -47,7 +47,9 @@ def test_scores_are_unbiased():
         values = RNG(seed).normal(size=(70, 40))
         aucs.append(two_sample.domain_auc(values @ values.T, IS_SOURCE, ALONE))
         values[IS_SOURCE] += 0.25
-        offsets.append(two_sample.squared_offset(values @ values.T, IS_SOURCE, ALONE))
+        offsets.append(
+            two_sample.squared_offset(values @ values.T, IS_SOURCE, ALONE, np.ones((1, 70)))
+        )
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.03)
     assert np.mean(offsets) == pytest.approx(40 * 0.25**2, rel=0.1)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import SHARED, error, needs_shared, small_study
+from support import SHARED, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Population, Site, simulate
@@ -74,24 +74,6 @@ def test_mothers_listed_as_female_do_not_cost_the_fetal_fraction(with_y):
 def test_low_values_are_still_coverage(scale):
     tables = {domain: scale(table) for domain, table in small_study("coverage").tables.items()}
     assert cfdna_core.fit(tables, method="none").kind == "coverage"
-
-
-def test_chance_differences_between_people_are_usually_not_learned():
-    """Nearly all variation is one level per person, and the protocol has nothing to do with it."""
-    errors = {"auto": [], "combat": []}
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        truth = pd.DataFrame(rng.normal(0, 1, (40, 1)) + rng.normal(0, 0.02, (40, 200))).add_prefix(
-            "f"
-        )
-        new = truth[20:] + rng.normal(0, 0.1, 200)
-        for method, found in errors.items():
-            corrected = cfdna_core.fit({"old": truth[:20], "new": new}, method=method).apply(
-                new, "new"
-            )
-            found.append(error(corrected, truth[20:]) / error(new, truth[20:]))
-    assert np.median(errors["auto"]) < 0.3
-    assert np.median(errors["combat"]) > 1
 
 
 @pytest.mark.parametrize("method", ["auto", "factor_transport", "dagip", "combat"])

@@ -110,8 +110,8 @@ def test_other_kinds_have_one_result_too(kind):
     simulation = simulate(kind, {"old": Site(20, 5, bias=0), "new": Site(20, 5)})
     model = cfdna_core.fit(simulation.tables, samples=simulation.samples)
     new = simulation.tables["new"]
-    inside = model.score_study("new", np.ones(len(new), bool)).tables()
-    outside = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").score(new, "new").tables()
+    inside = model.score_study("new", np.ones(len(new), bool)).tables
+    outside = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").score(new, "new").tables
     assert inside.keys() == outside.keys()
     for name in inside:
         pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])

@@ -5,6 +5,7 @@ from support import SHARED, error, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import ConfoundingError, InputError, Population, Site, make_study
+from cfdna_core.data.covariates import imbalances
 from cfdna_core.data.sheet import stage_numbers
 from cfdna_core.project import advice
 
@@ -110,7 +111,7 @@ def test_bad_arguments_are_refused(options, message):
 
 def test_differences_in_make_up_are_pointed_out():
     sheet = STUDY.samples.assign(sex=["F"] * 24 + ["m"] * 24, age=60, stage="")
-    assert advice.imbalances(make_study(STUDY.tables, samples=sheet)) == [
+    assert imbalances(make_study(STUDY.tables, samples=sheet)) == [
         "The share of women among controls is 0% in 'new' and 100% in 'old'."
     ]
     assert list(stage_numbers(np.array(["IIIb", "Stage 2", "iv", "", "X", "IA1"]))) == [

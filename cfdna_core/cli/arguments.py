@@ -79,7 +79,7 @@ def _fitting(command: Parser) -> None:
     add(
         "--confounded",
         choices=("stop", "keep", "override"),
-        help="for a domain with neither controls nor pairs (default: stop)",
+        help="for a domain with neither comparable controls nor pairs (default: stop)",
     )
     add(
         "--pair-by-id",
@@ -87,6 +87,15 @@ def _fitting(command: Parser) -> None:
         default=None,
         help="equal ids in two domains are replicates",
     )
+    add("--condition", metavar="COLUMN", help="the sheet's column of conditions; '' if it has none")
+    add(
+        "--covariates",
+        nargs="*",
+        metavar="COLUMN",
+        help="columns whose effect is not the protocol's, beside age and sex; alone, none at all",
+    )
+    add("--trust", action="append", metavar="ID", help="learn from this sample, however odd")
+    add("--pregnancies", action="store_true", default=None, help="read the samples as pregnancies")
     add("--exclude", action="append", metavar="ID", help="leave this sample out")
     add(
         "--analysis",

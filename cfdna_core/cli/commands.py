@@ -33,6 +33,7 @@ from ..project.project import (
     ProjectPart,
     Upload,
     digest,
+    project_from_format_1,
     project_schema,
     side_file,
 )
@@ -89,6 +90,8 @@ def repeat(options: Namespace) -> None:
     try:
         content = json.loads(data)
         require_format(content, options.record, record.FORMAT, record.VERSION)
+        if content["format_version"] == 1:
+            content["project"] = project_from_format_1(content["project"])
         project = project_schema(Schema(digest, find)).load(content["project"])
         form = FORM.load(content["form"])
         analyses = list(content["analyses"])
@@ -175,8 +178,11 @@ def _project(options: Namespace) -> Project:
         files,
         Choices(**{name: value for name, value in choices.items() if value is not None}),
     )
-    if unknown := [each for each in project.choices.exclude if each not in project.sample_ids]:
-        raise InputError(f"There is no sample {listing(unknown)} to exclude. Check the spelling.")
+    for verb, ids in (("exclude", project.choices.exclude), ("trust", project.choices.trust)):
+        if unknown := [each for each in ids if each not in project.sample_ids]:
+            raise InputError(
+                f"There is no sample {listing(unknown)} to {verb}. Check the spelling."
+            )
     if len(paths.get("", ())) == 1 and not domain_labels(uploads[0].record, project.sheet):
         # One table and no domains: signatures, copy number and detection still work.
         named_upload = replace(
@@ -190,6 +196,8 @@ def _deliver(run: Run, form: Form, options: Namespace) -> None:
     write_folder(downloads(run, form), Path(options.out), options.overwrite)
     if run.project.is_simulated:
         print("These data are simulated.")
+    if overall := run.overall():
+        print(f"{overall.headline}.")
     for label, result in run.results.items():
         model, (_, headline, lines) = result.model, run.banner(label)
         _tell(note for each in result.study.inputs.values() for note in each.notes)
@@ -205,7 +213,7 @@ def _applied(
     domain, tables = options.domain, {}
     if options.readouts:
         readouts = model.score(chunk, domain, sheet, subclones=options.subclones)
-        corrected, qc, named = readouts.corrected, readouts.qc, readouts.tables()
+        corrected, qc, named = readouts.corrected, readouts.qc, dict(readouts.tables)
         if corrected is not None:
             corrected = model.preparation.restore(corrected, chunk, "The table")
         if qc is not None and sheet is not None and "run" in sheet:

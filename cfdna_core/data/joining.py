@@ -2,12 +2,36 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
 from . import sheet
 from .profiles import Profiles, TableLike, as_profiles
+
+COVARIATES = ("age", "sex")
+CONDITION_HEADERS = re.compile(
+    r"diagnos|disease|phenotype|^(is_?)?(case|cancer|class)$|(cancer|tumou?r|patient)[ _]?type",
+    re.I,
+)
+CONTROL_WORDS = re.compile(
+    r"(healthy|control|ctrl|normal|non?[ _-]?cancer|no known|euploid)\b.*", re.I
+)
+
+
+class ConditionQuestion(InputError):
+    """Which column of the sheet holds the conditions, if any?"""
+
+    code = "condition"
+
+    def __init__(self, doubt: str, columns: list[str]) -> None:
+        super().__init__(
+            f"{doubt} Choose the column that holds the conditions, or say that none does.",
+            f"Set condition= (--condition) to {listing(columns, 20)}, or to ''.",
+        )
 
 
 def join_sheet(
@@ -49,6 +73,46 @@ def join_sheet(
 
 def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
     return any("condition" in rows and (rows["condition"] != "").any() for rows in joined.values())
+
+
+def chosen_covariates(
+    samples: dict[str, pd.DataFrame], asked: Sequence[str] | None
+) -> tuple[str, ...]:
+    """Age and sex where the sheet has them, and those asked for. An empty list asks for none."""
+    columns = {str(name).casefold(): name for name in next(iter(samples.values()))}
+    names = [asked] if isinstance(asked, str) else list(COVARIATES if asked is None else asked)
+    keys = [sheet.standard_name(name).casefold() for name in names]
+    if unknown := [name for name, key in zip(names, keys) if key not in (*columns, *COVARIATES)]:
+        raise InputError(
+            f"The sample sheet has no column {listing(unknown)} to use as a covariate. Choose "
+            f"from {listing(columns.values(), 20) or 'a sheet that has it'}."
+        )
+    return tuple(
+        columns[key]
+        for key in dict.fromkeys([*COVARIATES, *keys] if keys else [])
+        if key in columns
+    )
+
+
+def with_conditions(joined: dict[str, pd.DataFrame], column: str | None) -> dict[str, pd.DataFrame]:
+    """The sheets with `column` as their conditions. "" says that they have none. With None, a
+    column that looks like conditions under another header is asked about."""
+    pooled = pd.concat(joined.values())
+    if column:
+        if (name := sheet.standard_name(column)) not in pooled:
+            raise ConditionQuestion(f"The sample sheet has no column '{column}'.", list(pooled))
+        return {domain: rows.assign(condition=rows[name]) for domain, rows in joined.items()}
+    if column is None and not has_conditions(joined):
+        for name, texts in pooled.items():
+            labels = pd.Series(texts[texts != ""].unique(), dtype=str)
+            is_control = labels.str.fullmatch(CONTROL_WORDS)
+            if len(labels) > 1 and (is_control.any() or CONDITION_HEADERS.search(str(name))):
+                raise ConditionQuestion(
+                    f"The sheet has no 'condition', but '{name}' holds {listing(labels, 3)}. "
+                    "If those are diagnoses, the disease would be learned as protocol.",
+                    [name],
+                )
+    return joined
 
 
 def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:

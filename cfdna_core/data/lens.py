@@ -11,12 +11,13 @@ from ..lazy import cached_property
 from ..numerics.influence import MIN_PEOPLE
 from ..numerics.robust import quantiles
 from .matching import summarised
+from .planning import MIN_CONSTANT
 from .preparation import Preparation
+from .profiles import Profiles
 from .space import Space
 from .study import Study
 
 MIN_ANONYMOUS = MIN_PEOPLE  # the centre of fewer people would be somebody's profile
-MIN_CONSTANT = 10  # in a smaller domain, a sparse feature can be constant by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +66,12 @@ class Lens:
         return bool((self.fitted == self.preparation.anchors).all())
 
 
-def lens_for(study: Study) -> Lens:
-    """Fit on the autosomes, and on no feature that is constant."""
+def lens_for(study: Study, inputs: dict[str, Profiles] | None = None) -> Lens:
+    """Fit on the autosomes, and on no feature that is constant, here or in the `inputs`."""
     preparation = study.preparation
     constant = _constant([table.to_numpy() for table in study.tables.values()])
-    if study.inputs and preparation.kind.level and preparation.merged_into is None:
-        as_given = [(t.values, preparation.positions(t, d)) for d, t in study.inputs.items()]
+    if inputs and preparation.kind.level and preparation.merged_into is None:
+        as_given = [(t.values, preparation.positions(t, d)) for d, t in inputs.items()]
         constant |= np.all([_constant([values])[order] for values, order in as_given], axis=0)
     fitted = preparation.anchors & ~constant
     if not fitted.any():

@@ -3,7 +3,7 @@
 A model saves summaries of these sets, and the difference of two summaries describes the people
 who are in only one of them. So every set is chosen here, under two rules:
 
-1. Nobody in a set stands out from the rest of it.
+1. Nobody in a set stands out from the rest of it. Among controls, screening sees to that.
 2. Whoever is in a set shares her exact memberships with at least two other people.
 """
 
@@ -18,6 +18,7 @@ from ..errors import ConfoundingError, listing
 from ..numerics.influence import MIN_PEOPLE, stands_alone
 from ..numerics.robust import at_least_typical
 from ..parameters import Parameter
+from .covariates import make_up
 from .kinds import Kind
 from .study import Rows, Study
 
@@ -25,8 +26,8 @@ CONFOUNDED = Parameter(
     "confounded",
     str,
     "stop",
-    "What to do with a domain that has neither controls nor replicate pairs: stop, keep it "
-    "uncorrected, or override and treat all its samples as comparable with the controls.",
+    "What to do with a domain that has neither comparable controls nor replicate pairs: stop, "
+    "keep it uncorrected, or override and treat its samples as comparable with the controls.",
     choices=("stop", "keep", "override"),
 )
 
@@ -88,8 +89,11 @@ def match_for(study: Study, domain: str, override: bool = False) -> Match:
         np.flatnonzero(summarised(study, name) if override else _controls(study, name))
         for name in (domain, study.reference)
     )
-    if min(len(own), len(theirs)) < len(pairs[0]) < MIN_PEOPLE:
-        return Match(*pairs, *pairs)  # too few to fit, but a refusal should count them
+    if domain in study.apart and not override:  # its controls are other people
+        own = theirs = np.empty(0, int)
+    if min(len(own), len(theirs)) < min(len(pairs[0]), MIN_PEOPLE):
+        few = pairs[0][: MIN_PEOPLE - 1], pairs[1][: MIN_PEOPLE - 1]
+        return Match(*few, *pairs)  # too few to summarise, so only their differences may be used
     return Match(own, theirs, *pairs)
 
 
@@ -113,7 +117,8 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
     """The domains that can be corrected, and why each of the others cannot."""
     override = CONFOUNDED.checked(confounded) == "override"
     matches = {domain: match_for(study, domain, override) for domain in study.sources}
-    lacking = [domain for domain, match in matches.items() if not match_size(match)]
+    unmatched = [domain for domain, match in matches.items() if not match_size(match)]
+    lacking = [domain for domain in unmatched if domain not in study.apart]
     if lacking and not study.is_control(study.reference).any():
         raise ConfoundingError(
             f"The reference '{study.reference}' has no samples labelled '{study.control}' and no "
@@ -131,8 +136,20 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
             "Set control=LABEL, confounded='keep' or confounded='override'.",
             study.cross_table(),
         )
-    usable = {domain: match for domain, match in matches.items() if domain not in lacking}
-    return usable, dict.fromkeys(lacking, "it has neither controls nor replicate pairs")
+    reasons = dict.fromkeys(lacking, "it has neither controls nor replicate pairs")
+    for domain in (domain for domain in unmatched if domain in study.apart):
+        names = " and ".join(f"'{name}'" for name in study.apart[domain])
+        if confounded == "stop":
+            raise ConfoundingError(
+                f"The controls of '{domain}' and '{study.reference}' do not overlap in {names}, "
+                "and no replicate pairs link them, so a difference could be the people as well as "
+                "the protocol. Add pairs or matching controls, keep that domain uncorrected, or "
+                "override.",
+                "Set confounded='keep' or confounded='override'.",
+                make_up(study, study.apart[domain]),
+            )
+        reasons[domain] = f"its controls and the reference's do not overlap in {names}"
+    return {domain: match for domain, match in matches.items() if domain not in reasons}, reasons
 
 
 def _controls(study: Study, domain: str) -> np.ndarray:
@@ -146,7 +163,10 @@ def _sets(study: Study) -> _Sets:
 
 
 def _choose_sets(study: Study) -> _Sets:
-    controls = {d: _ordinary(study, d, np.flatnonzero(study.is_control(d))) for d in study.tables}
+    controls = {domain: study.is_control(domain).copy() for domain in study.tables}
+    for domain, rows in controls.items():
+        if rows.any():
+            rows[rows.copy()] = ~_is_surplus(study.people[domain][rows])
     pairs = _comparable_pairs(study, controls)
     chosen = {}
     for domain, rows in controls.items():
@@ -165,7 +185,10 @@ def _comparable_pairs(study: Study, controls: Rows) -> dict[str, tuple[np.ndarra
     reference = study.reference
 
     def plentiful(domain: str, rows: np.ndarray) -> bool:
-        return bool(len(rows) > min(controls[domain].sum(), controls[reference].sum()))
+        fewest = (
+            0 if domain in study.apart else min(controls[domain].sum(), controls[reference].sum())
+        )
+        return bool(len(rows) > fewest)
 
     pairs = {}
     for domain in study.sources:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..numerics.robust import median
 from ..parameters import Parameter
 from . import annotation
 from .features import Features, bin_name
@@ -24,6 +25,7 @@ BIN_SIZE = Parameter("bin_size", int, None, "Merge into bins of this many bp.", 
 NEGLIGIBLE_SHARE = 0.001  # of the fragments: lacking so few changes the other shares by 0.1%
 LEAST_SHARED = 0.5  # masks remove a minority of features; sharing fewer means another kind or grid
 LEAST_CUT = 3  # without the reader's word, one or two empty cells are not taken for a cut
+MIN_CONSTANT = 10  # samples; in a smaller domain, a sparse feature can be constant by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,9 @@ class CoverageOptions:
 def plan_preparation(
     tables: dict[str, Profiles], reference: str, kind: str | None, options: CoverageOptions
 ) -> Preparation:
+    for domain, table in tables.items():
+        if np.isnan(table.values).all():
+            raise InputError(f"Domain '{domain}' holds no values. Check its files.")
     chosen = kind_named(kind) if kind is not None else common_kind(tables)
     smooth, bin_size = SMOOTH.checked(options.smooth), BIN_SIZE.checked(options.bin_size)
     own = tables[reference].features
@@ -55,6 +60,7 @@ def plan_preparation(
         raise InputError("Smoothing and merging need features named as bins: chr1:1-1000000.")
 
     reasons, strays = _unshared(features, tables, reference, chosen)
+    _drop_unmeasured(features, reasons, tables, chosen)
     _mask(features, reasons, tables, options)
     track = options.gc if options.gc is not None else _embedded(tables, "gc")
     gc = None
@@ -111,6 +117,7 @@ def _unshared(
                 "Load profiles of one kind, on one grid and in one orientation."
             )
         unknown = np.isnan(table.values)
+        unknown = unknown[~unknown.all(axis=1)]  # an empty sample says nothing of the features
         reasons[unknown.all(axis=0)[found]] = f"empty in '{domain}'"
         reasons[found < 0] = f"absent from '{domain}'"
         if kind.name == "lengths" and features.lengths is not None:
@@ -121,6 +128,26 @@ def _unshared(
         for position in np.setdiff1d(np.arange(len(theirs)), found):
             strays[theirs.names[position]] = f"absent from '{reference}'"
     return reasons, strays
+
+
+def _drop_unmeasured(
+    features: Features, reasons: np.ndarray, tables: dict[str, Profiles], kind: Kind
+) -> None:
+    """A feature that is one value throughout a domain, and mostly another elsewhere, was not
+    measured there: nothing could correct it. Rare lengths and Y are rightly empty."""
+    if kind.level == "sum" or len(tables) < 2:
+        return
+    places = {d: features.locate(table.features, "", d) for d, table in tables.items()}
+    for domain, table in tables.items():
+        value = np.fmin.reduce(table.values)[places[domain]]
+        is_constant = value == np.fmax.reduce(table.values)[places[domain]]
+        suspects = np.flatnonzero(is_constant & features.autosomal & (reasons == ""))
+        # A domain that is constant nearly everywhere is odd, but not for want of measuring.
+        if len(table.table) < MIN_CONSTANT or not 0 < len(suspects) < len(features) / 2:
+            continue
+        for other, theirs in tables.items():
+            differs = median(theirs.values[:, places[other][suspects]]) != value[suspects]
+            reasons[suspects[differs]] = f"constant in '{domain}', and different in '{other}'"
 
 
 def _mask(

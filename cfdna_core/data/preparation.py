@@ -12,7 +12,7 @@ from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
 from .features import Features, require_same_build
 from .kinds import Kind
-from .profiles import Profiles, empty_samples, refuse_cells
+from .profiles import Profiles, refuse_cells
 
 # Log ratios centre on 0 and linear coverage on 1 or more, so the median of a few rows is compared
 # with the point halfway.
@@ -61,10 +61,8 @@ class Preparation:
             values = self._smoothed(values)
         if self.merged_into is not None:
             values = _mean_of_runs(values, self.merged_into)
-        levels = self.kind.levels(self._on_anchors(values))
-        if (empty := ~(levels[:, 0] > 0) | np.isnan(values).all(axis=1)).any():
-            raise empty_samples(profiles.table.index[empty], owner)
-        return values / levels
+        levels = self.kind.levels(self.on_anchors(values))
+        return values / np.where(levels > 0, levels, np.nan)  # an empty sample is all missing
 
     def aligned(self, profiles: Profiles, owner: str) -> np.ndarray:
         """The table's values on `inputs`, on a linear scale."""
@@ -106,7 +104,7 @@ class Preparation:
     def normalise(self, values: np.ndarray) -> np.ndarray:
         if self.kind.level is None:
             return values
-        levels = self.kind.levels(self._on_anchors(values))
+        levels = self.kind.levels(self.on_anchors(values))
         return values / np.where(levels > 0, levels, 1)
 
     def corrects_gc(self, profiles: Profiles) -> bool:
@@ -117,7 +115,7 @@ class Preparation:
         assert self.gc is not None
         return gc_curves(measured, self.gc, self.anchors)
 
-    def _on_anchors(self, values: np.ndarray) -> np.ndarray:
+    def on_anchors(self, values: np.ndarray) -> np.ndarray:
         # Natural order puts the autosomes first, so this is a view and not a copy.
         return values[:, : self.anchors.sum()]
 

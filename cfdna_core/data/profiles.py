@@ -60,9 +60,9 @@ class Profiles:
         return self.table.to_numpy(dtype=float, na_value=np.nan)
 
     def rows(self, chosen: np.ndarray) -> Profiles:
-        """The same record for the samples where `chosen` is true."""
-        info = None if self.info is None else self.info[chosen]
-        return self.with_table(self.table[chosen], info)
+        """The same record for these samples, given as a mask or as positions."""
+        info = None if self.info is None else self.info.iloc[chosen]
+        return self.with_table(self.table.iloc[chosen], info)
 
     def renamed(self, codes: pd.Series) -> Profiles:
         """The same record under other ids, and without the notes, which may name the old ones."""
@@ -111,8 +111,6 @@ def as_profiles(table: TableLike, owner: str) -> Profiles:
     if not all(pd.api.types.is_numeric_dtype(dtype) for dtype in set(frame.dtypes)):
         profiles = _without_labels(profiles, owner)
     refuse_cells(profiles, np.isinf(profiles.values), owner, "Replace it or leave the cell empty.")
-    if (empty := np.isnan(profiles.values).all(axis=1)).any():
-        raise empty_samples(frame.index[empty], owner)
     return profiles
 
 
@@ -124,12 +122,6 @@ def refuse_cells(profiles: Profiles, bad: np.ndarray, owner: str, remedy: str) -
             f"{owner} has the value {frame.iat[row, column]} for sample '{frame.index[row]}', "
             f"feature '{frame.columns[column]}'. {remedy}"
         )
-
-
-def empty_samples(ids: pd.Index, owner: str) -> InputError:
-    return InputError(
-        f"{owner} has samples that are empty, or almost so: {listing(ids)}. Leave them out."
-    )
 
 
 def _without_labels(profiles: Profiles, owner: str) -> Profiles:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,12 +13,13 @@ from ..errors import InputError, counted, listing
 from ..parameters import Parameter
 from . import sheet
 from .folds import balanced, can_be_dealt
-from .joining import has_conditions, join_sheet
+from .joining import chosen_covariates, has_conditions, join_sheet, with_conditions
 from .planning import CoverageOptions, plan_preparation
 from .preparation import Preparation
 from .profiles import Profiles, TableLike, as_profiles, require_within_limits
 
 PAIR_BY_ID = Parameter("pair_by_id", bool, False, "Equal ids in two domains are replicates.")
+PREGNANCIES = Parameter("pregnancies", bool, False, "The samples are from pregnant women.")
 
 Rows = dict[str, np.ndarray]  # a boolean mask per domain
 Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
@@ -41,6 +42,13 @@ class Study:
     has_conditions: bool = False
     notes: tuple[str, ...] = ()
     inputs: dict[str, Profiles] = field(default_factory=dict)  # as they came in
+    covariates: tuple[str, ...] = ()  # columns of the sheet whose effect is not the protocol's
+    trusted: tuple[str, ...] = ()  # ids to learn from, however odd they look
+    pregnancies: bool = False  # whether the samples are, unless the sheet says otherwise
+
+    # Screening sets these two, in the study that a fit learns from.
+    controls: Rows | None = None  # those of the labelled controls that passed
+    apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # covariates without overlap
 
     @property
     def domains(self) -> list[str]:
@@ -60,6 +68,9 @@ class Study:
         return rows[name].to_numpy(object) if name in rows else np.full(len(rows), "", object)
 
     def is_control(self, domain: str) -> np.ndarray:
+        return self._is_labelled_control(domain) if self.controls is None else self.controls[domain]
+
+    def _is_labelled_control(self, domain: str) -> np.ndarray:
         """Without conditions, everybody counts as a control."""
         if not self.has_conditions:
             return np.ones(len(self.tables[domain]), bool)
@@ -83,7 +94,7 @@ class Study:
 
     def is_case(self, domain: str) -> np.ndarray:
         """Samples with a known condition other than the control label."""
-        return ~self.is_control(domain) & (self.column(domain, "condition") != "")
+        return ~self._is_labelled_control(domain) & (self.column(domain, "condition") != "")
 
     def pairs(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
         """Row positions in `domain` and in the reference that hold the same specimen."""
@@ -105,12 +116,14 @@ class Study:
         return pd.DataFrame(counts).T.fillna(0).astype(int).rename_axis("domain")
 
     def subset(self, rows: Mapping[str, np.ndarray]) -> Study:
-        """The masked rows of the domains named in `rows`."""
+        """These rows, given as masks or as positions, of the domains named in `rows`."""
+        controls = self.controls
         return replace(
             self,
-            tables={domain: self.tables[domain][mask] for domain, mask in rows.items()},
-            samples={domain: self.samples[domain][mask] for domain, mask in rows.items()},
-            people={domain: self.people[domain][mask] for domain, mask in rows.items()},
+            tables={domain: self.tables[domain].iloc[some] for domain, some in rows.items()},
+            samples={domain: self.samples[domain].iloc[some] for domain, some in rows.items()},
+            people={domain: self.people[domain][some] for domain, some in rows.items()},
+            controls=controls and {domain: controls[domain][some] for domain, some in rows.items()},
             inputs={},
         )
 
@@ -122,6 +135,12 @@ class Study:
             samples={d: rows.rename(index=codes[d]) for d, rows in self.samples.items()},
             inputs={d: profiles.renamed(codes[d]) for d, profiles in self.inputs.items()},
             notes=(),
+            trusted=tuple(
+                code
+                for each in codes.values()
+                for old, code in each.items()
+                if str(old) in self.trusted
+            ),
         )
 
     def folds(self, count: int, seed: int) -> list[Rows]:
@@ -141,8 +160,13 @@ def related(
 ) -> dict[str, np.ndarray]:
     """A code per sample, shared across domains by samples that any of the columns links."""
     pooled = pd.concat(samples.values()).reindex(columns=columns, fill_value="")
-    links = [pooled[name].to_numpy(object) for name in columns]
-    return _by_domain(sheet.related(links, len(pooled)), samples)
+    # Numbered in the order of the ids, so that the codes do not depend on the order of the rows.
+    order = np.argsort(pooled.index.astype(str).to_numpy(str), kind="stable")
+    codes = np.empty(len(pooled), int)
+    codes[order] = sheet.related(
+        [pooled[name].to_numpy(object)[order] for name in columns], len(order)
+    )
+    return _by_domain(codes, samples)
 
 
 def _by_domain(pooled: np.ndarray, tables: dict[str, pd.DataFrame]) -> dict[str, np.ndarray]:
@@ -163,8 +187,12 @@ def make_study(
     control: str = "control",
     pair_by_id: bool = False,
     coverage: CoverageOptions | None = None,
+    condition: str | None = None,
+    covariates: Sequence[str] | None = None,
+    trust: Sequence[str] = (),
+    pregnancies: bool = False,
 ) -> Study:
-    """Check, align and prepare the tables, and join them to the sheet."""
+    """Check, align and prepare the tables, and join them to the sheet. See `fit` for the rest."""
     if not isinstance(tables, Mapping) or not tables or not all(isinstance(d, str) for d in tables):
         raise InputError("Pass the tables as a dict by domain name: {'old': table, 'new': table}.")
     if len(tables) > limits.MAX_DOMAINS:
@@ -185,6 +213,16 @@ def make_study(
     require_within_limits(total, len(inputs[reference].features), "The study")
     preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
     joined, notes = join_sheet(inputs, samples, PAIR_BY_ID.checked(pair_by_id))
+    joined = with_conditions(joined, condition)
+    prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
+    notes += _empty_notes(prepared) + ([] if pair_by_id else _shared_id_notes(joined, reference))
+    trusted = tuple(map(str, [trust] if isinstance(trust, str) else trust))
+    if unknown := set(trusted).difference(
+        *(table.index.astype(str) for table in prepared.values())
+    ):
+        raise InputError(
+            f"There is no sample {listing(sorted(unknown))} to trust. Check the spelling."
+        )
     is_guess = kind is None and inputs[reference].kind is None
     if is_guess and preparation.features.bins is not None and preparation.kind.name != "coverage":
         notes.append(
@@ -193,7 +231,7 @@ def make_study(
         )
     study = Study(
         preparation=preparation,
-        tables={d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()},
+        tables=prepared,
         samples=joined,
         people=related(joined),
         reference=reference,
@@ -201,6 +239,9 @@ def make_study(
         has_conditions=has_conditions(joined),
         notes=(*_dropped_notes(preparation, inputs), *notes),
         inputs=inputs,
+        covariates=chosen_covariates(joined, covariates),
+        trusted=trusted,
+        pregnancies=PREGNANCIES.checked(pregnancies),
     )
     if is_chosen or study.can_be_reference(reference):
         return study
@@ -219,6 +260,33 @@ def new_samples(
     tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     people, labelled = related(joined), has_conditions(joined)
     return Study(preparation, tables, joined, people, reference, control, labelled, (), inputs)
+
+
+def _empty_notes(prepared: dict[str, pd.DataFrame]) -> list[str]:
+    notes = []
+    for domain, table in prepared.items():
+        if (is_empty := np.isnan(table.to_numpy()).all(axis=1)).all():
+            raise InputError(
+                f"Every sample of '{domain}' is empty, or almost so: {listing(table.index)}. Check "
+                "its files, or the kind."
+            )
+        if is_empty.any():
+            notes.append(f"Empty, or almost so, in '{domain}': {listing(table.index[is_empty])}.")
+    return notes
+
+
+def _shared_id_notes(samples: dict[str, pd.DataFrame], reference: str) -> list[str]:
+    """Equal ids are often replicates, and sometimes only numbers that each lab gave."""
+    notes = []
+    for domain, rows in samples.items():
+        shared = rows.index.isin(samples[reference].index) & (rows.get("specimen", "") == "")
+        if domain != reference and shared.any():
+            notes.append(
+                f"'{domain}' and '{reference}' share {counted(shared.sum(), 'id')}, such as "
+                f"'{rows.index[shared][0]}'. They are taken for different people unless you pair "
+                "samples by id."
+            )
+    return notes
 
 
 def _dropped_notes(preparation: Preparation, inputs: dict[str, Profiles]) -> list[str]:

@@ -1,56 +1,185 @@
-"""Planting a small, known change in profiles, and measuring how much of it a correction keeps."""
+"""Planting known changes in healthy profiles, and measuring how much of them a correction keeps.
+
+A method can be blind to one sort of change and erase another, so several are planted, and the
+worst counts. The study's own cases make the most telling one.
+"""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..data.space import SHORT_BP, Space
+from ..numerics.linalg import components_above_noise
+from ..numerics.robust import at_least_typical, median
 
+COPIES = 22  # of each change: one for each autosome
 GAIN = 0.02  # a trisomy at 4% fetal fraction
+SEGMENTS, SEGMENT_STEP = 60, 0.15  # a typical carcinoma, at 30% of the plasma
+FOCAL_EVENTS, FOCAL_BINS, FOCAL_STEP = 3, 2, 0.4  # a germline duplication, in logs
+SHORT_EXCESS, SHORT_EDGE_BP = 0.1, 10  # a tumour of about 10% adds this many short fragments
+STEP_IN_SDS = 0.25  # small enough for a method that saturates to be linear
+LEADING_DIRECTIONS = 3  # along which people differ, and disease is most likely to lie
+MIN_CASES = 5  # the mean of fewer is their own variation as much as their disease
+CLEAR_OF_NOISE = 2.0  # the cases' mean signal must have this many times the energy of its error
+STRONG_CASES = 0.9  # the quantile of the cases whose signal is planted as well as the mean one
+STRETCH_BINS, STRETCHES = 4, 100  # of about 30 Mb, so that most lie within one segment
+ALTERED_SDS = 5.0  # of a stretch among the controls: beyond what library bias gives
 
 
-def description(space: Space) -> str:
+@dataclass(frozen=True, eq=False)
+class Planting:
+    """`changes` has a row per copy, in free values; for scores, in shares of their mean."""
+
+    name: str
+    changes: np.ndarray
+    is_from_cases: bool = False
+
+
+def plantings(
+    space: Space,
+    controls: np.ndarray,
+    cases: list[tuple[np.ndarray, np.ndarray]],
+    reference: np.ndarray,
+) -> list[Planting]:
+    """What to plant in `controls`. `cases` holds sets of cases, each with its own controls."""
+    rng = np.random.default_rng(0)
+    own = next(filter(None, (_from_cases(space, *each) for each in cases)), [])
+    spread = at_least_typical(_coordinates(space, controls, controls).std(axis=0))
     if space.is_ordered:
-        return "chromosome gain" if space.kind.name == "coverage" else "chromosome-wide change"
-    return "shift to short fragments" if space.lengths is not None else "change"
-
-
-def planted_change(
-    space: Space, samples: int, spread: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A change to each sample's free values. `spread` is the controls' spread in those."""
-    if space.is_ordered:
-        assert space.chromosome is not None
-        codes = np.unique(space.chromosome)
-        if len(codes) > 1:
-            gained = space.chromosome == np.resize(rng.permutation(codes), samples)[:, None]
-            return gained * (GAIN if space.kind.link != "identity" else np.median(spread) / 2)
+        return [*own, *_along_genome(space, spread, rng)]
+    made = []
     if space.lengths is not None:
         short = min(SHORT_BP, np.median(space.lengths))
-        return np.tile(0.05 * (1 - np.tanh((space.lengths - short) / 10)), (samples, 1))
-    return rng.normal(size=(samples, len(spread))) * spread / 4
+        shift = SHORT_EXCESS / 2 * (1 - np.tanh((space.lengths - short) / SHORT_EDGE_BP))
+        made.append(Planting("shift to short fragments", shift[None]))
+    if not own:
+        step = rng.normal(size=(COPIES, len(spread))) * spread * STEP_IN_SDS
+        made += [Planting("change in every feature", step), *_as_people_differ(space, reference)]
+    return [*own, *made]
+
+
+def planted_in(space: Space, plain: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    changes = np.resize(changes, plain.shape)
+    if _is_linear(space):
+        return space.kind.project(plain + changes * plain.mean(axis=0))
+    return space.kind.project(space.kind.shift(plain, changes))
 
 
 def survival(
     space: Space,
     before: tuple[np.ndarray, np.ndarray],
     after: tuple[np.ndarray, np.ndarray],
-    spread: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[float, float]:
     """The share of the change that is kept, and the relative error in it.
 
     `before` and `after` the correction each hold the profiles without and with the change.
     """
-    if space.kind.level == "sum":
-        weights = before[0].mean(axis=0)
-    else:
-        weights = np.ones_like(spread) if space.is_ordered else spread**-2.0
-    weights = weights / weights.sum()
     changes = []
-    for plain, planted in (before, after):
-        change = space.to_free(planted) - space.to_free(plain)
+    for plain, changed in (before, after):
+        change = _coordinates(space, changed, plain) - _coordinates(space, plain, plain)
         changes.append(change - (change @ weights)[:, None] if space.kind.level else change)
     planted, found = changes
     size = max(float((planted**2 @ weights).sum()), 1e-300)
     kept = (planted * found @ weights).sum() / size
     return float(kept), float(np.sqrt(((found - planted) ** 2 @ weights).sum() / size))
+
+
+def feature_weights(space: Space, controls: np.ndarray) -> np.ndarray:
+    """How much each feature counts: by its fragments, equally for bins, or by its precision."""
+    if space.kind.level == "sum":
+        weights = controls.mean(axis=0)
+    elif space.is_ordered:
+        weights = np.ones(controls.shape[1])
+    else:
+        weights = at_least_typical(_coordinates(space, controls, controls).std(axis=0)) ** -2.0
+    return weights / weights.sum()
+
+
+def _is_linear(space: Space) -> bool:
+    """A logarithm would make the scores that lie near zero count most."""
+    return space.kind.link == "log" and space.kind.level is None and not space.is_ordered
+
+
+def _coordinates(space: Space, values: np.ndarray, healthy: np.ndarray) -> np.ndarray:
+    if _is_linear(space):
+        return values / np.maximum(healthy.mean(axis=0), space.floor)
+    return space.to_free(values)
+
+
+def _from_cases(space: Space, cases: np.ndarray, controls: np.ndarray) -> list[Planting]:
+    if not len(cases) or len(controls) < MIN_CASES:
+        return []
+    ill, healthy = (_coordinates(space, rows, controls) for rows in (cases, controls))
+    if space.is_ordered and space.kind.name == "coverage":
+        return _tumours(space, ill - median(healthy), healthy - median(healthy))
+    if len(cases) < MIN_CASES:
+        return []
+    ordered = np.sort(ill, axis=0)
+    ill = ill.clip(ordered[1], ordered[-2])  # so that one typo is not the signal
+    weights, deviations = feature_weights(space, controls), ill - healthy.mean(axis=0)
+    signal = deviations.mean(axis=0)
+    error = healthy.var(axis=0) @ weights * (1 / len(ill) + 1 / len(healthy))
+    if (energy := signal**2 @ weights) < CLEAR_OF_NOISE * error:
+        return []
+    strong = max(np.quantile(deviations @ (signal * weights) / energy, STRONG_CASES), 1)
+    return [
+        Planting("cases' mean signal", signal[None], True),
+        Planting("signal of the most affected cases", strong * signal[None], True),
+    ]
+
+
+def _tumours(space: Space, ill: np.ndarray, healthy: np.ndarray) -> list[Planting]:
+    """Each tumour's own segments: a mean over cases would cancel gains against losses."""
+    assert space.chromosome is not None
+    width = max(STRETCH_BINS, len(space.chromosome) // STRETCHES)
+    place = np.arange(len(space.chromosome)) - np.searchsorted(space.chromosome, space.chromosome)
+    starts = np.flatnonzero(place % width == 0)
+    cases, controls = (
+        np.column_stack([median(part, axis=1) for part in np.split(rows, starts[1:], axis=1)])
+        for rows in (ill, healthy)
+    )
+    segments = cases * (np.abs(cases) > ALTERED_SDS * controls.std(axis=0))
+    sizes = np.abs(segments).sum(axis=1)
+    strongest = np.argsort(-sizes)[: min(COPIES, np.count_nonzero(sizes))]
+    changes = np.repeat(segments[strongest], np.diff(starts, append=len(place)), axis=1)
+    return (
+        [Planting("cases' own pattern of gains and losses", changes, True)] if len(changes) else []
+    )
+
+
+def _along_genome(space: Space, spread: np.ndarray, rng: np.random.Generator) -> list[Planting]:
+    assert space.chromosome is not None
+    bins, codes = len(spread), np.unique(space.chromosome)
+    # Other scores have no true size, so the smallest change is half an SD.
+    unit = 1.0 if space.kind.name == "coverage" else float(np.median(spread)) / 2 / GAIN
+    starts = rng.random((COPIES, bins)) < min(SEGMENTS / bins, 1 / STRETCH_BINS)
+    levels = rng.choice([-1, 0, 0, 1], (COPIES, bins + 1))
+    segments = np.take_along_axis(levels, starts.cumsum(axis=1), axis=1)
+    first = rng.integers(bins, size=(COPIES, FOCAL_EVENTS, 1))
+    focal = ((np.arange(bins) >= first) & (np.arange(bins) < first + FOCAL_BINS)).any(axis=1)
+    made = [
+        Planting("tumour of many segments", unit * SEGMENT_STEP * segments),
+        Planting("set of focal gains", np.where(focal, unit * FOCAL_STEP, 0)),
+    ]
+    if len(codes) > 1:
+        gained = space.chromosome == np.resize(rng.permutation(codes), COPIES)[:, None]
+        made.append(
+            Planting(
+                "2% gain of a chromosome" if unit == 1 else "chromosome-wide change",
+                unit * GAIN * gained,
+            )
+        )
+    return made
+
+
+def _as_people_differ(space: Space, reference: np.ndarray) -> list[Planting]:
+    """A step of one SD along each of the directions in which the reference's controls vary most."""
+    values = _coordinates(space, reference, reference)
+    root = np.sqrt(feature_weights(space, reference))
+    centred = (values - values.mean(axis=0)) * root
+    directions, _ = components_above_noise(centred, LEADING_DIRECTIONS)
+    steps = (centred @ directions.T).std(axis=0)[:, None] * directions / np.maximum(root, 1e-300)
+    return [Planting("change of the sort in which people differ", steps)] if len(steps) else []

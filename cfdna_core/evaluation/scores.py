@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from .trial import Evidence
+from .evidence import INTERVAL_IN_SDS, Evidence, standard_error
 
 MEANINGS = {
     "bias_removed": "The share of the offset between the domains that is gone (1 is all).",
@@ -16,7 +16,7 @@ MEANINGS = {
     "gets.",
     "qq_error": "The mean absolute error of the Q-Q plot (0 is none).",
     "qq_error_chance": "What chance gives at this sample size.",
-    "signal_kept": "The share of a planted change that survives (1 is all).",
+    "signal_kept": "The share that survives of the planted change that fares worst (1 is all).",
     "signal_error": "How much the planted change is distorted (0 is not at all).",
     "case_auc": "How well cases are told from controls within the corrected domain.",
     "pairing_accuracy": "The share of replicate pairs that are each other's nearest profile.",
@@ -24,26 +24,14 @@ MEANINGS = {
 }
 
 
-def offset_left(folds: pd.DataFrame) -> float:
-    """The offset after correction as a share of the offset before."""
-    before, after = folds["offset_before"].mean(), folds["offset_after"].mean()
-    if np.isclose(before, after, rtol=1e-9, atol=0):
-        return 1.0
-    return float(np.sqrt(max(after, 0) / before)) if before > 0 else np.nan
-
-
-def standard_error(values: pd.Series) -> float:
-    """Of a mean over folds. Folds share training samples, so no more than five count."""
-    known = values.dropna()
-    return float(known.std() / np.sqrt(min(len(known), 5))) if len(known) > 1 else np.nan
-
-
 def scores_of(evidence: Evidence) -> dict[str, float]:
-    folds = evidence.folds
-    without_one = pd.Series([offset_left(folds.drop(fold)) for fold in folds.index])
+    worst, left = evidence.worst, evidence.offset_left
+    folds = evidence.folds.assign(signal_kept=worst.kept, signal_error=worst.error)
     row = {
-        "bias_removed": 1 - offset_left(folds),
-        "bias_removed_se": (len(folds) - 1) * standard_error(without_one),  # the jackknife
+        "bias_removed": 1 - left.value if np.isfinite(left.value) else np.nan,
+        "bias_removed_se": (left.high - left.low) / INTERVAL_IN_SDS
+        if np.isfinite(left.high)
+        else np.nan,
     }
     for name in ("domain_auc", "qq_error", "signal_kept", "signal_error", "case_auc"):
         if name in folds:

@@ -10,24 +10,24 @@ from ..numerics.roc import auc
 # Against the kernel's diagonal of 1. A judgement: it keeps duplicate samples solvable, and is
 # small enough for the classifier to follow differences of shape as well as of the mean.
 RIDGE = 0.05
-PERMUTATIONS = 999  # resolves p-values to 0.001, a fifteenth of `SIGNIFICANCE`
-SIGNIFICANCE = 0.015  # for each of two statistics, so at most 3% of like domains are told apart
-# Where even the true labels cannot reach `SIGNIFICANCE`, the level rises to what they can reach,
-# but no further than this: three people a side (0.1) can differ, and two a side (0.33) cannot.
-MOST_LENIENT = 0.3
 
 
-def squared_offset(gram: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> float:
-    """An unbiased estimate of the squared distance between the two means.
-
-    Products of related samples are left out, which makes it the paired estimate for replicates.
-    """
+def squared_offset(
+    gram: np.ndarray, is_source: np.ndarray, group: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """An unbiased estimate of the squared distance between the two means, for each row of sample
+    `weights`. Products of related samples are left out, which makes it the paired estimate for
+    replicates."""
     unrelated = group[:, None] != group
 
-    def mean_product(rows: np.ndarray, columns: np.ndarray) -> float:
+    def mean_product(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         cells = np.ix_(rows, columns)
-        chosen = unrelated[cells]
-        return float(gram[cells][chosen].mean() if chosen.any() else gram[cells].mean())
+        chosen = unrelated[cells] | (not unrelated[cells].any())
+        total, count = (
+            (weights[:, rows] @ each * weights[:, columns]).sum(axis=1)
+            for each in (gram[cells] * chosen, chosen)
+        )
+        return total / count
 
     within = mean_product(is_source, is_source) + mean_product(~is_source, ~is_source)
     return within - 2 * mean_product(is_source, ~is_source)
@@ -48,27 +48,6 @@ def domain_auc(gram: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> fl
     others = group[:, None] != group
     mean_label = others @ is_source.astype(float) / np.maximum(others.sum(axis=1), 1)
     return auc(predict @ is_source - predict.sum(axis=1) * mean_label, is_source)
-
-
-def domains_differ(
-    values: np.ndarray, is_source: np.ndarray, group: np.ndarray, rng: np.random.Generator
-) -> bool:
-    """A permutation test on one average profile per person and domain."""
-    people = pd.DataFrame(values).groupby([group, is_source]).mean()
-    group, is_source = (people.index.get_level_values(level).to_numpy() for level in (0, 1))
-    centred = people.to_numpy() - people.to_numpy().mean(axis=0)
-    gram = centred @ centred.T
-    labels = np.vstack([is_source, relabelled(is_source, group, PERMUTATIONS, rng)]).astype(float)
-    labels -= labels.mean(axis=1, keepdims=True)
-    predictions = labels @ held_out_classifier(gram, group).T
-    agreement = (predictions * labels).sum(axis=1) / (np.linalg.norm(predictions, axis=1) + 1e-12)
-    # In a tiny cohort many draws repeat the true labels, or their mirror image.
-    repeats = np.isclose(np.abs(labels[1:] @ labels[0]), labels[0] @ labels[0]).mean()
-    return any(
-        (statistic[1:] >= statistic[0] - 1e-9 * abs(statistic[0])).mean()
-        <= min(max(SIGNIFICANCE, repeats), MOST_LENIENT)
-        for statistic in (((labels @ gram) * labels).sum(axis=1), agreement)
-    )
 
 
 def relabelled(

@@ -1,41 +1,66 @@
-"""Held-out scores in plain words."""
+"""Held-out scores in plain words. A claim is made only where its interval supports it."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from ..data.space import Space
-from ..errors import counted
-from . import planting
+from ..errors import counted, listing
+from .evidence import SHAPE_OVER_SIZE, Estimate, Evidence, Survival
 from .scores import scores_of
-from .trial import Evidence
 
 Grade = Literal["good", "caution", "bad"]
+Bias = Literal[
+    "removed", "reduced", "unchanged", "worse", "over-corrected", "absent", "unclear", "unchecked"
+]
+Biology = Literal["kept", "distorted", "lost", "unclear", "unchecked"]
+
 GRADES: tuple[Grade, ...] = ("good", "caution", "bad")
-MOST_NOISE_ADDED = 1.2
-LEAST_SPREAD_KEPT = 0.6
+SAME_OFFSET = 0.1  # a change of under a tenth is not worth a word either way
+MOSTLY_GONE = 0.5  # of the offset
 STILL_SEPARABLE = 0.95  # in a tiny cohort even this AUC is "chance"
+MOST_NOISE_ADDED = 1.2  # as much as losing 30% of the reads
+LEAST_SPREAD_KEPT = 0.6  # of the narrower domain's: less, and people have been made alike
+# How far a planted change's size may be off. A gain or a length shift has a true size, and 10%
+# of it is ichorCNA's own error; other scores may rightly be rescaled with the protocol's spread.
+TRUE_SIZE_TOLERANCE, SCORE_TOLERANCE = 0.1, 0.2
+LEAST_KEPT = 2 / 3  # with less, finding the change takes over twice the reads
+FEW_PEOPLE = 20  # under this, the test for bias misses an offset of a third of an SD
+MIN_PAIRS = 5  # by chance, most of fewer can be further apart
+TWINS_FOUND = 0.5  # under this share, nearness says more about the people than about the correction
+WORTH_SAYING = 0.05  # a smaller distortion is rounding
+
+MORE_DATA = "Add controls or replicate pairs, and run again."
+ADVICE = {
+    "worse": "Do not use this correction. Check the pairs' and controls' labels, or use auto.",
+    "over-corrected": "Do not use this correction. Use auto, which leaves alone what needs none.",
+    "lost": "Do not use this correction for patients. Use auto, or compare the methods.",
+    "distorted": "Compare the methods, and prefer one that keeps the planted change.",
+    "unchanged": "Do not pool these domains as they are. Compare the methods, or add pairs.",
+    "unclear": MORE_DATA,
+    "unchecked": MORE_DATA,
+}
 
 
 @dataclass(frozen=True)
 class Finding:
     """The verdict on one domain."""
 
-    bias: Literal["removed", "reduced", "unchanged", "over-corrected", "absent", "unchecked"]
-    biology: Literal["kept", "distorted", "lost", "unchecked"]
+    bias: Bias
+    biology: Biology
     details: tuple[str, ...]
     is_corrected: bool = True
+    doubts_pairs: bool = False  # some contradict their labels
 
     @property
     def grade(self) -> Grade:
-        if self.biology == "lost" or self.bias == "over-corrected":
+        if self.biology == "lost" or self.bias in ("over-corrected", "worse"):
             return "bad"
         fine = self.biology == "kept" and self.bias in ("removed", "reduced", "absent")
-        return "good" if fine else "caution"
+        return "good" if fine and not self.doubts_pairs else "caution"
 
     @property
     def headline(self) -> str:
@@ -43,9 +68,27 @@ class Finding:
             why = {"absent": "No bias found: left", "unchanged": "Bias unchanged: left"}
             return f"{why.get(self.bias, 'Left')} uncorrected"
         if self.bias == "unchecked":
-            return "Not checked on unseen samples"
-        bias = "No bias found" if self.bias == "absent" else f"Bias {self.bias}"
-        return f"{bias}, biology {self.biology}"
+            return "Cannot tell: not checked on unseen samples"
+        unusual = {"absent": "No bias found", "unclear": "Cannot tell whether the bias is smaller"}
+        bias = unusual.get(self.bias, f"Bias {self.bias}")
+        biology = (
+            "cannot tell whether the biology is kept"
+            if self.biology == "unclear"
+            else f"biology {self.biology}"
+        )
+        return f"{bias}, {biology}" + (
+            ", but some pairs look mislabelled" if self.doubts_pairs else ""
+        )
+
+    @property
+    def advice(self) -> str:
+        """What to do next, unless all is well."""
+        if self.grade == "good":
+            return ""
+        step = next(
+            (step for word, step in ADVICE.items() if word in (self.bias, self.biology)), ""
+        )
+        return step or "Check the specimen labels of the pairs that were set aside, and run again."
 
 
 @dataclass(frozen=True)
@@ -55,40 +98,64 @@ class Verdict:
 
     @property
     def grade(self) -> Grade:
-        grades = (finding.grade for finding in self.findings.values())
-        return max(grades, key=GRADES.index, default="caution")
+        return self._worst.grade if self.findings else "caution"
 
     @property
     def headline(self) -> str:
-        counts = Counter(finding.headline for finding in self.findings.values())
-        if len(counts) > 1:
-            return "; ".join(
-                f"{counted(n, 'domain')}: {text.lower().replace(':', ',')}"
-                for text, n in counts.items()
-            )
-        return next(iter(counts), "Nothing was corrected")
+        """The worst domain's. It is named if others did better."""
+        if not self.findings:
+            return "Nothing was corrected"
+        headline = self._worst.headline
+        alike = [domain for domain, each in self.findings.items() if each.headline == headline]
+        return (
+            headline if len(alike) == len(self.findings) else f"{headline} in {listing(alike, 3)}"
+        )
 
     @property
     def lines(self) -> list[str]:
         if len(self.findings) == 1:
-            return [*next(iter(self.findings.values())).details, *self.remarks]
-        each = (
-            f"{domain}: {f.headline}. {' '.join(f.details)}" for domain, f in self.findings.items()
+            lines = list(self._worst.details)
+        else:
+            lines = [f"{d}: {f.headline}. {' '.join(f.details)}" for d, f in self.findings.items()]
+        steps = dict.fromkeys(each.advice for each in self.findings.values() if each.advice)
+        return [*lines, *self.remarks, *(f"What to do next: {step}" for step in steps)]
+
+    @property
+    def _worst(self) -> Finding:
+        ranks = {"absent": 0, "removed": 1}  # within a grade, the least that was achieved
+        return max(
+            self.findings.values(), key=lambda f: (GRADES.index(f.grade), ranks.get(f.bias, 2))
         )
-        return [*each, *self.remarks]
 
     def __str__(self) -> str:
         return "\n".join([f"{self.headline}.", *self.lines])
 
 
-def biology_of(evidence: Evidence, space: Space) -> Literal["kept", "distorted", "lost"]:
-    folds = evidence.folds.mean()
-    # A gain or a length shift has a true size; other scores may rightly be rescaled a little.
-    tolerance = 0.1 if space.kind.name in ("coverage", "lengths") else 0.2
-    if folds["signal_kept"] < 0.6 or folds["noise_added"] > MOST_NOISE_ADDED:
+def biology_of(evidence: Evidence, space: Space) -> Biology:
+    """That of the planted change that fares worst, or of the noise if that is worse."""
+    tolerance = (
+        TRUE_SIZE_TOLERANCE if space.kind.name in ("coverage", "lengths") else SCORE_TOLERANCE
+    )
+    noise = Estimate.over_folds(evidence.folds["noise_added"])
+    words = {_fate(each, tolerance) for each in evidence.survivals}
+    if noise.value > MOST_NOISE_ADDED:
+        words.add("lost" if noise.low > MOST_NOISE_ADDED else "unclear")
+    order: tuple[Biology, ...] = ("lost", "distorted", "unclear", "kept")
+    return next(word for word in order if word in words)
+
+
+def _fate(survival: Survival, tolerance: float) -> Biology:
+    kept, error = Estimate.over_folds(survival.kept), Estimate.over_folds(survival.error)
+    if kept.high < LEAST_KEPT:
         return "lost"
-    faithful = abs(folds["signal_kept"] - 1) <= tolerance and folds["signal_error"] <= 3 * tolerance
-    return "kept" if faithful else "distorted"
+    if (
+        kept.high < 1 - tolerance
+        or kept.low > 1 + tolerance
+        or error.low > SHAPE_OVER_SIZE * tolerance
+    ):
+        return "distorted"
+    is_within = 1 - tolerance <= kept.low and kept.high <= 1 + tolerance
+    return "kept" if is_within and error.high <= SHAPE_OVER_SIZE * tolerance else "unclear"
 
 
 def unchecked(reason: str, is_corrected: bool) -> Finding:
@@ -97,40 +164,54 @@ def unchecked(reason: str, is_corrected: bool) -> Finding:
 
 def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -> Finding:
     """`baseline` is the same folds without correction; `differs` is whether there was a bias."""
-    after, before, folds = scores_of(evidence), scores_of(baseline), evidence.folds.mean()
-    removed, left_alone = after["bias_removed"], after["bias_removed"] == 0
-    at_chance = all(after[name] <= limit for name, limit in evidence.chance.items())
-    flattened = folds["spread_kept"] < LEAST_SPREAD_KEPT
-    too_similar = evidence.qq is not None and evidence.qq.is_too_similar and not left_alone
-
-    bias: Literal["removed", "reduced", "unchanged", "over-corrected", "absent"]
-    if flattened or too_similar:
-        bias, said = "over-corrected", "The corrected samples are more alike than real ones are."
-    elif not differs and left_alone:
-        bias, said = "absent", "The domains differ no more than chance explains"
-        said += ", but few people give chance a wide margin." if evidence.people < 20 else "."
-    elif not differs:
-        bias = "over-corrected"
-        said = "The domains differed no more than chance explains, so correcting only adds error."
-    elif not removed > max(0.1, np.nan_to_num(after["bias_removed_se"])):
-        bias, said = "unchanged", "The offset between the domains is not clearly smaller."
-    elif removed < 0.5 and after["domain_auc"] >= before["domain_auc"] and not at_chance:
-        bias, said = "unchanged", "The offset is a little smaller, but the domains mix no better."
+    after, before = scores_of(evidence), scores_of(baseline)
+    bias, said = _bias_of(evidence, after, differs)
+    said += f" A classifier tells them apart with AUC {after['domain_auc']:.2f}"
+    if evidence.is_unchanged:
+        details: tuple[str, ...] = (f"{said}.",)
     else:
-        bias = (
-            "removed"
-            if at_chance and removed > 0.5 and after["domain_auc"] < STILL_SEPARABLE
-            else "reduced"
+        details = (
+            said + _compared_with(before["domain_auc"], after["domain_auc_chance"]),
+            _biology_sentence(evidence, after, before),
+            _evidence_sentence(evidence, after),
         )
-        share = "Over 99%" if removed > 0.99 else f"About {removed:.0%}"
-        said = f"{share} of the offset between the domains is gone."
-    details = [
-        f"{said} A classifier tells them apart with AUC {after['domain_auc']:.2f}"
-        + ("." if left_alone else _compared_with(before["domain_auc"], after["domain_auc_chance"])),
-        _biology_sentence(after, before, folds["noise_added"], space),
-        _evidence_sentence(evidence, after, before),
-    ]
-    return Finding(bias, biology_of(evidence, space), tuple(details), not left_alone)
+    return Finding(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
+
+
+def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tuple[Bias, str]:
+    left = evidence.offset_left
+    if evidence.is_unchanged:
+        if differs:
+            return "unchanged", "The domains differ, and were left as they are."
+        margin = (
+            ", but few people give chance a wide margin" if evidence.people < FEW_PEOPLE else ""
+        )
+        return "absent", f"The domains differ no more than chance explains{margin}."
+    is_flattened = Estimate.over_folds(evidence.folds["spread_kept"]).high < LEAST_SPREAD_KEPT
+    if is_flattened or (evidence.qq is not None and evidence.qq.is_too_similar):
+        return "over-corrected", "The corrected samples are more alike than real ones are."
+    if not differs:
+        said = "The domains differed no more than chance explains, so correcting only adds error."
+        return "over-corrected", said
+    if left.low > 1 + SAME_OFFSET and np.isfinite(left.value):
+        return (
+            "worse",
+            f"The offset between the domains has grown to {left.value:.1f} times its size.",
+        )
+    further = evidence.pair_ratios > 1 + SAME_OFFSET
+    if len(further) >= MIN_PAIRS and further.mean() > 0.5:
+        return "worse", "Most replicate pairs are further apart than before."
+    if left.high < 1 - SAME_OFFSET:
+        at_chance = all(scores[name] <= limit for name, limit in evidence.chance.items())
+        is_gone = at_chance and left.high < MOSTLY_GONE and scores["domain_auc"] < STILL_SEPARABLE
+        said = f"About {1 - left.value:.0%} of the offset between the domains is gone"
+        return (
+            "removed" if is_gone else "reduced",
+            f"{said} ({1 - left.high:.0%} to {1 - left.low:.0%}).",
+        )
+    if left.low >= 1 - SAME_OFFSET and left.high <= 1 + SAME_OFFSET:
+        return "unchanged", "The offset between the domains is as large as before."
+    return "unclear", "These samples cannot show whether the offset between the domains is smaller."
 
 
 def _compared_with(before: float, chance: float) -> str:
@@ -138,33 +219,45 @@ def _compared_with(before: float, chance: float) -> str:
     return f" (before: {before:.2f}{flawless if np.isfinite(chance) else ''})."
 
 
-def _biology_sentence(
-    after: dict[str, float], before: dict[str, float], noise_added: float, space: Space
-) -> str:
-    text = f"A planted {planting.description(space)} keeps {after['signal_kept']:.0%} of its size"
-    distortion = after["signal_error"]
-    text += f", with a distortion of {distortion:.0%}." if distortion >= 0.05 else "."
-    if noise_added > MOST_NOISE_ADDED:
-        text += f" The correction adds noise: controls scatter {noise_added:.1f} times as much."
+def _biology_sentence(evidence: Evidence, after: dict[str, float], before: dict[str, float]) -> str:
+    own = [each for each in evidence.survivals if each.is_from_cases]
+    shown = [max(own, key=lambda each: each.damage)] if own else []
+    if not evidence.worst.is_from_cases:
+        shown.append(evidence.worst)
+    sentences = [_survival_sentence(each) for each in shown]
+    if not own:
+        sentences.append("No cases showed a signal to plant, so this rests on simulated changes.")
+    if (noise := evidence.folds["noise_added"].mean()) > MOST_NOISE_ADDED:
+        sentences.append(f"After correction, controls scatter {noise:.1f} times as much.")
     if np.isfinite(after["case_auc"]):
-        text += (
-            f" Cases are told from controls with AUC {after['case_auc']:.2f} "
+        sentences.append(
+            f"Cases are told from controls with AUC {after['case_auc']:.2f} "
             f"(before: {before['case_auc']:.2f})."
         )
-    return text
+    return " ".join(sentences)
 
 
-def _evidence_sentence(
-    evidence: Evidence, after: dict[str, float], before: dict[str, float]
-) -> str:
+def _survival_sentence(survival: Survival) -> str:
+    what = (
+        f"The {survival.name}, planted in controls,"
+        if survival.is_from_cases
+        else f"The hardest simulated change, a {survival.name},"
+    )
+    error = survival.error.mean()
+    distortion = f", with a distortion of {error:.0%}" if error >= WORTH_SAYING else ""
+    return f"{what} keeps {survival.kept.mean():.0%} of its size{distortion}."
+
+
+def _evidence_sentence(evidence: Evidence, after: dict[str, float]) -> str:
     if evidence.pairing is None:
         return (
             f"Indirect evidence only: samples of {evidence.people:,} people, each scored by a fit "
             "that never saw it. Replicate pairs would check the result directly."
         )
-    return (
+    checked = (
         f"Checked on {counted(evidence.pairs, 'replicate pair')}, each scored by a fit that never "
-        f"saw it: {after['pairing_accuracy']:.0%} find their twin (before: "
-        f"{before['pairing_accuracy']:.0%}), R² {after['pair_r2']:.2f} (before: "
-        f"{before['pair_r2']:.2f})."
+        f"saw it: twins lie {np.median(evidence.pair_ratios):.0%} as far apart as before"
     )
+    if after["pairing_accuracy"] < TWINS_FOUND:
+        return f"{checked}. These people are too alike for a sample to pick out its own twin."
+    return f"{checked}, and {after['pairing_accuracy']:.0%} are each other's nearest profile."

@@ -21,6 +21,7 @@ RESERVED = frozenset(
     {
         *("tables", "reference", "method", "kind", "samples", "control", "confounded"),
         *("pair_by_id", "seed", "progress", "cancel"),
+        *("condition", "covariates", "trust", "pregnancies"),
         *(option.name for option in fields(CoverageOptions)),
     }
 )
@@ -34,6 +35,7 @@ class DomainProfiles:
     is_control: np.ndarray  # all true where the sheet has no conditions
     condition: np.ndarray  # text; "" where unknown
     group: np.ndarray  # samples with one code are related, and never split across folds
+    covariates: np.ndarray | None = None  # a row per sample; their effect is already taken out
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,19 @@ class Training:
         match = self.matches[domain]
         return self._rows(domain, match.paired_source, match.paired_reference)
 
+    def offset_error(self, domain: str) -> float:
+        """The variance of the difference of the comparable means, as a share of one person's. It
+        grows where the two differ in a covariate, whose effect is only an estimate."""
+        match = self.matches[domain]
+        error = sum(1 / len(np.unique(codes)) for codes in self.people(domain))
+        own, theirs = (self.cohorts[name].covariates for name in (domain, self.reference))
+        if own is None or theirs is None or not own.size:
+            return error
+        own, theirs = own[match.source], theirs[match.reference]
+        gap = own.mean(axis=0) - theirs.mean(axis=0)
+        within = np.vstack([own - own.mean(axis=0), theirs - theirs.mean(axis=0)])
+        return error + float(gap @ np.linalg.pinv(within.T @ within) @ gap)
+
     def _rows(
         self, domain: str, own: np.ndarray, reference: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -76,6 +91,7 @@ class Fitted:
     shared: Arrays = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)  # never saved
     notes: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # for the verdict: what was left alone, or is uncertain
 
 
 @dataclass(frozen=True)
@@ -119,7 +135,12 @@ class Method:
     citation: str = ""
     candidates: tuple[Candidate, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    uses_few_pairs: bool = False  # it can learn from one or two pairs, and save nothing of them
     learns_from_cases: Callable[[Settings], bool] = lambda settings: False  # beside their pairs
+
+    def takes_pairs(self, match: Match) -> bool:
+        """Whether it learns from this match's pairs, however few they are."""
+        return self.uses_few_pairs and len(match.paired_source) > 0
 
     def __post_init__(self) -> None:
         if taken := [each.name for each in self.parameters if each.name in RESERVED]:

@@ -52,26 +52,33 @@ def _controls_for_everybody(shared: Arrays) -> Arrays:
 def _qc_limits(corrector: Corrector, calibration: Calibration) -> Arrays:
     """QC about the controls' centres, and without the directions in which the cases lie."""
     lens, limits = corrector.lens, calibration.qc_limits
-    old, is_shared = qc.Ruler.of(limits), ~_is_cases_direction(corrector, calibration)
-    new = replace(old, directions=old.directions[is_shared], discount=old.discount[is_shared])
-    if lens.space.is_ordered:
-        # QC passes over the edges of segments, so the limits need not widen for their directions.
-        # The scale is raised at those edges, and would show where they are.
-        old, new = new, new.rescaled(np.full(len(old.scale), np.median(old.scale)))
+    ruler = qc.Ruler.of(limits)
+    is_edges = _is_sparse(ruler) & lens.space.is_ordered
+    new = _without(ruler, is_edges | _parts_cases_from_controls(corrector, calibration))
+    if lens.space.is_ordered:  # the scale is raised at the cases' edges, and would show them
+        new = new.rescaled(np.full(len(ruler.scale), np.median(ruler.scale)))
     # The noise is seeded by what is being removed, so that the new file cannot reproduce it.
     seed = int.from_bytes(hashlib.sha256(limits["typical_profile"].tobytes()).digest(), "big")
     new = replace(new, directions=_blurred(new.directions, np.random.default_rng(seed)))
     typical = lens.view(np.array([corrector.centres[d] for d in calibration.qc_domains]))[0]
-    return qc.moved_limits(limits, old, new, typical, lens.space)
+    # QC passes over the edges of segments, so the limits need not widen for their directions.
+    return qc.moved_limits(limits, _without(ruler, is_edges), new, typical, lens.space)
 
 
-def _is_cases_direction(corrector: Corrector, calibration: Calibration) -> np.ndarray:
-    """A mask of QC's directions that part everybody's mean from the controls', or that are the
-    edges of a few segments."""
+def _without(ruler: qc.Ruler, dropped: np.ndarray) -> qc.Ruler:
+    return replace(ruler, directions=ruler.directions[~dropped], discount=ruler.discount[~dropped])
+
+
+def _is_sparse(ruler: qc.Ruler) -> np.ndarray:
+    """A mask of the directions that lie in a few features, as the edges of segments do."""
+    sizes = np.abs(ruler.directions * ruler.scale)
+    return np.median(sizes, axis=1) < SPARSE * np.sqrt((sizes**2).mean(axis=1))
+
+
+def _parts_cases_from_controls(corrector: Corrector, calibration: Calibration) -> np.ndarray:
+    """A mask of QC's directions along which everybody's mean differs from the controls'."""
     lens, limits = corrector.lens, calibration.qc_limits
-    sizes = np.abs(limits["directions"] * limits["scale"])
-    is_sparse = np.median(sizes, axis=1) < SPARSE * np.sqrt((sizes**2).mean(axis=1))
-    found = is_sparse & lens.space.is_ordered
+    found = np.zeros(len(limits["directions"]), bool)
     for domain, everybody in zip(calibration.qc_domains, limits["typical_profile"]):
         if domain in calibration.centre:
             controls = lens.fill(calibration.centre[domain][None], corrector.centres[domain])

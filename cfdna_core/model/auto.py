@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from ..data.matching import MIN_PEOPLE, find_matches, match_people, match_size
 from ..errors import counted
-from ..evaluation.scores import offset_left, standard_error
-from ..evaluation.trial import Evidence
+from ..evaluation.evidence import Evidence, standard_error
 from ..evaluation.verdict import biology_of
 from ..methods import methods_for
 from ..parameters import Parameter, Settings, resolve
@@ -43,13 +43,13 @@ class Option:
     is_safe_untried: bool
 
 
-def options_for(fits: CrossFits) -> list[Option]:
+def options_for(fits: CrossFits, seed: int) -> list[Option]:
     """What the methods declare, in order of trust."""
     kind = fits.study.preparation.kind.name
     declared = [(each, method) for method in methods_for(kind) for each in method.candidates]
     return [
         Option(
-            recipe_for(method.name, kind, each.settings, fits.confounded, fits.seed),
+            recipe_for(method.name, kind, each.settings, fits.confounded, seed),
             f"{method.name} {each.label}".strip(),
             each.is_safe_untried,
         )
@@ -58,46 +58,59 @@ def options_for(fits: CrossFits) -> list[Option]:
     ]
 
 
-def choose(fits: CrossFits, progress: Progress = SILENT) -> Choice:
+def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
     study, trial = fits.study, fits.trial
-    nothing = recipe_for("none", study.preparation.kind.name, {}, fits.confounded, fits.seed)
+    nothing = recipe_for("none", study.preparation.kind.name, {}, fits.confounded, seed)
     if not study.sources:
         return Choice(nothing, "", fits)
     _, alone = find_matches(study, fits.confounded)
+    few = [d for d, m in trial.matches.items() if match_people(trial.study, d, m) < MIN_PEOPLE]
     for domain, match in trial.matches.items():
         progress(0, "Looking for a bias")
-        if (people := match_people(trial.study, domain, match)) < MIN_PEOPLE:
-            alone[domain] = f"comparable samples from {counted(people, 'donor')} cannot show a bias"
-        elif not trial.differs(domain):
-            alone[domain] = "it differs from the reference no more than chance explains"
+        if trial.differs(domain):
+            continue
+        alone[domain] = "it differs from the reference no more than chance explains"
+        if domain in few:
+            donors = counted(match_people(trial.study, domain, match), "donor")
+            alone[domain] = f"comparable samples from {donors} cannot show a bias"
     biased = [domain for domain in trial.matches if domain not in alone]
     large = [
         d for d in biased if d in trial.domains and match_size(trial.matches[d]) >= MIN_TO_CHOOSE
     ]
     options = [
         replace(each, recipe=replace(each.recipe, leave_alone=dict(alone)))
-        for each in options_for(fits)
+        for each in options_for(fits, seed)
     ]
 
     checked: dict[str, Evidence] = {}
-    winner: Option | None = next(each for each in options if each.is_safe_untried)
+    only_few = set(biased) <= set(few)
+    safe = (each for each in options if each.is_safe_untried)
+    winner: Option | None = next(x for x in safe if x.recipe.method.uses_few_pairs or not only_few)
     if large:
         winner, checked = _best(fits, large, options, progress.part(0, 0.9))
     if winner is None:
         alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
     else:
-        small = [domain for domain in biased if domain not in large]
-        checked |= trial.run(fits.of(winner.recipe), progress.part(0.9, 1), False, small)
+        if not winner.recipe.method.uses_few_pairs:
+            why = (
+                f"'{winner.recipe.method.name}', which suits the others, needs {MIN_PEOPLE} people"
+            )
+            alone |= {domain: why for domain in few if domain in biased}
+            winner = replace(winner, recipe=replace(winner.recipe, leave_alone=dict(alone)))
+        # The first option wins by default. A later one won by doing well on these very folds, and
+        # must now hold on those of the verdict.
+        if large and winner.label != options[0].label:
+            fits, checked = fits.dealt_again(), {}
+        left = [domain for domain in biased if domain not in checked and domain not in alone]
+        checked |= fits.trial.run(fits.of(winner.recipe), progress.part(0.9, 1), False, left)
         for domain, evidence in checked.items():
-            if not _helps(evidence):
+            if not _helps(evidence) or _damages(evidence, fits):
                 alone[domain] = "on held-out samples, correcting it does not clearly help"
         if set(biased) - alone.keys():
-            # The first option wins by default. A later one won by doing well on these very folds.
-            was_picked = bool(large) and winner is not options[0]
             return Choice(
                 replace(winner.recipe, leave_alone=alone),
                 _reason(winner.label, was_compared=bool(large)),
-                fits.dealt_again() if was_picked else fits,
+                fits,
             )
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
     return Choice(replace(nothing, leave_alone=alone), f"No correction ({reasons}).", fits)
@@ -111,13 +124,17 @@ def _best(
         evidence = fits.trial.run(fits.of(option.recipe), part, thorough=False, only=domains)
         if not evidence:  # a few donors fill whole folds, so nothing could be scored
             return option, evidence
-        if any(biology_of(each, fits.lens.space) != "kept" for each in evidence.values()):
+        if any(_damages(each, fits) for each in evidence.values()):
             continue
         if best is None or _clearly_better(evidence, best[1]):
             best = option, evidence
             if _is_unbeatable(evidence):
                 break
     return best or (None, {})
+
+
+def _damages(evidence: Evidence, fits: CrossFits) -> bool:
+    return biology_of(evidence, fits.lens.space) in ("lost", "distorted")
 
 
 def _is_unbeatable(evidence: dict[str, Evidence]) -> bool:
@@ -137,7 +154,7 @@ def _bias_left(folds: pd.DataFrame) -> pd.Series:
 
 
 def _helps(evidence: Evidence) -> bool:
-    return offset_left(evidence.folds) < MOST_OFFSET_LEFT
+    return evidence.offset_left.value < MOST_OFFSET_LEFT
 
 
 def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> bool:
@@ -148,7 +165,9 @@ def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> 
     theirs, ours = _pooled(rival), _pooled(leader)
     gain = _bias_left(ours) - _bias_left(theirs)
     margin = max(2 * standard_error(gain), CLEARLY_LESS_BIAS * ours["offset_before"].mean())
-    distortion = (theirs["signal_error"] - ours["signal_error"]).mean()
+    distortion = np.mean(
+        [rival[d].worst.error.mean() - leader[d].worst.error.mean() for d in rival]
+    )
     return bool(gain.mean() > margin and distortion <= SAME_DISTORTION)
 
 
@@ -164,13 +183,15 @@ def _reason(label: str, was_compared: bool) -> str:
     )
 
 
-def named_or_chosen(fits: CrossFits, method: str, settings: Settings, progress: Progress) -> Choice:
+def named_or_chosen(
+    fits: CrossFits, method: str, settings: Settings, seed: int, progress: Progress
+) -> Choice:
     """The recipe for a method's name, `auto` included."""
     if method != "auto":
         kind = fits.study.preparation.kind.name
-        return Choice(recipe_for(method, kind, settings, fits.confounded, fits.seed), "", fits)
+        return Choice(recipe_for(method, kind, settings, fits.confounded, seed), "", fits)
     resolve((), settings, "auto")
-    return choose(fits, progress)
+    return choose(fits, seed, progress)
 
 
 def method_choices(kind: str) -> dict[str, tuple[str, tuple[Parameter, ...]]]:

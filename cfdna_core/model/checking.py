@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..data import covariates, screening
 from ..data.matching import is_overridden, match_for, match_people, match_size
 from ..data.study import Study
 from ..data.thinning import MOST_CONTROLS
 from ..errors import InputError, counted
 from ..evaluation import scores
+from ..evaluation.evidence import Evidence
 from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Evidence, Trial
+from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Trial
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
 from ..progress import SILENT, Progress
@@ -39,6 +41,7 @@ class Checker:
     """Scores recipes on one set of folds."""
 
     fits: CrossFits
+    whole: Study  # with whoever was set aside
 
     @property
     def study(self) -> Study:
@@ -50,7 +53,7 @@ class Checker:
 
     def check(self, recipe: Recipe, corrector: Corrector, progress: Progress = SILENT) -> Check:
         progress(0, "Checking on unseen samples")
-        after = self._evidence(recipe, progress.part(0.2, 1))
+        after = self._evidence(recipe, corrector, progress.part(0.2, 1))
         stages = dict(zip(STAGES, (self._baseline, after)))
         findings, rows, curves, pairing = {}, [], {}, {}
         for domain in self.study.sources:
@@ -70,7 +73,8 @@ class Checker:
                     pairing[domain] = twins
             else:
                 findings[domain] = self._unchecked(domain, corrector)
-                curves[domain] = self._qq_on_fitted_samples(domain, corrector)
+                if fitted := self._qq_on_fitted_samples(domain, corrector):
+                    curves[domain] = fitted
         verdict = Verdict(findings, tuple(self._remarks(corrector)))
         return Check(verdict, pd.DataFrame(rows), curves, pairing)
 
@@ -87,7 +91,7 @@ class Checker:
         known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
         for name, part in progress.each(list(recipes), "Comparing the methods"):
             evidence = next((found for same, found in known if same == recipes[name]), None)
-            evidence = evidence or self._evidence(recipes[name], part)
+            evidence = evidence or self._evidence(recipes[name], None, part)
             known.append((recipes[name], evidence))
             findings = {
                 domain: self._judge(domain, each, differs[domain])
@@ -103,20 +107,26 @@ class Checker:
     def _baseline(self) -> dict[str, Evidence]:
         return self.trial.run(lambda held_out: _unchanged)
 
-    def _evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
+    def _evidence(
+        self, recipe: Recipe, final: Corrector | None, progress: Progress
+    ) -> dict[str, Evidence]:
         if not recipe.method.corrects:
             return self._baseline
-        return self.trial.run(self.fits.of(recipe), progress)
+        final = final or recipe.refit(self.study, self.fits.lens)
+        return self.trial.run(self.fits.of(recipe), progress, final=final)
 
     def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
         finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)
+        odd = {(each.domain, each.code) for each in self.fits.screening.set_aside}
+        if finding.is_corrected and (domain, screening.PAIR) in odd:
+            finding = replace(finding, doubts_pairs=True)
         if not finding.is_corrected or not is_overridden(
             self.trial.study, domain, self.trial.matches[domain]
         ):
             return finding
         # A planted change survives any offset, also one that has swallowed the disease.
         warning = (
-            "The check for confounding was overridden: what the patients have in common is "
+            "The check for confounding was overridden: what sets these people apart is "
             "treated as protocol, and may have been removed."
         )
         biology = "unchecked" if finding.biology == "kept" else finding.biology
@@ -124,7 +134,7 @@ class Checker:
 
     def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
         if domain not in self.trial.matches:
-            return unchecked("It has neither controls nor replicate pairs.", False)
+            return unchecked("It has neither comparable controls nor replicate pairs.", False)
         match, study = self.trial.matches[domain], self.trial.study
         size = counted(match_size(match), "comparable sample")
         donors = counted(match_people(study, domain, match), "donor")
@@ -141,6 +151,8 @@ class Checker:
     def _qq_on_fitted_samples(self, domain: str, corrector: Corrector) -> dict[str, QQ]:
         study = self.trial.study
         trial = replace(self.trial, matches={domain: match_for(study, domain, override=True)})
+        if not match_size(trial.matches[domain]):
+            return {}
         tables = {name: study.tables[name] for name in (domain, study.reference)}
         rng, curves = np.random.default_rng(trial.seed), {}
         for stage, correct in zip(STAGES, [_unchanged, corrector.__call__]):
@@ -149,14 +161,20 @@ class Checker:
         return curves
 
     def _remarks(self, corrector: Corrector) -> list[str]:
-        study, remarks = self.study, []
+        study, remarks = self.study, self.fits.screening.remarks(self.whole)
         if not study.sources:
-            return ["There is only one domain, so there is no bias to remove."]
+            alone = (
+                "There is only one domain, so there is no bias to remove. Add another to bridge to."
+            )
+            return [alone, *remarks]
+        remarks += [*corrector.fitted.remarks, *covariates.imbalances(study)]
+        if corrector.fitted.corrections and (names := covariates.design(study)[0]):
+            remarks.append(f"The effects of {' and '.join(names)} were kept out of the correction.")
         if not study.has_conditions:
             remarks.append(
                 "No conditions were given, so this rests on the domains holding comparable people."
             )
-        if self.trial.study is not study:
+        if sum(map(len, self.trial.study.tables.values())) < sum(map(len, study.tables.values())):
             remarks.append(f"The check uses at most {MOST_CONTROLS} controls of each domain.")
         if sex_bins(study.preparation).any():
             remarks += [

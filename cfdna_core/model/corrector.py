@@ -7,8 +7,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ..data.covariates import adjusted
 from ..data.lens import Lens, centre_of, lens_for
-from ..data.matching import MIN_PEOPLE, Match, find_matches, match_for, match_people, match_size
+from ..data.matching import (
+    MIN_PEOPLE,
+    Match,
+    find_matches,
+    match_for,
+    match_people,
+    match_size,
+    summarised,
+)
 from ..data.preparation import Preparation
 from ..data.sheet import sexes
 from ..data.study import Study
@@ -31,6 +40,7 @@ class Corrector:
     centres: Arrays  # per domain, before correction
     sex_factors: Arrays  # per domain; NaN in the X and Y bins that stay uncorrected
     uncorrected: dict[str, str] = field(default_factory=dict)  # domain -> why
+    stays_positive: bool = True  # format 1 cut values to zero instead
 
     def __call__(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         if domain not in self.fitted.corrections:
@@ -74,12 +84,33 @@ class Corrector:
         lens, preparation = self.lens, self.lens.preparation
         values, level = lens.view(lens.fill(prepared, self.centres[domain]))
         moved = self.method.apply(self.fitted.corrections[domain], values, lens.space)
+        if self.stays_positive and preparation.kind.link == "log":
+            moved = _kept_positive(moved, values, self._least_ratio(domain))
         corrected = prepared.copy()
         corrected[:, lens.fitted] = preparation.kind.project(moved) * level
         if domain in self.sex_factors:
             corrected[:, sex_bins(preparation)] *= np.nan_to_num(self.sex_factors[domain], nan=1)
         corrected[np.isnan(prepared)] = np.nan
         return preparation.normalise(corrected)
+
+    def _least_ratio(self, domain: str) -> np.ndarray:
+        """How far the correction lowers each feature of the typical profile, if it does."""
+        space, typical = self.lens.space, self.lens.view(self.centres[domain][None])[0]
+        moved = self.method.apply(self.fitted.corrections[domain], typical, space)
+        ratio = np.divide(
+            moved, typical, out=np.ones_like(moved), where=(typical > 0) & (moved > 0)
+        )
+        return np.minimum(ratio, 1)
+
+
+def _kept_positive(moved: np.ndarray, values: np.ndarray, ratio: np.ndarray) -> np.ndarray:
+    """A zero stays zero, and a positive value positive. A method that subtracts can overshoot a
+    small value: under half of what it typically leaves, the line bends to approach zero."""
+    half = values * ratio / 2
+    low = moved < half
+    if low.any():
+        moved = np.where(low, half**2 / np.where(low, 2 * half - moved, 1), moved)
+    return np.where(values > 0, moved, 0)
 
 
 @dataclass(frozen=True)
@@ -102,7 +133,9 @@ class Recipe:
         """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
         domains = [d for d in study.sources if self.method.corrects and d not in self.leave_alone]
         matches = {d: match_for(study, d, self.confounded == "override") for d in domains}
-        enough = {domain: match for domain, match in matches.items() if match_size(match) >= 2}
+        enough = {
+            d: m for d, m in matches.items() if match_size(m) >= 2 or self.method.takes_pairs(m)
+        }
         return self._fit(study, enough, {}, lens, SILENT, corrections_only=True)
 
     def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
@@ -127,9 +160,11 @@ class Recipe:
         study = replace(study, tables={d: table for d, table in study.tables.items() if len(table)})
         lens = lens or lens_for(study)
         centres = {domain: centre_of(study, domain) for domain in study.tables}
+        alike, covariates = adjusted(study, lens.floor, lens.fitted) if matches else (study, {})
+        cohorts = {d: cohort_of(alike, d, lens, centres[d], covariates.get(d)) for d in centres}
         training = Training(
             space=lens.space,
-            cohorts={domain: cohort_of(study, domain, lens, centres[domain]) for domain in centres},
+            cohorts=cohorts,
             reference=study.reference,
             matches=matches,
             has_conditions=study.has_conditions,
@@ -162,10 +197,16 @@ def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> N
             "correct. Add a second domain, or use the method 'none' ('nmf' for signatures)."
         )
     for domain, match in matches.items():
+        if method.takes_pairs(match):
+            continue
         if (size := match_size(match)) < method.min_samples:
             small = domain if len(match.source) == size else study.reference
             suitable = methods_for(study.preparation.kind.name)
-            others = [each.name for each in suitable if each.corrects and each.min_samples <= size]
+            others = [
+                each.name
+                for each in suitable
+                if each.corrects and (each.min_samples <= size or each.takes_pairs(match))
+            ]
             remedy = f"Use {listing(others)}" if others else "Use 'none'"
             raise InputError(
                 f"Domain '{small}' has {counted(size, 'comparable sample')} (controls or replicate "
@@ -180,10 +221,18 @@ def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> N
             )
 
 
-def cohort_of(study: Study, domain: str, lens: Lens, centre: np.ndarray) -> DomainProfiles:
+def cohort_of(
+    study: Study, domain: str, lens: Lens, centre: np.ndarray, covariates: np.ndarray | None = None
+) -> DomainProfiles:
     values = lens.see(study.tables[domain], centre)
     condition = study.column(domain, "condition")
-    return DomainProfiles(values, study.is_control(domain), condition, study.people[domain])
+    return DomainProfiles(
+        values, _controls(study, domain), condition, study.people[domain], covariates
+    )
+
+
+def _controls(study: Study, domain: str) -> np.ndarray:
+    return study.is_control(domain) & summarised(study, domain)
 
 
 def sex_bins(preparation: Preparation) -> np.ndarray:
@@ -199,6 +248,6 @@ def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.n
     sides = []
     for name, paired in zip((domain, study.reference), study.pairs(domain)):
         values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
-        control = study.is_control(name)
+        control = _controls(study, name)
         sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
     return sex_chromosomes.factors((bins["chromosome"] == "Y").to_numpy()[columns], *zip(*sides))

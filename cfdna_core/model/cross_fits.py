@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..data.lens import Lens
+from ..data.screening import Screening
 from ..data.study import Rows, Study, outside
 from ..evaluation.trial import FitWithout, Trial, trial_for
 from ..lazy import cached_property
@@ -22,11 +23,16 @@ LEAST_FOLDS, OWN_FOLDS = 3, 5
 class CrossFits:
     """`auto`, the verdict, the comparison and the controls' summaries all draw on these."""
 
-    study: Study
+    screening: Screening
     lens: Lens
     confounded: str
-    seed: int
+    seed: int = 0  # of the dealing. It is not the user's: the same data get the same verdict
     _fits: dict[tuple[str, bytes], Corrector] = field(default_factory=dict)
+
+    @property
+    def study(self) -> Study:
+        """What may be learned from."""
+        return self.screening.study
 
     @cached_property
     def trial(self) -> Trial:

@@ -13,6 +13,7 @@ from ..data.lens import lens_for
 from ..data.matching import CONFOUNDED, find_matches, match_size
 from ..data.planning import CoverageOptions
 from ..data.profiles import TableLike
+from ..data.screening import screen
 from ..data.study import Study, make_study
 from ..methods import methods_for
 from ..parameters import Parameter, Settings, resolve
@@ -38,6 +39,10 @@ def fit(
     control: str = "control",
     confounded: str = "stop",
     pair_by_id: bool = False,
+    condition: str | None = None,
+    covariates: Sequence[str] | None = None,
+    trust: Sequence[str] = (),
+    pregnancies: bool = False,
     seed: int = 0,
     progress: Report | None = None,
     cancel: Event | None = None,
@@ -45,13 +50,27 @@ def fit(
 ) -> FittedModel:
     """Learn to correct every domain of `tables` toward `reference` (by default, the first).
 
-    `samples` is the sheet, indexed by id; `control` is its condition that marks controls.
-    `confounded` says what happens to a domain with neither controls nor replicate pairs: "stop",
-    "keep" (uncorrected) or "override". `pair_by_id` takes equal ids for replicates. `settings`
-    are the method's hyperparameters, and for coverage `mappability`, `min_mappability`,
-    `blacklist`, `smooth` and `bin_size`. Setting `cancel` raises `Cancelled`.
+    `samples` is the sheet, indexed by id. `control` is the label of controls in its `condition`
+    column. The effects of age, sex and further `covariates` are not learned as protocol. Controls
+    and pairs that are unlike the others are set aside, except the ids in `trust`. `confounded` says
+    what happens to a domain with neither comparable controls nor replicate pairs: "stop", "keep"
+    (uncorrected) or "override". `pair_by_id` takes equal ids for replicates. `settings` are the
+    method's hyperparameters, and for coverage `mappability`, `min_mappability`, `blacklist`,
+    `smooth` and `bin_size`. Setting `cancel` raises `Cancelled`.
     """
-    study = _study(tables, reference, kind, samples, gc, control, pair_by_id, settings)
+    study = make_study(
+        tables,
+        reference,
+        kind=kind,
+        samples=samples,
+        control=control,
+        pair_by_id=pair_by_id,
+        coverage=_coverage_options(gc, settings),
+        condition=condition,
+        covariates=covariates,
+        trust=trust,
+        pregnancies=pregnancies,
+    )
     return fit_study(study, method, settings, confounded, seed, Progress(progress, cancel))
 
 
@@ -66,6 +85,9 @@ def compare(
     control: str = "control",
     confounded: str = "stop",
     pair_by_id: bool = False,
+    condition: str | None = None,
+    covariates: Sequence[str] | None = None,
+    trust: Sequence[str] = (),
     seed: int = 0,
     progress: Report | None = None,
     cancel: Event | None = None,
@@ -75,9 +97,21 @@ def compare(
 
     The other arguments are those of `fit`.
     """
-    study = _study(tables, reference, kind, samples, gc, control, pair_by_id, coverage)
+    study = make_study(
+        tables,
+        reference,
+        kind=kind,
+        samples=samples,
+        control=control,
+        pair_by_id=pair_by_id,
+        coverage=_coverage_options(gc, coverage),
+        condition=condition,
+        covariates=covariates,
+        trust=trust,
+    )
     resolve((), coverage, "compare")
-    return compare_study(_cross_fits(study, confounded, seed), methods, Progress(progress, cancel))
+    fits = cross_fits(study, confounded)
+    return compare_study(study, fits, methods, SEED.checked(seed), Progress(progress, cancel))
 
 
 def fit_study(
@@ -89,17 +123,32 @@ def fit_study(
     progress: Progress = SILENT,
 ) -> FittedModel:
     split = 0.8 if method == "auto" else 0.0
-    fits = _cross_fits(study, confounded, seed)
-    choice = named_or_chosen(fits, method, settings, progress.part(0, split))
-    corrector = choice.recipe.fit(study, progress.part(split, 1), fits.lens)
+    progress(0, "Screening the controls")
+    fits = cross_fits(study, confounded)
+    choice = named_or_chosen(fits, method, settings, SEED.checked(seed), progress.part(0, split))
+    corrector = choice.recipe.fit(fits.study, progress.part(split, 1), fits.lens)
     progress(1, "Fitted")
-    description = Description(study.reference, choice.recipe.settings, choice.reason, study.control)
-    return FittedModel(corrector, description, choice.recipe, choice.fits)
+    assumed = (
+        ()
+        if study.has_conditions
+        else tuple(d for d in study.sources if not len(study.pairs(d)[0]))
+    )
+    description = Description(
+        study.reference,
+        choice.recipe.settings,
+        choice.reason,
+        study.control,
+        assumed=assumed,
+        pregnancies=study.pregnancies,
+    )
+    return FittedModel(corrector, description, study, choice.recipe, choice.fits)
 
 
 def compare_study(
+    study: Study,
     fits: CrossFits,
     methods: Sequence[str] | None,
+    seed: int,
     progress: Progress = SILENT,
     known: Mapping[str, Recipe] | None = None,
 ) -> pd.DataFrame:
@@ -116,36 +165,22 @@ def compare_study(
     names, recipes = [methods] if isinstance(methods, str) else methods, dict(known or {})
     judging = fits
     for name in (name for name in names if name not in recipes):
-        choice = named_or_chosen(fits, name, {}, progress.part(0, 0.15))
+        choice = named_or_chosen(fits, name, {}, seed, progress.part(0, 0.15))
         recipes[name] = choice.recipe
         if name == "auto":
             judging = choice.fits
-    return Checker(judging).table({name: recipes[name] for name in names}, progress.part(0.15, 1))
-
-
-def _cross_fits(study: Study, confounded: str, seed: int) -> CrossFits:
-    return CrossFits(study, lens_for(study), CONFOUNDED.checked(confounded), SEED.checked(seed))
-
-
-def _study(
-    tables: Mapping[str, TableLike],
-    reference: str | None,
-    kind: str | None,
-    samples: pd.DataFrame | None,
-    gc: pd.Series | None,
-    control: str,
-    pair_by_id: bool,
-    keywords: dict[str, Any],
-) -> Study:
-    """The options for coverage are taken out of `keywords`."""
-    options = {f.name: keywords.pop(f.name) for f in fields(CoverageOptions) if f.name in keywords}
-    coverage = CoverageOptions(gc=gc, **options)
-    return make_study(
-        tables,
-        reference,
-        kind=kind,
-        samples=samples,
-        control=control,
-        pair_by_id=pair_by_id,
-        coverage=coverage,
+    return Checker(judging, study).table(
+        {name: recipes[name] for name in names}, progress.part(0.15, 1)
     )
+
+
+def cross_fits(study: Study, confounded: str) -> CrossFits:
+    screening = screen(study)
+    lens = lens_for(screening.study, study.inputs)
+    return CrossFits(screening, lens, CONFOUNDED.checked(confounded))
+
+
+def _coverage_options(gc: pd.Series | None, keywords: dict[str, Any]) -> CoverageOptions:
+    """They are taken out of `keywords`."""
+    options = {f.name: keywords.pop(f.name) for f in fields(CoverageOptions) if f.name in keywords}
+    return CoverageOptions(gc=gc, **options)

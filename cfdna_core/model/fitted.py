@@ -32,14 +32,14 @@ class FittedModel(Model):
         self,
         corrector: Corrector,
         description: Description,
+        study: Study,
         recipe: Recipe,
         fits: CrossFits,
         calibration: Calibration | None = None,
         check: Check | None = None,
     ) -> None:
         super().__init__(corrector, description, calibration)
-        self.study: Study = fits.study
-        self.recipe, self.fits, self._check = recipe, fits, check
+        self.study, self.recipe, self.fits, self._check = study, recipe, fits, check
         self._unseen: dict[str, pd.DataFrame] = {}
         self._fold_models: dict[int, Model] = {}
 
@@ -51,10 +51,17 @@ class FittedModel(Model):
     def verdict(self) -> Verdict:
         return self.check().verdict
 
+    @property
+    def set_aside(self) -> pd.DataFrame:
+        """The controls and pairs that the fit did not learn from, by domain and id, and why."""
+        return self.fits.screening.table(self.study)
+
     def check(self, progress: Progress = SILENT) -> Check:
         """The verdict, with the held-out scores and curves behind it."""
         if self._check is None:
-            self._check = Checker(self.fits).check(self.recipe, self.corrector, progress)
+            self._check = Checker(self.fits, self.study).check(
+                self.recipe, self.corrector, progress
+            )
         return self._check
 
     @cached_property
@@ -107,7 +114,7 @@ class FittedModel(Model):
     @cached_property
     def _calibrator(self) -> Calibrator:
         def inputs(domain: str, rows: np.ndarray) -> Profiles:
-            return self.study.inputs[domain].rows(rows)
+            return self.study.inputs[domain].rows(self.fits.screening.rows[domain][rows])
 
         fits = self.fits
         return Calibrator(fits.study, inputs, self.corrector, self._corrector_without, fits.fold_of)
@@ -126,19 +133,18 @@ class FittedModel(Model):
 
     @cached_property
     def _fold_of(self) -> dict[str, np.ndarray]:
-        people, learned = self.study.people, self._learned_from()
-        donors = np.concatenate([people[domain][rows] for domain, rows in learned.items()])
-        return {
-            domain: np.where(np.isin(people[domain], donors), folds, UNSEEN)
-            for domain, folds in self.fits.fold_of.items()
-        }
+        people, folds = self.fits.study.people, self.fits.fold_of
+        by_person = np.full(max(codes.max() for codes in self.study.people.values()) + 1, UNSEEN)
+        for domain, rows in self._learned_from().items():
+            by_person[people[domain][rows]] = folds[domain][rows]
+        return {domain: by_person[codes] for domain, codes in self.study.people.items()}
 
     @property
     def _folds(self) -> list[int]:
         return sorted(set(np.concatenate(list(self._fold_of.values())).tolist()) - {UNSEEN})
 
     def _learned_from(self) -> Rows:
-        study, recipe = self.study, self.recipe
+        study, recipe = self.fits.study, self.recipe
         everybody = recipe.method.learns_from_cases(recipe.settings)
         learned = {domain: study.is_control(domain) | everybody for domain in study.domains}
         for domain in self.corrector.fitted.corrections.keys() - {study.reference}:

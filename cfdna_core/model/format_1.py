@@ -22,7 +22,9 @@ def model_from_format_1(old: Content) -> Content:
         "fitted": old["fitted_features"],
         "floor": old["floor"],
     }
-    corrector = _some(old, "method", "centres", "sex_factors", "uncorrected")
+    corrector = _some(old, "method", "centres", "sex_factors", "uncorrected") | {
+        "stays_positive": False
+    }
     features, build = Features(old["preparation"]["features"]), old["preparation"]["build"]
     panels = {
         domain: _panel(arrays, GenomeBins(features, build[0] if build else None))

@@ -13,6 +13,7 @@ from ..data import sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
+from ..data.screening import screen
 from ..data.study import new_samples
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
@@ -267,10 +268,12 @@ class Model:
         inputs, description = {domain: as_profiles(table, OWNER)}, self.description
         batch = new_samples(self.preparation, inputs, samples, domain, description.control)
         corrector, calibration, is_verified = with_batch(
-            self.corrector, self.calibration(), batch, self.reference
+            self.corrector, self.calibration(), screen(batch).study, self.reference
         )
         if not is_verified:
             description = replace(description, unverified=(*description.unverified, domain))
+        elif not (batch.has_conditions and batch.is_control(domain).any()):
+            description = replace(description, assumed=(*description.assumed, domain))
         return Model(corrector, description, calibration)
 
     def to_bytes(self) -> bytes:
@@ -317,7 +320,8 @@ class Model:
 
     def _weights(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         names = self.signatures.index.rename(None)
-        return pd.DataFrame(self.corrector.weights(prepared, domain), prepared.index, names)
+        weights = pd.DataFrame(self.corrector.weights(prepared, domain), prepared.index, names)
+        return weights.mask(prepared.isna().all(axis=1), axis=0)
 
     def _scores(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         weights, calibration = self._weights(prepared, domain), self.calibration()
@@ -325,8 +329,8 @@ class Model:
             weights["case_score"] = case_score.score(calibration.case_score, weights.to_numpy())
         has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
         comparable = domain not in self.uncorrected or domain in calibration.centre
-        is_verified = domain not in self.description.unverified and (has_filter or comparable)
-        return weights.assign(verified=is_verified)
+        is_doubted = domain in (*self.description.unverified, *self.description.assumed)
+        return weights.assign(verified=not is_doubted and (has_filter or comparable))
 
     def _prepared(self, profiles: Profiles, domain: str) -> pd.DataFrame:
         self.require_domain(domain)

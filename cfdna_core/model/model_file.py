@@ -92,6 +92,7 @@ CORRECTOR = record(
     centres=ARRAYS,
     sex_factors=ARRAYS,
     uncorrected=dict_of(TEXT),
+    stays_positive=FLAG,
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..lazy import cached_property
 from ..readouts.copy_number.calls import Calls
 
 
@@ -51,22 +52,27 @@ class Readouts:
         both = {"before": self.calls_before, "after": self.calls}
         return {stage: calls for stage, calls in both.items() if calls is not None}
 
+    @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Tables indexed by sample id, by the name of their file."""
-        tables = {"qc": self.qc, "z_scores": self.z_scores}
-        if self.weights is not None:
-            tables["weights"] = self.with_qc(self.weights)
-        if self.calls is not None:
-            tables["copy_number"] = self.with_qc(self.calls.summary())
-            tables["segments"] = self.calls.copy_number.segments.set_index("sample_id")
-        return {
-            name: table.rename_axis("sample_id")
-            for name, table in tables.items()
-            if table is not None
-        }
+        tables = {"z_scores": self.z_scores, "weights": self.weights}
+        if (calls := self.calls) is not None:
+            tables["copy_number"] = calls.summary()
+            tables["segments"] = calls.copy_number.segments.set_index("sample_id")
+            tables["focal_events"] = calls.copy_number.focal.drop(columns="first_bin")
+            tables["denoised"] = calls.denoised
+        beside = {name: self.with_qc(table) for name, table in tables.items() if table is not None}
+        return beside if self.qc is None else {"qc": self.qc.rename_axis("sample_id")} | beside
+
+    def qc_words(self, sample: object) -> str:
+        if self.qc is None:
+            return "not checked, for lack of controls like it"
+        status, finding = self.qc.loc[sample, ["status", "finding"]]
+        return f"{status}: {finding}" if finding else status
 
     def with_qc(self, table: pd.DataFrame) -> pd.DataFrame:
         """A result must not travel without the QC status of its sample."""
-        if self.qc is None:
-            return table
-        return self.qc[["status"]].add_prefix("qc_").join(table).rename_axis("sample_id")
+        status = "not checked" if self.qc is None else self.qc["status"].reindex(table.index)
+        return pd.concat(
+            [pd.DataFrame({"qc_status": status}, table.index), table], axis=1
+        ).rename_axis("sample_id")

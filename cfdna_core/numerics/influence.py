@@ -6,6 +6,8 @@ its spread, and in the gap between its mean and its median; and she is a princip
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -20,10 +22,22 @@ LEAST_LEFT_OUT = 0.1  # of a subset's size; more would hide the rest better, and
 FALSE_ALARMS = 0.01  # how often a Gaussian group has somebody taken for dominant
 
 
-def stands_alone(profiles: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """A mask of the rows of people who are unlike everybody else.
+def _lone_limit(count: int, median: float) -> float:
+    """Chance reaches further among few: in simulated groups of 8 to 50 healthy length histograms,
+    this keeps false alarms under 1%. Under 1, the others vary more in her direction than she."""
+    return max(LONE_RATIO * (count / (count - FEWEST_TO_JUDGE + 1)) ** 2 * median, 1)
 
-    The features must have about the same noise. Among the rest, nobody stands alone.
+
+def stands_alone(
+    profiles: np.ndarray,
+    people: np.ndarray,
+    limit: Callable[[int, float], float] = _lone_limit,
+    fewest: int = FEWEST_TO_JUDGE,
+) -> np.ndarray:
+    """A mask of the rows of people who are unlike everybody else. At least `fewest` remain.
+
+    The features must have about the same noise. `limit` is the squared distance at which somebody
+    stands alone, given how many there are and their median one.
     """
     if not profiles.size:
         return np.zeros(len(profiles), bool)
@@ -32,13 +46,9 @@ def stands_alone(profiles: np.ndarray, people: np.ndarray) -> np.ndarray:
     members, person, draws = np.unique(people, return_inverse=True, return_counts=True)
     means = np.zeros((len(members), pooled.shape[1]))
     np.add.at(means, person, pooled / draws[person, None])
-    while (spare := len(members) - FEWEST_TO_JUDGE) > 0:
+    while (spare := len(members) - fewest) > 0:
         novelty = _novelty(means)
-        # Chance reaches further among few. In simulated groups of 8 to 50 healthy length
-        # histograms, this keeps false alarms under 1%.
-        ratio = LONE_RATIO * (len(members) / (spare + 1)) ** 2
-        # Under 1, the others together vary more in her direction than she does.
-        count = min((novelty > max(ratio * float(np.median(novelty)), 1)).sum(), spare)
+        count = min((novelty > limit(len(members), float(np.median(novelty)))).sum(), spare)
         if not count:
             break
         rest = np.argsort(novelty)[:-count]

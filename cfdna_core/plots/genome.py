@@ -16,7 +16,7 @@ from plotly.subplots import make_subplots
 
 from ..errors import InputError
 from ..readouts.copy_number.bins import evenly, run_starts
-from ..readouts.copy_number.calling import CopyNumber, row_of
+from ..readouts.copy_number.calling import NO_CALL, CopyNumber, row_of
 from ..readouts.copy_number.calls import Calls
 from ..readouts.copy_number.consistency import Consistency
 from ..readouts.copy_number.regions import Z_LIMIT
@@ -94,8 +94,11 @@ def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
             )
             figure.add_trace(points, row, 1)
         figure.add_trace(_segment_lines(segments, axis, in_legend=row == 1), row, 1)
+        segments = segments[~segments["call"].str.startswith("focal")]
         widest = segments.loc[segments["bins"] >= 3, "log2_ratio"].abs().to_numpy().max(initial=0)
-        reach = max(reach, 1.25 * np.nanquantile(np.abs(ratios), 0.99), 1.15 * widest)
+        reach = max(reach, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99), 1.15 * widest)
+    for row, calls in enumerate(patient.values(), start=1):
+        figure.add_trace(_focal_marks(calls, axis, reach), row, 1)
     for name, colour in CALL_COLOURS.items():
         _key(figure, name, colour)
     styled(figure, y="Coverage (log₂ ratio)", height=150 + 230 * len(patient))
@@ -145,7 +148,7 @@ def z_score_bars(
 def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
     """One patient's tumour fraction against the range in which controls fall."""
     patient = [calls.copy_number.of(sample) for calls in stages.values()]
-    fractions = [calls.tumour_fraction.iloc[0] for calls in patient]
+    fractions = [np.nan_to_num(calls.tumour_fraction.iloc[0]) for calls in patient]
     limit = patient[0].detection_limit
     bars = go.Bar(
         x=fractions,
@@ -287,7 +290,28 @@ def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis, in_legend: bool) ->
     )
 
 
+def _focal_marks(calls: CopyNumber, axis: GenomeAxis, reach: float) -> go.Scatter:
+    events = calls.segments[calls.segments["call"].str.startswith("focal")]
+    is_gain = (events["call"] == "focal gain").to_numpy()
+    return go.Scatter(
+        x=axis.position(events["chromosome"], (events["start"] + events["end"]) / 2),
+        y=events["log2_ratio"].clip(-0.92 * reach, 0.92 * reach),
+        text=[f"×{2**ratio:.1f}" for ratio in events["log2_ratio"]],
+        mode="markers+text",
+        textposition="middle right",
+        marker={
+            "symbol": np.where(is_gain, "triangle-up", "triangle-down"),
+            "color": np.where(is_gain, GAIN, LOSS),
+            "size": 13,
+        },
+        hovertemplate="Focal event, %{text}<extra></extra>",
+        showlegend=False,
+    )
+
+
 def _finding(patient: CopyNumber) -> str:
+    if patient.failed.iloc[0]:
+        return NO_CALL
     if patient.below_detection.iloc[0]:
         return f"tumour below detection (limit {patient.detection_limit:.1%})"
     fraction, ploidy = patient.tumour_fraction.iloc[0], patient.ploidy.iloc[0]

@@ -140,7 +140,7 @@ def control_weights_pca(
 
 def rank_curve(curve: pd.DataFrame, chosen: int) -> go.Figure:
     """Held-out loss and stability by the number of signatures."""
-    figure, _ = _panels(["Held-out loss (lower is better)", "Stability across starts"])
+    figure, _ = _panels(["Held-out loss (lower is better)", "Stability across folds"])
     line = {"x": curve.index, "mode": "lines+markers", "line_color": LOSS, "showlegend": False}
     errors = {"array": curve["standard_error"], "thickness": 1}
     figure.add_scatter(y=curve["held_out_loss"], error_y=errors, name="Loss", **line, row=1, col=1)

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
+from contextlib import suppress
+
 import pandas as pd
 
-from ..data.sheet import sexes, stage_numbers
 from ..data.study import Study
-from ..errors import counted, listing
-
-# What is compared between domains, the difference worth a remark, and how it is written.
-MAKE_UP = (
-    ("The share of women among controls", 0.2, "{:.0%}"),
-    ("The controls' median age", 8, "{:.0f}"),
-    ("The share of stage III and IV among cases", 0.2, "{:.0%}"),
-)
+from ..errors import InputError, counted, listing
+from .project import Project
 
 
 def overview(study: Study) -> pd.DataFrame:
@@ -38,18 +32,6 @@ def shared_ids(study: Study) -> int:
     return sum(int(study.tables[domain].index.isin(reference).sum()) for domain in study.sources)
 
 
-def imbalances(study: Study) -> list[str]:
-    """Differences in sex, age or stage, which a correction could mistake for the protocol."""
-    reference = _make_up(study, study.reference)
-    return [
-        f"{what} is {form.format(ours)} in '{domain}' and {form.format(theirs)} in "
-        f"'{study.reference}'."
-        for domain in study.sources
-        for (what, limit, form), ours, theirs in zip(MAKE_UP, _make_up(study, domain), reference)
-        if abs(ours - theirs) >= limit
-    ]
-
-
 def lacking_kinds(studies: dict[str, Study]) -> list[str]:
     everybody = {label: pd.concat(study.samples).index for label, study in studies.items()}
     anybody = pd.concat([pd.Series(0, ids) for ids in everybody.values()]).index.unique()
@@ -61,13 +43,13 @@ def lacking_kinds(studies: dict[str, Study]) -> list[str]:
     ]
 
 
-def _make_up(study: Study, domain: str) -> list[float]:
-    is_control = study.is_control(domain)
-    sex = pd.Series(sexes(study.column(domain, "sex"))[is_control]).map(
-        {"female": 1.0, "male": 0.0}
-    )
-    age = pd.to_numeric(
-        pd.Series(study.column(domain, "age")[is_control]), errors="coerce"
-    ).dropna()
-    late = pd.Series(stage_numbers(study.column(domain, "stage"))).replace(0, np.nan).dropna() >= 3
-    return [sex.mean(), age.median() if len(age) else np.nan, late.mean()]
+def sheet_columns(project: Project) -> list[str]:
+    """Those of the sheet, and the label columns of the tables; none of what cannot be read."""
+    columns: list[str] = []
+    with suppress(InputError):
+        sheets = [
+            project.sheet,
+            *(t.info for x in project.labels for t in project.tables(x).values()),
+        ]
+        columns = [str(name) for sheet in sheets if sheet is not None for name in sheet]
+    return list(dict.fromkeys(columns))

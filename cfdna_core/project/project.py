@@ -114,6 +114,10 @@ class Choices:
     bin_size: int | None = None
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
+    condition: str | None = None
+    covariates: list[str] | None = None
+    trust: list[str] = field(default_factory=list)  # sample ids
+    pregnancies: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,6 +256,14 @@ class Project:
             control=choices.control,
             pair_by_id=choices.pair_by_id,
             coverage=self._coverage_options() if applies else None,
+            condition=choices.condition,
+            covariates=choices.covariates,
+            trust=[
+                each
+                for each in choices.trust
+                if any(each in t.table.index for t in tables.values())
+            ],
+            pregnancies=choices.pregnancies,
         )
 
     def _coverage_options(self) -> CoverageOptions:
@@ -280,6 +292,10 @@ CHOICES = record(
     bin_size=optional(WHOLE),
     exclude=list_of(TEXT),
     sheet_columns=dict_of(TEXT),
+    condition=optional(TEXT),
+    covariates=optional(list_of(TEXT)),
+    trust=list_of(TEXT),
+    pregnancies=FLAG,
 )
 
 
@@ -294,6 +310,12 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
     )
     whole = record(Project, choices=CHOICES, files=dict_of(file), parts=dict_of(part))
     return Schema(lambda project: whole.dump(_without_blanks(project)), whole.load)
+
+
+def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Its runs asked nothing about conditions, and knew no covariates."""
+    added = {"condition": "", "covariates": [], "trust": [], "pregnancies": False}
+    return content | {"choices": content["choices"] | added}
 
 
 def _without_blanks(project: Project) -> Project:

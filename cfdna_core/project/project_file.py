@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from ..data.screening import screen
 from ..errors import InputError, listing
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
@@ -20,7 +21,7 @@ from ..model.fitted import FittedModel
 from ..model.model import Model
 from ..progress import SILENT, Progress
 from .analyses import ANALYSES
-from .project import Project, project_schema
+from .project import Project, project_from_format_1, project_schema
 from .result import StudyResult
 from .run import ALL_KINDS, Run, run_project
 
@@ -30,7 +31,9 @@ WARNING = "This file holds patient data: every uploaded profile and the sample s
 Content = dict[str, Any]
 
 PROJECT = project_schema(record(InputFile, name=TEXT, data=BYTES))
-FINDING = record(Finding, bias=TEXT, biology=TEXT, details=TEXTS, is_corrected=FLAG)
+FINDING = record(
+    Finding, bias=TEXT, biology=TEXT, details=TEXTS, is_corrected=FLAG, doubts_pairs=FLAG
+)
 CHECK = record(
     Check,
     verdict=record(Verdict, findings=dict_of(FINDING), remarks=TEXTS),
@@ -97,15 +100,19 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     recipe = Recipe(
         corrector.method, model.settings, choices.confounded, choices.seed, model.uncorrected
     )
-    fits = CrossFits(project.studies[label], corrector.lens, choices.confounded, saved["fold_seed"])
+    study = project.studies[label]
+    fits = CrossFits(screen(study), corrector.lens, choices.confounded, saved["fold_seed"])
     check = CHECK.load(saved["check"])
     return StudyResult(
-        FittedModel(corrector, model.description, recipe, fits, model.calibration(), check)
+        FittedModel(corrector, model.description, study, recipe, fits, model.calibration(), check)
     )
 
 
 def _from_format_1(old: Content) -> Content:
-    results, fold_seed = old.get("results", {}), old["project"]["choices"]["seed"] + 1
+    results = old.get("results", {})
+    for result in results.values():
+        for finding in result["check"]["verdict"]["findings"].values():
+            finding["doubts_pairs"] = False
     analyses: Content = dict.fromkeys(old.get("analyses", ()))
     for name in ("comparison", "transfer"):
         if found := {
@@ -114,5 +121,5 @@ def _from_format_1(old: Content) -> Content:
             analyses[name] = found
     if old.get("detection"):
         analyses["detection"] = {ALL_KINDS: old["detection"]}
-    fits = {label: each | {"fold_seed": fold_seed} for label, each in results.items()}
-    return {"project": old["project"], "fits": fits, "analyses": analyses}
+    fits = {label: each | {"fold_seed": 0} for label, each in results.items()}
+    return {"project": project_from_format_1(old["project"]), "fits": fits, "analyses": analyses}

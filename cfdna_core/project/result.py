@@ -168,6 +168,6 @@ def stacked(readouts: dict[str, Readouts]) -> dict[str, pd.DataFrame]:
     """Every domain's tables together, by name."""
     by_name: dict[str, dict[str, pd.DataFrame]] = {}
     for domain, each in readouts.items():
-        for name, table in each.tables().items():
+        for name, table in each.tables.items():
             by_name.setdefault(name, {})[domain] = table
     return {name: pd.concat(tables, names=["domain"]) for name, tables in by_name.items()}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..data.study import new_samples
 from ..errors import InputError, listing
+from ..evaluation.verdict import GRADES
 from ..io.schema import dict_of
 from ..model.fit import fit_study
 from ..progress import SILENT, Progress
@@ -106,6 +107,16 @@ class Run:
             for line in analysis.remarks(subject, found)
         ]
         return banner._replace(lines=[*banner.lines, *remarks])
+
+    def overall(self) -> Banner | None:
+        """With several kinds, the worst one's headline, under its name."""
+        if len(self.results) == 1:
+            return None
+        banners = {label: self.banner(label) for label in self.results}
+        label = max(banners, key=lambda each: GRADES.index(banners[each].grade))
+        if banners[label].grade == "good":
+            return Banner("good", "Every kind is bridged, or needed no correction", [])
+        return Banner(banners[label].grade, f"{label}: {banners[label].headline}", [])
 
     def saved_findings(self) -> dict[str, dict[str, Any] | None]:
         """By analysis and label, as its schema saves it; None for one that is worked out again."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..data.folds import balanced
 from ..data.space import SHORT_BP, Arrays, Space
+from ..errors import counted
 from ..numerics.factors import factor_model
 from ..numerics.influence import drawn, most_directions, shared_directions
 from ..numerics.robust import MAD_PER_SD, median
@@ -39,6 +40,8 @@ STANDS_OUT_IN_SDS = 2.0
 
 STRETCHES = 100  # of about 30 Mb, so that most lie within one chromosome arm
 MIN_STRETCH = 4  # bins; the median of fewer would be mostly noise
+EMPTY_BELOW = 0.1  # of a bin's usual coverage: losing both copies in a 90% tumour leaves as much
+MOSTLY_EMPTY = 0.5  # of a chromosome's bins
 
 PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"
 
@@ -204,7 +207,11 @@ class Inspector:
         measured = [ruler.measure(details, each) for each in range(len(self.domains))]
         distances = np.column_stack([each[0] for each in measured]) / limits["typical_distance"]
         strain, toward = distances / limits["distance_limit"], measured[own][1]
-        nearest = (toward / limits["toward_limit"][own]).argmax(axis=1)
+        crossed = toward > limits["toward_limit"][own]
+        # Lying toward one domain often means lying toward a third as well.
+        nearest = np.where(crossed, np.column_stack([each[0] for each in measured]), np.inf).argmin(
+            axis=1
+        )
         evidence = pd.DataFrame(
             {
                 "missing": (gaps * view).sum(axis=1)
@@ -213,7 +220,8 @@ class Inspector:
                 "reads": reads,
                 "strain": strain[:, own],
                 "other": np.array(self.domains, object)[nearest],
-                "crossed": toward[rows, nearest] > limits["toward_limit"][own, nearest],
+                "crossed": crossed.any(axis=1),
+                "empty_chromosomes": self._empty_chromosomes(view, gaps, own),
                 "at_home_there": strain[rows, nearest] <= 1,
                 "like_tumour": self._like_tumour(view, own, measured[own][0], strain[:, own]),
             }
@@ -236,6 +244,17 @@ class Inspector:
     def _sees_segments(self) -> bool:
         return self.space.is_ordered and self.space.kind.name == "coverage"
 
+    def _empty_chromosomes(self, view: np.ndarray, gaps: np.ndarray, own: int) -> np.ndarray:
+        """How many autosomes have hardly any reads. Normal DNA fills even a deleted one."""
+        if not self._sees_segments:
+            return np.zeros(len(view), int)
+        typical = self.limits["typical_profile"][own]
+        covered = typical > EMPTY_BELOW
+        is_empty = (gaps | (view < EMPTY_BELOW * typical))[:, covered]
+        assert self.space.chromosome is not None
+        shares = pd.DataFrame(is_empty.T).groupby(self.space.chromosome[covered]).mean()
+        return (shares > MOSTLY_EMPTY).sum().to_numpy()
+
     def _like_tumour(
         self, view: np.ndarray, own: int, distance: np.ndarray, strain: np.ndarray
     ) -> np.ndarray:
@@ -255,8 +274,15 @@ class Inspector:
         return (strain < MOST_TUMOUR_STRAIN) | (is_shorter & (moved < MOST_FRAGMENTS_MOVED))
 
     def _finding(self, sample: Any, least_reads: float) -> tuple[str, str]:
+        if sample.missing > 1 - 1e-9:
+            return FAIL, "empty: it has no reads, or hardly any"
         if sample.missing > MOST_MISSING:
             return FAIL, f"incomplete: {sample.missing:.0%} of the profile is missing"
+        if sample.empty_chromosomes:
+            return (
+                FAIL,
+                f"incomplete: no reads on {counted(sample.empty_chromosomes, 'chromosome')}",
+            )
         if sample.reads < least_reads:
             return (
                 FAIL,

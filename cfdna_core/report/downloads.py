@@ -107,6 +107,9 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
     if isinstance(result, StudyResult) and not result.check.scores.empty:
         about = "The held-out scores behind the verdict."
         yield Download("verdict_scores.csv", _csv(result.check.scores.copy), about)
+    if isinstance(result, StudyResult) and len(result.model.set_aside):
+        about = "The controls and pairs that the fit did not learn from, and why."
+        yield Download("set_aside.csv", _csv(result.model.set_aside.copy), about)
     if model.dropped:
         dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
         about = "The features that the output lacks, and why."

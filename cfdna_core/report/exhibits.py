@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -147,6 +147,12 @@ def diagnostics(result: StudyResult) -> Exhibits:
 def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     """For the kinds that have no copy number."""
     model, calibration = result.model, result.model.calibration()
+    readouts = cache(partial(result.patient, domain, sample))
+
+    def checked() -> pd.DataFrame:
+        return pd.DataFrame({"finding": readouts().qc_words(sample)}, pd.Index(["QC"], name="item"))
+
+    yield Exhibit("result", f"Result of {sample}", "", checked)
     if model.reference not in calibration.centre or domain in model.description.unverified:
         return
 
@@ -154,7 +160,7 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
         centre = calibration.centre[model.reference]
         reach = MIDDLE_90_IN_SDS * calibration.spread[model.reference]
         controls = pd.DataFrame({"low": centre - reach, "mean": centre, "high": centre + reach})
-        corrected = result.patient(domain, sample).corrected
+        corrected = readouts().corrected
         assert corrected is not None
         stages = {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
         shape = model.preparation.features, model.preparation.kind

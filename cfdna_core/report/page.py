@@ -42,7 +42,10 @@ def report_html(run: Run, coded: bool = False) -> bytes:
     ]
     results = run.results.values()
     words = {
-        "verdicts": [_banner(run, label) for label in run.results],
+        "verdicts": [
+            *(each._asdict() for each in [run.overall()] if each),
+            *(_banner(run, label) for label in run.results),
+        ],
         "methods": record.methods_paragraphs(run),
         "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
     }
@@ -132,6 +135,7 @@ def _settings(run: Run) -> list[tuple[str, str]]:
 
     choices = CHOICES.dump(run.project.choices)
     choices["samples_left_out"] = len(choices.pop("exclude"))
+    choices["samples_put_back"] = len(choices.pop("trust"))
     given = {name: value for name, value in choices.items() if value not in (None, [], {})}
     models = (result.model for result in run.results.values())
     own = [(f"{m.method} on {m.kind}", listed(m.settings) or "no settings") for m in models]

@@ -15,7 +15,7 @@ from ..project.result import Result, StudyResult
 from ..project.run import Run
 from ..version import __version__
 
-FORMAT, VERSION = "cfDNA Bridge run", 1
+FORMAT, VERSION = "cfDNA Bridge run", 2
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "pot", "openTSNE", "plotly")
 
 
@@ -115,5 +115,6 @@ def _result(result: StudyResult) -> dict[str, Any]:
         "settings": model.settings,
         "reason": model.reason,
         "domains": result.status()["status"].to_dict(),
+        "set_aside": model.set_aside.reset_index().to_dict("records"),
         "verdict": str(result.check.verdict).splitlines(),
     }

@@ -9,24 +9,31 @@ import numpy as np
 
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...numerics.influence import MIN_PEOPLE, drawn
+from ...numerics.robust import at_least_typical
+from ...numerics.shrinkage import believed
 from ...parameters import Parameter, Settings
 from ..base import Arrays, Candidate, Diagnostic, Fitted, Method, Space, Training
-from .moments import MOST_FOR_DIRECTIONS, chance_offset, pooled_offset, shrunken_scale
+from .few_pairs import few_pairs_offset
+from .moments import MOST_FOR_DIRECTIONS, pooled_offset, shrunken_scale, within_domains
 from .strengths import strengths
 
 CONTROL_RANGE_IN_SDS = 2.0  # holds 95% of Gaussian controls
 UNLIMITED_SDS = 100.0  # no library gets this far, and the saved limit stays finite
 MIN_FOR_DIRECTIONS = 6  # per side; relabelling cannot show an excess of variance in many fewer
 MIN_FOR_SCALE = 10  # per side; the SD of ten samples is still uncertain by a quarter
+WORTH_A_REMARK = 0.1  # of the gap: less changes nothing that a user would do
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
-    corrections = {
-        domain: _fit_domain(training, domain, settings)
-        for domain, _ in training.progress.each(list(training.matches), "Fitting factor transport")
-    }
+    corrections, remarks = {}, []
+    for domain, _ in training.progress.each(list(training.matches), "Fitting factor transport"):
+        is_few = min(len(np.unique(codes)) for codes in training.people(domain)) < MIN_PEOPLE
+        has_pairs = len(training.matches[domain].paired_source) > 0
+        fit_domain = _from_few_pairs if is_few and has_pairs else _fit_domain
+        corrections[domain], remark = fit_domain(training, domain, settings)
+        remarks += [remark] if remark else []
     directions = {domain: len(arrays["loadings"]) for domain, arrays in corrections.items()}
-    return Fitted(corrections, diagnostics={"directions": directions})
+    return Fitted(corrections, diagnostics={"directions": directions}, remarks=tuple(remarks))
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
@@ -83,7 +90,22 @@ def _bias_strengths(arrays: Arrays, free: np.ndarray, space: Space) -> np.ndarra
     return found.clip(-arrays["limit"], arrays["limit"])
 
 
-def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
+def _from_few_pairs(training: Training, domain: str, settings: Settings) -> tuple[Arrays, str]:
+    offset, remark = few_pairs_offset(training, domain)
+    ones = np.ones(len(offset))
+    nothing = {"level": ones, "reference_level": ones, "loadings": np.empty((0, 0))}
+    nothing |= {"slope": ones, "intercept": np.zeros(len(offset))}
+    return _shifted(nothing, -offset, training.space), remark
+
+
+def _shifted(arrays: Arrays, change: np.ndarray, space: Space) -> Arrays:
+    """The same correction, followed by this change in free values."""
+    if _is_relative(space):
+        return arrays | {name: arrays[name] * np.exp(change) for name in ("slope", "intercept")}
+    return arrays | {"intercept": arrays["intercept"] + change}
+
+
+def _fit_domain(training: Training, domain: str, settings: Settings) -> tuple[Arrays, str]:
     space, match = training.space, training.matches[domain]
     comparable = training.comparable(domain)
     levels = [np.maximum(rows.mean(axis=0), space.floor) for rows in comparable]
@@ -117,15 +139,35 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
             source[~np.isin(match.source, match.paired_source)] * slope,
             reference[~np.isin(match.reference, match.paired_reference)],
         )
-    else:
-        offset = robust_mean(source)[0] * slope - robust_mean(reference)[0]
-        if min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
-            offset -= chance_offset(
-                source + _level_offset(levels[0], levels[1], space),
-                reference,
-                training.people(domain),
-            )
-    return without_unused_levels(arrays | {"slope": slope, "intercept": -offset}, space)
+        return without_unused_levels(arrays | {"slope": slope, "intercept": -offset}, space), ""
+
+    centre, target = robust_mean(source)[0], robust_mean(reference)[0]
+    arrays = without_unused_levels(
+        arrays | {"slope": slope, "intercept": target - centre * slope}, space
+    )
+    gap = centre - target + _level_offset(levels[0], levels[1], space)
+    chance, remark = _chance_part(gap, [source, reference], training, domain)
+    return _shifted(arrays, chance, space), remark
+
+
+def _chance_part(
+    gap: np.ndarray, sides: list[np.ndarray], training: Training, domain: str
+) -> tuple[np.ndarray, str]:
+    """What of the gap between unpaired controls is down to who they were. It stays uncorrected."""
+    unexplained = gap
+    if len(training.matches[domain].paired_source):  # one or two, which know nothing of chance
+        unexplained = gap - few_pairs_offset(training, domain)[0]
+    within = within_domains(sides, training.people(domain))
+    error = training.offset_error(domain)
+    chance = unexplained - believed(unexplained, within, len(within) - len(sides), error)
+    scale = at_least_typical(within.std(axis=0))
+    share = float(np.linalg.norm(chance / scale) / (np.linalg.norm(gap / scale) + 1e-300))
+    remark = (
+        f"About {min(share, 1):.0%} of the difference between '{domain}' and the reference "
+        "was left alone, since groups of this size differ that much by chance. Replicate pairs or "
+        "more controls would settle it."
+    )
+    return chance, remark if share > WORTH_A_REMARK else ""
 
 
 def _both_sides(
@@ -176,6 +218,7 @@ FACTOR_TRANSPORT = Method(
     "tumour signal included, alone. Uses replicate pairs where there are any.",
     fit=fit,
     apply=apply,
+    uses_few_pairs=True,
     candidates=(
         Candidate(30, suits=lambda space: space.lengths is None),
         Candidate(

@@ -44,32 +44,14 @@ def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.nda
     return paired + scale * (trust[-1] * gap + ((trust[:-1] - trust[-1]) * along) @ directions)
 
 
-def chance_offset(
-    source: np.ndarray, reference: np.ndarray, people: tuple[np.ndarray, np.ndarray]
-) -> np.ndarray:
-    """The part of the difference of means that is down to who was sampled.
-
-    Along a direction in which people differ a lot, two small groups differ by chance. There the
-    offset is believed as far as it exceeds two standard errors (more with few people), or its size
-    in other directions.
-    """
-    step = -(-max(len(source), len(reference)) // MOST_FOR_DIRECTIONS)
-    sides = [(rows, *robust_mean(rows)) for rows in (source, reference)]
-    scale, directions, _ = factor_model(
-        np.vstack([rows[::step] - centre for rows, centre, _ in sides]), 6
-    )
-    reader, error = (directions / scale).T, np.zeros(len(directions))
-    for (rows, centre, weights), person in zip(sides, people):
-        pulls = (
-            pd.DataFrame((rows @ reader - centre @ reader) * weights[:, None]).groupby(person).sum()
-        )
-        error += (pulls**2).sum().to_numpy() / len(rows) ** 2 * len(pulls) / max(len(pulls) - 1, 1)
-    gap = (sides[0][1] - sides[1][1]) / scale
-    along = directions @ gap
-    elsewhere = (gap @ gap - along @ along) / max(len(gap) - len(along), 1)
-    fewest = min(len(np.unique(person)) for person in people)
-    real = np.maximum(elsewhere, along**2 - (2 + 10 / fewest) ** 2 * error)
-    return (along * error / np.maximum(real + error, 1e-300)) @ directions * scale
+def within_domains(sides: list[np.ndarray], people: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """A row per person, about her domain's mean."""
+    rows = []
+    for values, codes in zip(sides, people):
+        has_draws = len(np.unique(codes)) < len(codes)
+        means = pd.DataFrame(values).groupby(codes).mean().to_numpy() if has_draws else values
+        rows.append((means - means.mean(axis=0))[:: -(-len(means) // MOST_FOR_DIRECTIONS)])
+    return np.vstack(rows)
 
 
 def shrunken_scale(source: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ SIGNATURES = Parameter(
     "signatures",
     int,
     None,
-    "How many signatures to learn. Auto takes the fewest that are stable and predict held-out "
-    "samples best.",
+    "How many signatures to learn. Auto takes the fewest that explain 95% of the structure in "
+    "held-out samples.",
     low=1,
     high=40,
     advanced=False,

@@ -36,8 +36,8 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
         rank = min(2, _most_signatures(problem))
         notes += (f"There are too few samples to choose a number of signatures, so it is {rank}.",)
     else:
-        diagnostics["rank_curve"] = rank_curve(problem, rng, progress.part(0, 0.7))
-        rank, progress = chosen_rank(diagnostics["rank_curve"]), progress.part(0.7, 1)
+        diagnostics["rank_curve"] = rank_curve(problem, rng, progress.part(0, 0.25))
+        rank, progress = chosen_rank(diagnostics["rank_curve"]), progress.part(0.25, 1)
     if is_free:
         curves = [f.sigmoid for f in filters.values() if f.sigmoid]
         rule = partial(sigmoid_rule, curves) if method == "sfnmf" else free_rule

@@ -21,7 +21,7 @@ def compare(result: StudyResult, progress: Progress) -> pd.DataFrame:
     if fits.confounded == "stop":  # a method that corrects nothing was never asked
         fits = replace(fits, confounded="keep")
     own = {"auto" if model.reason else model.method: model.recipe}
-    return compare_study(fits, None, progress, own)
+    return compare_study(result.study, fits, None, model.recipe.seed, progress, own)
 
 
 def exhibits(result: StudyResult, table: pd.DataFrame) -> Exhibits:

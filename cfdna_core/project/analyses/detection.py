@@ -26,13 +26,15 @@ ABOUT = {
 
 def suits(results: Results) -> bool:
     try:
-        return bool(available_schemes({label: result.study for label, result in results.items()}))
+        return bool(
+            available_schemes({label: result.model.fits.study for label, result in results.items()})
+        )
     except InputError:
         return False
 
 
 def run(results: Results, progress: Progress) -> Detection:
-    studies = {label: result.study for label, result in results.items()}
+    studies = {label: result.model.fits.study for label, result in results.items()}
     refits = {label: result.model.recipe.refit for label, result in results.items()}
     seed = next(iter(results.values())).model.recipe.seed
     return detect(studies, refits, seed=seed, progress=progress)

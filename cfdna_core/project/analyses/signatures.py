@@ -27,9 +27,10 @@ class Signatures:
 
 def find(result: StudyResult, progress: Progress) -> Signatures:
     model = result.model
+    result.readouts(progress=progress.part(0, 0.3))  # for each sample's QC
     if not model.corrector.method.has_signatures:
         corrected = replace(result.study, tables=model.corrected)
-        model = fit_study(corrected, "nmf", {}, "keep", model.recipe.seed, progress)
+        model = fit_study(corrected, "nmf", {}, "keep", model.recipe.seed, progress.part(0.3, 1))
     names = model.signatures.index.rename(None)
     weights = {
         domain: pd.DataFrame(model.corrector.weights(table, domain), table.index, names)
@@ -40,7 +41,9 @@ def find(result: StudyResult, progress: Progress) -> Signatures:
 
 def tables(result: StudyResult, found: Signatures) -> Tables:
     filters = {"filters": found.model.filters} if found.model.corrector.method.corrects else {}
-    return {"signatures": found.model.signatures, "weights": found.weights} | filters
+    beside = {d: each.with_qc(found.weights.loc[d]) for d, each in result.readouts().items()}
+    weights = pd.concat(beside, names=["domain"])
+    return {"signatures": found.model.signatures, "weights": weights} | filters
 
 
 def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
@@ -88,8 +91,8 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
         yield Exhibit(
             "rank_curve",
             "Number of signatures",
-            "Chosen by held-out loss and stability across starts. The setting 'signatures' "
-            "overrides it.",
+            "The fewest that explain 95% of the structure in held-out samples. The setting "
+            "'signatures' overrides it.",
             lambda: draw.rank_curve(model.diagnostics["rank_curve"], weights.shape[1]),
         )
 

@@ -19,7 +19,9 @@ def suits(result: StudyResult) -> bool:
 
 
 def validate(result: StudyResult, progress: Progress) -> Transfer:
-    return validate_transfer(result.study, seed=result.model.recipe.seed, progress=progress)
+    return validate_transfer(
+        result.model.fits.study, seed=result.model.recipe.seed, progress=progress
+    )
 
 
 def exhibits(result: StudyResult, found: Transfer) -> Exhibits:

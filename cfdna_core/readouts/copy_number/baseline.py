@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...lazy import cached_property
 from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, median, median_and_iqr
 from ...progress import SILENT, Progress
 from .bins import GenomeBins
+from .focal import Runs, focal_runs
 from .library_bias import LibraryBias, learn_library_bias
 
 MIN_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
@@ -30,6 +32,8 @@ class Denoised(NamedTuple):
     log_ratios: np.ndarray  # of the autosomes, about their median
     noise: np.ndarray  # each sample's SD per bin
     strengths: np.ndarray
+    arm_levels: np.ndarray  # in each bin, the median ratio of its arm
+    focal: Runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,7 @@ class Baseline:
     def grid(self) -> GenomeBins:
         return self.bias.grid
 
-    @property
+    @cached_property
     def precision(self) -> np.ndarray:
         """Each bin's inverse variance, relative to the typical autosomal bin's."""
         return np.nan_to_num((median(self.spread[self.grid.autosomes]) / self.spread) ** 2)
@@ -71,7 +75,17 @@ class Baseline:
         # On Y a zero is a measurement.
         ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
         autosomal = logs[:, grid.autosomes]
-        return Denoised(ratios, autosomal, noise_of(autosomal), strengths)
+        noise, arms = noise_of(autosomal), np.split(ratios, grid.arm_starts[1:], axis=1)
+        levels = np.hstack([np.broadcast_to(median(a, axis=1)[:, None], a.shape) for a in arms])
+        return Denoised(
+            ratios, autosomal, noise, strengths, levels, self._focal(ratios, levels, noise)
+        )
+
+    def _focal(self, ratios: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> Runs:
+        levels = np.where(self.grid.on_y | ~(levels > 0), np.nan, levels)
+        precision = np.where(self.precision > 0, self.precision, np.nan)
+        # One copy has half the reads, and so more noise.
+        return focal_runs(ratios / levels, noise[:, None] / np.sqrt(levels * precision), self.grid)
 
 
 def fit_baselines(

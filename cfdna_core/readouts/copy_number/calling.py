@@ -30,6 +30,7 @@ class CopyNumber:
     subclonal: pd.DataFrame
     log_ratios: pd.DataFrame  # log2, with two copies at 0; NaN where a bin has no usable data
     failed: pd.Series  # QC, or for want of reads: such a sample gets numbers, but no call
+    focal: pd.DataFrame  # a row per focal event, on X too
     bins: pd.DataFrame  # chromosome, start and end
     arms: pd.Series  # of each bin
     detection_limit: float
@@ -49,7 +50,8 @@ class CopyNumber:
         """One row per run of bins with one call, with their mean log2 ratio."""
         states, subclonal = self.states.to_numpy(), self.subclonal.to_numpy()
         begins = np.zeros(states.shape, bool)
-        begins[:, 1:] = (states[:, 1:] != states[:, :-1]) | (subclonal[:, 1:] != subclonal[:, :-1])
+        for cells in (states, subclonal, self.focal_sides):
+            begins[:, 1:] |= cells[:, 1:] != cells[:, :-1]
         begins[:, run_starts(self.bins["chromosome"])] = True
         starts = np.flatnonzero(begins)
         sample, first = np.divmod(starts, states.shape[1])
@@ -57,7 +59,12 @@ class CopyNumber:
         ratios = self.log_ratios.to_numpy().ravel()
         known = np.add.reduceat(~np.isnan(ratios), starts, dtype=int)
         total = np.add.reduceat(np.nan_to_num(ratios), starts, dtype=float)
-        copies = pd.Series(states[sample, first], dtype=int)
+        log2_ratio, side = total / np.maximum(known, 1), self.focal_sides[sample, first]
+        # The HMM stops at five copies. A focal event is the tumour's, or without one in every cell.
+        share = self.tumour_fraction.where(~self.below_detection, 1).fillna(1).to_numpy()[sample]
+        own_copies = np.maximum(2 + 2 * (np.exp2(log2_ratio) - 1) / share, 0).round()
+        copies = pd.Series(np.where(side != 0, own_copies, states[sample, first]).astype(int))
+        focal_call = np.where(side > 0, "focal gain", "focal loss")
         columns = {
             "sample_id": self.states.index[sample],
             "chromosome": self.bins["chromosome"].to_numpy()[first],
@@ -65,21 +72,35 @@ class CopyNumber:
             "end": self.bins["end"].to_numpy()[last],
             "bins": known,
             "copy_number": copies,
-            "call": copies.map(EVENTS),
+            "call": copies.map(EVENTS).mask(side != 0, focal_call),
             "subclonal": subclonal[sample, first],
-            "log2_ratio": total / np.maximum(known, 1),
+            "log2_ratio": log2_ratio,
         }
         return pd.DataFrame(columns)[known > 0].reset_index(drop=True)
 
     def of(self, sample: object) -> CopyNumber:
         """One sample's calls."""
         row = [row_of(self.states.index, sample)]
-        return replace(self, **{name: getattr(self, name).iloc[row] for name in BY_SAMPLE})
+        own = {name: getattr(self, name).iloc[row] for name in BY_SAMPLE}
+        return replace(self, **own, focal=self.focal[self.focal.index == self.states.index[row[0]]])
 
     @classmethod
     def joined(cls, parts: list[CopyNumber], ids: pd.Index) -> CopyNumber:
         pooled = {name: pd.concat([getattr(part, name) for part in parts]) for name in BY_SAMPLE}
-        return replace(parts[0], **{name: rows.loc[ids] for name, rows in pooled.items()})
+        focal = pd.concat([part.focal for part in parts])
+        focal = focal.iloc[np.argsort(ids.get_indexer(focal.index), kind="stable")]
+        return replace(
+            parts[0], **{name: rows.loc[ids] for name, rows in pooled.items()}, focal=focal
+        )
+
+    @cached_property
+    def focal_sides(self) -> np.ndarray:
+        """Samples × bins: 1 in a focal gain, −1 in a focal loss, and 0 elsewhere."""
+        sides, events = np.zeros(self.states.shape, np.int8), self.focal
+        rows = self.states.index.get_indexer(events.index)
+        for row, first, bins, z in zip(rows, events["first_bin"], events["bins"], events["z"]):
+            sides[row, first : first + bins] = np.sign(z)
+        return sides
 
     def summary(self) -> pd.DataFrame:
         """One row per sample, for display and download."""
@@ -119,7 +140,11 @@ def call_copy_number(
         TumourModel(bins, subclones),
         baseline.precision[None, baseline.grid.autosomes],
     )
-    parts = [_called(model, block.log_ratios, precision, limit) for block in blocks]
+    parts, events, done = [], [], 0
+    for block in blocks:
+        parts.append(_called(model, block.log_ratios, precision, limit))
+        events.append(block.focal.reported(ids[done:], baseline.grid))
+        done += len(block.ratios)
     fraction, prevalence, states, log2_ratios = map(np.concatenate, zip(*parts))
 
     def per_bin(cells: np.ndarray) -> pd.DataFrame:
@@ -133,6 +158,7 @@ def call_copy_number(
         subclonal=per_bin(subclonal),
         log_ratios=per_bin(log2_ratios),
         failed=pd.Series(np.isnan(fraction), ids, name="failed"),
+        focal=pd.concat(events),
         bins=bins,
         arms=baseline.grid.arms.iloc[baseline.grid.autosomes],
         detection_limit=limit,

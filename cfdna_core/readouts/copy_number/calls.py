@@ -63,7 +63,9 @@ class Calls:
         """Which samples have something to report, as opposed to nothing or no call."""
         if self.dosage is None:
             return (self.copy_number.tumour_fraction > self.copy_number.detection_limit).to_numpy()
-        return ~self._findings["finding"].str.startswith((NOTHING, "no call")).to_numpy(bool)
+        is_named = ~self._findings["finding"].str.startswith((NOTHING, "no call"))
+        has_focal = (self._findings["focal_events"] != "") & ~self.copy_number.failed
+        return (is_named | has_focal).to_numpy(bool)
 
     def summary(self) -> pd.DataFrame:
         """One row per sample: its whole result."""

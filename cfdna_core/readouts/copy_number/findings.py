@@ -18,7 +18,6 @@ TRISOMIES = ("13", "18", "21")
 SHOWS_Z = Z_LIMIT + 1.645  # a change this large passes the limit 95% of the time
 WHOLE_COPY = 0.2  # this near a whole number of copies, a change is in every cell
 MOST_FETAL = 0.5  # copies: a larger change is the mother's own
-LEAST_FOCAL = 0.1  # of the coverage. Most healthy people have a smaller variant in some wide bin
 NOTHING = "no finding"
 KARYOTYPES = {(1, 0): "45,X", (3, 0): "47,XXX", (2, 1): "47,XXY", (1, 2): "47,XYY"}
 
@@ -35,7 +34,7 @@ def findings(calls: CopyNumber, dosage: Dosage, fetal_fraction: pd.Series | None
         {
             "sex": dosage.sex["is_male"].map({True: "male", False: "female"}).where(is_known, ""),
             "gains_and_losses": ["; ".join(each) for each in words],
-            "focal_events": _focal_events(dosage).reindex(ids, fill_value=""),
+            "focal_events": _focal_events(calls.focal).reindex(ids, fill_value=""),
             "aneuploidy_score": aneuploidy_score(dosage),
         },
         ids,
@@ -45,6 +44,10 @@ def findings(calls: CopyNumber, dosage: Dosage, fetal_fraction: pd.Series | None
         prenatal = _prenatal(dosage, balance, changes, fetal_fraction.reindex(ids))[is_pregnant]
         finding = finding.mask(is_pregnant, prenatal.pop("finding"))
         table = table.join(prenatal)
+    focal = table["focal_events"]
+    finding = finding.mask(
+        focal != "", ("focal " + focal).where(finding == NOTHING, finding + "; focal " + focal)
+    )
     return table.assign(finding=finding.mask(calls.failed, NO_CALL))
 
 
@@ -124,8 +127,7 @@ def _sex_changes(sample: Any) -> list[str]:
     return words
 
 
-def _focal_events(dosage: Dosage) -> pd.Series:
-    events = dosage.focal[(dosage.focal["ratio"] - 1).abs() >= LEAST_FOCAL]
+def _focal_events(events: pd.DataFrame) -> pd.Series:
     words = [
         f"{each.call} of chr{each.chromosome}:{each.start}-{each.end} (×{each.ratio:.2f})"
         for each in events.itertuples()
@@ -135,13 +137,11 @@ def _focal_events(dosage: Dosage) -> pd.Series:
 
 def _summed_up(calls: CopyNumber, table: pd.DataFrame, balance: pd.DataFrame) -> pd.Series:
     lines = []
-    for fraction, changes, focal, male_dna in zip(
-        calls.tumour_fraction, table["gains_and_losses"], table["focal_events"], balance["male_dna"]
+    for fraction, changes, male_dna in zip(
+        calls.tumour_fraction, table["gains_and_losses"], balance["male_dna"]
     ):
-        parts = [f"tumour fraction {fraction:.1%}" if fraction > calls.detection_limit else changes]
-        if focal:
-            parts.append(f"focal {focal}")
-        line = "; ".join(filter(None, parts)) or NOTHING
+        has_tumour = fraction > calls.detection_limit
+        line = f"tumour fraction {fraction:.1%}" if has_tumour else changes or NOTHING
         lines.append(
             line if np.isnan(male_dna) else f"{line} ({male_dna:.0%} male DNA, as with a boy)"
         )

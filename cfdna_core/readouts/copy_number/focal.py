@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .bins import GenomeBins
 
@@ -12,6 +13,7 @@ LONGEST = 10_000_000  # bp; longer events count toward their arm, as a karyotype
 JOINING_Z = 2.5  # a bin this far out belongs to the run of its neighbours
 FOCAL_Z = 6.0  # normal noise passes it once in 500 genomes of a million bins
 FLANK = 3  # bins on each side, against which the run must keep half of its height
+LEAST_REPORTED = 0.1  # of the coverage: most healthy people have a smaller variant in some wide bin
 MIN_ARM_BINS = 3  # for the arm's median to be another bin's
 
 
@@ -23,6 +25,20 @@ class Runs(NamedTuple):
     last: np.ndarray
     z: np.ndarray
     ratio: np.ndarray  # to the rest of its arm
+
+    def reported(self, ids: pd.Index, grid: GenomeBins) -> pd.DataFrame:
+        """The events that are large enough to report, indexed by sample id."""
+        columns = {
+            "chromosome": grid.bins["chromosome"].to_numpy()[self.first],
+            "start": grid.bins["start"].to_numpy()[self.first],
+            "end": grid.bins["end"].to_numpy()[self.last],
+            "call": np.where(self.z > 0, "gain", "loss"),
+            "ratio": self.ratio,
+            "z": self.z,
+            "first_bin": self.first,
+            "bins": self.last - self.first + 1,
+        }
+        return pd.DataFrame(columns, ids[self.sample])[np.abs(self.ratio - 1) >= LEAST_REPORTED]
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         steps = np.zeros((shape[0], shape[1] + 1), int)

@@ -110,7 +110,7 @@ class PanelFit:
             sample = baselines[domain].denoise(
                 self._with_two_x(values[domain][~rows], self._male[domain][~rows])
             )
-            measures, _ = self._regions.measure(sample, baselines[domain])
+            measures = self._regions.measure(sample, baselines[domain])
             people = self._people[domain]
             trained_on = np.full((~rows).sum(), len(np.unique(people[rows])))
             called = np.isin(np.flatnonzero(~rows), evenly(len(rows), MOST_CALLED))
@@ -132,8 +132,8 @@ class PanelFit:
         return norms_of(controls, self._lines, self._regions) if controls else {}
 
     def _panel(self, domain: str, baseline: Baseline, norms: Norms) -> Panel:
-        """The detection limit is the most that a control reads, but at least the fraction at which one copy
-        more or less moves the typical arm to the limit of z."""
+        """The detection limit is the most that a control reads, but at least the fraction at which
+        one copy more or less moves the typical arm to the limit of z."""
         log_ratios = np.vstack([ratios for _, _, ratios in self._scored[domain]])
         log_ratios = log_ratios[(~np.isnan(log_ratios)).sum(axis=1) >= MIN_BINS]
         precision = baseline.precision[None, self._grid.autosomes]

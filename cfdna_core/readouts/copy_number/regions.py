@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...numerics.robust import median
 from .baseline import MOST_IN_SDS, Baseline, Denoised
 from .bins import GenomeBins, run_starts
-from .focal import Runs, focal_runs
 
 Z_LIMIT = 3.0  # the convention of prenatal screening
 NOMINAL_RATE = 0.0027  # of |z| > 3 in a normal distribution
@@ -67,17 +65,10 @@ class Regions:
         found = np.flatnonzero(self.names == name)
         return cells[..., found[0]] if found.size else np.full(cells.shape[:-1], np.nan)
 
-    def measure(self, sample: Denoised, baseline: Baseline) -> tuple[Measures, Runs]:
-        """The levels, and the focal events, which take no part in them."""
+    def measure(self, sample: Denoised, baseline: Baseline) -> Measures:
+        """Focal events take no part."""
         grid, ratios, noise = self._grid, sample.ratios, sample.noise[:, None]
-        arms = np.split(ratios, grid.arm_starts[1:], axis=1)
-        middle = np.hstack([np.broadcast_to(median(a, axis=1)[:, None], a.shape) for a in arms])
-        # One copy has half the reads, and so more noise.
-        level = np.where(grid.on_y | ~(middle > 0), np.nan, middle)
-        spread = noise / np.sqrt(
-            level * np.where(baseline.precision > 0, baseline.precision, np.nan)
-        )
-        focal = focal_runs(ratios / level, spread, grid)
+        middle, focal = sample.arm_levels, sample.focal
         clipped = np.clip(ratios, middle - MOST_IN_SDS * noise, middle + MOST_IN_SDS * noise)
         ratios = np.where(grid.on_y, ratios, clipped)
 
@@ -88,7 +79,7 @@ class Regions:
         whole = self.autosomal & ~self.is_arm
         level /= _trimmed_mean(level[:, whole], np.nan_to_num(size[:, whole]))
         leverage = baseline.bias.leverage(sample.strengths)[:, None]
-        return Measures(level, noise**2 / size, leverage), focal
+        return Measures(level, noise**2 / size, leverage)
 
     def _sums(self, cells: np.ndarray) -> np.ndarray:
         arms = np.add.reduceat(cells, self._grid.arm_starts, axis=1)

@@ -13,6 +13,7 @@ from ...data.folds import balanced
 from ...data.joining import join_sheet
 from ...data.planning import CoverageOptions, plan_preparation
 from ...data.profiles import Profiles, TableLike, as_profiles
+from ...data.screening import sound_controls
 from ...errors import InputError, counted, listing
 from ...progress import SILENT, Progress, Report
 from .bins import GenomeBins, require_bins
@@ -137,10 +138,13 @@ def _groups(
         yield prepared, grid, None
         return
 
-    controls = grid.values(plan.prepare(inputs["normals"], OWNERS["normals"]))
+    normal_values = plan.prepare(inputs["normals"], OWNERS["normals"]).to_numpy()
     people, members = np.split(
-        _people(inputs, samples, grid.values(prepared), controls), [len(prepared)]
+        _people(inputs, samples, prepared.to_numpy(), normal_values), [len(prepared)]
     )
+    ids = inputs["normals"].table.index
+    kept, controls = sound_controls(normal_values, members, ids, plan)
+    controls, members = grid.values(pd.DataFrame(controls)), members[kept]
     if (count := len(np.unique(members))) < MIN_CONTROLS:
         raise InputError(
             f"The panel has controls from {counted(count, 'donor')}, and needs {MIN_CONTROLS}. "

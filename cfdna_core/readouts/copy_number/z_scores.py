@@ -11,8 +11,6 @@ import pandas as pd
 
 from ...errors import InputError
 from .baseline import Denoised
-from .bins import GenomeBins
-from .focal import Runs
 from .panel import Panel
 from .regions import FEMALE, MALE, Measures, Regions
 from .sex import is_male
@@ -28,19 +26,14 @@ class Dosage:
     change: pd.DataFrame  # in copies
     unit: pd.DataFrame  # the change that is worth one z
     sex: pd.DataFrame  # is_male; copies of x and y, NaN without such bins; and y's y_error
-    focal: pd.DataFrame  # a row per event, indexed by sample
 
     def at(self, level: Level) -> pd.DataFrame:
         return self.z.loc[:, self.z.columns.str.endswith(("p", "q")) == (level == "arm")]
 
     @classmethod
     def joined(cls, parts: list[Dosage], ids: pd.Index) -> Dosage:
-        z, change, unit, sex, focal = (
-            pd.concat([getattr(part, name) for part in parts])
-            for name in ("z", "change", "unit", "sex", "focal")
-        )
-        order = np.argsort(ids.get_indexer(focal.index), kind="stable")
-        return cls(z.loc[ids], change.loc[ids], unit.loc[ids], sex.loc[ids], focal.iloc[order])
+        names = ("z", "change", "unit", "sex")
+        return cls(*(pd.concat([getattr(part, name) for part in parts]).loc[ids] for name in names))
 
 
 def checked_level(name: str) -> Level:
@@ -53,16 +46,11 @@ def dosage_of(blocks: Iterable[Denoised], ids: pd.Index, panel: Panel) -> Dosage
     regions, parts, done = Regions(panel.grid), [], 0
     for block in blocks:
         own, done = ids[done : done + len(block.ratios)], done + len(block.ratios)
-        measures, runs = regions.measure(block, panel.baseline)
-        parts.append(
-            Dosage(*_scored(measures, own, panel, regions), _events(runs, own, panel.grid))
-        )
+        parts.append(_scored(regions.measure(block, panel.baseline), own, panel, regions))
     return Dosage.joined(parts, ids)
 
 
-def _scored(
-    measures: Measures, ids: pd.Index, panel: Panel, regions: Regions
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _scored(measures: Measures, ids: pd.Index, panel: Panel, regions: Regions) -> Dosage:
     norms, on_y = panel.norms, regions.chromosome == "Y"
     women, men = norms.centre[FEMALE], norms.centre[MALE]
     per_copy = np.where(on_y, men - women, women / 2)
@@ -76,17 +64,4 @@ def _scored(
         pd.DataFrame(cells, ids, regions.names) for cells in (change / unit, change, unit)
     )
     sexes = pd.DataFrame({"is_male": sex == MALE, "x": x, "y": y, "y_error": y_error}, ids)
-    return z_table, change_table, unit_table, sexes
-
-
-def _events(runs: Runs, ids: pd.Index, grid: GenomeBins) -> pd.DataFrame:
-    columns = {
-        "chromosome": grid.bins["chromosome"].to_numpy()[runs.first],
-        "start": grid.bins["start"].to_numpy()[runs.first],
-        "end": grid.bins["end"].to_numpy()[runs.last],
-        "bins": runs.last - runs.first + 1,
-        "call": np.where(runs.z > 0, "gain", "loss"),
-        "ratio": runs.ratio,
-        "z": runs.z,
-    }
-    return pd.DataFrame(columns, ids[runs.sample])
+    return Dosage(z_table, change_table, unit_table, sexes)

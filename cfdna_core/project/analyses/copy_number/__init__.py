@@ -16,7 +16,10 @@ COPY_NUMBER = Analysis(
     suits=lambda result: has_copy_number(result.study.preparation),
     tables=cohort.tables,
     about={
-        "copy_number": "Each sample's tumour fraction and ploidy.",
+        "copy_number": "Each sample's whole result: QC, sex, tumour fraction, gains and losses.",
+        "focal_events": "Short gains and losses, such as an amplification or a germline variant.",
+        "denoised": "Each bin over the controls', without the library's own bias.",
+        "qc": "Each sample's QC status and finding.",
         "segments": "The gains and losses, after correction.",
         "z_scores": "Each sample against the controls, after correction.",
         "consistency": "How well the calls agree before and after, and across pairs.",

@@ -14,6 +14,12 @@ from ....readouts.copy_number.consistency import Consistency, consistency
 from ...analysis import Exhibit, Exhibits, Tables
 from ...result import Result, WeeklyResult, first_few, stacked
 
+# The rest is in the download.
+SHOWN = [
+    *("qc_status", "finding", "tumour_fraction", "detection_limit", "sex", "fetal_sex"),
+    *("fetal_fraction", "aneuploidy_score", "gains_and_losses"),
+]
+
 
 @dataclass(frozen=True, eq=False)
 class Called:
@@ -53,7 +59,12 @@ def call_everybody(result: Result, progress: Progress, subclones: bool) -> Calle
 
 def tables(result: Result, found: Called) -> Tables:
     every = stacked(found.readouts)
-    own = {name: every[name] for name in ("segments", "z_scores") if name in every}
+    names = ["segments", "focal_events", "z_scores", "denoised"]
+    own = {
+        name: every[name]
+        for name in (names if is_weekly(result) else [*names, "qc"])
+        if name in every
+    }
     agreement = {} if found.agreement is None else {"consistency": found.agreement.summary()}
     return {"copy_number": found.summary()} | own | agreement
 
@@ -77,7 +88,7 @@ def exhibits(result: Result, found: Called) -> Exhibits:
         "Every sample",
         "Against the model's controls, less the sample's own donor. Trust a call only where QC "
         "passed.",
-        found.summary,
+        lambda: found.summary().filter(SHOWN),
     )
 
 

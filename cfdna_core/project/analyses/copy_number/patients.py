@@ -6,13 +6,27 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from .... import plots
+from ....model.readouts import Readouts
 from ....readouts.copy_number.calls import Calls, StudyCalls
 from ....readouts.copy_number.regions import Z_LIMIT
 from ...analysis import Exhibit, Exhibits
 from ...result import Result
 from .cohort import Called
+
+LINES = {
+    "sex": ("Sex", "{}"),
+    "fetal_sex": ("Fetal sex", "{}"),
+    "fetal_fraction": ("Fetal fraction", "{:.1%}"),
+    "smallest_fetal_fraction": ("A trisomy shows from a fetal fraction of", "{:.1%}"),
+    "result": ("Tumour fraction", "{}"),
+    "detection_limit": ("Its detection limit", "{:.1%}"),
+    "gains_and_losses": ("Gains and losses", "{}"),
+    "focal_events": ("Focal events", "{}"),
+    "aneuploidy_score": ("Aneuploidy score (about 1 when healthy)", "{:.1f}"),
+}
 
 
 def exhibits(
@@ -21,12 +35,26 @@ def exhibits(
     """Until everybody is called, this patient is called alone."""
 
     @cache
-    def stages() -> dict[str, Calls]:
-        return (
-            found.readouts[domain] if found else result.patient(domain, sample, subclones)
-        ).stages
+    def readouts() -> Readouts:
+        return found.readouts[domain] if found else result.patient(domain, sample, subclones)
 
-    return _of_calls(stages, sample, result.colours[domain], result.model.panel(domain) is not None)
+    yield Exhibit(
+        "result",
+        f"Result of {sample}",
+        "",
+        lambda: _whole_result(readouts(), sample),
+    )
+    has_panel = result.model.panel(domain) is not None
+    yield from _of_calls(lambda: readouts().stages, sample, result.colours[domain], has_panel)
+
+
+def _whole_result(readouts: Readouts, sample: str) -> pd.DataFrame:
+    row = readouts.stages["after"].summary().loc[sample]
+    lines = {"QC": readouts.qc_words(sample), "Result": row.get("finding", row["result"])}
+    for name, (label, form) in LINES.items():
+        if pd.notna(value := row.get(name)) and value != "":
+            lines[label] = form.format(value)
+    return pd.Series(lines, name="finding").rename_axis("item").to_frame()
 
 
 def examples(result: Result, found: Called) -> dict[str, Exhibits]:
@@ -40,7 +68,7 @@ def examples(result: Result, found: Called) -> dict[str, Exhibits]:
         shown[heading] = [
             exhibit
             for exhibit in exhibits(result, found, domain, sample)
-            if has_tumours or not after.z_scores or exhibit.key == "chromosomes"
+            if has_tumours or not after.z_scores or exhibit.key in ("result", "chromosomes")
         ]
     return shown
 
@@ -73,7 +101,7 @@ def _of_calls(
         "genome",
         f"Genome of {sample}",
         "Each point is a stretch of the genome. Orange is gained, blue is lost, and grey has the "
-        "normal two copies.",
+        "normal two copies. A triangle marks a focal event, at the edge if it lies beyond.",
         lambda: plots.genome.genome_profile(stages(), sample),
     )
     if has_panel:

@@ -1,0 +1,292 @@
+"""What a fit may learn from: the study, less the controls, pairs and cells that would mislead it.
+
+Whoever is set aside is still corrected and reported. The rest are put in an order of their own, so
+that nothing learned depends on the order in which they came.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import counted, listing
+from ..numerics.robust import at_least_typical, median, median_and_iqr
+from . import genome, oddities
+from .covariates import apart
+from .preparation import Preparation
+from .study import Study
+
+MOST_MISSING = 0.5  # beyond this, a profile is more filling than measurement
+LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
+MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
+FAILED, TUMOUR, UNLIKE, MIX_UP, PAIR = "failed", "tumour", "unlike", "mix_up", "pair"
+
+
+class SetAside(NamedTuple):
+    domain: str
+    row: int  # in the whole study
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    study: Study  # to learn from
+    rows: dict[str, np.ndarray]  # where each of its samples stands in the whole study
+    set_aside: tuple[SetAside, ...]
+    wild: tuple[tuple[str, int, str], ...]  # each cell's domain, row and feature
+
+    def table(self, whole: Study) -> pd.DataFrame:
+        """A row for each sample or pair that was set aside."""
+        rows = [(d, whole.tables[d].index[row], code, why) for d, row, code, why in self.set_aside]
+        table = pd.DataFrame(rows, columns=["domain", "sample_id", "code", "reason"])
+        return table.set_index(["domain", "sample_id"])
+
+    def remarks(self, whole: Study, most: int = 8) -> list[str]:
+        lines = [
+            f"'{whole.tables[each.domain].index[each.row]}' in '{each.domain}' was not learned "
+            f"from{' as a pair' if each.code == PAIR else ''}: {each.reason}."
+            for each in self.set_aside[:most]
+        ]
+        if len(self.set_aside) > most:
+            lines.append(f"{len(self.set_aside) - most:,} more were set aside: see set_aside.csv.")
+        if self.wild:
+            cells = (f"{whole.tables[d].index[row]}: {name}" for d, row, name in self.wild)
+            lines.append(
+                f"The fit passed over {counted(len(self.wild), 'value')} far from all others, such "
+                f"as {listing(cells, 2)}."
+            )
+        return lines
+
+
+def screen(whole: Study) -> Screening:
+    order = {
+        domain: np.lexsort((table.index.astype(str).to_numpy(str), whole.people[domain]))
+        for domain, table in whole.tables.items()
+    }
+    study, preparation = whole.subset(order), whole.preparation
+    is_trusted = {
+        d: table.index.astype(str).isin(whole.trusted) for d, table in study.tables.items()
+    }
+    values = {domain: table.to_numpy(copy=True) for domain, table in study.tables.items()}
+    wild = {domain: np.zeros(cells.shape, bool) for domain, cells in values.items()}
+    found: dict[tuple[str, int], tuple[str, str]] = {}
+
+    def ordinary(domain: str) -> np.ndarray:
+        aside = [row for name, row in found if name == domain]
+        return ~np.isin(np.arange(len(values[domain])), aside)
+
+    def note(domain: str, row: int, code: str, reason: str) -> None:
+        if not is_trusted[domain][row]:
+            found.setdefault((domain, row), (code, reason))
+
+    used = {domain: study.is_control(domain) | _is_paired(study, domain) for domain in values}
+    for domain, cells in values.items():
+        for row in np.flatnonzero(used[domain] & is_empty(cells, preparation)).tolist():
+            found[domain, row] = FAILED, "it is empty, or mostly missing"
+        rows = np.flatnonzero(study.is_control(domain) & ordinary(domain))
+        wild[domain][rows] = wild_cells(cells[rows], preparation)
+        cells[wild[domain]] = np.nan
+
+    controls = {d: np.flatnonzero(study.is_control(d) & ordinary(d)) for d in values}
+    for domain, row, other in _mixed_up(values, controls, study):
+        note(domain, row, MIX_UP, f"it looks like a sample of '{other}', so it may be mislabelled")
+    for domain, cells in values.items():
+        rows = np.flatnonzero(study.is_control(domain) & ordinary(domain))
+        for row, code, reason in odd_controls(cells[rows], study.people[domain][rows], preparation):
+            note(domain, rows[row], code, reason)
+
+    is_sound = {d: ~np.isin(np.arange(len(values[d])), _unsound(found, d)) for d in values}
+    for domain in study.sources:
+        own, theirs = study.pairs(domain)
+        both = is_sound[domain][own] & is_sound[study.reference][theirs]
+        own, theirs = own[both], theirs[both]
+        for row, reason in _odd_pairs(values, study, domain, own, theirs, wild):
+            note(domain, row, PAIR, reason)
+
+    set_aside = tuple(
+        SetAside(domain, int(order[domain][row]), *why)
+        for (domain, row), why in sorted(found.items())
+    )
+    names = preparation.features.names
+    cells_passed = tuple(
+        (domain, int(order[domain][row]), names[column])
+        for domain, mask in wild.items()
+        for row, column in zip(*np.nonzero(mask))
+    )
+    # An empty sample teaches nothing, whatever its condition.
+    kept = {d: is_sound[d] & ~is_empty(cells, preparation) for d, cells in values.items()}
+    learning = _without(study, values, found).subset(kept)
+    learning = replace(learning, apart=apart(learning))
+    return Screening(learning, {d: order[d][kept[d]] for d in kept}, set_aside, cells_passed)
+
+
+def sound_controls(
+    values: np.ndarray, people: np.ndarray, ids: pd.Index, preparation: Preparation
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same screening for one table of controls: the rows that pass, and their clean values."""
+    rows = np.argsort(ids.astype(str).to_numpy(str), kind="stable")
+    rows = rows[~is_empty(values[rows], preparation)]
+    clean = np.where(wild_cells(values[rows], preparation), np.nan, values[rows])
+    odd = [row for row, _, _ in odd_controls(clean, people[rows], preparation)]
+    return np.delete(rows, odd), np.delete(clean, odd, axis=0)
+
+
+def is_empty(values: np.ndarray, preparation: Preparation) -> np.ndarray:
+    return np.isnan(preparation.on_anchors(values)).mean(axis=1) >= MOST_MISSING
+
+
+def wild_cells(values: np.ndarray, preparation: Preparation) -> np.ndarray:
+    """Among the features that are fitted: X and Y differ between healthy people."""
+    kind, cells, wild = (
+        preparation.kind,
+        preparation.on_anchors(values),
+        np.zeros(values.shape, bool),
+    )
+    if kind.level == "sum":  # rare lengths are a few counts, which only their roots make even
+        scales = [np.sqrt(cells)]
+    elif kind.level == "median" or kind.link == "identity":
+        scales = [cells]
+    else:
+        scales = [cells, kind.to_free(cells, cells[cells > 0].min(initial=1) / 2)]
+    wild[:, : cells.shape[1]] = oddities.wild_cells(*scales)
+    return wild
+
+
+def odd_controls(
+    values: np.ndarray, people: np.ndarray, preparation: Preparation
+) -> Iterator[tuple[int, str, str]]:
+    """The row, code and reason of each of one domain's controls that is unlike the others."""
+    if len(values) < oddities.FEWEST:
+        return
+    even = _even(values, preparation)
+    even = np.nan_to_num(even - median(even))
+    if preparation.kind.name == "coverage" and preparation.features.bins is not None:
+        rough = oddities.rough_rows(np.diff(even, axis=1))
+        for row in np.flatnonzero(rough).tolist():
+            yield row, FAILED, f"it is {rough[row]:.1f} times as noisy as the other controls"
+        arms = genome.arms(preparation.features.bins.iloc[: even.shape[1]], preparation.build_name)
+        if arms.nunique() >= MIN_ARMS:
+            yield from _tumours(even, people, arms)
+    elif preparation.kind.level is None:
+        even /= at_least_typical(np.maximum(median_and_iqr(even)[1], even.std(axis=0) / 2))
+    for row in np.flatnonzero(oddities.odd_rows(even, people)).tolist():
+        yield (
+            row,
+            UNLIKE,
+            "it is far from all the other controls, as after a failure or with a tumour",
+        )
+
+
+def _tumours(
+    logs: np.ndarray, people: np.ndarray, arms: pd.Series
+) -> Iterator[tuple[int, str, str]]:
+    by_arm = pd.DataFrame(logs.T).groupby(arms.to_numpy(), sort=False)
+    levels = by_arm.median().T
+    levels = levels.sub(levels.median(axis=1), axis=0)
+    weighted = levels * np.sqrt(by_arm.size())
+    cells = weighted.to_numpy()
+    for row in np.flatnonzero(
+        oddities.odd_rows(cells, people) | oddities.far_cells(cells).any(axis=1)
+    ):
+        largest = weighted.iloc[row].abs().nlargest(3).index
+        changes = ", ".join(f"{arm} {np.expm1(levels.at[row, arm]):+.1%}" for arm in largest)
+        yield int(row), TUMOUR, f"it has gains or losses, as with a tumour ({changes})"
+
+
+def _even(values: np.ndarray, preparation: Preparation) -> np.ndarray:
+    """The fitted features, on a scale on which counting noise is about the same in all."""
+    cells = preparation.on_anchors(values)
+    if preparation.kind.level == "sum":
+        return np.sqrt(cells)
+    if preparation.kind.level == "median":
+        # Nearly empty bins would be all noise.
+        return np.log(np.where((cells > 0) & (median(cells) > LEAST_COVERAGE), cells, np.nan))
+    return cells
+
+
+def _mixed_up(
+    values: dict[str, np.ndarray], controls: dict[str, np.ndarray], study: Study
+) -> Iterator[tuple[str, int, str]]:
+    even = {}
+    for domain, rows in controls.items():
+        if len(rows) >= oddities.FEWEST and study.sources:
+            cells = _even(values[domain][rows], study.preparation)
+            even[domain] = np.where(np.isnan(cells), np.nan_to_num(median(cells)), cells)
+    for source in even.keys() - {study.reference} if study.reference in even else ():
+        for domain, other in ((source, study.reference), (study.reference, source)):
+            for row in controls[domain][oddities.crossed_rows(even[domain], even[other])]:
+                yield domain, row, other
+
+
+def _odd_pairs(
+    values: dict[str, np.ndarray],
+    study: Study,
+    domain: str,
+    own: np.ndarray,
+    theirs: np.ndarray,
+    wild: dict[str, np.ndarray],
+) -> Iterator[tuple[int, str]]:
+    """It also blanks, on both sides, the cells in which a pair of cases has a gap or a typo."""
+    if len(own) < oddities.FEWEST:
+        return
+    reference, preparation = study.reference, study.preparation
+    ours, all_theirs = (
+        _even(values[domain][own], preparation),
+        _even(values[reference], preparation),
+    )
+    differences = ours - all_theirs[theirs]
+    is_case = ~study.is_control(domain)[own, None]
+    spoiled = oddities.wild_cells(differences) & is_case
+    wild[domain][own, : spoiled.shape[1]] |= spoiled
+    blank = (spoiled | np.isnan(differences)) & is_case
+    for name, rows in ((domain, own), (reference, theirs)):
+        values[name][rows, : blank.shape[1]] = np.where(
+            blank, np.nan, values[name][rows, : blank.shape[1]]
+        )
+
+    centred = [np.nan_to_num(cells - median(cells)) for cells in (ours, all_theirs)]
+    twins = oddities.other_twins(centred[0], centred[1], theirs)
+    for row, twin in zip(own, twins):
+        if twin >= 0 and study.people[reference][twin] != study.people[domain][row]:
+            yield row, f"it is much more like another sample of '{reference}' than like its twin"
+    differences = np.nan_to_num(np.where(spoiled, np.nan, differences - median(differences)))
+    if preparation.kind.level is None:
+        differences /= at_least_typical(differences.std(axis=0))
+    for row in own[oddities.odd_rows(differences, np.arange(len(own)))]:
+        yield row, "it differs from its twin far more than the other pairs do"
+
+
+def _is_paired(study: Study, domain: str) -> np.ndarray:
+    is_paired = np.zeros(len(study.tables[domain]), bool)
+    for source in study.sources:
+        if domain in (source, study.reference):
+            is_paired[study.pairs(source)[domain != source]] = True
+    return is_paired
+
+
+def _unsound(found: dict[tuple[str, int], tuple[str, str]], domain: str) -> list[int]:
+    """A tumour is still a good measurement, for its pair and for the signatures. These are not."""
+    return [
+        row for (d, row), (code, _) in found.items() if d == domain and code in (FAILED, MIX_UP)
+    ]
+
+
+def _without(
+    study: Study, values: dict[str, np.ndarray], found: dict[tuple[str, int], tuple[str, str]]
+) -> Study:
+    """The study with these values, in which whoever was found is no control, or has no twin."""
+    tables = {
+        d: pd.DataFrame(values[d], t.index, t.columns, copy=False) for d, t in study.tables.items()
+    }
+    controls = {domain: study.is_control(domain).copy() for domain in tables}
+    samples = {domain: rows.copy() for domain, rows in study.samples.items()}
+    for (domain, row), (code, _) in found.items():
+        controls[domain][row] &= code == PAIR
+        if code != TUMOUR and "specimen" in samples[domain]:
+            samples[domain].iloc[row, samples[domain].columns.get_loc("specimen")] = ""
+    return replace(study, tables=tables, samples=samples, controls=controls)

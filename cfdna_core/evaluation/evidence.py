@@ -1,0 +1,87 @@
+"""What cross-validation showed about one domain, with its uncertainty."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .qq import QQ
+from .replicates import Pairing
+
+INTERVAL = (0.05, 0.95)  # each end is a one-sided test at 5%
+INTERVAL_IN_SDS = 3.29  # its whole width, for a normal distribution
+INTERVAL_IN_ERRORS = 2.13  # the same for a mean over five folds, by Student's t
+SHAPE_OVER_SIZE = 3.0  # an error in a change's shape averages out over a segment; its size does not
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def over_folds(cls, values: pd.Series) -> Estimate:
+        reach = INTERVAL_IN_ERRORS * np.nan_to_num(standard_error(values))
+        return cls(values.mean(), values.mean() - reach, values.mean() + reach)
+
+    @classmethod
+    def of_draws(cls, draws: np.ndarray) -> Estimate:
+        """The first is of the data as they are, and the others of resampled people."""
+        return cls(float(draws[0]), *np.quantile(draws[1:], INTERVAL, method="nearest").tolist())
+
+
+class Survival(NamedTuple):
+    """Of one planted change: a value per fold."""
+
+    name: str
+    is_from_cases: bool
+    kept: pd.Series
+    error: pd.Series
+
+    @property
+    def damage(self) -> float:
+        return max(abs(self.kept.mean() - 1), self.error.mean() / SHAPE_OVER_SIZE)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    folds: pd.DataFrame  # a row of scores per fold
+    offsets: np.ndarray  # squared, before and after correction × draws of the people
+    survivals: list[Survival]
+    people: int  # whose comparable samples were scored
+    pairs: int
+    pair_ratios: np.ndarray  # each pair's distance after correction, over that before
+    chance: dict[str, float] = field(default_factory=dict)  # what a flawless correction can score
+    qq: QQ | None = None
+    pairing: Pairing | None = None
+
+    @property
+    def worst(self) -> Survival:
+        return max(self.survivals, key=lambda each: each.damage)
+
+    @property
+    def is_unchanged(self) -> bool:
+        return bool(np.allclose(self.offsets[0], self.offsets[1], rtol=1e-9, atol=0))
+
+    @property
+    def offset_left_draws(self) -> np.ndarray:
+        """The offset after correction as a share of that before; infinite without one before."""
+        before, after = self.offsets
+        if self.is_unchanged:
+            return np.ones(len(before))
+        return np.sqrt(
+            np.divide(after.clip(0), before, out=np.full(len(before), np.inf), where=before > 0)
+        )
+
+    @property
+    def offset_left(self) -> Estimate:
+        return Estimate.of_draws(self.offset_left_draws)
+
+
+def standard_error(values: pd.Series) -> float:
+    """Of a mean over folds. Folds share training samples, so no more than five count."""
+    known = values.dropna()
+    return float(known.std() / np.sqrt(min(len(known), 5))) if len(known) > 1 else np.nan
