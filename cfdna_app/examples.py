@@ -43,7 +43,9 @@ class Example:
             )
             files |= {self._file(label, d): csv_bytes(table) for d, table in study.tables.items()}
         truth = {name: f"simulated_{name}" for name in TRUTH_COLUMNS}
-        files["samples.csv"] = csv_bytes(study.samples.rename(columns=truth))
+        sheet = study.samples.rename(columns=truth)
+        marked = {"pregnant": "yes"} if self.population.pregnancies else {}
+        files["samples.csv"] = csv_bytes(sheet.assign(**marked))
         if self.with_gc and study.bins is not None:
             files["bins.csv"] = csv_bytes(study.bins)
         return files

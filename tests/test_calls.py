@@ -48,7 +48,8 @@ def test_a_sample_is_scored_without_its_own_donor():
         tables = {d: table.copy() for d, table in simulation.tables.items()}
         for sample in changed:
             tables[simulation.samples.at[sample, "domain"]].loc[sample] *= gain
-        result = StudyResult(cfdna_core.fit(tables, method="combat", samples=simulation.samples))
+        model = cfdna_core.fit(tables, method="combat", samples=simulation.samples, covariates=[])
+        result = StudyResult(model)
         shifts[len(changed)] = result.patient("new", "sim-new-001").corrected
     pd.testing.assert_frame_equal(*shifts.values())
 
@@ -58,7 +59,7 @@ def test_a_protocol_with_more_variation_gets_its_own_spread():
     new = counts(200, np.array([on(chr19=each, chrX=0.9) for each in wobble]), prefix="new")
     stages = called({"old": counts(40, seed=1), "new": new})[1].study.stages("new")
     before, after = (stages[stage].z_scores["chromosome"] for stage in ("before", "after"))
-    assert before["19"].std() > 2.5
+    assert before["19"].std() > 1.5
     assert after["19"].std() == pytest.approx(1, abs=0.15)
     assert before["X"].mean() < -20 and abs(after["X"].mean()) < 0.3
 

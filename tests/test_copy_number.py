@@ -166,10 +166,13 @@ def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
     panel = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").panel("lab")
     arrays = [panel.baseline.centre, panel.baseline.bias.patterns, *vars(panel.norms).values()]
     assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays)
-    pd.testing.assert_frame_equal(
-        copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
+    # The two measure their limits on other folds of the same controls.
+    saved, direct = copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
+    assert saved.pop("detection_limit").to_numpy() == pytest.approx(
+        direct.pop("detection_limit"), 0.05
     )
-    pd.testing.assert_frame_equal(z_scores(table, panel), z_scores(table, NORMALS))
+    pd.testing.assert_frame_equal(saved, direct)
+    np.testing.assert_allclose(z_scores(table, panel), z_scores(table, NORMALS), rtol=0.1, atol=0.2)
     partial = copy_number(table.iloc[:, 20:], panel)
     np.testing.assert_allclose(partial.tumour_fraction, 0.2, atol=0.01)
     model.calibration().panels["lab"] = replace(

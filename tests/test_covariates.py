@@ -93,7 +93,7 @@ def test_domains_that_do_not_overlap_stop_the_fit(tmp_path, capsys):
 
 @pytest.mark.parametrize("condition", ["control", "cancer"])
 def test_replicate_pairs_link_them(condition):
-    tables, sheet, effect = aged(0, ((20, 40), (60, 80)), bias=0)
+    tables, sheet, _ = aged(0, ((20, 40), (60, 80)), bias=0)
     offset = np.random.default_rng(1).normal(size=100)
     twins = tables["old"][:8].add_prefix("twin-", axis=0) + np.random.default_rng(2).normal(
         0, 0.3, (8, 100)

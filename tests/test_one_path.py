@@ -61,7 +61,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
     fractions = []
     for step, analysis in enumerate([None, "subclones", "copy_number"]):
         subclones, out = analysis == "subclones", tmp_path / str(step)
-        expected = saved.copy_number(patients, "new", subclones).summary()
+        expected = saved.score(patients, "new", subclones=subclones).calls.summary()
         fractions.append(expected["tumour_fraction"])
         arguments = ["apply", tmp_path / "kit.cfdna", tmp_path / "week.csv", "--domain", "new"]
         arguments += ["--out", out / "corrected.csv", "--readouts", out]
@@ -92,7 +92,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
                 listed.loc[patients.index, NUMBERS], expected[NUMBERS], rtol=1e-5
             )
             report = files["report.html"]().decode()
-            for sample, result in expected["result"].items():
+            for sample, result in expected["finding"].items():
                 assert f"<td>{sample}</td> <td>pass</td> <td>{result}</td>" in " ".join(
                     report.split()
                 )
@@ -116,7 +116,8 @@ def test_other_kinds_have_one_result_too(kind):
     for name in inside:
         pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])
     # A control is left out of her own baseline, so she stands further from it.
-    assert inside["z_scores"][:20].std(axis=None) > outside["z_scores"][:20].std(axis=None)
+    own, saved = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))
+    assert own.std(axis=None) > saved.std(axis=None)
 
 
 @needs_shared

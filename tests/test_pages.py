@@ -157,7 +157,7 @@ def test_a_confounded_domain_stops_until_the_user_decides():
     )
     assert "'sick'" in app.said() and "confounded=" not in app.said()
     assert app.widget("button", "Run").disabled
-    app.set("radio", "neither controls", "keep").click("Run")
+    app.set("radio", "neither comparable controls", "keep").click("Run")
     assert "Uncorrected" in app.go("download").said()
 
 

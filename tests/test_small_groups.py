@@ -8,6 +8,7 @@ from support import error, needs_shared, real, small_study
 import cfdna_core
 from cfdna_core import Population, Site
 from cfdna_core.evaluation.bias_test import domains_differ
+from cfdna_core.numerics.shrinkage import pair_evidence
 
 RNG = np.random.default_rng
 
@@ -99,20 +100,26 @@ def test_even_one_real_pair_removes_most_of_the_bias(pairs):
 
 @pytest.mark.parametrize("kind", ["coverage", "lengths", "motifs", "real"])
 @pytest.mark.parametrize("pairs", [1, 2])
-def test_few_pairs_are_used_if_they_show_a_bias_and_only_then(kind, pairs):
+def test_few_pairs_without_a_bias_change_nothing_and_with_one_do_no_harm(kind, pairs):
+    left = []
     for seed in range(4):
         for bias in (0, 2):
-            study = small_study(
-                kind,
-                seed=seed,
-                population=Population(pairs),
-                old=Site(30, 0, 0),
-                new=Site(20, 0, bias),
-            )
+            sites = {"old": Site(30, 0, 0), "new": Site(20, 0, bias)}
+            study = small_study(kind, seed=seed, population=Population(pairs), **sites)
             new, truth = study.tables["new"], study.truth["new"][pairs:]
-            model = cfdna_core.fit(
-                study.tables | {"new": new[:pairs]}, samples=study.samples, kind=kind
-            )
-            assert ("new" in model.uncorrected) == (bias == 0)
-            if bias:
-                assert error(model.apply(new, "new"), truth) < error(model.prepare(new), truth)
+            tables = study.tables | {"new": new[:pairs]}
+            model = cfdna_core.fit(tables, samples=study.samples, kind=kind)
+            assert bias or "new" in model.uncorrected
+        left.append(error(model.apply(new, "new"), truth) / error(model.prepare(new), truth))
+    # A lone library's own bias is taken for the protocol's, so it need not help everybody.
+    assert max(left) <= (1.25 if pairs == 1 else 1) and np.median(left) < 1
+
+
+@needs_shared
+@pytest.mark.parametrize("pairs", [1, 2, 3])
+def test_real_libraries_from_one_sequencer_show_no_bias_as_pairs(pairs):
+    table = real("coverage-two-sequencers", "hiseq")
+    logs = np.log(table.div(table.median(axis=1), axis=0)).to_numpy()
+    orders = (RNG(seed).permutation(logs) for seed in range(200))
+    shown = [pair_evidence(x[:pairs] - x[pairs : 2 * pairs], [x[pairs:]]).is_clear for x in orders]
+    assert np.mean(shown) <= 0.05

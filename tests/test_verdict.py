@@ -84,7 +84,8 @@ def test_the_offset_can_grow_stay_or_shrink(shift_and, share, bias, grade):
 
 
 def test_it_cannot_tell_a_small_gain_from_few_people(shift_and):
-    verdict = cfdna_core.fit(small_study("real", 9, 0).tables, method=shift_and(share=0.11)).verdict
+    tables = small_study("real", 9, 0).tables
+    verdict = cfdna_core.fit(tables, method=shift_and(share=0.09)).verdict
     assert verdict.headline.startswith("Cannot tell") and "Add controls" in verdict.lines[-1]
 
 

@@ -29,7 +29,7 @@ def test_z_is_the_textbook_score_of_a_chromosome_share():
 
 @pytest.mark.parametrize("size", [3, 6, 30])
 def test_false_calls_are_at_the_nominal_rate_for_any_size_of_panel(size):
-    panels = [counts(size, seed=seed, prefix="n") for seed in range(30)]
+    panels = [counts(size, seed=seed, prefix="n") for seed in range(300 // size)]
     scores = [z_scores(counts(40, seed=100 + n), panel) for n, panel in enumerate(panels)]
     assert 0.001 < false_rate(pd.concat(scores)) < 0.006
 

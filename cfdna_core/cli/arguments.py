@@ -37,7 +37,10 @@ def parser() -> Parser:
         "--readouts", metavar="DIR", help="also write QC, z-scores, copy number or weights"
     )
     apply.add_argument("--subclones", action="store_true", help="allow subclonal copy number")
-    apply.add_argument("--samples", metavar="SHEET", help="runs, and a new batch's controls")
+    apply.add_argument("--pregnancies", action="store_true", help="read them as pregnancies")
+    apply.add_argument(
+        "--samples", metavar="SHEET", help="runs, pregnancies, and a new batch's controls"
+    )
     apply.add_argument(
         "--new-batch", action="store_true", help="NMF: learn this new domain's filter"
     )

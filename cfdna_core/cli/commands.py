@@ -112,6 +112,8 @@ def apply(options: Namespace) -> None:
     require_free([out], options.overwrite)
     sheet = read_sheet(options.samples) if options.samples else None
     chunks: Iterable[Profiles] = stream_records(options.paths, **_reading(options))
+    if options.pregnancies:
+        model = model.for_pregnancies()
     if options.new_batch:
         chunks = [batch := read_record(options.paths, **_reading(options))]
         model = model.with_domain(batch, domain, sheet)
@@ -151,7 +153,12 @@ def methods(options: Namespace) -> None:
     for method in METHODS.values():
         print(f"\n## {method.name}\n\n{method.summary}\n\nKinds: {', '.join(method.kinds)}.")
         if method.corrects:
-            print(f"Needs {method.min_samples} controls or pairs in each domain.")
+            pairs = (
+                "in each domain, or one pair"
+                if method.uses_few_pairs
+                else "or pairs in each domain"
+            )
+            print(f"Needs {method.min_samples} controls {pairs}.")
         if method.parameters:
             print("\n| Setting | Default | Allowed | Meaning |\n|---|---|---|---|")
         for each in method.parameters:

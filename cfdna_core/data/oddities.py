@@ -21,20 +21,23 @@ ODD_RATIO, ODD_DOUBLES_AT = 8.0, 6
 SHARED_SDS = 8.0  # real library bias has long tails, which reach 6
 ROUGH_RATIO = 2.5  # times the median noise, as a sixth of the reads would give
 FAR_SDS = 5.0  # from one's own domain, which normal scatter never reaches
-TWIN_SDS, TWIN_MARGIN_SDS = 4.5, 3.0  # of strangers' likeness: a twin's least, and its least lead
-MOST_TWIN_DIRECTIONS = 10  # those of library bias, in which strangers resemble each other
+MOST_TWIN_SDS = 5.0  # of strangers' likeness; beyond it, a shared tumour type could add more
+FALSE_SWAPS = 0.01  # how often a study with the right labels has a pair doubted
+MOST_BIAS_DIRECTIONS = 5  # of library bias; further ones begin to take in single people
+PEOPLE_PER_DIRECTION = 5  # with fewer, the directions are those people themselves
 MOST_TWINS_CHECKED = 1000  # every one is compared with every other
 
 
-def wild_cells(values: np.ndarray, *scales: np.ndarray) -> np.ndarray:
+def wild_cells(*scales: np.ndarray) -> np.ndarray:
     """A mask of the cells far outside their feature's range, as a typo or a dropout leaves them.
 
-    `scales` are the same values through rising functions, such as the logarithm.
+    `scales` hold the same values through rising functions, such as the logarithm.
     """
+    values = scales[0]
     wild = np.zeros(values.shape, bool)
     if len(values) < FEWEST:
         return wild
-    for cells in (values, *scales):
+    for cells in scales:
         ordered = np.sort(cells.T)
         last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
         trimmed = np.minimum(np.maximum(last // 10, 1), last // 2)
@@ -46,7 +49,7 @@ def wild_cells(values: np.ndarray, *scales: np.ndarray) -> np.ndarray:
         # A sparse or constant feature has no width of its own, and is held to the others' range.
         width = np.where(width > 0, width, np.nanmax(high, initial=0) - np.nanmin(low, initial=0))
         wild |= (width > 0) & ((cells < low - FENCE * width) | (cells > high + FENCE * width))
-    return wild & (wild.sum(axis=1, keepdims=True) <= max(MOST_WILD * wild.shape[1], 1))
+    return wild & (wild.sum(axis=1, keepdims=True) <= max(MOST_WILD * values.shape[1], 1))
 
 
 def odd_rows(even: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -76,11 +79,10 @@ def far_cells(values: np.ndarray) -> np.ndarray:
     )
 
 
-def rough_rows(differences: np.ndarray) -> np.ndarray:
-    """Each row's noise over the median one's where that is excessive, and otherwise 0."""
-    noise = median(np.abs(differences), axis=1)
-    ratio = noise / max(np.median(noise), 1e-12)
-    return np.where((ratio > ROUGH_RATIO) & (len(noise) >= FEWEST), ratio, 0)
+def roughness(ordered: np.ndarray) -> np.ndarray:
+    """Each row's noise from bin to bin, over the median row's."""
+    noise = median(np.abs(np.diff(ordered, axis=1)), axis=1)
+    return noise / max(np.median(noise), 1e-12)
 
 
 def crossed_rows(own: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -89,33 +91,51 @@ def crossed_rows(own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.zeros(len(own), bool)
     centre, target = median(own), median(other)
     within = np.vstack([own - centre, other - target])
-    axis = (target - centre) / at_least_typical(median(np.abs(within)), 0.3) ** 2
+    scale = at_least_typical(median(np.abs(within)), 0.3)
+    axis = (target - centre) / scale
+    # A strong library bias also carries a sample toward the other domain. Its directions are
+    # learned from those who lie nearer home, since the mislabelled would be one themselves.
+    toward = np.repeat([1, -1], [len(own), len(other)]) * (within / scale @ axis)
+    directions = _bias_directions(within[toward < axis @ axis / 2] / scale)
+    axis = (axis - directions @ axis @ directions) / scale
     here, there = own @ axis, other @ axis
     spreads = [median(np.abs(side - median(side))) / MAD_PER_SD for side in (here, there)]
     from_home, from_there = here - median(here), np.abs(here - median(there))
-    is_among = from_there < np.minimum(from_home / 2, FAR_SDS * max(spreads))
-    return is_among & (from_home > FAR_SDS * max(spreads))
+    poorly_measured = 1 + ODD_DOUBLES_AT / min(len(own), len(other))
+    return (from_there < from_home / 2) & (from_home > FAR_SDS * poorly_measured * max(spreads))
 
 
-def other_twins(own: np.ndarray, theirs: np.ndarray, twin: np.ndarray) -> np.ndarray:
+def other_twins(
+    own: np.ndarray, theirs: np.ndarray, twin: np.ndarray, healthy: np.ndarray
+) -> np.ndarray:
     """For each row of `own`, the row of `theirs` that is clearly more like it than its stated
     `twin` is; or -1. Both sides are about their own centres.
 
-    Once the leading directions are out, what two samples share is the person.
+    Once the directions in which the `healthy` rows of `theirs` vary are out, what two samples
+    share is the person. Strangers' likeness is then about normal, and twins' lies higher.
     """
-    found = np.full(len(own), -1)
-    pooled = np.vstack([own, theirs])
-    if min(len(own), len(theirs)) < FEWEST or pooled.shape[1] < 3 * MOST_TWIN_DIRECTIONS:
-        return found
-    pooled = pooled / at_least_typical(median(np.abs(pooled)), 0.3)
-    _, directions = principal_directions(pooled, min(MOST_TWIN_DIRECTIONS, len(pooled) // 5))
-    pooled -= pooled @ directions.T @ directions
-    pooled /= np.maximum(np.linalg.norm(pooled, axis=1, keepdims=True), 1e-300)
-    checked = np.arange(min(len(own), MOST_TWINS_CHECKED))
-    likeness = pooled[checked] @ pooled[len(own) :].T
+    found, rows = np.full(len(own), -1), np.arange(min(len(own), MOST_TWINS_CHECKED))
+    directions = _bias_directions(theirs[healthy])
+    own, theirs = (side - side @ directions.T @ directions for side in (own[rows], theirs))
+    lengths = np.outer(*(np.linalg.norm(side, axis=1) for side in (own, theirs)))
+    likeness = own @ theirs.T / np.maximum(lengths, 1e-300)
     likeness -= np.median(likeness)
     likeness /= max(np.median(np.abs(likeness)) / MAD_PER_SD, 1e-12)
-    best, lead = likeness.argmax(axis=1), likeness.max(axis=1) - likeness[checked, twin[checked]]
-    is_clear = (likeness.max(axis=1) > TWIN_SDS) & (lead > TWIN_MARGIN_SDS)
-    found[checked] = np.where(is_clear & (likeness.argmax(axis=0)[best] == checked), best, -1)
+    best, twin = likeness.argmax(axis=1), twin[rows]
+    usual = np.clip(np.median(likeness[rows, twin]), 0, MOST_TWIN_SDS)
+    odds = usual * likeness.clip(0, usual)  # the log odds of being twins, but for a constant
+    # Whoever had the best match as her twin gets this one's in exchange.
+    holder = np.full(len(theirs), -1)
+    holder[twin] = rows
+    gain = odds[rows, best] - odds[rows, twin]
+    exchange = np.where(holder[best] >= 0, odds[holder[best], twin] - odds[holder[best], best], 0)
+    for row in np.flatnonzero(gain + exchange > np.log(len(rows) ** 2 / FALSE_SWAPS)):
+        found[row] = best[row]
+        if holder[best[row]] >= 0:
+            found[holder[best[row]]] = twin[row]
     return found
+
+
+def _bias_directions(centred: np.ndarray) -> np.ndarray:
+    most = min(MOST_BIAS_DIRECTIONS, min(centred.shape) // PEOPLE_PER_DIRECTION)
+    return principal_directions(centred, most)[1]

@@ -24,6 +24,7 @@ MOST_MISSING = 0.5  # beyond this, a profile is more filling than measurement
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
 FAILED, TUMOUR, UNLIKE, MIX_UP, PAIR = "failed", "tumour", "unlike", "mix_up", "pair"
+EMPTY = "it is empty, or mostly missing"
 
 
 class SetAside(NamedTuple):
@@ -87,7 +88,7 @@ def screen(whole: Study) -> Screening:
     used = {domain: study.is_control(domain) | _is_paired(study, domain) for domain in values}
     for domain, cells in values.items():
         for row in np.flatnonzero(used[domain] & is_empty(cells, preparation)).tolist():
-            found[domain, row] = FAILED, "it is empty, or mostly missing"
+            found[domain, row] = FAILED, EMPTY
         rows = np.flatnonzero(study.is_control(domain) & ordinary(domain))
         wild[domain][rows] = wild_cells(cells[rows], preparation)
         cells[wild[domain]] = np.nan
@@ -127,13 +128,16 @@ def screen(whole: Study) -> Screening:
 
 def sound_controls(
     values: np.ndarray, people: np.ndarray, ids: pd.Index, preparation: Preparation
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same screening for one table of controls: the rows that pass, and their clean values."""
+) -> tuple[np.ndarray, dict[int, str]]:
+    """The same screening for one table of controls: its clean values, and why rows do not pass."""
+    is_blank = is_empty(values, preparation)
+    reasons = dict.fromkeys(np.flatnonzero(is_blank).tolist(), EMPTY)
     rows = np.argsort(ids.astype(str).to_numpy(str), kind="stable")
-    rows = rows[~is_empty(values[rows], preparation)]
-    clean = np.where(wild_cells(values[rows], preparation), np.nan, values[rows])
-    odd = [row for row, _, _ in odd_controls(clean, people[rows], preparation)]
-    return np.delete(rows, odd), np.delete(clean, odd, axis=0)
+    rows, clean = rows[~is_blank[rows]], values.copy()
+    clean[rows] = np.where(wild_cells(values[rows], preparation), np.nan, values[rows])
+    for row, _, reason in odd_controls(clean[rows], people[rows], preparation):
+        reasons.setdefault(int(rows[row]), reason)
+    return clean, reasons
 
 
 def is_empty(values: np.ndarray, preparation: Preparation) -> np.ndarray:
@@ -165,37 +169,39 @@ def odd_controls(
         return
     even = _even(values, preparation)
     even = np.nan_to_num(even - median(even))
-    if preparation.kind.name == "coverage" and preparation.features.bins is not None:
-        rough = oddities.rough_rows(np.diff(even, axis=1))
-        for row in np.flatnonzero(rough).tolist():
-            yield row, FAILED, f"it is {rough[row]:.1f} times as noisy as the other controls"
-        arms = genome.arms(preparation.features.bins.iloc[: even.shape[1]], preparation.build_name)
-        if arms.nunique() >= MIN_ARMS:
-            yield from _tumours(even, people, arms)
-    elif preparation.kind.level is None:
+    if preparation.kind.level is None:
         even /= at_least_typical(np.maximum(median_and_iqr(even)[1], even.std(axis=0) / 2))
-    for row in np.flatnonzero(oddities.odd_rows(even, people)).tolist():
-        yield (
-            row,
-            UNLIKE,
-            "it is far from all the other controls, as after a failure or with a tumour",
-        )
+    odd = np.flatnonzero(oddities.odd_rows(even, people)).tolist()
+    if odd and preparation.kind.name == "coverage":
+        # A healthy library with a strong GC bias is rough too, so this only says why one is odd.
+        noise = oddities.roughness(even)
+        for row in (row for row in odd if noise[row] > oddities.ROUGH_RATIO):
+            yield row, FAILED, f"it is {noise[row]:.1f} times as noisy as the other controls"
+    for row, changes in _gains_and_losses(even, people, preparation):
+        yield row, TUMOUR, f"it has gains or losses, as with a tumour ({changes})"
+    reason = "it is far from all the other controls, as after a failure or with a tumour"
+    yield from ((row, UNLIKE, reason) for row in odd)
 
 
-def _tumours(
-    logs: np.ndarray, people: np.ndarray, arms: pd.Series
-) -> Iterator[tuple[int, str, str]]:
+def _gains_and_losses(
+    logs: np.ndarray, people: np.ndarray, preparation: Preparation
+) -> Iterator[tuple[int, str]]:
+    """The rows whose chromosome arms stand out, each with its largest changes."""
+    bins = preparation.features.bins
+    if preparation.kind.name != "coverage" or bins is None:
+        return
+    arms = genome.arms(bins.iloc[: logs.shape[1]], preparation.build_name)
+    if arms.nunique() < MIN_ARMS:
+        return
     by_arm = pd.DataFrame(logs.T).groupby(arms.to_numpy(), sort=False)
     levels = by_arm.median().T
     levels = levels.sub(levels.median(axis=1), axis=0)
     weighted = levels * np.sqrt(by_arm.size())
     cells = weighted.to_numpy()
-    for row in np.flatnonzero(
-        oddities.odd_rows(cells, people) | oddities.far_cells(cells).any(axis=1)
-    ):
+    stands_out = oddities.odd_rows(cells, people) | oddities.far_cells(cells).any(axis=1)
+    for row in np.flatnonzero(stands_out).tolist():
         largest = weighted.iloc[row].abs().nlargest(3).index
-        changes = ", ".join(f"{arm} {np.expm1(levels.at[row, arm]):+.1%}" for arm in largest)
-        yield int(row), TUMOUR, f"it has gains or losses, as with a tumour ({changes})"
+        yield row, ", ".join(f"{arm} {np.expm1(levels.at[row, arm]):+.1%}" for arm in largest)
 
 
 def _even(values: np.ndarray, preparation: Preparation) -> np.ndarray:
@@ -250,13 +256,17 @@ def _odd_pairs(
         )
 
     centred = [np.nan_to_num(cells - median(cells)) for cells in (ours, all_theirs)]
-    twins = oddities.other_twins(centred[0], centred[1], theirs)
+    if preparation.kind.level is None:
+        centred = [cells / at_least_typical(centred[1].std(axis=0)) for cells in centred]
+    twins = oddities.other_twins(centred[0], centred[1], theirs, study.is_control(reference))
     for row, twin in zip(own, twins):
         if twin >= 0 and study.people[reference][twin] != study.people[domain][row]:
             yield row, f"it is much more like another sample of '{reference}' than like its twin"
     differences = np.nan_to_num(np.where(spoiled, np.nan, differences - median(differences)))
     if preparation.kind.level is None:
         differences /= at_least_typical(differences.std(axis=0))
+    for row, changes in _gains_and_losses(differences, np.arange(len(own)), preparation):
+        yield own[row], f"it differs from its twin by gains or losses ({changes})"
     for row in own[oddities.odd_rows(differences, np.arange(len(own)))]:
         yield row, "it differs from its twin far more than the other pairs do"
 

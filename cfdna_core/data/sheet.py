@@ -35,6 +35,8 @@ def standardise(samples: pd.DataFrame) -> pd.DataFrame:
     if "sample_id" in sheet:
         sheet = sheet.set_index("sample_id")
     text = {column: _as_text(sheet[column]).to_numpy() for column in sheet}
+    if "fetal_fraction" in text:
+        text["fetal_fraction"] = _with_percent_signs(pd.Series(text["fetal_fraction"], dtype=str))
     return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
 
 
@@ -86,7 +88,7 @@ def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
     blank = pd.Series("", rows.index, str)
     said, texts = (rows.get(name, blank).str.casefold() for name in ("pregnant", "fetal_fraction"))
     texts = texts.mask(texts.isin(UNKNOWN), "")
-    numbers = pd.to_numeric(texts.str.rstrip("% ").str.replace(",", "."), errors="coerce")
+    numbers = _numbers(texts)
     for name, bad, remedy in (
         ("pregnant", ~said.isin([*YES, *NO, *UNKNOWN]), "yes or no"),
         ("fetal_fraction", (texts != "") & ~numbers.between(0, 100), "0.08 or 8%"),
@@ -96,9 +98,18 @@ def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
                 f"The sample sheet has '{rows[name][bad].iloc[0]}' under '{name}' for "
                 f"'{rows.index[bad][0]}'. Write {remedy}, or leave it empty."
             )
-    is_percent = texts.str.endswith("%") | (numbers > MOST_FETAL_FRACTION).any()
     is_pregnant = said.isin(YES) | (~said.isin(NO) & (everybody | numbers.notna()))
-    return numbers.mask(is_percent, numbers / 100)[is_pregnant].astype(float)
+    return numbers.mask(texts.str.endswith("%"), numbers / 100)[is_pregnant].astype(float)
+
+
+def _with_percent_signs(texts: pd.Series) -> np.ndarray:
+    """The whole column settles its unit, so that a row means the same in any selection."""
+    bare = _numbers(texts).mask(texts.str.endswith("%"))
+    return texts.mask(bare.notna() & (bare > MOST_FETAL_FRACTION).any(), texts + "%").to_numpy()
+
+
+def _numbers(texts: pd.Series) -> pd.Series:
+    return pd.to_numeric(texts.str.rstrip("% ").str.replace(",", "."), errors="coerce")
 
 
 def stage_numbers(column: np.ndarray) -> np.ndarray:

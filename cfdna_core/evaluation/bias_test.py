@@ -43,7 +43,7 @@ def domains_differ(
     ranks = pd.DataFrame(statistics.T.round(9)).rank(method="max", ascending=False).min(axis=1)
     if (ranks <= ranks[0]).mean() <= SIGNIFICANCE:
         return True
-    is_tiny = np.isclose(np.abs(labels @ labels[0]), 1).mean() > SIGNIFICANCE / len(statistics)
+    is_tiny = np.isclose(np.abs(labels @ labels[0]), 1).mean() > SIGNIFICANCE / 2
     return bool(is_tiny and _is_beyond_any_chance(gram, labels[0], round(np.trace(residual)) - 1))
 
 

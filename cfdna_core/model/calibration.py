@@ -37,6 +37,7 @@ class Calibration:
     centre: Arrays = field(default_factory=dict)
     spread: Arrays = field(default_factory=dict)
     panels: dict[str, Panel] = field(default_factory=dict)
+    steady_domains: list[str] = field(default_factory=list)  # see `Calibrator._steady`
     qc_domains: list[str] = field(default_factory=list)
     qc_limits: Arrays = field(default_factory=dict)
     gc_curve: np.ndarray | None = None  # the reference protocol's typical GC bias
@@ -66,6 +67,7 @@ class Calibrator:
             centre={d: self._centre(self.corrector, d, rows) for d, rows in controls.items()},
             spread=spread,
             panels=panels.panels if panels else {},
+            steady_domains=self._steady if panels else [],
             qc_domains=qc_domains,
             qc_limits=self._qc_limits(controls, qc_domains),
             gc_curve=self._gc_curve(),
@@ -87,7 +89,15 @@ class Calibrator:
             saved = panels.get(domain, panel)  # a project's model may be from an earlier release
             panels[domain] = replace(panel, detection_limit=saved.detection_limit)
         limits = self._qc_limits(others, whole.qc_domains) or whole.qc_limits
-        return replace(whole, centre=centre, spread=spread, panels=panels, qc_limits=limits)
+        steady = self._steady if fit else []
+        return replace(
+            whole,
+            centre=centre,
+            spread=spread,
+            panels=panels,
+            steady_domains=steady,
+            qc_limits=limits,
+        )
 
     @cached_property
     def _controls(self) -> Rows:
@@ -96,6 +106,21 @@ class Calibrator:
         return {
             d: rows for d, rows in controls.items() if study.headcount(d, rows) >= MIN_ANONYMOUS
         }
+
+    @cached_property
+    def _steady(self) -> list[str]:
+        """The domains whose panel takes only the fixed part of the correction.
+
+        A panel removes the bias that varies by library more exactly than a method does, and from X
+        too, so it does best with all of it. Only where pairs outnumber the controls does the
+        method know more.
+        """
+        return [
+            domain
+            for domain, rows in self._controls.items()
+            if domain in self.corrector.fitted.corrections
+            and len(self.study.pairs(domain)[0]) <= rows.sum()
+        ]
 
     @cached_property
     def _held_out(self) -> dict[str, pd.DataFrame]:
@@ -137,7 +162,10 @@ class Calibrator:
 
         def controls(fold: int | None) -> dict[str, np.ndarray]:
             corrector = self.corrector if fold is None else self.corrector_without(fold)
-            return {d: grid.values(corrector(table, d)) for d, table in tables.items()}
+            return {
+                d: grid.values((corrector.steadily if d in self._steady else corrector)(table, d))
+                for d, table in tables.items()
+            }
 
         people, folds = (
             {d: codes[d][rows] for d, rows in chosen.items()}

@@ -52,6 +52,15 @@ class Corrector:
             corrected[start : start + step] = self._correct(values[start : start + step], domain)
         return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
 
+    def steadily(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        """Coverage with the factors that the domain's typical profile gets, the same for all."""
+        if domain not in self.fitted.corrections:
+            return prepared
+        typical = np.fmax(self.centres[domain], np.finfo(np.float32).tiny)[None]
+        values = prepared.to_numpy() * (self._correct(typical, domain) / typical)
+        values = self.lens.preparation.normalise(values)
+        return pd.DataFrame(values, prepared.index, prepared.columns, copy=False)
+
     def learned_as(self, other: Corrector) -> Corrector:
         """This one with the corrections of `other`, which shares its lens, where that has any."""
         corrections = self.fitted.corrections | other.fitted.corrections

@@ -41,6 +41,11 @@ class CrossFits:
     def of(self, recipe: Recipe) -> FitWithout:
         return partial(self._without, recipe)
 
+    def on_all(self, recipe: Recipe) -> Corrector:
+        """The fit on everybody in the trial. It may learn what no fold's fit has the power to."""
+        nobody = {d: np.zeros(len(table), bool) for d, table in self.trial.study.tables.items()}
+        return self._without(recipe, nobody)
+
     def dealt_again(self) -> CrossFits:
         """Other folds, on which a method that won on these has no advantage."""
         return replace(self, seed=self.seed + 1, _fits={})

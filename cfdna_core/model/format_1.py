@@ -35,7 +35,8 @@ def model_from_format_1(old: Content) -> Content:
         "description": description | {"assumed": [], "pregnancies": False},
         "corrector": corrector
         | {"lens": lens, "fitted": _some(old, "corrections", "shared", "notes")},
-        "calibration": old["calibration"] | {"panels": panels, "is_anonymous": False},
+        "calibration": old["calibration"]
+        | {"panels": panels, "steady_domains": [], "is_anonymous": False},
     }
 
 

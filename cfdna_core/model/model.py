@@ -150,7 +150,7 @@ class Model:
         if self.corrector.method.has_signatures:
             weights = self._scores(prepared, domain)
         if corrected is not None and has_copy_number(self.preparation):
-            stages = [(corrected, domain)]
+            stages = [(self._for_panel(prepared, corrected, domain), domain)]
             if before and domain in self.corrector.fitted.corrections:
                 stages.append((prepared, self.reference))
             pregnancies = self._pregnancies(prepared.index, domain, samples)
@@ -216,7 +216,8 @@ class Model:
         profiles = as_profiles(table, OWNER)
         corrected = self._corrected(profiles, domain)
         if (panel := self.panel(domain)) is not None and level != "feature":
-            blocks = panel.baseline.blocks(self._bins.values(corrected))
+            values = self._for_panel(self._prepared(profiles, domain), corrected, domain)
+            blocks = panel.baseline.blocks(self._bins.values(values))
             return dosage_of(blocks, corrected.index, panel).at(
                 checked_level(level or "chromosome")
             )
@@ -276,6 +277,11 @@ class Model:
             description = replace(description, assumed=(*description.assumed, domain))
         return Model(corrector, description, calibration)
 
+    def for_pregnancies(self) -> Model:
+        """The same model, which reads samples as pregnancies unless their sheet says otherwise."""
+        description = replace(self.description, pregnancies=True)
+        return Model(self.corrector, description, self.calibration())
+
     def to_bytes(self) -> bytes:
         return model_file.write(self.corrector, self.description, self.calibration())
 
@@ -304,6 +310,12 @@ class Model:
     @cached_property
     def _bins(self) -> GenomeBins:
         return genome_bins(self.preparation)
+
+    def _for_panel(
+        self, prepared: pd.DataFrame, corrected: pd.DataFrame, domain: str
+    ) -> pd.DataFrame:
+        is_steady = domain in self.calibration().steady_domains
+        return self.corrector.steadily(prepared, domain) if is_steady else corrected
 
     def _pregnancies(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.Series:
         rows = pd.DataFrame(index=ids)

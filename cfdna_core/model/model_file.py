@@ -112,6 +112,7 @@ def _calibration_schema(preparation: Preparation) -> Schema[Calibration]:
         centre=ARRAYS,
         spread=ARRAYS,
         panels=dict_of(panel),
+        steady_domains=list_of(TEXT),
         qc_domains=list_of(TEXT),
         qc_limits=ARRAYS,
         gc_curve=optional(ARRAY),

@@ -13,6 +13,9 @@ REWEIGHTINGS = 6  # more would settle the weights further, at one pass over the 
 NOISE_FLOOR = 0.2  # of the median variance, added so that no feature looks noiseless by chance
 CHANCE_QUANTILE = 0.97  # domains that vary alike get a direction in about 3% of fits
 PERMUTATIONS = 100  # three of them then lie beyond that quantile
+# Taking people's own variation for a protocol's does great harm, so a spread must also differ by
+# this many standard errors, which chance reaches once in 2,000 fits.
+CLEAR_ERRORS = 3.5
 
 
 def robust_fit(design: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +75,9 @@ def excess_directions(
         _variance_ratios(scores, weights, rng.permutation(is_source), noise)[0].max(initial=1)
         for _ in range(PERMUTATIONS)
     ]
-    clear = ratios > max(np.quantile(by_chance, CHANCE_QUANTILE), 1)
+    # The logarithm of the variance of n Gaussian values has a variance of about 2 / (n - 1).
+    error = np.sqrt(2 / (is_source.sum() - 1) + 2 / ((~is_source).sum() - 1))
+    clear = ratios > max(np.quantile(by_chance, CHANCE_QUANTILE), np.exp(CLEAR_ERRORS * error))
     for column in np.flatnonzero(clear):
         along = scores[is_source] @ combinations[:, [column]]
         clear[column] = not dominant_people(along, people, groups=1)

@@ -18,12 +18,13 @@ MOST_DIRECTIONS = 20  # further ones vary little more than the rest, and are shr
 # Along one such direction, the prior chances of no more offset than in any other; of as much as
 # all the rest has; and of a step of any size. A lone step then counts from about 4 standard errors,
 # and tests/test_small_groups.py finds no cohort harmed by a chance one.
-CHANCES = np.array([0.8, 0.195, 0.005])
+CHANCES = np.array([0.985, 0.01, 0.005])
 STEP_VARIANCE = 4.0  # of the members' own: such a step is typically two SDs
 LONE_FEATURE_SDS = 5.0  # a feature this far beyond the others' offsets has one of its own
-# Pairs show a bias when their mean difference has this many times the energy of its noise; or the
-# smaller number, away from the directions in which libraries vary anyway.
-CLEAR_OVERALL, CLEAR_ELSEWHERE = 10.0, 3.0
+# Pairs show a bias at this many times the energy of their noise, away from the directions in which
+# libraries vary anyway. Real strangers on one sequencer reach 1.8, and twins on two start at 2.5.
+CLEAR_ELSEWHERE = 2.2
+FALSE_ALARMS = 0.01  # of each test along those directions, of which there are two
 
 
 def believed(gap: np.ndarray, within: np.ndarray, freedom: int, error: float) -> np.ndarray:
@@ -74,15 +75,22 @@ def pair_evidence(differences: np.ndarray, domains: list[np.ndarray]) -> PairEvi
     most = min(MOST_DIRECTIONS, len(others) // 3, len(mean) // 3)
     sizes, directions = principal_directions(others, most)
     rest = mean - directions @ mean @ directions
+    freedom = len(others) - len(centred)
+    tests = [(2 * np.vdot(others, others) / freedom / count, freedom)] if freedom else []
     if count > 1:
         disagreement = differences - mean
         noise = np.vdot(disagreement, disagreement) / (count - 1) / count
         noise_elsewhere = noise - np.sum((disagreement @ directions.T) ** 2) / (count - 1) / count
-    elif len(others) > 2:
-        noise = 2 * (np.vdot(others, others) - sizes @ sizes) / (len(others) - 1 - len(sizes))
+        tests.append((noise, count - 1))
+    elif freedom > 1:
+        noise = 2 * (np.vdot(others, others) - sizes @ sizes) / (freedom - len(sizes))
         noise_elsewhere = noise
     else:
         return PairEvidence(False, 1.0)
-    is_clear = mean @ mean > CLEAR_OVERALL * noise
-    is_clear |= most > 1 and rest @ rest > CLEAR_ELSEWHERE * noise_elsewhere
+    is_clear = most > 1 and rest @ rest > CLEAR_ELSEWHERE * noise_elsewhere
+    if not is_clear:
+        from scipy.special import fdtri
+
+        # Chance gets furthest if all the noise lies along one direction, and then follows F.
+        is_clear = any(mean @ mean > size * fdtri(1, df, 1 - FALSE_ALARMS) for size, df in tests)
     return PairEvidence(bool(is_clear), float(min(noise / max(mean @ mean, 1e-300), 1)))

@@ -45,7 +45,7 @@ class GenomeAxis:
         self.places = np.array([f"chr{name}, {mb:.0f} Mb" for name, mb in places])
 
     def position(self, chromosome: pd.Series, base: pd.Series) -> np.ndarray:
-        return (chromosome.map(self.offsets) + base / 1e6).to_numpy(float)
+        return chromosome.map(self.offsets).to_numpy(float) + base.to_numpy(float) / 1e6
 
     def averaged(self, cells: np.ndarray) -> np.ndarray:
         known = np.add.reduceat(~np.isnan(cells), self.starts, axis=-1, dtype=float)

@@ -191,6 +191,6 @@ def _applied(project: Project, progress: Progress) -> dict[str, Result]:
     study = new_samples(
         model.preparation, tables, sheet, model.reference, model.description.control
     )
-    result = WeeklyResult(model, study)
+    result = WeeklyResult(model.for_pregnancies() if project.choices.pregnancies else model, study)
     result.readouts(progress=progress)
     return {label: result}

@@ -32,7 +32,8 @@ SHALLOW_QUANTILE = 0.05  # a library is too shallow at half the reads of this qu
 MOST_MISSING = 0.25  # of a profile
 MOST_FRAGMENTS_MOVED = 0.35  # the share of a histogram that a tumour is allowed to move
 MOST_TUMOUR_STRAIN = 2.0  # times the distance limit, where nothing else marks a tumour
-SEGMENTS_OVER_ROUGHNESS = 1.3  # the SD between stretches, over that of neighbours' differences
+# The SD between stretches, over that of neighbours' differences. Noise alone gives up to 0.65.
+SEGMENTS_OVER_ROUGHNESS = 0.8
 
 # Chance takes 5% of shared directions beyond this. A case's own direction gets there while cases
 # are under a quarter of the samples.
@@ -304,7 +305,9 @@ class Inspector:
         if sample.like_tumour:
             return PASS, "unusual, as a tumour would be; a technical cause cannot be told apart"
         if self._sees_segments:
-            return FAIL, "unlike the fitted samples: noisier, or from another protocol"
+            # Real patients with a small tumour reach 1.6 times the limit, and must keep their call.
+            status = FAIL if sample.strain > MOST_TUMOUR_STRAIN else UNCLEAR
+            return status, "unlike the fitted samples: noisier, or from another protocol"
         return (
             UNCLEAR,
             "unlike the fitted samples: a fault and advanced disease cannot be told apart",

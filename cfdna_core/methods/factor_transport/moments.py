@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ...numerics.factors import factor_model, robust_mean
+from ...numerics.factors import CLEAR_ERRORS, factor_model, robust_mean
 from ...numerics.influence import MIN_PEOPLE
 from ...numerics.robust import at_least_typical
 
 MOST_FOR_DIRECTIONS = 1000  # samples per side: more would cost time, and sharpen little
 MOST_POOLING_DIRECTIONS = 10  # each gets a weight of its own, so more would make those noisier
-CLEAR_ERRORS = 3  # chance passes three standard errors in 0.3% of fits
 
 
 def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -56,17 +55,18 @@ def within_domains(sides: list[np.ndarray], people: tuple[np.ndarray, np.ndarray
 
 def shrunken_scale(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Ratios of the reference's spread to the source's, drawn to their mean by empirical Bayes."""
-    variances, error = [], 0.0
+    variances, squares = [], []
     for rows in (source, reference):
         centre, weights = robust_mean(rows)
-        squares = (rows - centre) ** 2
-        variances.append(at_least_typical(weights @ squares / (len(rows) - 1), 1e-6))
-        error += np.var(weights * (squares @ (1 / variances[-1])) / len(centre)) / (4 * len(rows))
+        squares.append((rows - centre) ** 2)
+        variances.append(at_least_typical(weights @ squares[-1] / (len(rows) - 1), 1e-6))
     log_ratio = np.log(variances[1] / variances[0]) / 2
     # The logarithm of the SD of n Gaussian values has a variance of about 1 / (2 (n - 1)).
     chance = 0.5 / (len(source) - 1) + 0.5 / (len(reference) - 1)
     real_share = max(0.0, 1 - chance / max(log_ratio.var(), 1e-12))
     # Features that move together share their sampling error, so the mean ratio can be chance too.
+    own, theirs = (np.log(each @ (1 / sum(variances)) + 1e-300) for each in squares)
+    error = np.sqrt(own.var(ddof=1) / len(own) + theirs.var(ddof=1) / len(theirs))
     mean = log_ratio.mean()
-    common = mean if mean**2 > CLEAR_ERRORS**2 * error else 0.0
+    common = mean if abs(own.mean() - theirs.mean()) > CLEAR_ERRORS * error else 0.0
     return np.exp(common + real_share * (log_ratio - mean))

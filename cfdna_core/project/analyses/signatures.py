@@ -22,26 +22,28 @@ MIN_FOR_COMPONENTS = 3  # controls, to span a plane
 @dataclass(frozen=True, eq=False)
 class Signatures:
     model: FittedModel
-    weights: pd.DataFrame  # by domain and id
+    scores: pd.DataFrame  # by domain and id: the weights, and what a model adds to them
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        return self.scores[list(self.model.signatures.index)]
 
 
 def find(result: StudyResult, progress: Progress) -> Signatures:
-    model = result.model
-    result.readouts(progress=progress.part(0, 0.3))  # for each sample's QC
+    model, readouts = result.model, result.readouts(progress=progress.part(0, 0.3))
+    scores = {domain: each.weights for domain, each in readouts.items()}
     if not model.corrector.method.has_signatures:
         corrected = replace(result.study, tables=model.corrected)
         model = fit_study(corrected, "nmf", {}, "keep", model.recipe.seed, progress.part(0.3, 1))
-    names = model.signatures.index.rename(None)
-    weights = {
-        domain: pd.DataFrame(model.corrector.weights(table, domain), table.index, names)
-        for domain, table in model.study.tables.items()
-    }
-    return Signatures(model, pd.concat(weights, names=["domain", "sample_id"]))
+        scores = {
+            domain: model.weights(table, domain) for domain, table in corrected.tables.items()
+        }
+    return Signatures(model, pd.concat(scores, names=["domain", "sample_id"]))
 
 
 def tables(result: StudyResult, found: Signatures) -> Tables:
     filters = {"filters": found.model.filters} if found.model.corrector.method.corrects else {}
-    beside = {d: each.with_qc(found.weights.loc[d]) for d, each in result.readouts().items()}
+    beside = {d: each.with_qc(found.scores.loc[d]) for d, each in result.readouts().items()}
     weights = pd.concat(beside, names=["domain"])
     return {"signatures": found.model.signatures, "weights": weights} | filters
 

@@ -48,6 +48,9 @@ def findings(calls: CopyNumber, dosage: Dosage, fetal_fraction: pd.Series | None
     finding = finding.mask(
         focal != "", ("focal " + focal).where(finding == NOTHING, finding + "; focal " + focal)
     )
+    # An empty list of changes would reassure.
+    withheld = ["gains_and_losses", "focal_events"]
+    table[withheld] = table[withheld].mask(calls.failed, NO_CALL, axis=0)
     return table.assign(finding=finding.mask(calls.failed, NO_CALL))
 
 

@@ -18,6 +18,7 @@ from .sex import SexLine, fit_sex_line, usable_y_bins
 from .tumour_model import TumourModel
 
 MOST_CALLED = 100  # controls of a domain: a new healthy sample then tops them all once in 100
+HEADROOM = 1.1  # over the highest control, which one new healthy sample in n + 1 would top
 
 ByDomain = dict[str, np.ndarray]
 
@@ -132,15 +133,15 @@ class PanelFit:
         return norms_of(controls, self._lines, self._regions) if controls else {}
 
     def _panel(self, domain: str, baseline: Baseline, norms: Norms) -> Panel:
-        """The detection limit is the most that a control reads, but at least the fraction at which
-        one copy more or less moves the typical arm to the limit of z."""
+        """The detection limit lies above all that the controls read, and is at least the fraction
+        at which one copy more or less moves the typical arm to the limit of z."""
         log_ratios = np.vstack([ratios for _, _, ratios in self._scored[domain]])
         log_ratios = log_ratios[(~np.isnan(log_ratios)).sum(axis=1) >= MIN_BINS]
         precision = baseline.precision[None, self._grid.autosomes]
         found = TumourModel(self._grid.autosomal_bins).fit(log_ratios, precision).fraction
         arms = self._regions.autosomal & self._regions.is_arm
         resolved = 2 * Z_LIMIT * median(norms.spread[FEMALE, arms])
-        limit = float(np.fmax(np.nanmax(found, initial=0), resolved))
+        limit = float(np.fmax(HEADROOM * np.nanmax(found, initial=0), resolved))
         return Panel(baseline, norms, limit, (float(found.min()), float(found.max())))
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Collection, Iterator
 from threading import Event
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...data.folds import balanced
 from ...data.joining import join_sheet
 from ...data.planning import CoverageOptions, plan_preparation
 from ...data.profiles import Profiles, TableLike, as_profiles
-from ...data.screening import sound_controls
+from ...data.screening import EMPTY, sound_controls
 from ...errors import InputError, counted, listing
 from ...progress import SILENT, Progress, Report
 from .bins import GenomeBins, require_bins
@@ -24,6 +25,7 @@ from .panel import MIN_CONTROLS, Panel
 from .panel_fit import PanelFit
 from .z_scores import Dosage, Level, checked_level, dosage_of
 
+LOG = logging.getLogger(__name__)  # unless a program says otherwise, warnings go to stderr
 LINKS = ["donor", "specimen"]
 OWNERS = {"table": "The table", "normals": "The panel of normals"}
 # A small panel can spare only one donor at a time. A larger one loses little with a tenth.
@@ -39,6 +41,7 @@ def copy_number(
     *,
     samples: pd.DataFrame | None = None,
     subclones: bool = False,
+    trust: Collection[str] = (),
     progress: Report | None = None,
     cancel: Event | None = None,
 ) -> CopyNumber:
@@ -46,10 +49,11 @@ def copy_number(
 
     `table` and `normals` are counts, log2 ratios or prepared coverage; `gc` corrects both now.
     A sample that is among the normals, or whose donor in `samples` is, is scored without that
-    donor. `subclones` adds a loss and a gain that only part of the tumour carries.
+    donor. `subclones` adds a loss and a gain that only part of the tumour carries. A normal that
+    is unlike the others is left out and logged, unless its id is in `trust`.
     """
     job, profiles = Progress(progress, cancel), _coverage(table, OWNERS["table"])
-    groups = list(_groups(profiles, normals, gc, samples, job.part(0, 0.4)))
+    groups = list(_groups(profiles, normals, gc, samples, trust, job.part(0, 0.4)))
     parts = [
         call(*group, subclones, part) for group, part in job.part(0.4, 1).each(groups, "Calling")
     ]
@@ -64,6 +68,7 @@ def z_scores(
     *,
     samples: pd.DataFrame | None = None,
     level: Level = "chromosome",
+    trust: Collection[str] = (),
 ) -> pd.DataFrame:
     """Samples × chromosomes ("21") or arms ("8q"). Inputs are as for `copy_number`.
 
@@ -71,7 +76,7 @@ def z_scores(
     Y are scored against what is normal for the sample's own sex.
     """
     chosen = checked_level(level)
-    return _dosage(table, normals, gc, samples).at(chosen)
+    return _dosage(table, normals, gc, samples, trust).at(chosen)
 
 
 def fetal_fraction(
@@ -80,13 +85,14 @@ def fetal_fraction(
     gc: pd.Series | None = None,
     *,
     samples: pd.DataFrame | None = None,
+    trust: Collection[str] = (),
 ) -> pd.DataFrame:
     """A male fetus's share of the DNA, `from_x` and `from_y`; NaN where none is seen.
 
     `from_y` is only a rough figure unless men or boys among the normals show how well Y maps.
     A female fetus leaves no trace in coverage.
     """
-    dosage = _dosage(table, normals, gc, samples)
+    dosage = _dosage(table, normals, gc, samples, trust)
     if not {"X", "Y"} <= set(dosage.z.columns):
         raise InputError("The fetal fraction needs bins on X and on Y. Count both chromosomes.")
     return fetal_fractions(dosage)
@@ -97,9 +103,10 @@ def _dosage(
     normals: TableLike | Panel | None,
     gc: pd.Series | None,
     samples: pd.DataFrame | None,
+    trust: Collection[str],
 ) -> Dosage:
     profiles, parts = _coverage(table, OWNERS["table"]), []
-    for rows, grid, panel in _groups(profiles, normals, gc, samples):
+    for rows, grid, panel in _groups(profiles, normals, gc, samples, trust):
         if panel is None:
             raise InputError("Z-scores need a panel. Pass controls as `normals`.")
         parts.append(dosage_of(panel.baseline.blocks(grid.values(rows)), rows.index, panel))
@@ -111,6 +118,7 @@ def _groups(
     normals: TableLike | Panel | None,
     gc: pd.Series | None,
     samples: pd.DataFrame | None,
+    trust: Collection[str],
     progress: Progress = SILENT,
 ) -> Iterator[Group]:
     """The prepared samples, by the panel that they are scored against."""
@@ -143,8 +151,13 @@ def _groups(
         _people(inputs, samples, prepared.to_numpy(), normal_values), [len(prepared)]
     )
     ids = inputs["normals"].table.index
-    kept, controls = sound_controls(normal_values, members, ids, plan)
-    controls, members = grid.values(pd.DataFrame(controls)), members[kept]
+    clean, reasons = sound_controls(normal_values, members, ids, plan)
+    aside = [row for row, why in reasons.items() if why == EMPTY or str(ids[row]) not in trust]
+    for row in aside:
+        LOG.warning("The normal '%s' is left out of the panel: %s.", ids[row], reasons[row])
+    kept = np.argsort(ids.astype(str).to_numpy(str), kind="stable")
+    kept = kept[~np.isin(kept, aside)]
+    controls, members = grid.values(pd.DataFrame(clean[kept])), members[kept]
     if (count := len(np.unique(members))) < MIN_CONTROLS:
         raise InputError(
             f"The panel has controls from {counted(count, 'donor')}, and needs {MIN_CONTROLS}. "
