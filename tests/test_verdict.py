@@ -85,7 +85,7 @@ def test_the_offset_can_grow_stay_or_shrink(shift_and, share, bias, grade):
 
 def test_it_cannot_tell_a_small_gain_from_few_people(shift_and):
     tables = small_study("real", 9, 0).tables
-    verdict = cfdna_core.fit(tables, method=shift_and(share=0.09)).verdict
+    verdict = cfdna_core.fit(tables, method=shift_and(share=0.1)).verdict
     assert verdict.headline.startswith("Cannot tell") and "Add controls" in verdict.lines[-1]
 
 

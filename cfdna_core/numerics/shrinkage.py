@@ -15,10 +15,12 @@ from .linalg import principal_directions
 from .robust import at_least_typical
 
 MOST_DIRECTIONS = 20  # further ones vary little more than the rest, and are shrunk with it
-# Along one such direction, the prior chances of no more offset than in any other; of as much as
-# all the rest has; and of a step of any size. A lone step then counts from about 4 standard errors,
-# and tests/test_small_groups.py finds no cohort harmed by a chance one.
-CHANCES = np.array([0.985, 0.01, 0.005])
+# Along one such direction, the prior chances of as much offset as all the rest has, and of a step
+# of any size. A lone step then counts from about 4 standard errors.
+AS_MUCH_CHANCE, STEP_CHANCE = 0.2, 0.005
+# Real libraries have long tails, which a small group tends to miss. Under these degrees of freedom
+# the first chance falls, so that tests/test_small_groups.py finds no real cohort harmed.
+SEES_TAILS_FROM = 40
 STEP_VARIANCE = 4.0  # of the members' own: such a step is typically two SDs
 LONE_FEATURE_SDS = 5.0  # a feature this far beyond the others' offsets has one of its own
 # Pairs show a bias at this many times the energy of their noise, away from the directions in which
@@ -51,7 +53,9 @@ def believed(gap: np.ndarray, within: np.ndarray, freedom: int, error: float) ->
     real = everywhere + np.array([np.zeros_like(step), np.full_like(step, everywhere * left), step])
     total = real + chance
     log_likelihood = -np.log(total) / 2 - (freedom + 1) / 2 * np.log1p(along**2 / total / freedom)
-    posterior = CHANCES[:, None] * np.exp(log_likelihood - log_likelihood.max(axis=0))
+    as_much = AS_MUCH_CHANCE * min(freedom / SEES_TAILS_FROM, 1) ** 2
+    chances = np.array([[1 - as_much - STEP_CHANCE], [as_much], [STEP_CHANCE]])
+    posterior = chances * np.exp(log_likelihood - log_likelihood.max(axis=0))
     kept = (posterior * real / total).sum(axis=0) / posterior.sum(axis=0)
     return (rest + (kept * along) @ directions) * scale
 
