@@ -20,7 +20,7 @@ MOST_DIRECTIONS = 20  # further ones vary little more than the rest, and are shr
 AS_MUCH_CHANCE, STEP_CHANCE = 0.2, 0.005
 # Real libraries have long tails, which a small group tends to miss. Under these degrees of freedom
 # the first chance falls, so that tests/test_small_groups.py finds no real cohort harmed.
-SEES_TAILS_FROM = 40
+SEES_TAILS_FROM = 20
 STEP_VARIANCE = 4.0  # of the members' own: such a step is typically two SDs
 LONE_FEATURE_SDS = 5.0  # a feature this far beyond the others' offsets has one of its own
 # Pairs show a bias at this many times the energy of their noise, away from the directions in which
@@ -53,7 +53,7 @@ def believed(gap: np.ndarray, within: np.ndarray, freedom: int, error: float) ->
     real = everywhere + np.array([np.zeros_like(step), np.full_like(step, everywhere * left), step])
     total = real + chance
     log_likelihood = -np.log(total) / 2 - (freedom + 1) / 2 * np.log1p(along**2 / total / freedom)
-    as_much = AS_MUCH_CHANCE * min(freedom / SEES_TAILS_FROM, 1) ** 2
+    as_much = AS_MUCH_CHANCE * min(freedom / SEES_TAILS_FROM, 1) ** 3
     chances = np.array([[1 - as_much - STEP_CHANCE], [as_much], [STEP_CHANCE]])
     posterior = chances * np.exp(log_likelihood - log_likelihood.max(axis=0))
     kept = (posterior * real / total).sum(axis=0) / posterior.sum(axis=0)
