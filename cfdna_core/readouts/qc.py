@@ -32,8 +32,9 @@ SHALLOW_QUANTILE = 0.05  # a library is too shallow at half the reads of this qu
 MOST_MISSING = 0.25  # of a profile
 MOST_FRAGMENTS_MOVED = 0.35  # the share of a histogram that a tumour is allowed to move
 MOST_TUMOUR_STRAIN = 2.0  # times the distance limit, where nothing else marks a tumour
-# The SD between stretches, over that of neighbours' differences. Noise alone gives up to 0.65.
-SEGMENTS_OVER_ROUGHNESS = 0.8
+# The SD between stretches, over that of neighbours' differences. In test_hard_cases.py all real
+# tumours pass at this, and under a tenth of the samples from a rougher protocol.
+SEGMENTS_OVER_ROUGHNESS = 1.0
 
 # Chance takes 5% of shared directions beyond this. A case's own direction gets there while cases
 # are under a quarter of the samples.
