@@ -31,6 +31,7 @@ CONFOUNDED = Parameter(
     choices=("stop", "keep", "override"),
 )
 
+MIN_TO_CHECK = 8  # comparable samples per domain, below which no fold is worth scoring
 MOST_DRAWS = 3  # times the median person's: more would use more samples, and weigh one donor more
 MOST_MISSING = 0.5  # beyond this, a profile is more filling than measurement
 
@@ -82,6 +83,8 @@ def is_ordinary(values: np.ndarray, people: np.ndarray, kind: Kind) -> np.ndarra
 
 def match_for(study: Study, domain: str, override: bool = False) -> Match:
     """Controls stand for comparable people, unless replicate pairs are more plentiful."""
+    if domain in study.links:
+        return Match(*[np.empty(0, int)] * 4)
     pairs = study.pairs(domain)
     if comparable := _sets(study).pairs.get(domain):
         return Match(*comparable, *pairs)
@@ -108,6 +111,28 @@ def match_people(study: Study, domain: str, match: Match) -> int:
     )
 
 
+def links(study: Study) -> dict[str, str]:
+    """For each domain that has too little in common with the reference to be checked against it,
+    the better placed domain with which it has more replicate pairs than that."""
+    sizes = {d: match_people(study, d, match_for(study, d)) for d in study.sources}
+    placed, found = [d for d in sizes if sizes[d] >= MIN_TO_CHECK], {}
+    for _ in range(len(sizes) - len(placed)):
+        waiting = [domain for domain in sizes if domain not in placed]
+        pairs = {
+            (d, via): study.headcount(d, study.pairs(d, via)[0]) for d in waiting for via in placed
+        }
+        better = [
+            link for link, count in pairs.items() if count >= max(MIN_PEOPLE, sizes[link[0]] + 1)
+        ]
+        if better:
+            domain, via = max(better, key=pairs.__getitem__)
+            found[domain] = via
+        elif sizes[domain := max(waiting, key=sizes.__getitem__)] < MIN_PEOPLE:
+            break
+        placed.append(domain)
+    return found
+
+
 def is_overridden(study: Study, domain: str, match: Match) -> bool:
     """Whether people who are neither controls nor replicates stand in for controls."""
     return match_size(match) > match_size(match_for(study, domain))
@@ -116,7 +141,7 @@ def is_overridden(study: Study, domain: str, match: Match) -> bool:
 def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[str, str]]:
     """The domains that can be corrected, and why each of the others cannot."""
     override = CONFOUNDED.checked(confounded) == "override"
-    matches = {domain: match_for(study, domain, override) for domain in study.sources}
+    matches = {d: match_for(study, d, override) for d in study.sources if d not in study.links}
     unmatched = [domain for domain, match in matches.items() if not match_size(match)]
     lacking = [domain for domain in unmatched if domain not in study.apart]
     if lacking and not study.is_control(study.reference).any():

@@ -17,6 +17,7 @@ from ..errors import counted, listing
 from ..numerics.robust import at_least_typical, median, median_and_iqr
 from . import genome, oddities
 from .covariates import apart
+from .matching import links
 from .preparation import Preparation
 from .study import Study
 
@@ -123,6 +124,8 @@ def screen(whole: Study) -> Screening:
     kept = {d: is_sound[d] & ~is_empty(cells, preparation) for d, cells in values.items()}
     learning = _without(study, values, found).subset(kept)
     learning = replace(learning, apart=apart(learning))
+    if len(learning.sources) > 1:
+        learning = replace(learning, links=links(learning))
     return Screening(learning, {d: order[d][kept[d]] for d in kept}, set_aside, cells_passed)
 
 

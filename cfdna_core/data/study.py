@@ -46,9 +46,10 @@ class Study:
     trusted: tuple[str, ...] = ()  # ids to learn from, however odd they look
     pregnancies: bool = False  # whether the samples are, unless the sheet says otherwise
 
-    # Screening sets these two, in the study that a fit learns from.
+    # Screening sets these three, in the study that a fit learns from.
     controls: Rows | None = None  # those of the labelled controls that passed
     apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # covariates without overlap
+    links: dict[str, str] = field(default_factory=dict)  # domain -> the one whose twins correct it
 
     @property
     def domains(self) -> list[str]:
@@ -96,11 +97,11 @@ class Study:
         """Samples with a known condition other than the control label."""
         return ~self._is_labelled_control(domain) & (self.column(domain, "condition") != "")
 
-    def pairs(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
-        """Row positions in `domain` and in the reference that hold the same specimen."""
+    def pairs(self, domain: str, other: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Row positions in `domain` and in the reference, or `other`, that hold one specimen."""
         own, theirs = (
             pd.Series(self.column(name, "specimen")).loc[lambda s: s != ""].drop_duplicates()
-            for name in (domain, self.reference)
+            for name in (domain, self.reference if other is None else other)
         )
         found = pd.Index(theirs).get_indexer(own)
         return own.index.to_numpy(int)[found >= 0], theirs.index.to_numpy(int)[found[found >= 0]]

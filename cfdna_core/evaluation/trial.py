@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data.covariates import adjusted
 from ..data.lens import Lens, centre_of
-from ..data.matching import Match, match_for, match_people, match_size
+from ..data.matching import MIN_TO_CHECK, Match, match_for, match_people, match_size
 from ..data.study import Correct, Rows, Study
 from ..data.thinning import thinned
 from ..lazy import cached_property
@@ -27,7 +27,6 @@ from .qq import QQ, averaged, qq
 from .replicates import pairing
 from .scale import Scale
 
-MIN_SAMPLES = 8  # comparable samples per domain, below which no fold is worth scoring
 MIN_DONORS = 5  # two folds of two people, and one to spare
 DRAWS = 200  # of the people, behind an interval: ten then lie beyond each end
 CASE_RIDGE = 0.3  # of a standardised profile's squared length, so that the detector cannot overfit
@@ -65,7 +64,8 @@ class Trial:
         return [
             d
             for d, match in self.matches.items()
-            if match_size(match) >= MIN_SAMPLES and match_people(self.study, d, match) >= MIN_DONORS
+            if match_size(match) >= MIN_TO_CHECK
+            and match_people(self.study, d, match) >= MIN_DONORS
         ]
 
     @cached_property

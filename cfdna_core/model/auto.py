@@ -112,6 +112,10 @@ def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
                 _reason(winner.label, was_compared=bool(large)),
                 fits,
             )
+    if study.links:  # their pairs correct them, whatever the method
+        untried = next(each for each in options if each.is_safe_untried).recipe
+        reason = "Only the domains that replicate pairs link to another are corrected."
+        return Choice(replace(untried, leave_alone=alone), reason, fits)
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
     return Choice(replace(nothing, leave_alone=alone), f"No correction ({reasons}).", fits)
 

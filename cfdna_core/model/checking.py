@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import covariates, screening
-from ..data.matching import is_overridden, match_for, match_people, match_size
+from ..data.matching import MIN_TO_CHECK, is_overridden, match_for, match_people, match_size
 from ..data.study import Study
 from ..data.thinning import MOST_CONTROLS
 from ..errors import InputError, counted
@@ -16,7 +16,7 @@ from ..evaluation import scores
 from ..evaluation.evidence import Evidence
 from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_DONORS, MIN_SAMPLES, PERMUTATIONS, Trial
+from ..evaluation.trial import MIN_DONORS, PERMUTATIONS, Trial
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
 from ..progress import SILENT, Progress
@@ -82,7 +82,7 @@ class Checker:
         """A row of held-out scores per recipe, averaged over the domains, with its verdict."""
         if not self._baseline:
             raise InputError(
-                f"Comparing methods takes two domains with {MIN_SAMPLES} controls or replicate "
+                f"Comparing methods takes two domains with {MIN_TO_CHECK} controls or replicate "
                 "pairs each, so that some can be held out. Add samples, or correct without "
                 "comparing."
             )
@@ -133,6 +133,14 @@ class Checker:
         return replace(finding, biology=biology, details=(warning, *finding.details))
 
     def _unchecked(self, domain: str, corrector: Corrector) -> Finding:
+        if domain in corrector.linked:
+            via = self.study.links[domain]
+            pairs = counted(len(self.study.pairs(domain, via)[0]), "replicate pair")
+            return unchecked(
+                f"It is corrected by the offset in its {pairs} with '{via}', and has too little in "
+                "common with the reference to be checked against it.",
+                True,
+            )
         if domain not in self.trial.matches:
             return unchecked("It has neither comparable controls nor replicate pairs.", False)
         match, study = self.trial.matches[domain], self.trial.study
@@ -143,7 +151,7 @@ class Checker:
             overridden = " The check for confounding was overridden."
         return unchecked(
             f"With {size} from {donors} in the smaller domain, there are too few to hold any out "
-            f"(it takes {MIN_SAMPLES} from {MIN_DONORS}), so the plots would flatter a "
+            f"(it takes {MIN_TO_CHECK} from {MIN_DONORS}), so the plots would flatter a "
             f"correction.{overridden}",
             domain not in corrector.uncorrected,
         )

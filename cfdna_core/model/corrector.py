@@ -26,6 +26,7 @@ from ..methods import METHODS, methods_for, nmf, sex_chromosomes
 from ..methods.base import Arrays, DomainProfiles, Fitted, Method, Training
 from ..parameters import Settings, resolve
 from ..progress import SILENT, Progress
+from .linking import Twins, offset_from_pairs
 
 BLOCK_CELLS = 2_000_000  # corrected at once: 16 MB for each working copy
 
@@ -41,6 +42,7 @@ class Corrector:
     sex_factors: Arrays  # per domain; NaN in the X and Y bins that stay uncorrected
     uncorrected: dict[str, str] = field(default_factory=dict)  # domain -> why
     stays_positive: bool = True  # format 1 cut values to zero instead
+    linked: tuple[str, ...] = ()  # domains whose correction is an offset, and not the method's
 
     def __call__(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         if domain not in self.fitted.corrections:
@@ -70,6 +72,28 @@ class Corrector:
             sex_factors=self.sex_factors | other.sex_factors,
         )
 
+    def with_correction(self, domain: str, centre: np.ndarray, correction: Arrays) -> Corrector:
+        fitted = replace(self.fitted, corrections=self.fitted.corrections | {domain: correction})
+        return replace(self, fitted=fitted, centres=self.centres | {domain: centre})
+
+    def with_offset(self, domain: str, centre: np.ndarray, offset: np.ndarray) -> Corrector:
+        """This one, which also takes an `offset` in free values out of a domain."""
+        correction = {"offset": offset}
+        if self.method.has_signatures:  # whose weights take the offset for a filter
+            correction["factor"] = np.exp(-offset)
+        return replace(
+            self.with_correction(domain, centre, correction), linked=(*self.linked, domain)
+        )
+
+    def linked_by(self, domain: str, centre: np.ndarray, twins: Twins) -> Corrector:
+        """This one, which also corrects a domain toward its twins."""
+        offset = offset_from_pairs(*twins.views(self.lens, centre), self.lens.space)
+        linked, preparation = self.with_offset(domain, centre, offset), self.lens.preparation
+        if not sex_bins(preparation).any():
+            return linked
+        factors = twins.sex_factors(sex_bins(preparation), _is_y(preparation))
+        return replace(linked, sex_factors=self.sex_factors | {domain: factors})
+
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
         return self.lens.see(prepared, self.centres[domain])
 
@@ -92,7 +116,7 @@ class Corrector:
     def _correct(self, prepared: np.ndarray, domain: str) -> np.ndarray:
         lens, preparation = self.lens, self.lens.preparation
         values, level = lens.view(lens.fill(prepared, self.centres[domain]))
-        moved = self.method.apply(self.fitted.corrections[domain], values, lens.space)
+        moved = self._moved(values, domain)
         if self.stays_positive and preparation.kind.link == "log":
             moved = _kept_positive(moved, values, self._least_ratio(domain))
         corrected = prepared.copy()
@@ -102,10 +126,16 @@ class Corrector:
         corrected[np.isnan(prepared)] = np.nan
         return preparation.normalise(corrected)
 
+    def _moved(self, values: np.ndarray, domain: str) -> np.ndarray:
+        correction, space = self.fitted.corrections[domain], self.lens.space
+        if domain in self.linked:
+            return space.kind.shift(values, -correction["offset"])
+        return self.method.apply(correction, values, space)
+
     def _least_ratio(self, domain: str) -> np.ndarray:
         """How far the correction lowers each feature of the typical profile, if it does."""
-        space, typical = self.lens.space, self.lens.view(self.centres[domain][None])[0]
-        moved = self.method.apply(self.fitted.corrections[domain], typical, space)
+        typical = self.lens.view(self.centres[domain][None])[0]
+        moved = self._moved(typical, domain)
         ratio = np.divide(
             moved, typical, out=np.ones_like(moved), where=(typical > 0) & (moved > 0)
         )
@@ -186,7 +216,13 @@ class Recipe:
         sex_factors = {}
         if sex_bins(study.preparation).any():
             sex_factors = {d: _sex_factors(study, d, lens, centres) for d in matches}
-        return Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
+        corrector = Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
+        for domain, via in study.links.items() if self.method.corrects else ():
+            if {domain, via} <= centres.keys() and domain not in self.leave_alone:
+                twins = Twins.of(study, domain, [via], corrector)
+                if len(twins.rows):  # a fold can hold out all of them
+                    corrector = corrector.linked_by(domain, centres[domain], twins)
+        return corrector
 
 
 def recipe_for(name: str, kind: str, settings: Settings, confounded: str, seed: int) -> Recipe:
@@ -252,11 +288,15 @@ def sex_bins(preparation: Preparation) -> np.ndarray:
 
 
 def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.ndarray:
-    columns, bins = sex_bins(study.preparation), study.preparation.features.bins
-    assert bins is not None
-    sides = []
+    columns, sides = sex_bins(study.preparation), []
     for name, paired in zip((domain, study.reference), study.pairs(domain)):
         values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
         control = _controls(study, name)
         sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
-    return sex_chromosomes.factors((bins["chromosome"] == "Y").to_numpy()[columns], *zip(*sides))
+    return sex_chromosomes.factors(_is_y(study.preparation), *zip(*sides))
+
+
+def _is_y(preparation: Preparation) -> np.ndarray:
+    """Among the bins of X and Y."""
+    assert preparation.features.bins is not None
+    return (preparation.features.bins["chromosome"] == "Y").to_numpy()[sex_bins(preparation)]

@@ -131,7 +131,9 @@ def fit_study(
     assumed = (
         ()
         if study.has_conditions
-        else tuple(d for d in study.sources if not len(study.pairs(d)[0]))
+        else tuple(
+            d for d in study.sources if not (len(study.pairs(d)[0]) or d in corrector.linked)
+        )
     )
     description = Description(
         study.reference,

@@ -151,4 +151,7 @@ class FittedModel(Model):
             match = match_for(study, domain, recipe.confounded == "override")
             learned[domain][np.union1d(match.source, match.paired_source)] = True
             learned[study.reference][np.union1d(match.reference, match.paired_reference)] = True
+        for domain, via in study.links.items():
+            for name, rows in zip((domain, via), study.pairs(domain, via)):
+                learned[name][rows] = True
         return learned

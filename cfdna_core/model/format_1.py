@@ -23,7 +23,8 @@ def model_from_format_1(old: Content) -> Content:
         "floor": old["floor"],
     }
     corrector = _some(old, "method", "centres", "sex_factors", "uncorrected") | {
-        "stays_positive": False
+        "stays_positive": False,
+        "linked": [],
     }
     features, build = Features(old["preparation"]["features"]), old["preparation"]["build"]
     panels = {

@@ -13,8 +13,6 @@ from ..data import sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
-from ..data.screening import screen
-from ..data.study import new_samples
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
 from ..io.container import read_bytes, replacing
@@ -30,11 +28,10 @@ from ..readouts.copy_number.calling import CopyNumber
 from ..readouts.copy_number.calls import call
 from ..readouts.copy_number.panel import Panel
 from ..readouts.copy_number.z_scores import checked_level, dosage_of
-from . import counts, model_file
+from . import counts, model_file, new_domain
 from .calibration import Calibration, genome_bins, has_copy_number
 from .corrector import Corrector
 from .model_file import Description
-from .new_batch import with_batch
 from .readouts import Readouts
 
 OWNER = "The table"
@@ -106,10 +103,9 @@ class Model:
 
     def require_domain(self, domain: str) -> None:
         if domain not in self.domains:
-            takes_new = self.corrector.method.has_signatures
             raise InputError(
                 f"The model has no domain '{domain}'. Choose from {listing(self.domains, 20)}.",
-                "Or add it with with_domain (--new-batch)." if takes_new else "",
+                "Or add it with with_domain (--new-batch).",
             )
 
     def remarks_on(self, domain: str) -> list[str]:
@@ -258,24 +254,15 @@ class Model:
         return self._scores(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def with_domain(
-        self, table: TableLike, domain: str, samples: pd.DataFrame | None = None
+        self, table: new_domain.Tables, domain: str, samples: pd.DataFrame | None = None
     ) -> Model:
-        """A new model that also knows this batch. The signatures stay as they are."""
-        self._shared()
-        if domain in self.domains:
-            raise InputError(
-                f"The model already has the domain '{domain}'. Give the batch a new name."
-            )
-        inputs, description = {domain: as_profiles(table, OWNER)}, self.description
-        batch = new_samples(self.preparation, inputs, samples, domain, description.control)
-        corrector, calibration, is_verified = with_batch(
-            self.corrector, self.calibration(), screen(batch).study, self.reference
-        )
-        if not is_verified:
-            description = replace(description, unverified=(*description.unverified, domain))
-        elif not (batch.has_conditions and batch.is_control(domain).any()):
-            description = replace(description, assumed=(*description.assumed, domain))
-        return Model(corrector, description, calibration)
+        """A new model that also knows this protocol, from its controls or its replicate pairs.
+
+        Twins from domains that the model knows are given as `{domain: table, "old": twins}`, or in
+        the same table under their own `domain` in the sheet. All else stays as it is.
+        """
+        parts = self.corrector, self.description, self.calibration()
+        return Model(*new_domain.with_domain(*parts, table, domain, samples))
 
     def for_pregnancies(self) -> Model:
         """The same model, which reads samples as pregnancies unless their sheet says otherwise."""

@@ -93,6 +93,7 @@ CORRECTOR = record(
     sex_factors=ARRAYS,
     uncorrected=dict_of(TEXT),
     stays_positive=FLAG,
+    linked=TEXTS,
 )
 
 

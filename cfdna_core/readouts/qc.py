@@ -17,6 +17,7 @@ from ..numerics.robust import MAD_PER_SD, median
 
 FOLDS = 3  # more would train each ruler on more of the samples, at one more fit each
 MIN_SAMPLES = 2 * FOLDS
+MOST_FOLDS = 10  # where a fold costs only a mean: a few controls are then left out one by one
 MAX_SAMPLES = 300  # per domain, for directions and limits; more would cost time and sharpen little
 MOST_DIRECTIONS = 12  # more would excuse more kinds of variation, and more faults with them
 MOST_PER_FEATURE = 4.0  # in SDs, so that the edges of a tumour's segments count for little
@@ -121,10 +122,64 @@ def fit_limits(
         "typical_distance": np.exp(typical),
         "distance_limit": np.maximum(np.exp(far - typical), LEAST_DISTANCE_LIMIT),
         "toward_limit": np.maximum([_upper_limit(each)[1] for each in towards], HALFWAY),
-        "least_reads": np.array(
-            [np.nan_to_num(np.quantile(each, SHALLOW_QUANTILE)).round(-2) / 2 for each in reads]
-        ),
+        "least_reads": np.array([_least_reads(each) for each in reads]),
     }
+
+
+def extended_limits(
+    limits: Arrays,
+    like: int,
+    view: np.ndarray,
+    people: np.ndarray,
+    reads: np.ndarray,
+    space: Space,
+    expected: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Arrays:
+    """`limits` with a further domain on the same ruler. Its few profiles cannot show how far a good
+    sample may stray, so that is at least as in the domain numbered `like`.
+
+    `view` holds controls; or replicates, with the `expected` typical profile and those of their
+    twins on this protocol.
+    """
+    details, profile, known = _details(view, space), view.mean(axis=0), len(limits["centres"])
+    if expected is not None:
+        profile, twins = expected
+        details = details + _details(profile[None], space) - _details(twins, space)
+
+    def about(rows: np.ndarray) -> Ruler:
+        return replace(Ruler.of(limits), centres=np.vstack([limits["centres"], rows.mean(axis=0)]))
+
+    fold = balanced(people, np.zeros_like(people), MOST_FOLDS, 0)
+    held_out = [about(details[fold != n]).measure(details[fold == n], known) for n in set(fold)]
+    distances, toward = map(np.concatenate, zip(*held_out))
+    typical, far = np.exp(_upper_limit(np.log(distances + 1e-12)))
+    distance_limit = max(far / typical, limits["distance_limit"][like])
+    if expected is not None:  # a difference holds the twin's noise too
+        theirs = limits["typical_distance"][like]
+        typical = np.sqrt(max(typical**2 - theirs**2, theirs**2))
+
+    ruler, typicals = about(details), np.append(limits["typical_distance"], typical)
+    departures = ruler.simulate(MAX_SAMPLES, np.random.default_rng(0))
+    by_chance = np.array(
+        [
+            _upper_limit(ruler.measure(centre + departures * size, number)[1])[1]
+            for number, (centre, size) in enumerate(zip(ruler.centres, np.maximum(typicals, 1)))
+        ]
+    )
+    by_chance[known] += np.median(toward, axis=0).clip(0)  # the new centre's own error
+    by_chance[:known, :known] = limits["toward_limit"]
+    return limits | {
+        "centres": ruler.centres,
+        "typical_profile": np.vstack([limits["typical_profile"], profile]),
+        "typical_distance": typicals,
+        "distance_limit": np.append(limits["distance_limit"], distance_limit),
+        "toward_limit": np.maximum(by_chance, HALFWAY),
+        "least_reads": np.append(limits["least_reads"], _least_reads(reads)),
+    }
+
+
+def _least_reads(reads: np.ndarray) -> float:
+    return np.nan_to_num(np.quantile(reads, SHALLOW_QUANTILE)).round(-2) / 2
 
 
 def _held_out_measures(

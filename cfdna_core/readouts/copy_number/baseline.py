@@ -93,8 +93,10 @@ def fit_baselines(
     people: dict[str, np.ndarray],
     usable_y: dict[str, np.ndarray],
     grid: GenomeBins,
+    bias: LibraryBias | None = None,
 ) -> dict[str, Baseline]:
-    """Each domain gets its own centre, and all share the library bias that all of them show.
+    """Each domain gets its own centre, and all share the library bias that all of them show,
+    unless a `bias` is already known.
 
     `controls` is prepared coverage with X scaled to two copies.
     """
@@ -108,7 +110,7 @@ def fit_baselines(
             f"The controls have reads in fewer than {MIN_BINS} bins of the autosomes. Count the "
             "whole genome."
         )
-    bias = learn_library_bias(deviations, [people[domain] for domain in controls], usable, grid)
+    bias = bias or learn_library_bias(deviations, [people[d] for d in controls], usable, grid)
     is_steady = bias.spread < MAX_SPREAD * median(bias.spread[grid.autosomes])
     baselines = {}
     for domain, centre in centres.items():

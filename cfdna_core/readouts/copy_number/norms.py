@@ -31,11 +31,14 @@ class HeldOut:
 
 
 def norms_of(
-    controls: dict[str, HeldOut], lines: dict[str, SexLine], regions: Regions
+    controls: dict[str, HeldOut], lines: dict[str, SexLine], regions: Regions, lender: Norms | None
 ) -> dict[str, Norms]:
+    """A `lender` stands for a further domain, whose controls are no longer at hand."""
     own = {domain: _moments(each) for domain, each in controls.items()}
-    freedom = np.array([np.maximum(count - 1, 0) for _, _, count in own.values()])
-    variances = np.array([np.nan_to_num(variance) for _, variance, _ in own.values()])
+    known = [(variance, np.maximum(count - 1, 0)) for _, variance, count in own.values()]
+    if lender is not None:
+        known.append((lender.spread[FEMALE] ** 2, lender.degrees[FEMALE]))
+    variances, freedom = np.nan_to_num(known, posinf=0).swapaxes(0, 1)
     # Each region over its typical variance, so that all have the same say in a protocol's factor.
     typical = np.maximum((freedom * variances).sum(axis=0) / freedom.sum(axis=0).clip(1), 1e-300)
     arms = regions.autosomal & regions.is_arm

@@ -25,7 +25,8 @@ ByDomain = dict[str, np.ndarray]
 
 class PanelFit:
     """`controls(fold)` gives every control's prepared coverage on `grid`, as corrected by the fit
-    without that fold, or with None by the final one. `people` and `folds` have a code for each."""
+    without that fold, or with None by the final one. `people` and `folds` have a code for each.
+    A `lender` is a saved panel, whose library bias and spread these controls build on."""
 
     def __init__(
         self,
@@ -34,7 +35,9 @@ class PanelFit:
         folds: ByDomain,
         grid: GenomeBins,
         progress: Progress = SILENT,
+        lender: Panel | None = None,
     ) -> None:
+        self._lender = lender
         self._people, self._folds, self._grid, self._regions = people, folds, grid, Regions(grid)
         progress(0, "Building the panel")
         values = controls(None)
@@ -89,7 +92,8 @@ class PanelFit:
 
     def _fit(self, values: ByDomain, male: ByDomain, people: ByDomain) -> dict[str, Baseline]:
         two_copies = {d: self._with_two_x(rows, male[d]) for d, rows in values.items()}
-        return fit_baselines(two_copies, people, self._usable_y, self._grid)
+        bias = self._lender.baseline.bias if self._lender else None
+        return fit_baselines(two_copies, people, self._usable_y, self._grid, bias)
 
     def _with_two_x(self, values: np.ndarray, male: np.ndarray) -> np.ndarray:
         if not self._grid.on_x.any():
@@ -130,7 +134,8 @@ class PanelFit:
                 people = np.concatenate([part.people for part in parts])
                 trained_on = np.concatenate([part.trained_on for part in parts])
                 controls[domain] = HeldOut(measures, people, trained_on)
-        return norms_of(controls, self._lines, self._regions) if controls else {}
+        lent = self._lender.norms if self._lender else None
+        return norms_of(controls, self._lines, self._regions, lent) if controls else {}
 
     def _panel(self, domain: str, baseline: Baseline, norms: Norms) -> Panel:
         """The detection limit lies above all that the controls read, and is at least the fraction
@@ -142,6 +147,7 @@ class PanelFit:
         arms = self._regions.autosomal & self._regions.is_arm
         resolved = 2 * Z_LIMIT * median(norms.spread[FEMALE, arms])
         limit = float(np.fmax(HEADROOM * np.nanmax(found, initial=0), resolved))
+        limit = max(limit, self._lender.detection_limit if self._lender else 0)
         return Panel(baseline, norms, limit, (float(found.min()), float(found.max())))
 
 

@@ -1,0 +1,248 @@
+"""Adding a domain to a saved model, which no longer has the samples that it was fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.folds import balanced
+from ..data.joining import domain_labels, split_by_domain
+from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
+from ..data.matching import summarised
+from ..data.profiles import Profiles, TableLike, as_profiles
+from ..data.screening import screen
+from ..data.space import Arrays
+from ..data.study import Study, new_samples
+from ..errors import InputError, counted, listing
+from ..methods import nmf
+from ..numerics.robust import at_least_typical
+from ..readouts import qc
+from ..readouts.copy_number.findings import NAMED_Z
+from ..readouts.copy_number.panel import Panel
+from ..readouts.copy_number.panel_fit import PanelFit
+from ..readouts.copy_number.z_scores import dosage_of
+from .calibration import Calibration
+from .corrector import Corrector, cohort_of
+from .cross_fits import OWN_FOLDS
+from .linking import Twins, offset_from_controls
+from .model_file import Description
+
+# A pair has two libraries' noise and a control has one, but a pair needs no comparable people.
+CONTROLS_PER_PAIR = 2
+
+Tables = TableLike | Mapping[str, TableLike]
+
+
+def with_domain(
+    corrector: Corrector,
+    description: Description,
+    calibration: Calibration,
+    tables: Tables,
+    domain: str,
+    samples: pd.DataFrame | None,
+) -> tuple[Corrector, Description, Calibration]:
+    """The parts of a model that also knows `domain`."""
+    inputs = _by_domain(tables, domain, samples, list(corrector.centres))
+    whole = new_samples(corrector.lens.preparation, inputs, samples, domain, description.control)
+    screening = screen(whole)
+    batch = _Batch(screening.study, corrector, calibration, description.reference)
+    if batch.is_from_pairs:
+        corrector, note = batch.through_pairs()
+    elif corrector.method.has_signatures:
+        corrector, note, is_verified = batch.through_filter()
+        if not is_verified:
+            description = replace(description, unverified=(*description.unverified, domain))
+    else:
+        corrector, note = batch.through_controls()
+    if domain not in description.unverified:
+        calibration = batch.calibrated(corrector, inputs[domain])
+        if not (batch.is_from_pairs or (whole.has_conditions and whole.is_control(domain).any())):
+            description = replace(description, assumed=(*description.assumed, domain))
+    if screening.set_aside:  # a model names nobody
+        note += f" It did not learn from {counted(len(screening.set_aside), 'odd sample')}."
+    fitted = replace(corrector.fitted, notes=(*corrector.fitted.notes, f"'{domain}': {note}"))
+    return replace(corrector, fitted=fitted), description, calibration
+
+
+def _by_domain(
+    tables: Tables, domain: str, samples: pd.DataFrame | None, known: list[str]
+) -> dict[str, Profiles]:
+    """One table may hold the twins too, if the sheet gives them to domains of the model."""
+    if domain in known:
+        raise InputError(f"The model already has the domain '{domain}'. Give this one a new name.")
+    if not isinstance(tables, Mapping):
+        profiles = as_profiles(tables, "The table")
+        labels = domain_labels(profiles, samples)
+        has_twins = domain in labels and not labels.isdisjoint(known)
+        tables = split_by_domain(profiles, samples) if has_twins else {domain: profiles}
+    if domain not in tables or set(tables) - {domain, *known}:
+        raise InputError(
+            f"The tables are of {listing(tables, 20)}. Give one of '{domain}', and its twins under "
+            f"domains of the model: {listing(known, 20)}."
+        )
+    return {name: as_profiles(table, f"Domain '{name}'") for name, table in tables.items()}
+
+
+class _Batch:
+    """The new domain's screened samples, against what the model has saved of its reference."""
+
+    def __init__(
+        self, study: Study, corrector: Corrector, calibration: Calibration, reference: str
+    ) -> None:
+        self.study, self.corrector, self.calibration = study, corrector, calibration
+        self.domain, self.reference, self.lens = study.reference, reference, corrector.lens
+        self.centre = centre_of(study, self.domain, fallback=corrector.centres[reference])
+        self.twins = Twins.of(study, self.domain, study.sources, corrector)
+        self.pairs = study.headcount(self.domain, self.twins.rows)
+        rows = study.is_control(self.domain) & summarised(study, self.domain)
+        self.controls, self.people = (
+            study.tables[self.domain][rows],
+            study.people[self.domain][rows],
+        )
+        self.headcount = study.headcount(self.domain, rows)
+
+    @property
+    def is_from_pairs(self) -> bool:
+        is_plain_nmf = self.corrector.method.has_signatures and not self.corrector.method.corrects
+        # Without conditions, nothing says that the others are controls.
+        controls = self.headcount if self.study.has_conditions else 0
+        return not is_plain_nmf and self.pairs >= max(MIN_ANONYMOUS, controls / CONTROLS_PER_PAIR)
+
+    def through_pairs(self) -> tuple[Corrector, str]:
+        corrector = self.corrector.linked_by(self.domain, self.centre, self.twins)
+        return corrector, f"Its offset is from {counted(self.pairs, 'replicate pair')}."
+
+    def through_controls(self) -> tuple[Corrector, str]:
+        target = self.calibration.centre.get(self.reference)
+        if target is None or self.headcount < MIN_ANONYMOUS:
+            lacking = "The model's reference" if target is None else f"'{self.domain}'"
+            raise InputError(
+                f"{lacking} has under {MIN_ANONYMOUS} controls, so the protocol cannot be told "
+                f"from the people. Give {MIN_ANONYMOUS} or more controls of '{self.domain}', or "
+                "as many replicate pairs with a domain of the model."
+            )
+        offset = offset_from_controls(
+            self.lens.see(self.controls, self.centre),
+            self.people,
+            self.lens.see(pd.DataFrame([target]), self.corrector.centres[self.reference])[0],
+            self.lens.space,
+        )
+        note = f"Its offset is from {counted(self.headcount, 'control')}."
+        if not self.study.has_conditions:
+            note += " None were named, so everybody was taken for one."
+        return self.corrector.with_offset(self.domain, self.centre, offset), note
+
+    def through_filter(self) -> tuple[Corrector, str, bool]:
+        """Signatures stay as they are."""
+        corrector, study = self.corrector, self.study
+        cohort = cohort_of(study, self.domain, self.lens, self.centre)
+        name, shared = corrector.method.name, corrector.fitted.shared
+        new = nmf.new_batch(name, shared, cohort, self.lens.space, study.has_conditions)
+        return (
+            corrector.with_correction(self.domain, self.centre, new.correction),
+            new.note,
+            new.verified,
+        )
+
+    def calibrated(self, corrector: Corrector, inputs: Profiles) -> Calibration:
+        """The model's calibration, with this domain's centre, spread, panel and QC limits."""
+        calibration, domain = self.calibration, self.domain
+        has_controls = self.headcount >= MIN_ANONYMOUS
+        if self.reference in calibration.qc_domains and (has_controls or self.is_from_pairs):
+            limits = self._qc_limits(
+                corrector, has_controls, qc.read_counts(inputs.values, self.lens.space)
+            )
+            domains = [*calibration.qc_domains, domain]
+            calibration = replace(calibration, qc_domains=domains, qc_limits=limits)
+        if has_controls:
+            centre, spread, panel = self._of_controls(corrector(self.controls, domain))
+        elif self.is_from_pairs and self.reference in calibration.centre:
+            centre, spread, panel = self._of_reference(corrector)
+        else:
+            return calibration
+        return replace(
+            calibration,
+            centre=calibration.centre | {domain: centre},
+            spread=calibration.spread | {domain: spread},
+            panels=calibration.panels | ({domain: panel} if panel else {}),
+        )
+
+    def _of_controls(self, corrected: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Panel | None]:
+        """A few controls tell how much noisier their protocol is, and the reference tells where."""
+        known = widely_measured(corrected.to_numpy(), self.people)
+        centre, variance = (np.where(known, x, np.nan) for x in (corrected.mean(), corrected.var()))
+        if (theirs := self.calibration.spread.get(self.reference)) is not None:
+            variance = _moderated(variance, at_least_typical(theirs) ** 2, self.headcount - 1)
+        spread = np.sqrt(variance * (1 + 1 / self.headcount))
+        if (lender := self.calibration.panels.get(self.reference)) is None:
+            return centre, spread, None
+        domain, values = self.domain, {self.domain: lender.grid.values(corrected)}
+        folds = balanced(self.people, np.zeros_like(self.people), OWN_FOLDS, 0)
+        fit = PanelFit(
+            lambda fold: values, {domain: self.people}, {domain: folds}, lender.grid, lender=lender
+        )
+        return centre, spread, fit.panels[domain]
+
+    def _of_reference(self, corrector: Corrector) -> tuple[np.ndarray, np.ndarray, Panel | None]:
+        """The reference's, widened as far as the pairs disagree in their z-scores."""
+        calibration, reference = self.calibration, self.reference
+        own = corrector(self.study.tables[self.domain].iloc[self.twins.rows], self.domain)
+        sides = own, pd.DataFrame(self.twins.corrected)
+        spread = calibration.spread[reference]
+        spread = spread * _widening(*(side.to_numpy() / at_least_typical(spread) for side in sides))
+        if (panel := calibration.panels.get(reference)) is not None:
+            blocks = (panel.baseline.blocks(panel.grid.values(side)) for side in sides)
+            mine, theirs = (dosage_of(each, own.index, panel) for each in blocks)
+            # A tumour's gains and losses differ more between twins than healthy regions do.
+            is_healthy = (mine.z + theirs.z).abs() / 2 < NAMED_Z
+            widening = _widening(mine.z.where(is_healthy).to_numpy(), theirs.z.to_numpy())
+            norms = replace(panel.norms, spread=panel.norms.spread * widening)
+            limit = panel.detection_limit * float(np.nanmedian(widening))
+            panel = replace(panel, norms=norms, detection_limit=limit)
+        return calibration.centre[reference], spread, panel
+
+    def _qc_limits(self, corrector: Corrector, has_controls: bool, reads: np.ndarray) -> Arrays:
+        limits, space = self.calibration.qc_limits, self.lens.space
+        like = self.calibration.qc_domains.index(self.reference)
+        if has_controls:
+            view = self.lens.see(self.controls, self.centre)
+            return qc.extended_limits(limits, like, view, self.people, reads, space)
+        # As this protocol would have measured the reference's typical profile, and the twins.
+        own, twins = self.twins.views(self.lens, self.centre)
+        theirs = np.vstack([limits["typical_profile"][like], twins])
+        offset = corrector.fitted.corrections[self.domain]["offset"]
+        expected = space.kind.project(space.kind.shift(theirs, offset))
+        people = self.study.people[self.domain][self.twins.rows]
+        return qc.extended_limits(
+            limits, like, own, people, reads, space, (expected[0], expected[1:])
+        )
+
+
+def _moderated(variance: np.ndarray, shape: np.ndarray, freedom: int) -> np.ndarray:
+    """Variances, drawn toward a multiple of `shape` as far as chance explains how they differ."""
+    ratios = (variance / shape)[variance > 0]
+    if len(ratios) < 2:
+        return variance
+    # The median of such variances lies this far under their mean, after Wilson and Hilferty.
+    expected = shape * np.median(ratios) / (1 - 2 / (9 * freedom)) ** 3
+    # The logarithm of the variance of n Gaussian values has a variance of about 2 / (n - 2).
+    chance = min(2 / max(freedom - 1, 1) / max(np.log(ratios).var(), 1e-12), 1)
+    # A feature that nobody shows has no spread to speak of.
+    return np.where(variance > 0, chance * expected + (1 - chance) * variance, variance)
+
+
+def _widening(own: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """By column: how much more the new protocol's z-scores scatter than their twins'.
+
+    The variance of a difference, d, is both sides' technical noise. The twins' share of it is
+    unknown, so the new variance lies between 1 and 1 + d, and is at least d - 1.
+    """
+    scatter = pd.DataFrame(own - twins).var()
+    # Where the pairs say nothing, they are taken to disagree as elsewhere, or as strangers would.
+    known = scatter.fillna(scatter.median()).fillna(2).to_numpy()
+    disagreement = _moderated(known, np.ones(len(known)), len(own) - 1)
+    variance = np.maximum(1 + disagreement / 2, disagreement - 1)
+    return np.sqrt(variance + disagreement / len(own))  # with the offset's own error
