@@ -31,4 +31,6 @@ from .report.downloads import downloads as downloads
 from .simulation import Population as Population
 from .simulation import Site as Site
 from .simulation import simulate as simulate
+from .validation.record import Validation as Validation
+from .validation.record import validate as validate
 from .version import __version__ as __version__

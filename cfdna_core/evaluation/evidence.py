@@ -8,29 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..numerics.intervals import Estimate
 from .qq import QQ
 from .replicates import Pairing
 
-INTERVAL = (0.05, 0.95)  # each end is a one-sided test at 5%
+VERDICT_CONFIDENCE = 0.9  # each end is a one-sided test at 5%
 INTERVAL_IN_SDS = 3.29  # its whole width, for a normal distribution
 INTERVAL_IN_ERRORS = 2.13  # the same for a mean over five folds, by Student's t
+MOST_FOLDS = 5  # they share training samples, so no more count as independent
 SHAPE_OVER_SIZE = 3.0  # an error in a change's shape averages out over a segment; its size does not
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def over_folds(cls, values: pd.Series) -> Estimate:
-        reach = INTERVAL_IN_ERRORS * np.nan_to_num(standard_error(values))
-        return cls(values.mean(), values.mean() - reach, values.mean() + reach)
-
-    @classmethod
-    def of_draws(cls, draws: np.ndarray) -> Estimate:
-        """The first is of the data as they are, and the others of resampled people."""
-        return cls(float(draws[0]), *np.quantile(draws[1:], INTERVAL, method="nearest").tolist())
 
 
 class Survival(NamedTuple):
@@ -78,10 +64,25 @@ class Evidence:
 
     @property
     def offset_left(self) -> Estimate:
-        return Estimate.of_draws(self.offset_left_draws)
+        return Estimate.of_draws(self.offset_left_draws, VERDICT_CONFIDENCE)
+
+    @property
+    def offset_in_sds(self) -> Estimate:
+        """After correction: the typical feature's, over the spread of the reference."""
+        return Estimate.of_draws(np.sqrt(self.offsets[1].clip(0)))
+
+    @property
+    def least_kept(self) -> Estimate:
+        kept = min((each.kept for each in self.survivals), key=pd.Series.mean)
+        return Estimate.about(kept.mean(), standard_error(kept), min(len(kept), MOST_FOLDS) - 1)
+
+
+def over_folds(values: pd.Series) -> Estimate:
+    reach = INTERVAL_IN_ERRORS * np.nan_to_num(standard_error(values))
+    return Estimate(values.mean(), values.mean() - reach, values.mean() + reach)
 
 
 def standard_error(values: pd.Series) -> float:
-    """Of a mean over folds. Folds share training samples, so no more than five count."""
+    """Of a mean over folds."""
     known = values.dropna()
-    return float(known.std() / np.sqrt(min(len(known), 5))) if len(known) > 1 else np.nan
+    return float(known.std() / np.sqrt(min(len(known), MOST_FOLDS))) if len(known) > 1 else np.nan

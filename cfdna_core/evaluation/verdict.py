@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.space import Space
 from ..errors import counted, listing
-from .evidence import SHAPE_OVER_SIZE, Estimate, Evidence, Survival
+from .evidence import SHAPE_OVER_SIZE, Evidence, Survival, over_folds
 from .scores import scores_of
 
 Grade = Literal["good", "caution", "bad"]
@@ -131,12 +131,14 @@ class Verdict:
         return "\n".join([f"{self.headline}.", *self.lines])
 
 
+def size_tolerance(kind: str) -> float:
+    return TRUE_SIZE_TOLERANCE if kind in ("coverage", "lengths") else SCORE_TOLERANCE
+
+
 def biology_of(evidence: Evidence, space: Space) -> Biology:
     """That of the planted change that fares worst, or of the noise if that is worse."""
-    tolerance = (
-        TRUE_SIZE_TOLERANCE if space.kind.name in ("coverage", "lengths") else SCORE_TOLERANCE
-    )
-    noise = Estimate.over_folds(evidence.folds["noise_added"])
+    tolerance = size_tolerance(space.kind.name)
+    noise = over_folds(evidence.folds["noise_added"])
     words = {_fate(each, tolerance) for each in evidence.survivals}
     if noise.value > MOST_NOISE_ADDED:
         words.add("lost" if noise.low > MOST_NOISE_ADDED else "unclear")
@@ -145,7 +147,7 @@ def biology_of(evidence: Evidence, space: Space) -> Biology:
 
 
 def _fate(survival: Survival, tolerance: float) -> Biology:
-    kept, error = Estimate.over_folds(survival.kept), Estimate.over_folds(survival.error)
+    kept, error = over_folds(survival.kept), over_folds(survival.error)
     if kept.high < LEAST_KEPT:
         return "lost"
     if (
@@ -187,7 +189,7 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
             ", but few people give chance a wide margin" if evidence.people < FEW_PEOPLE else ""
         )
         return "absent", f"The domains differ no more than chance explains{margin}."
-    is_flattened = Estimate.over_folds(evidence.folds["spread_kept"]).high < LEAST_SPREAD_KEPT
+    is_flattened = over_folds(evidence.folds["spread_kept"]).high < LEAST_SPREAD_KEPT
     if is_flattened or (evidence.qq is not None and evidence.qq.is_too_similar):
         return "over-corrected", "The corrected samples are more alike than real ones are."
     if not differs:

@@ -103,6 +103,11 @@ class Checker:
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
         return table.dropna(axis=1, how="all")
 
+    def evidence(self, recipe: Recipe, final: Corrector, domain: str) -> Evidence | None:
+        """The quick scores of one domain, if it is large enough for any."""
+        fit_without = self.fits.of(recipe) if recipe.method.corrects else lambda rows: _unchanged
+        return self.trial.run(fit_without, SILENT, False, [domain], final).get(domain)
+
     @cached_property
     def _baseline(self) -> dict[str, Evidence]:
         return self.trial.run(lambda held_out: _unchanged)

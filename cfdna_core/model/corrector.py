@@ -72,6 +72,11 @@ class Corrector:
             sex_factors=self.sex_factors | other.sex_factors,
         )
 
+    def sparing(self, domain: str) -> Corrector:
+        """This one, but it leaves a domain as it is."""
+        corrections = {d: each for d, each in self.fitted.corrections.items() if d != domain}
+        return replace(self, fitted=replace(self.fitted, corrections=corrections))
+
     def with_correction(self, domain: str, centre: np.ndarray, correction: Arrays) -> Corrector:
         fitted = replace(self.fitted, corrections=self.fitted.corrections | {domain: correction})
         return replace(self, fitted=fitted, centres=self.centres | {domain: centre})

@@ -60,8 +60,10 @@ class CrossFits:
                 by_person[self.trial.study.people[domain][rows]] = number
         return {domain: by_person[codes] for domain, codes in self.study.people.items()}
 
-    def without_fold(self, recipe: Recipe, number: int) -> Corrector:
-        return self._without(recipe, self._folds[number])
+    def without_fold(self, recipe: Recipe, number: int, also: Rows | None = None) -> Corrector:
+        """`also` holds further rows of the trial's study to do without."""
+        fold = self._folds[number]
+        return self._without(recipe, fold | {d: fold[d] | rows for d, rows in (also or {}).items()})
 
     @cached_property
     def _folds(self) -> list[Rows]:

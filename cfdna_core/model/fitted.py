@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -75,9 +76,9 @@ class FittedModel(Model):
             changed = {d: self.corrected[d].copy() for d in self.corrector.fitted.corrections}
             for fold, _ in progress.each(self._folds, "Measuring the controls' spread"):
                 for domain, table in changed.items():
-                    if (rows := self._fold_of[domain] == fold).any():
+                    if (rows := self.fold_of[domain] == fold).any():
                         prepared = self.study.tables[domain][rows]
-                        table.iloc[rows] = self._corrector_without(fold)(prepared, domain)
+                        table.iloc[rows] = self.corrector_without(fold)(prepared, domain)
             self._unseen = self.corrected | changed
         return self._unseen
 
@@ -86,15 +87,34 @@ class FittedModel(Model):
     ) -> Readouts:
         """`score` for the study's own samples, where `rows` is true. Whoever the fit learned from
         is scored by the model as it would have been without her fold."""
-        profiles, fold_of, parts = self.study.inputs[domain], self._fold_of[domain], []
+        profiles, fold_of, parts = self.study.inputs[domain], self.fold_of[domain], []
         sheet = self.study.samples[domain]
         for fold, part in progress.each(np.unique(fold_of[rows]).tolist(), "Scoring the samples"):
-            model = self if fold == UNSEEN else self._without(fold)
+            model = self.without(fold)
             chosen = profiles.rows(rows & (fold_of == fold))
             parts.append(
                 model.score(chosen, domain, sheet, subclones=subclones, before=True, progress=part)
             )
         return Readouts.joined(parts, profiles.table.index[rows])
+
+    def without(self, fold: int) -> Model:
+        """The model as it would have been without that fold."""
+        if fold == UNSEEN:
+            return self
+        if fold not in self._fold_models:
+            calibration = self._calibrator.without(fold, self.calibration())
+            corrector = self.corrector_without(fold)
+            self._fold_models[fold] = Model(corrector, self.description, calibration)
+        return self._fold_models[fold]
+
+    def corrector_without(self, fold: int, also: Rows | None = None) -> Corrector:
+        if not self.corrector.fitted.corrections:
+            return self.corrector
+        return self.corrector.learned_as(self.fits.without_fold(self.recipe, fold, also))
+
+    def record_criteria(self, criteria: pd.DataFrame) -> None:
+        """From now on, the model is saved with these results of its validation."""
+        self.description = replace(self.description, criteria=criteria)
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> FittedModel:
         """The same model, with its study under other ids."""
@@ -106,9 +126,13 @@ class FittedModel(Model):
         )
         return twin
 
+    def _saved_description(self) -> Description:
+        # The verdict's remarks may name samples, and its findings do not.
+        return replace(self.description, findings=self.verdict.findings)
+
     def _calibrate(self, progress: Progress) -> Calibration:
         for fold, _ in progress.part(0, 0.4).each(self._folds, "Fitting without each fold"):
-            self._corrector_without(fold)
+            self.corrector_without(fold)
         return self._calibrator.calibrate(progress.part(0.4, 1))
 
     @cached_property
@@ -117,22 +141,11 @@ class FittedModel(Model):
             return self.study.inputs[domain].rows(self.fits.screening.rows[domain][rows])
 
         fits = self.fits
-        return Calibrator(fits.study, inputs, self.corrector, self._corrector_without, fits.fold_of)
-
-    def _without(self, fold: int) -> Model:
-        if fold not in self._fold_models:
-            calibration = self._calibrator.without(fold, self.calibration())
-            corrector = self._corrector_without(fold)
-            self._fold_models[fold] = Model(corrector, self.description, calibration)
-        return self._fold_models[fold]
-
-    def _corrector_without(self, fold: int) -> Corrector:
-        if not self.corrector.fitted.corrections:
-            return self.corrector
-        return self.corrector.learned_as(self.fits.without_fold(self.recipe, fold))
+        return Calibrator(fits.study, inputs, self.corrector, self.corrector_without, fits.fold_of)
 
     @cached_property
-    def _fold_of(self) -> dict[str, np.ndarray]:
+    def fold_of(self) -> dict[str, np.ndarray]:
+        """For each of the study's samples, the fold to do without in scoring it."""
         people, folds = self.fits.study.people, self.fits.fold_of
         by_person = np.full(max(codes.max() for codes in self.study.people.values()) + 1, UNSEEN)
         for domain, rows in self._learned_from().items():
@@ -141,7 +154,7 @@ class FittedModel(Model):
 
     @property
     def _folds(self) -> list[int]:
-        return sorted(set(np.concatenate(list(self._fold_of.values())).tolist()) - {UNSEEN})
+        return sorted(set(np.concatenate(list(self.fold_of.values())).tolist()) - {UNSEEN})
 
     def _learned_from(self) -> Rows:
         study, recipe = self.fits.study, self.recipe

@@ -33,7 +33,8 @@ def model_from_format_1(old: Content) -> Content:
     }
     description = _some(old, "reference", "settings", "reason", "control", "unverified")
     return {
-        "description": description | {"assumed": [], "pregnancies": False},
+        "description": description
+        | {"assumed": [], "pregnancies": False, "findings": None, "criteria": None},
         "corrector": corrector
         | {"lens": lens, "fitted": _some(old, "corrections", "shared", "notes")},
         "calibration": old["calibration"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,7 @@ from ..readouts.copy_number.bins import GenomeBins
 from ..readouts.copy_number.calling import CopyNumber
 from ..readouts.copy_number.calls import call
 from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.z_scores import checked_level, dosage_of
+from ..readouts.copy_number.z_scores import Dosage, checked_level, dosage_of
 from . import counts, model_file, new_domain
 from .calibration import Calibration, genome_bins, has_copy_number
 from .corrector import Corrector
@@ -41,8 +42,13 @@ class Model:
     """Corrects tables toward `reference`, and scores each sample on its own. It holds nobody."""
 
     def __init__(
-        self, corrector: Corrector, description: Description, calibration: Calibration | None
+        self,
+        corrector: Corrector,
+        description: Description,
+        calibration: Calibration | None,
+        checksum: str = "",
     ) -> None:
+        self._checksum = checksum
         self.corrector, self.description, self._calibration = corrector, description, calibration
 
     def __repr__(self) -> str:
@@ -99,7 +105,19 @@ class Model:
     @property
     def verdict(self) -> Verdict:
         """How this correction does on unseen samples."""
-        raise InputError("A verdict needs the fitted samples, which a saved model lacks. Refit.")
+        if self.description.findings is None:
+            raise InputError("This model was saved by a release that kept no verdict. Fit again.")
+        return Verdict(self.description.findings)
+
+    @property
+    def criteria(self) -> pd.DataFrame | None:
+        """The results of its validation, if it had one."""
+        return self.description.criteria
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 of the file that it was loaded from, or else of the one that it saves."""
+        return self._checksum or hashlib.sha256(self.to_bytes()).hexdigest()
 
     def require_domain(self, domain: str) -> None:
         if domain not in self.domains:
@@ -146,7 +164,7 @@ class Model:
         if self.corrector.method.has_signatures:
             weights = self._scores(prepared, domain)
         if corrected is not None and has_copy_number(self.preparation):
-            stages = [(self._for_panel(prepared, corrected, domain), domain)]
+            stages = [(self._for_panel(prepared, domain), domain)]
             if before and domain in self.corrector.fitted.corrections:
                 stages.append((prepared, self.reference))
             pregnancies = self._pregnancies(prepared.index, domain, samples)
@@ -159,7 +177,8 @@ class Model:
             calls, calls_before = called[0], called[-1] if before else None
             z_scores = calls.dosage.z if calls.dosage else None
         elif corrected is not None and domain in calibration.centre:
-            z_scores = self._feature_z_scores(profiles, corrected, domain)
+            z_scores = self._feature_z_scores(corrected, domain)
+            z_scores = self.preparation.restore(z_scores, profiles, OWNER)
         return Readouts(corrected, checked, z_scores, weights, calls, calls_before)
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
@@ -210,13 +229,9 @@ class Model:
     def z_scores(self, table: TableLike, domain: str, level: str | None = None) -> pd.DataFrame:
         """Per `feature`, or for coverage per `chromosome` (its default) or `arm`."""
         profiles = as_profiles(table, OWNER)
-        corrected = self._corrected(profiles, domain)
-        if (panel := self.panel(domain)) is not None and level != "feature":
-            values = self._for_panel(self._prepared(profiles, domain), corrected, domain)
-            blocks = panel.baseline.blocks(self._bins.values(values))
-            return dosage_of(blocks, corrected.index, panel).at(
-                checked_level(level or "chromosome")
-            )
+        self.require_domain(domain)
+        if self.panel(domain) is not None and level != "feature":
+            return self._dosage(profiles, domain).at(checked_level(level or "chromosome"))
         if level not in (None, "feature"):
             raise InputError(f"This model has no z-scores per '{level}'. Use level='feature'.")
         if domain not in self.calibration().centre:
@@ -224,7 +239,14 @@ class Model:
                 f"The model has under {MIN_ANONYMOUS} controls of '{domain}', so it does not know "
                 "that protocol's spread and gives no z-scores per feature. Fit again with controls."
             )
-        return self._feature_z_scores(profiles, corrected, domain)
+        scores = self._feature_z_scores(self._corrected(profiles, domain), domain)
+        return self.preparation.restore(scores, profiles, OWNER)
+
+    def all_z_scores(self, profiles: Profiles, domain: str) -> pd.DataFrame:
+        """By chromosome and arm where there is a panel, and otherwise on the model's features."""
+        if self.panel(domain) is not None:
+            return self._dosage(profiles, domain).z
+        return self._feature_z_scores(self._corrected(profiles, domain), domain)
 
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""
@@ -261,16 +283,16 @@ class Model:
         Twins from domains that the model knows are given as `{domain: table, "old": twins}`, or in
         the same table under their own `domain` in the sheet. All else stays as it is.
         """
-        parts = self.corrector, self.description, self.calibration()
+        parts = self.corrector, self._saved_description(), self.calibration()
         return Model(*new_domain.with_domain(*parts, table, domain, samples))
 
     def for_pregnancies(self) -> Model:
         """The same model, which reads samples as pregnancies unless their sheet says otherwise."""
-        description = replace(self.description, pregnancies=True)
-        return Model(self.corrector, description, self.calibration())
+        description = replace(self._saved_description(), pregnancies=True)
+        return Model(self.corrector, description, self.calibration(), self.checksum)
 
     def to_bytes(self) -> bytes:
-        return model_file.write(self.corrector, self.description, self.calibration())
+        return model_file.write(self.corrector, self._saved_description(), self.calibration())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         data = self.to_bytes()
@@ -279,7 +301,10 @@ class Model:
 
     @staticmethod
     def from_bytes(data: bytes, name: str) -> Model:
-        return Model(*model_file.read(data, name))
+        return Model(*model_file.read(data, name), hashlib.sha256(data).hexdigest())
+
+    def _saved_description(self) -> Description:
+        return self.description
 
     def _calibrate(self, progress: Progress) -> Calibration:
         return Calibration()
@@ -298,11 +323,9 @@ class Model:
     def _bins(self) -> GenomeBins:
         return genome_bins(self.preparation)
 
-    def _for_panel(
-        self, prepared: pd.DataFrame, corrected: pd.DataFrame, domain: str
-    ) -> pd.DataFrame:
+    def _for_panel(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         is_steady = domain in self.calibration().steady_domains
-        return self.corrector.steadily(prepared, domain) if is_steady else corrected
+        return (self.corrector.steadily if is_steady else self.corrector)(prepared, domain)
 
     def _pregnancies(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.Series:
         rows = pd.DataFrame(index=ids)
@@ -310,12 +333,15 @@ class Model:
             rows = sheet.rows_for(sheet.standardise(samples), domain, ids, self.domains).fillna("")
         return sheet.pregnancies(rows, self.description.pregnancies)
 
-    def _feature_z_scores(
-        self, profiles: Profiles, corrected: pd.DataFrame, domain: str
-    ) -> pd.DataFrame:
+    def _dosage(self, profiles: Profiles, domain: str) -> Dosage:
+        panel, prepared = self.panel(domain), self._prepared(profiles, domain)
+        assert panel is not None
+        values = self._bins.values(self._for_panel(prepared, domain))
+        return dosage_of(panel.baseline.blocks(values), prepared.index, panel)
+
+    def _feature_z_scores(self, corrected: pd.DataFrame, domain: str) -> pd.DataFrame:
         centre, spread = self.calibration().centre[domain], self.calibration().spread[domain]
-        scores = (corrected - centre) / np.where(spread > 0, spread, np.nan)
-        return self.preparation.restore(scores, profiles, OWNER)
+        return (corrected - centre) / np.where(spread > 0, spread, np.nan)
 
     def _weights(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         names = self.signatures.index.rename(None)

@@ -14,11 +14,13 @@ from ..data.kinds import KINDS
 from ..data.lens import Lens
 from ..data.preparation import Preparation
 from ..errors import InputError
+from ..evaluation.verdict import Finding
 from ..io.container import pack, unpacked
 from ..io.schema import (
     ARRAY,
     ARRAYS,
     FLAG,
+    FRAME,
     NUMBER,
     SETTINGS,
     TEXT,
@@ -47,7 +49,7 @@ from .format_1 import model_from_format_1
 FORMAT, VERSION = "cfDNA Bridge model", 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Description:
     """How a model came about."""
 
@@ -58,8 +60,13 @@ class Description:
     unverified: tuple[str, ...] = ()  # domains whose filter is good for weights only
     assumed: tuple[str, ...] = ()  # domains whose filter took everybody for a control
     pregnancies: bool = False  # samples are pregnancies unless their sheet says otherwise
+    findings: dict[str, Finding] | None = None  # the verdict's, by domain
+    criteria: pd.DataFrame | None = None  # the results of a validation
 
 
+FINDING = record(
+    Finding, bias=TEXT, biology=TEXT, details=TEXTS, is_corrected=FLAG, doubts_pairs=FLAG
+)
 DESCRIPTION = record(
     Description,
     reference=TEXT,
@@ -69,6 +76,8 @@ DESCRIPTION = record(
     unverified=TEXTS,
     assumed=TEXTS,
     pregnancies=FLAG,
+    findings=optional(dict_of(FINDING)),
+    criteria=optional(FRAME),
 )
 FEATURES = record(Features, names=list_of(TEXT))
 PREPARATION = record(

@@ -17,6 +17,7 @@ from ..data.screening import screen
 from ..data.space import Arrays
 from ..data.study import Study, new_samples
 from ..errors import InputError, counted, listing
+from ..evaluation.verdict import unchecked
 from ..methods import nmf
 from ..numerics.robust import at_least_typical
 from ..readouts import qc
@@ -63,6 +64,10 @@ def with_domain(
             description = replace(description, assumed=(*description.assumed, domain))
     if screening.set_aside:  # a model names nobody
         note += f" It did not learn from {counted(len(screening.set_aside), 'odd sample')}."
+    if description.findings is not None:
+        reason = f"It joined the saved model, and was not checked on unseen samples. {note}"
+        finding = unchecked(reason, domain not in description.unverified)
+        description = replace(description, findings=description.findings | {domain: finding})
     fitted = replace(corrector.fitted, notes=(*corrector.fitted.notes, f"'{domain}': {note}"))
     return replace(corrector, fitted=fitted), description, calibration
 

@@ -10,15 +10,16 @@ from ..data.screening import screen
 from ..errors import InputError, listing
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
-from ..evaluation.verdict import Finding, Verdict
+from ..evaluation.verdict import Verdict
 from ..io.container import pack, read_bytes, replacing, unpacked
 from ..io.readers import InputFile
-from ..io.schema import ARRAY, BYTES, FLAG, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
+from ..io.schema import ARRAY, BYTES, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
 from ..model.checking import Check
 from ..model.corrector import Recipe
 from ..model.cross_fits import CrossFits
 from ..model.fitted import FittedModel
 from ..model.model import Model
+from ..model.model_file import FINDING
 from ..progress import SILENT, Progress
 from .analyses import ANALYSES
 from .project import Project, project_from_format_1, project_schema
@@ -31,9 +32,6 @@ WARNING = "This file holds patient data: every uploaded profile and the sample s
 Content = dict[str, Any]
 
 PROJECT = project_schema(record(InputFile, name=TEXT, data=BYTES))
-FINDING = record(
-    Finding, bias=TEXT, biology=TEXT, details=TEXTS, is_corrected=FLAG, doubts_pairs=FLAG
-)
 CHECK = record(
     Check,
     verdict=record(Verdict, findings=dict_of(FINDING), remarks=TEXTS),

@@ -59,13 +59,19 @@ class Calls:
         scores = self.z_scores.get("chromosome", pd.DataFrame(index=self.copy_number.states.index))
         return scores.drop(columns=["X", "Y"], errors="ignore").abs() > Z_LIMIT
 
-    def has_finding(self) -> np.ndarray:
-        """Which samples have something to report, as opposed to nothing or no call."""
+    def has_call(self) -> np.ndarray:
         if self.dosage is None:
-            return (self.copy_number.tumour_fraction > self.copy_number.detection_limit).to_numpy()
-        is_named = ~self._findings["finding"].str.startswith((NOTHING, "no call"))
+            return ~self.copy_number.failed.to_numpy()
+        return ~self._findings["finding"].str.startswith("no call").to_numpy(bool)
+
+    def has_finding(self, focal: bool = True) -> np.ndarray:
+        """Which samples have something to report, as opposed to nothing or no call. Healthy people
+        have `focal` events of their own, so these may be passed over."""
+        if self.dosage is None:
+            return ~self.copy_number.below_detection.to_numpy() & self.has_call()
+        is_named = ~self._findings["finding"].str.startswith((NOTHING, "no call", "focal"))
         has_focal = (self._findings["focal_events"] != "") & ~self.copy_number.failed
-        return (is_named | has_focal).to_numpy(bool)
+        return (is_named | (has_focal & focal)).to_numpy(bool)
 
     def summary(self) -> pd.DataFrame:
         """One row per sample: its whole result."""

@@ -35,7 +35,7 @@ def findings(calls: CopyNumber, dosage: Dosage, fetal_fraction: pd.Series | None
             "sex": dosage.sex["is_male"].map({True: "male", False: "female"}).where(is_known, ""),
             "gains_and_losses": ["; ".join(each) for each in words],
             "focal_events": _focal_events(calls.focal).reindex(ids, fill_value=""),
-            "aneuploidy_score": aneuploidy_score(dosage),
+            "aneuploidy_score": aneuploidy_score(dosage.z),
         },
         ids,
     )
@@ -54,11 +54,14 @@ def findings(calls: CopyNumber, dosage: Dosage, fetal_fraction: pd.Series | None
     return table.assign(finding=finding.mask(calls.failed, NO_CALL))
 
 
-def aneuploidy_score(dosage: Dosage) -> pd.Series:
+def aneuploidy_score(z_scores: pd.DataFrame) -> pd.Series:
     """The autosomal arms' mean squared z: about 1 when healthy, and rising with the square of a
     tumour's fraction, also under the detection limit."""
-    arms = dosage.at("arm")
-    return (arms.loc[:, arms.columns.str[0].str.isdigit()] ** 2).mean(axis=1)
+    return (z_scores.loc[:, z_scores.columns.str.fullmatch(r"\d+[pq]")] ** 2).mean(axis=1)
+
+
+def autosomal_chromosomes(z_scores: pd.DataFrame) -> pd.DataFrame:
+    return z_scores.loc[:, z_scores.columns.str.isdigit()]
 
 
 def fetal_fractions(dosage: Dosage) -> pd.DataFrame:

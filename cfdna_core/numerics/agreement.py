@@ -1,0 +1,96 @@
+"""How well two measurements of the same specimens agree."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .intervals import Estimate
+
+NORMAL_95 = 1.959964  # the middle 95% of a normal distribution lie within this many SDs
+FEWEST = 3  # people: two would leave a spread one degree of freedom
+MOST_FOR_LINE = 1000  # points, whose half a million slopes are sorted; more would add little
+
+
+class Differences(NamedTuple):
+    bias: Estimate = Estimate()
+    lower: Estimate = Estimate()  # the limits of agreement, which hold 95% of the differences
+    upper: Estimate = Estimate()
+
+    @property
+    def reach(self) -> Estimate:
+        """The limit of agreement that lies further from zero, as a size."""
+        limits = np.array([self.lower.times(-1), self.upper])
+        return Estimate(*limits.max(axis=0).tolist())
+
+
+class Line(NamedTuple):
+    slope: Estimate = Estimate()
+    intercept: Estimate = Estimate()
+
+
+def bland_altman(differences: np.ndarray, people: np.ndarray) -> Differences:
+    """One person may give many differences, such as one per chromosome. They count for as many
+    independent ones as their scatter between people shows."""
+    _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)
+    if (count := len(sizes)) < FEWEST:
+        return Differences()
+
+    def error_of_mean(values: np.ndarray) -> float:
+        totals = np.bincount(person, values - values.mean())
+        return float(np.sqrt(totals @ totals * count / (count - 1)) / len(values))
+
+    mean, error = differences.mean(), error_of_mean(differences)
+    squares = (differences - mean) ** 2
+    variance = squares.mean() + error**2  # which is Bessel's correction where nobody repeats
+    effective = 2 * squares.mean() ** 2 / max(error_of_mean(squares) ** 2, 1e-300)
+    if len(differences) > count:  # that error is itself uncertain
+        effective *= (NORMAL_95 / Estimate.about(0, 1, count - 1).high) ** 2
+    spread = Estimate.of_spread(variance, np.clip(effective, count - 1, len(differences) - 1))
+    bias = Estimate.about(float(mean), error, count - 1)
+    return Differences(
+        bias, bias.plus(spread.times(-NORMAL_95)), bias.plus(spread.times(NORMAL_95))
+    )
+
+
+def passing_bablok(old: np.ndarray, new: np.ndarray, people: int | None = None) -> Line:
+    """The shifted median of the slopes between all points. It needs results that rise together,
+    and gives no line where Kendall's test does not show that.
+
+    Where the points come from fewer `people`, the interval is that of one point each.
+    """
+    step = -(-len(old) // MOST_FOR_LINE) or 1
+    old, new = old[::step], new[::step]
+    count = min(people or len(old), len(old))
+    if count < FEWEST:
+        return Line()
+    first, second = np.triu_indices(len(old), 1)
+    across, up = old[second] - old[first], new[second] - new[first]
+    # Of Kendall's tau between unrelated results.
+    tau_reach = NORMAL_95 * np.sqrt(2 * (2 * count + 5) / (9 * count * (count - 1)))
+    if np.sign(across * up).mean() <= tau_reach:
+        return Line()
+    usable = ~np.isclose(across, -up, rtol=1e-12, atol=0)  # neither one point, nor a slope of -1
+    with np.errstate(divide="ignore"):
+        slopes = np.sort(up[usable] / across[usable])
+    shift = np.count_nonzero(slopes < -1)
+    slopes = np.append(slopes, np.full(shift + 1, np.inf))[shift:][: usable.sum()]
+    outside = round((len(slopes) - tau_reach * len(first)) / 2)
+    if outside < 1 or not np.isfinite(slopes[-outside]):
+        return Line()
+    slope = Estimate(float(np.median(slopes)), float(slopes[outside - 1]), float(slopes[-outside]))
+    value, *ends = (float(np.median(new - each * old)) for each in slope)
+    return Line(slope, Estimate(value, *sorted(ends)))
+
+
+def repeatability(values: pd.DataFrame, specimens: np.ndarray) -> Estimate:
+    """The SD within specimens, pooled over the columns. As these need not be independent, its
+    interval is that of one column."""
+    by_specimen = values.groupby(specimens)
+    freedom = (by_specimen.count() - 1).clip(lower=0).sum()
+    if not freedom.any():
+        return Estimate()
+    squares = ((values - by_specimen.transform("mean")) ** 2).sum(axis=None)
+    return Estimate.of_spread(squares / freedom.sum(), freedom.max())

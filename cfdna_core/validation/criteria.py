@@ -1,0 +1,233 @@
+"""The acceptance criteria: their default limits, a lab's own, and the result of each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..evaluation.verdict import size_tolerance
+from ..numerics.agreement import NORMAL_95
+from ..numerics.intervals import Estimate
+
+PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
+FEWEST_PEOPLE = 5  # with fewer, an interval rests on its assumptions and not on the data
+NOT_USED = "off"
+
+Limits = Mapping[str, float | None]  # None turns a criterion off
+Rule = Literal["at most", "at least", "within"]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    title: str
+    rule: Rule
+    limit: float
+    meaning: str  # with the reason for the default
+    is_share: bool = False  # of people
+
+    def result(self, found: Measured, limit: float) -> str:
+        _, low, high = found.estimate
+        least, most = self._range(limit)
+        if found.people < FEWEST_PEOPLE:
+            return INCONCLUSIVE
+        if least <= low and high <= most:
+            return PASS
+        return FAIL if high < least or low > most else INCONCLUSIVE
+
+    def people_needed(self, found: Measured, limit: float) -> float:
+        """To pass, if the figure stays as it is; NaN if it then would not."""
+        (value, low, high), (least, most) = found.estimate, self._range(limit)
+        if not least < value < most:
+            return np.nan
+        if self.is_share:  # where Wilson's interval reaches the limit
+            needed = NORMAL_95**2 * limit * (1 - limit) / (value - limit) ** 2
+        else:
+            overshoot = max((value - low) / (value - least), (high - value) / (most - value))
+            needed = found.people * overshoot**2
+        return float(np.ceil(max(needed, FEWEST_PEOPLE))) if np.isfinite(needed) else np.nan
+
+    def _range(self, limit: float) -> tuple[float, float]:
+        ranges = {
+            "at most": (-np.inf, limit),
+            "at least": (limit, np.inf),
+            "within": (-limit, limit),
+        }
+        return ranges[self.rule]
+
+
+class Measured(NamedTuple):
+    estimate: Estimate
+    people: int
+    unit: str  # what one of them is, such as "pair"
+
+
+CRITERIA = {
+    each.name: each
+    for each in (
+        Criterion(
+            "remaining_offset",
+            "Offset left, in SDs of the controls",
+            "at most",
+            0.5,
+            "The typical feature's difference between the protocols after correction. Half an SD "
+            "raises the scatter of z-scores by an eighth.",
+        ),
+        Criterion(
+            "signal_kept",
+            "Planted change kept",
+            "at least",
+            0.9,
+            "The share that survives of the change that fares worst. The default is the "
+            "verdict's: 0.9 for coverage and lengths, and otherwise 0.8.",
+        ),
+        Criterion(
+            "z_agreement",
+            "Twins' z-scores differ by",
+            "at most",
+            3.5,
+            "The further limit of agreement. Two flawless measurements with independent noise "
+            "give 2.8; the default allows a quarter more.",
+        ),
+        Criterion(
+            "tumour_fraction_bias",
+            "Tumour fraction, new less old",
+            "within",
+            0.02,
+            "The mean over pairs with a tumour call. The default is a tenth of a typical tumour.",
+        ),
+        Criterion(
+            "tumour_fraction_slope",
+            "Tumour fraction, slope less 1",
+            "within",
+            0.15,
+            "By Passing-Bablok. At the default, a tumour of 20% reads within 3 points.",
+        ),
+        Criterion(
+            "case_score_bias",
+            "Cancer score, new less old",
+            "within",
+            0.1,
+            "The mean over pairs. The default is a tenth of the way from a control to a case.",
+        ),
+        Criterion(
+            "positive_agreement",
+            "Positive agreement",
+            "at least",
+            0.9,
+            "Of the pairs positive on the old protocol, the share positive on the new. It takes "
+            "35 without a miss to show the default.",
+            is_share=True,
+        ),
+        Criterion(
+            "negative_agreement",
+            "Negative agreement",
+            "at least",
+            0.9,
+            "The same for the pairs that are negative on the old protocol.",
+            is_share=True,
+        ),
+        Criterion(
+            "specificity",
+            "Controls without a finding",
+            "at least",
+            0.9,
+            "Among the new protocol's controls. It takes 35 without a miss to show the default.",
+            is_share=True,
+        ),
+        Criterion(
+            "reportable",
+            "Samples with a result",
+            "at least",
+            0.9,
+            "The new protocol's samples that neither fail QC nor get no call.",
+            is_share=True,
+        ),
+        Criterion(
+            "detection_limit_ratio",
+            "Detection limit, new over old",
+            "at most",
+            1.5,
+            "By dilution in silico. The default is what losing just over half the reads costs.",
+        ),
+    )
+}
+
+
+def default_limits(kind: str) -> dict[str, float | None]:
+    limits: dict[str, float | None] = {name: each.limit for name, each in CRITERIA.items()}
+    return limits | {"signal_kept": 1 - size_tolerance(kind)}
+
+
+def checked_limits(
+    given: Limits | pd.DataFrame, owner: str = "The criteria"
+) -> dict[str, float | None]:
+    """From a mapping, or a table with the columns `criterion` and `limit`, such as criteria.csv."""
+    if isinstance(given, pd.DataFrame):
+        table = given.reset_index().rename(columns=lambda name: str(name).strip().casefold())
+        if not {"criterion", "limit"} <= set(table):
+            raise InputError(f"{owner} needs the columns 'criterion' and 'limit'. Name them so.")
+        rows = list(zip(table["criterion"], table["limit"]))
+    else:
+        rows = list(given.items())
+    limits: dict[str, float | None] = {}
+    for name, cell in rows:
+        if name not in CRITERIA:
+            raise InputError(f"{owner}: there is no '{name}'. Choose from {listing(CRITERIA, 20)}.")
+        limit = _limit(cell, CRITERIA[name], owner)
+        if limits.setdefault(name, limit) != limit:
+            raise InputError(f"{owner} gives '{name}' two limits. Keep one.")
+    return limits
+
+
+def limits_table(limits: Limits) -> pd.DataFrame:
+    """To edit and save. `checked_limits` reads it back."""
+    rows = [
+        (
+            name,
+            NOT_USED if limit is None else f"{limit:g}",
+            CRITERIA[name].rule,
+            CRITERIA[name].meaning,
+        )
+        for name, limit in limits.items()
+    ]
+    return pd.DataFrame(rows, columns=["criterion", "limit", "rule", "meaning"])
+
+
+def judged(found: Mapping[str, Measured], limits: Limits) -> pd.DataFrame:
+    """A row for each criterion that applies and is not turned off."""
+    rows = []
+    for name, criterion in CRITERIA.items():
+        if (each := found.get(name)) is not None and (limit := limits[name]) is not None:
+            result, needed = criterion.result(each, limit), criterion.people_needed(each, limit)
+            rows.append((name, limit, *each.estimate, result, criterion.rule, *each[1:], needed))
+    columns = ["criterion", "limit", "value", "low", "high", "result", "rule", "count", "unit"]
+    return pd.DataFrame(rows, columns=[*columns, "count_needed"])
+
+
+def overall(results: pd.Series) -> str:
+    """Without any criterion, nothing has been shown."""
+    if (results == FAIL).any():
+        return FAIL
+    return PASS if len(results) and (results == PASS).all() else INCONCLUSIVE
+
+
+def _limit(cell: object, criterion: Criterion, owner: str) -> float | None:
+    text = str(cell).strip().casefold()
+    if cell is None or text == NOT_USED:
+        return None
+    number = pd.to_numeric(text.removesuffix("%").replace(",", "."), errors="coerce")
+    number /= 100 if text.endswith("%") else 1
+    most = 1 if criterion.rule == "at least" else np.inf
+    if not 0 < number < most:
+        allowed = "a share between 0 and 1" if most == 1 else "a positive number"
+        raise InputError(
+            f"{owner} has the limit '{cell}' for '{criterion.name}'. Give {allowed}, or "
+            f"'{NOT_USED}' to leave that criterion out."
+        )
+    return float(number)
