@@ -18,7 +18,8 @@ from ..data.joining import domain_labels
 from ..data.profiles import Profiles
 from ..data.sheet import rows_for, standardise
 from ..errors import InputError, counted, listing
-from ..io.container import DAMAGE, read_bytes, replacing, require_format
+from ..io.container import DAMAGE, read_bytes, require_format
+from ..io.drafts import replacing
 from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
 from ..io.schema import Schema
 from ..io.writers import csv_bytes

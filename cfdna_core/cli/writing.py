@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.container import staging
+from ..io.drafts import nearest_existing, refusing_failure, staging
 from ..report.downloads import RECORD, Make
 
 
@@ -20,7 +20,7 @@ def require_free(paths: Iterable[Path], overwrite: bool) -> None:
 def write_folder(files: Mapping[str, Make], folder: Path, overwrite: bool) -> None:
     """Every file is made before any is put in place."""
     require_free((folder / path for path in files), overwrite)
-    with staging(folder) as drafts:
+    with refusing_failure(folder), staging(nearest_existing(folder / RECORD)) as drafts:
         for number, make in enumerate(files.values()):
             (drafts / str(number)).write_bytes(make())
         for stale in _earlier_outputs(folder) if overwrite else []:

@@ -34,6 +34,8 @@ class Source:
     format: str
     sha256: str
     samples: tuple[str, ...]
+    # Where its features stand in the table, in the file's own order.
+    columns: np.ndarray | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

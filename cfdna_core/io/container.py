@@ -6,13 +6,12 @@ import io
 import json
 import math
 import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,29 +83,6 @@ def unpacked(data: bytes, name: str, what: str, version: int) -> Iterator[dict[s
             f"'{name}' is damaged, cut short, or not a {what} file. Use another copy, or save it "
             "again."
         ) from error
-
-
-@contextmanager
-def staging(target: Path) -> Iterator[Path]:
-    """A folder for drafts on the target's own file system, removed whatever happens."""
-    try:
-        nearest = next(place for place in (target, *target.absolute().parents) if place.is_dir())
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=nearest) as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise InputError(
-            f"'{target}' cannot be written: {error.strerror}. Choose another place."
-        ) from error
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole."""
-    with staging(Path(path)) as drafts:
-        with (drafts / "draft").open("wb") as file:
-            yield file
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        (drafts / "draft").replace(path)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

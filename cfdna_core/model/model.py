@@ -17,7 +17,8 @@ from ..data.screening import screen
 from ..data.study import new_samples
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
-from ..io.container import read_bytes, replacing
+from ..io.container import read_bytes
+from ..io.drafts import replacing
 from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS

@@ -11,7 +11,8 @@ from ..errors import InputError, listing
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..evaluation.verdict import Finding, Verdict
-from ..io.container import pack, read_bytes, replacing, unpacked
+from ..io.container import pack, read_bytes, unpacked
+from ..io.drafts import replacing
 from ..io.readers import InputFile
 from ..io.schema import ARRAY, BYTES, FLAG, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
 from ..model.checking import Check

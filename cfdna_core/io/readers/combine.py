@@ -46,7 +46,9 @@ def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
         annotation=_annotation(files, positions, table.columns),
         info=_info(files, ids),
         layout=files[0].layout,
-        sources=tuple(Source(f.name, f.format, f.sha256, tuple(f.ids)) for f in files),
+        sources=tuple(
+            Source(f.name, f.format, f.sha256, tuple(f.ids), positions[f]) for f in files
+        ),
         notes=tuple(dict.fromkeys(notes + _cuts(files))),
     )
 

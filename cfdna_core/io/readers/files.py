@@ -24,7 +24,9 @@ GZIP, BAM, ZIP = b"\x1f\x8b", b"BAM\x01", (b"PK\x03\x04", b"PK\x05\x06")
 OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}  # a zip with one is an xlsx or an ods
 # Hidden files, Office lock files, desktop leftovers and the indexes that tools write.
 CLUTTER = re.compile(
-    r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)|\.(csi|tbi|bai)$", re.I
+    r"(^|/)(\.(?!\.?/)|~\$|__MACOSX/|(eh)?thumbs\.db$|desktop\.ini$|icon(\r|%0d)$)"
+    r"|\.(csi|tbi|bai)$",
+    re.I,
 )
 # What the standard library raises on a broken archive.
 DAMAGE = (
@@ -88,11 +90,13 @@ def unpack(
     source: Sources,
     reject: Reject = refuse,
     keep_whole: Callable[[InputFile], bool] = lambda file: False,
+    among_others: bool = False,
 ) -> list[InputFile]:
     """The files in these paths, folders and zips. Nothing is written to disk.
 
     Input that is over the limits as a whole is always refused; single bad files go to `reject`.
-    A workbook is not unpacked, nor is a zip that `keep_whole` accepts.
+    A workbook is not unpacked, nor is a zip that `keep_whole` accepts. Beside other input, or
+    with `among_others`, a zip's files go under its name, since two zips may hold the same names.
     """
     locations = _as_list(source)
     entries: list[Entry] = []
@@ -104,7 +108,9 @@ def unpack(
     files: list[InputFile] = []
     for entry in entries:
         with rejecting(entry.name, reject):
-            files += _members(entry.load(), keep_whole, already=files)
+            is_alone = len(entries) == 1 and not among_others
+            folder = "" if is_alone else re.sub(r"(?i)\.zip$", "", entry.name) + "/"
+            files += _members(entry.load(), keep_whole, folder, already=files)
     return files
 
 
@@ -124,14 +130,15 @@ def only_file(source: Sources, what: str) -> InputFile:
     return files[0]
 
 
-def folder_entries(folder: Path, prefix: str = "") -> list[Entry]:
+def folder_entries(folder: Path, prefix: str = "", is_limited: bool = True) -> list[Entry]:
     """Each file under a folder with its name from there, `s2` before `s10`."""
     found = []
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
         if not CLUTTER.search(name) and path.is_file():
             found.append(Entry.at(path, prefix + name))
-            _require_count(len(found), f"The folder '{folder}'")
+            if is_limited:
+                _require_count(len(found), f"The folder '{folder}'")
     if not found:
         raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
     return sorted(found, key=lambda entry: _natural(entry.name))
@@ -191,7 +198,7 @@ def _entries(location: Location, among_others: bool) -> list[Entry]:
 
 
 def _members(
-    file: InputFile, keep_whole: Callable[[InputFile], bool], already: list[InputFile]
+    file: InputFile, keep_whole: Callable[[InputFile], bool], folder: str, already: list[InputFile]
 ) -> list[InputFile]:
     """The files in a zip; any other file, workbooks included, stands for itself."""
     if not file.data.startswith(ZIP):
@@ -207,10 +214,10 @@ def _members(
         if not entries:
             raise InputError(f"The zip '{file.name}' holds no files. Zip the profiles again.")
         entries.sort(key=lambda entry: _natural(entry.filename))
-        return [_member(archive, entry, file.name) for entry in entries]
+        return [_member(archive, entry, file.name, folder) for entry in entries]
 
 
-def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str) -> InputFile:
+def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str, folder: str) -> InputFile:
     try:
         with archive.open(entry) as stream:
             # Reading no more than the stated size keeps a lying header within the limits.
@@ -220,7 +227,7 @@ def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str) -> Inp
             f"'{entry.filename}' in '{owner}' is encrypted, or packed in a rare way. "
             "Unpack the zip and load its files."
         ) from error
-    return InputFile(entry.filename.replace("\\", "/"), data)
+    return InputFile(folder + entry.filename.replace("\\", "/"), data)
 
 
 def _require_room(sizes: list[int], owner: str) -> None:

@@ -28,7 +28,9 @@ def reader_for(head: Head) -> Reader:
     return next(reader for reader in reversed(READERS.values()) if reader.recognises(head))
 
 
-def collect(source: Sources, reject: Reject = refuse) -> list[InputFile]:
+def collect(
+    source: Sources, reject: Reject = refuse, among_others: bool = False
+) -> list[InputFile]:
     """As `unpack`, but a format that is a zip inside, such as .npz, stays whole for its reader."""
 
     def is_format(file: InputFile) -> bool:
@@ -37,7 +39,7 @@ def collect(source: Sources, reject: Reject = refuse) -> list[InputFile]:
             return False
         return reader_for(Head.of(file.name, file.data)) is not WORKBOOK
 
-    return unpack(source, reject, keep_whole=is_format)
+    return unpack(source, reject, is_format, among_others)
 
 
 class FileReader:

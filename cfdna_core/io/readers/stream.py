@@ -17,6 +17,7 @@ from . import delimited
 from .base import Head
 from .by_sample import read_by_sample
 from .combine import combine, repeated_sample
+from .file_profiles import FileProfiles
 from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
 from .formats import reader_for
 from .options import Options, UnreadFile
@@ -75,7 +76,16 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
             for profiles in read_by_sample(table, blocks, options):
-                yield combine([replace(profiles, sha256=digest)], refuse)
+                for chunk in _within_limit(replace(profiles, sha256=digest)):
+                    yield combine([chunk], refuse)
+
+
+def _within_limit(block: FileProfiles) -> Iterator[FileProfiles]:
+    """One block of a narrow table can hold more samples than a record may."""
+    for first in range(0, len(block.ids), limits.MAX_SAMPLES):
+        rows = slice(first, first + limits.MAX_SAMPLES)
+        info = {name: cells[rows] for name, cells in block.info.items()}
+        yield replace(block, ids=block.ids[rows], values=block.values[rows], info=info)
 
 
 def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
@@ -107,10 +117,10 @@ def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[P
 def _batches(folder: Path) -> Iterator[list[InputFile]]:
     batch: list[InputFile] = []
     size = 0
-    for entry in folder_entries(folder):
+    for entry in folder_entries(folder, is_limited=False):
         size += entry.size
         batch.append(entry.load())
-        if size >= FOLDER_CHUNK_BYTES:
+        if size >= FOLDER_CHUNK_BYTES or len(batch) == limits.MAX_FILES:
             yield batch
             batch, size = [], 0
     if batch:

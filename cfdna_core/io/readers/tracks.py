@@ -21,7 +21,9 @@ from .text import decode
 TRACKS = ("gc", "map")  # as HMMcopy names GC content and mappability
 
 
-def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
+def read_annotation(
+    source: Sources, column: str = "gc", *, worksheet: str | None = None
+) -> pd.Series:
     """GC content or mappability by bin, from 0 to 1, and NaN where unknown.
 
     The file is a wig, a BED with the value last, or a table of bins that names `column`.
@@ -30,7 +32,9 @@ def read_annotation(source: Sources, column: str = "gc") -> pd.Series:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
     file = only_file(source, "An annotation")
     text = _wig_text(file)
-    names, values = wig.wig_track(file.name, text)[:2] if text else _table_track(file, column)
+    names, values = (
+        wig.wig_track(file.name, text)[:2] if text else _table_track(file, column, worksheet)
+    )
     if (values > 100).any():
         raise InputError(
             f"'{file.name}' has {values[values > 100][0]:g} for the bin "
@@ -47,9 +51,9 @@ def annotation_columns(source: Sources) -> tuple[str, ...]:
     return tuple(name for name in TRACKS if name in named)
 
 
-def read_blacklist(source: Sources) -> pd.DataFrame:
+def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataFrame:
     """The `chromosome`, `start` and `end` of each region, as the file has them."""
-    table = find_table(all_cells(only_file(source, "A blacklist")))
+    table = find_table(all_cells(only_file(source, "A blacklist"), worksheet))
     if not table.coordinates:
         raise InputError(
             f"'{table.file}' does not list regions: it starts with {listing(table.header, 3)}. "
@@ -66,8 +70,8 @@ def _wig_text(file: InputFile) -> str | None:
     return decode(file.name, data) if wig.is_wig(Head.of(file.name, data)) else None
 
 
-def _table_track(file: InputFile, track: str) -> tuple[pa.Array, np.ndarray]:
-    table = find_table(all_cells(file))
+def _table_track(file: InputFile, track: str, worksheet: str | None) -> tuple[pa.Array, np.ndarray]:
+    table = find_table(all_cells(file, worksheet))
     table = table.holding(table.body)
     numbers = NumberReader()
     values = numbers.read(table.body, [_track_column(table, track)], table.header)[:, 0]
