@@ -1,9 +1,14 @@
-"""The download buttons. A file is made only when its button is pressed."""
+"""The download buttons. A file is made only when it is asked for.
+
+A browser gives up on a download after 180 s, so a large study's files are prepared first.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -15,13 +20,15 @@ from cfdna_core.frontend import (
     Download,
     Run,
     described_downloads,
+    is_large,
     layouts,
     project_bytes,
     zipped,
 )
 
+from .job import Job
 from .state import session
-from .widgets import text
+from .widgets import refusal, text
 
 LAYOUT_WORDS = {
     "csv": "Tidy CSV: a row per sample",
@@ -32,35 +39,52 @@ LAYOUT_WORDS = {
 }
 
 
+@dataclass(eq=False)
+class Preparing:
+    """The one file that is being made, or is ready. Keeping more could exhaust the memory."""
+
+    name: str = ""
+    job: Job | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.job is not None and self.job.is_running
+
+    def start(self, name: str, file: Download) -> None:
+        self.cancel()
+        self.name, self.job = name, Job(file.path, file.make)
+        self._stop = weakref.finalize(self, self.job.cancel)  # also if the results are discarded
+
+    def cancel(self) -> None:
+        if self.job is not None:
+            self._stop()
+        self.name, self.job = "", None
+
+
 def form(outcome: Run) -> Form:
+    is_held = _preparing().is_running  # or the file being made would no longer be on offer
     layout = st.selectbox(
         "Corrected profiles",
         layouts(outcome),
         format_func=LAYOUT_WORDS.__getitem__,
         key="layout",
         persist_state="session",
+        disabled=is_held,
     )
     coded = st.checkbox(
-        "Replace sample ids by codes in the report", key="coded", persist_state="session"
+        "Replace sample ids by codes in the report",
+        key="coded",
+        persist_state="session",
+        disabled=is_held,
     )
     return Form(layout, coded_ids=coded)
 
 
 def bundles(outcome: Run, form: Form) -> None:
-    everything = partial(zipped, downloads(outcome, form))
-    _button(
-        "Everything, as one zip",
-        "cfdna-bridge.zip",
-        everything,
-        _stamp(outcome, form),
-        primary=True,
-    )
-    _button(
-        "Project file",
-        "project.cfdnaproject",
-        partial(project_bytes, outcome),
-        _stamp(outcome, form),
-    )
+    everything = Download("cfdna-bridge.zip", partial(zipped, downloads(outcome, form)), "")
+    _offer("Everything, as one zip", everything, outcome, form, primary=True)
+    project = Download("project.cfdnaproject", lambda progress=None: project_bytes(outcome), "")
+    _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")
 
 
@@ -75,27 +99,26 @@ def further_analyses(run: Run) -> None:
                 text(analysis.title),
                 on_click=state.analyse,
                 args=(analysis,),
-                disabled=state.job is not None,
+                disabled=state.job is not None or _preparing().is_running,
                 icon=":material/add:",
             )
 
 
 def single_files(run: Run, form: Form) -> None:
-    """A folder of per-sample tracks comes as one zip."""
+    """A folder with a file per sample comes as one zip."""
     files: dict[str, Download] = {}
-    tracks: dict[str, dict[str, Callable[[], bytes]]] = {}
+    folders: dict[PurePosixPath, dict] = {}
     for file in described_downloads(run, form):
-        if file.is_track:
+        if file.is_per_sample:
             place = PurePosixPath(file.path)
-            folder = tracks.setdefault(f"{place.parent}.zip", {})
+            folder = folders.setdefault(place.parent, {})
             folder[place.name] = file.make
             file = Download(f"{place.parent}.zip", partial(zipped, folder), file.about)
         files[file.path] = file
-    stamp = _stamp(run, form)
     for path, file in files.items():
         name, about = st.columns(2, vertical_alignment="center")
         with name:
-            _button(text(path), path.replace("/", "_"), file.make, stamp)
+            _offer(text(path), file, run, form)
         about.caption(text(file.about))
 
 
@@ -105,14 +128,49 @@ def _stamp(run: Run, form: Form) -> str:
     return hashlib.sha256(repr((run.project.key, sorted(done), form)).encode()).hexdigest()[:8]
 
 
-def _button(
-    label: str, name: str, make: Callable[[], bytes], stamp: str, primary: bool = False
-) -> None:
-    stem, _, extension = name.rpartition(".")
+def _preparing() -> Preparing:
+    return session().remember(Preparing, Preparing)
+
+
+def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = False) -> None:
+    stem, _, extension = file.path.replace("/", "_").rpartition(".")
+    name = f"{stem}-{_stamp(run, form)}.{extension}"
+    preparing = _preparing()
+    job = preparing.job if preparing.name == name else None
+    if file.is_quick or not is_large(run):
+        _button(label, name, file.make, primary)
+    elif job is not None and job.is_running:
+        _progress()
+    elif job is not None and job.error is None:
+        _button(label, name, lambda: job.result, primary=True)
+    else:
+        st.button(
+            f"Prepare: {label}",
+            on_click=preparing.start,
+            args=(name, file),
+            disabled=preparing.is_running or session().job is not None,
+            type="primary" if primary else "secondary",
+            icon=":material/hourglass_empty:",
+            width="stretch",
+        )
+        if job is not None and job.error is not None:
+            refusal(job.error)
+
+
+@st.fragment(run_every=0.5)
+def _progress() -> None:
+    preparing = _preparing()
+    if preparing.job is None or not preparing.job.is_running:
+        st.rerun()
+    st.progress(preparing.job.fraction, text(f"{preparing.job.title} · {preparing.job.message}"))
+    st.button("Cancel", on_click=preparing.cancel, icon=":material/close:", key="cancel-download")
+
+
+def _button(label: str, name: str, make: Callable[[], bytes], primary: bool) -> None:
     st.download_button(
         label,
         make,
-        f"{stem}-{stamp}.{extension}",
+        name,
         on_click="ignore",
         type="primary" if primary else "secondary",
         icon=":material/download:",

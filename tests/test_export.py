@@ -19,6 +19,7 @@ from cfdna_core.io.writers import (
     csv_bytes,
     excel,
     excel_bytes,
+    extension_of,
     file_names,
     layout_bytes,
     wig_bytes,
@@ -63,8 +64,8 @@ def test_csv_reads_back_exactly(table):
 @given(tables(), st.booleans(), st.sampled_from(",;\t"), st.sampled_from(".,"))
 def test_every_layout_reads_back_exactly(table, turned, separator, decimal):
     layout = Layout(turned, separator, decimal, corner="feature" if turned else "sample_id")
-    data, extension = layout_bytes(table, layout)
-    assert extension == ("tsv" if separator == "\t" else "csv")
+    data = layout_bytes(table, layout)
+    assert extension_of(layout) == ("tsv" if separator == "\t" else "csv")
     pd.testing.assert_frame_equal(read_back(data, decimal=decimal), table, check_exact=True)
 
 
@@ -84,7 +85,7 @@ def test_excel_reads_back_to_its_own_precision(table):
 )
 def test_a_file_goes_out_as_it_came_in(text):
     record = read_record(InputFile("in", text.encode()))
-    assert layout_bytes(record.table, record.layout)[0].decode() == text
+    assert layout_bytes(record.table, record.layout).decode() == text
 
 
 def test_no_text_runs_as_a_formula_and_numbers_stay_numbers():

@@ -9,6 +9,7 @@ from typing import Any
 from ..version import __version__
 
 Parser = argparse.ArgumentParser
+LAYOUTS = ("csv", "input", "excel", "wig", "bed")
 
 
 def parser() -> Parser:
@@ -32,7 +33,12 @@ def parser() -> Parser:
     apply.add_argument("model", metavar="MODEL")
     apply.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
     apply.add_argument("--domain", required=True, help="the protocol that measured them")
-    _output(apply, "FILE")
+    _output(apply, "PATH")
+    apply.add_argument(
+        "--layout",
+        choices=LAYOUTS,
+        help="by default as --out ends, or else csv; for a file per sample, --out is a folder",
+    )
     apply.add_argument(
         "--readouts", metavar="DIR", help="also write QC, z-scores, copy number or weights"
     )
@@ -56,6 +62,7 @@ def parser() -> Parser:
         "paths", nargs="*", metavar="PATH", help="the inputs, or folders that hold them"
     )
     _output(repeat, "DIR")
+    _key(repeat)
 
     command("methods", "list the methods and their settings")
     return top
@@ -78,7 +85,12 @@ def _fitting(command: Parser) -> None:
         help="a method's setting",
     )
     add("--seed", type=int, metavar="N")
-    add("--control", metavar="LABEL", help="the condition that marks controls (default: control)")
+    add(
+        "--control",
+        action="append",
+        metavar="LABEL",
+        help="a condition that marks controls; may be repeated (default: control)",
+    )
     add(
         "--confounded",
         choices=("stop", "keep", "override"),
@@ -110,11 +122,12 @@ def _fitting(command: Parser) -> None:
     add(
         "--layout",
         default="csv",
-        choices=("csv", "input", "excel", "wig", "bed"),
+        choices=LAYOUTS,
         help="of the corrected profiles (default: csv)",
     )
     add("--report", action="store_true", help="also write report.html")
     add("--coded-ids", action="store_true", help="replace sample ids by codes in the report")
+    _key(command)
     add("--project", metavar="FILE", help="also save a project file, which holds patient data")
     add = command.add_argument_group("coverage").add_argument
     add("--gc", metavar="FILE", help="GC content by bin: correct for GC now")
@@ -129,6 +142,10 @@ def _fitting(command: Parser) -> None:
 def _output(command: Parser, what: str) -> None:
     command.add_argument("--out", required=True, metavar=what)
     command.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+
+def _key(command: Parser) -> None:
+    command.add_argument("--key", metavar="FILE", help="code the report, and write its key here")
 
 
 def _reading(command: Parser) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .base import Method
+from .base import Method, needing
 from .center_scale import CENTER_SCALE
 from .combat import COMBAT
 from .dagip import DAGIP
@@ -16,7 +16,7 @@ METHODS: dict[str, Method] = {
     method.name: method
     for method in (
         FACTOR_TRANSPORT,
-        DAGIP,
+        needing("torch", DAGIP),
         SFNMF,
         BNMF,
         NMF,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, replace
+from importlib.util import find_spec
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -148,3 +149,21 @@ class Method:
                 f"The method '{self.name}' has the setting {listing(taken)}, which is already an "
                 "option of every fit, and would never reach the method. Rename the setting."
             )
+
+
+def needing(library: str, method: Method) -> Method:
+    """The method, which says what it lacks where `library` is not installed."""
+    if find_spec(library) is not None:
+        return method
+    lack = f"needs the library {library}, which is not installed on this computer"
+
+    def refuse(*_: object) -> NoReturn:
+        refusal = InputError(
+            f"The method '{method.name}' {lack}. Fit with another method, or work on a computer "
+            f"where {library} can be installed."
+        )
+        refusal.code = "missing_library"
+        raise refusal
+
+    summary = f"{method.summary} It {lack}."
+    return replace(method, summary=summary, fit=refuse, apply=refuse, candidates=())

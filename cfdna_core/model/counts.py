@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..data.preparation import Preparation, is_log2
 from ..data.profiles import Profiles
+from ..io.writers.tracks import rounded
 
 
 def is_counts(preparation: Preparation, profiles: Profiles) -> bool:
@@ -28,5 +29,5 @@ def as_counts(
     counts = profiles.values.copy()
     whole = ~(counts % 1 > 0).any(axis=1)
     counts[:, preparation.positions(profiles, "The table")] *= factors
-    counts[whole] = counts[whole].round()
+    counts[whole] = rounded(counts[whole])
     return pd.DataFrame(counts, profiles.table.index, profiles.table.columns)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import pandas as pd
 
-from ..data.profiles import Profiles
-from ..errors import InputError
 from ..io import writers
 from ..io.schema import FLAG, TEXT, record
 from ..model.counts import is_counts
 from ..parameters import Parameter
+from ..progress import SILENT, Progress
+from ..project.analyses import ANALYSES
 from ..project.coding import Codes
 from ..project.headings import has_labels
 from ..project.result import Result, StudyResult
 from ..project.run import ALL_KINDS, Run
+from .corrected import TRACKS, Corrected, needs_counts
 from .record import run_json
-
-Make = Callable[[], bytes]
 
 LAYOUT = Parameter(
     "layout",
@@ -31,8 +30,17 @@ LAYOUT = Parameter(
     "as counts in a wig or BED file per sample.",
     choices=("csv", "input", "excel", "wig", "bed"),
 )
-TRACKS = {"wig": writers.wig_bytes, "bed": writers.bed_bytes}
 RECORD, KEY = "run.json", "id_codes.csv"
+REPORT, MODEL, CORRECTED = "report.html", "model.cfdna", "corrected"
+STATUS, SCORES = "domains.csv", "verdict_scores.csv"
+SET_ASIDE, DROPPED = "set_aside.csv", "dropped_features.csv"
+# A browser waits 180 s for a download. Below these, a workbook and a report's plots, which are
+# the slowest files, stay well within that.
+MANY_CELLS, MANY_SAMPLES = 1_000_000, 500
+
+
+class Make(Protocol):
+    def __call__(self, progress: Progress = SILENT, /) -> bytes: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,8 @@ class Download(NamedTuple):
     path: str
     make: Make
     about: str
-    is_track: bool = False  # one of a folder of files, one per sample
+    is_per_sample: bool = False  # one of a folder of files
+    is_quick: bool = False  # however large the study
 
 
 def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
@@ -61,10 +70,7 @@ def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
 
 def described_downloads(run: Run, form: Form) -> list[Download]:
     if LAYOUT.checked(form.layout) not in layouts(run):
-        raise InputError(
-            f"The layout '{form.layout}' is for coverage that came in as counts per bin. "
-            "Choose csv, input or excel."
-        )
+        raise needs_counts(form.layout)
     files, stems = [], writers.file_names(run.results)
     for label, result in run.results.items():
         folder = f"{stems[label]}/" if len(stems) > 1 else ""
@@ -73,15 +79,29 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     files += _of_findings(run, ALL_KINDS)
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
-        files.append(Download("report.html", partial(_report, run, form.coded_ids), about))
+        files.append(Download(REPORT, at_once(partial(_report, run, form.coded_ids)), about))
+    paths = [*(file.path for file in files), RECORD]  # of the folder or zip, which lack the key
     if form.report and form.coded_ids:
         about = (
             "The key to the report's codes. It is not in the zip: keep it apart from the report."
         )
-        files.append(Download(KEY, _csv(lambda: Codes(run).key.to_frame()), about))
-    paths = [*(file.path for file in files), RECORD]
+        files.append(Download(KEY, _csv(lambda: Codes(run).key.to_frame()), about, is_quick=True))
     about = "The record of this run, for 'cfdna-bridge repeat'."
-    return [*files, Download(RECORD, partial(run_json, run, FORM.dump(form), paths), about)]
+    make = at_once(partial(run_json, run, FORM.dump(form), paths))
+    return [*files, Download(RECORD, make, about, is_quick=True)]
+
+
+def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
+    """The files that a run of one kind may give beside its profiles, as known before it starts."""
+    tables = [name for each in analyses if each in ANALYSES for name in ANALYSES[each].about]
+    paths = [RECORD, MODEL, STATUS, SCORES, SET_ASIDE, DROPPED, *(f"{x}.csv" for x in tables)]
+    return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
+
+
+def is_large(run: Run) -> bool:
+    """Whether a browser might give up on a file that is made only once it is asked for."""
+    tables = [each.table for x in run.results.values() for each in x.study.inputs.values()]
+    return sum(t.size for t in tables) > MANY_CELLS or sum(map(len, tables)) > MANY_SAMPLES
 
 
 def layouts(run: Run) -> list[str]:
@@ -90,30 +110,36 @@ def layouts(run: Run) -> list[str]:
     return [layout for layout in LAYOUT.choices if has_tracks or layout not in TRACKS]
 
 
-def zipped(files: Mapping[str, Make]) -> bytes:
+def zipped(files: Mapping[str, Make], progress: Progress = SILENT) -> bytes:
     """A zip is what gets passed on, so the key to a coded report is never in it."""
-    return writers.zip_bytes({path: make() for path, make in files.items() if path != KEY})
+    paths = progress.each([path for path in files if path != KEY], "Making the files")
+    return writers.zip_bytes((path, files[path](part)) for path, part in paths)
+
+
+def at_once(make: Callable[[], bytes]) -> Make:
+    """For a file that has no steps to report."""
+    return lambda progress=SILENT: make()
 
 
 def _of_result(result: Result, form: Form) -> Iterator[Download]:
     model, stems = result.model, writers.file_names(result.study.domains)
     for domain, status in result.status()["status"].items():
         if domain not in model.description.unverified:
-            about = f"{status[0].upper()}{status[1:]}."
-            yield from _corrected(result, domain, f"corrected/{stems[domain]}", form.layout, about)
+            stem, about = f"{CORRECTED}/{stems[domain]}", f"{status[0].upper()}{status[1:]}."
+            yield from _corrected(result, domain, stem, form.layout, about)
     about = "Corrects next week's samples. It holds no profile and no id."
-    yield Download("model.cfdna", model.to_bytes, about)
-    yield Download("domains.csv", _csv(result.status), "Which domains were corrected.")
+    yield Download(MODEL, at_once(model.to_bytes), about, is_quick=True)
+    yield Download(STATUS, _csv(result.status), "Which domains were corrected.", is_quick=True)
     if isinstance(result, StudyResult) and not result.check.scores.empty:
         about = "The held-out scores behind the verdict."
-        yield Download("verdict_scores.csv", _csv(result.check.scores.copy), about)
+        yield Download(SCORES, _csv(result.check.scores.copy), about, is_quick=True)
     if isinstance(result, StudyResult) and len(result.model.set_aside):
         about = "The controls and pairs that the fit did not learn from, and why."
-        yield Download("set_aside.csv", _csv(result.model.set_aside.copy), about)
+        yield Download(SET_ASIDE, _csv(result.model.set_aside.copy), about, is_quick=True)
     if model.dropped:
         dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
         about = "The features that the output lacks, and why."
-        yield Download("dropped_features.csv", _csv(dropped.to_frame), about)
+        yield Download(DROPPED, _csv(dropped.to_frame), about, is_quick=True)
 
 
 def _of_findings(run: Run, label: str) -> Iterator[Download]:
@@ -125,34 +151,22 @@ def _of_findings(run: Run, label: str) -> Iterator[Download]:
 def _corrected(
     result: Result, domain: str, stem: str, layout: str, about: str
 ) -> Iterator[Download]:
-    profiles: Profiles = result.study.inputs[domain]
-
-    def table() -> pd.DataFrame:
-        return result.corrected(domain).rename_axis("sample_id")
-
-    if layout in TRACKS and is_counts(result.model.preparation, profiles):
-        counts = cache(partial(result.model.as_counts, profiles, domain))
-
-        def track(sample: str) -> bytes:
-            return TRACKS[layout](counts().loc[sample])
-
-        for sample, name in writers.file_names(profiles.table.index).items():
-            yield Download(f"{stem}/{name}.{layout}", partial(track, sample), about, is_track=True)
-    elif layout == "input":
-        extension = writers.layout_bytes(profiles.table.iloc[:1, :1], profiles.layout)[1]
-        yield Download(
-            f"{stem}.{extension}", lambda: writers.layout_bytes(table(), profiles.layout)[0], about
-        )
-    elif layout == "excel":
-        yield Download(f"{stem}.xlsx", lambda: writers.excel_bytes(table()), about)
-    else:
-        yield Download(f"{stem}.csv", _csv(table), about)
+    profiles = result.study.inputs[domain]
+    corrected = Corrected(result.model, profiles, domain, partial(result.corrected, domain))
+    if not corrected.is_per_sample(layout):
+        path = f"{stem}.{writers.extension_of(corrected.table_layout(layout))}"
+        yield Download(path, partial(corrected.table_bytes, layout), about)
+        return
+    about = " ".join([about, *corrected.remarks(layout)])
+    for sample, name in writers.file_names(profiles.table.index).items():
+        extension, make = corrected.sample(sample, layout)
+        yield Download(f"{stem}/{name}.{extension}", at_once(make), about, is_per_sample=True)
 
 
 def _csv(make_table: Callable[[], pd.DataFrame]) -> Make:
-    def make() -> bytes:
+    def make(progress: Progress = SILENT) -> bytes:
         table = make_table()
-        return writers.csv_bytes(table, index=has_labels(table))
+        return writers.csv_bytes(table, index=has_labels(table), progress=progress)
 
     return make
 

@@ -14,10 +14,13 @@ RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)
 LONGEST_STEM = 150  # bytes; file systems allow 255 with the extension
 
 
-def file_names(names: Iterable[str]) -> dict[str, str]:
-    """A stem for each name that is safe and unique on any system. Plain names stay as they are."""
+def file_names(names: Iterable[str], taken: set[str] | None = None) -> dict[str, str]:
+    """A stem for each name that is safe and unique on any system. Plain names stay as they are.
+
+    `taken` holds the stems of earlier calls for the same folder, and is added to.
+    """
     safe = {name: _safe(name) for name in names}
-    stems, taken = {}, set()
+    stems, taken = {}, set() if taken is None else taken
     for name in sorted(safe, key=lambda name: safe[name] != name):
         stem, number = safe[name], 1
         while stem.casefold() in taken:
@@ -28,10 +31,11 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     return {name: stems[name] for name in safe}
 
 
-def zip_bytes(files: Mapping[str, bytes]) -> bytes:
+def zip_bytes(files: Mapping[str, bytes] | Iterable[tuple[str, bytes]]) -> bytes:
+    """Pairs of path and content are packed as they come, so only one is in memory unpacked."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for path, data in files.items():
+        for path, data in files.items() if isinstance(files, Mapping) else files:
             entry = zipfile.ZipInfo(path)  # dated 1980
             entry.create_system, entry.external_attr = 3, 0o100644 << 16  # a plain Unix file
             # Digits barely shrink further at the slower levels.

@@ -10,12 +10,14 @@ import pandas as pd
 import xlsxwriter
 
 from ...errors import InputError
+from ...progress import SILENT, Progress
 from .delimited import column_names, index_columns
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
+FILLING = 0.3  # of the progress bar; packing takes the rest, and reports nothing
 
 
-def excel_bytes(frame: pd.DataFrame) -> bytes:
+def excel_bytes(frame: pd.DataFrame, progress: Progress = SILENT) -> bytes:
     """One worksheet with no formulas or links. A table too wide for Excel is turned on its side."""
     if not _fits(frame):
         if not _fits(frame.T):
@@ -33,6 +35,7 @@ def excel_bytes(frame: pd.DataFrame) -> bytes:
         header = [name for name, _ in labels] + column_names(frame)
         columns = [values for _, values in labels] + [values for _, values in frame.items()]
         for column, (name, values) in enumerate(zip(header, columns)):
+            progress(FILLING * column / len(header), "Filling the worksheet")
             for row, value in enumerate([name, *values.tolist()]):
                 if (
                     isinstance(value, int | float)
@@ -42,6 +45,7 @@ def excel_bytes(frame: pd.DataFrame) -> bytes:
                     sheet.write_number(row, column, value)
                 elif pd.isna(value) is not True and value != "":
                     sheet.write_string(row, column, str(value))
+        progress(FILLING, "Packing the workbook")
     return buffer.getvalue()
 
 

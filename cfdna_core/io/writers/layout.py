@@ -6,21 +6,51 @@ import pandas as pd
 
 from ...data.features import BIN
 from ...data.profiles import Layout
+from ...progress import SILENT, Progress
 from .delimited import csv_bytes
 from .excel import excel_bytes
 
 EXTENSIONS = {",": "csv", ";": "csv", "\t": "tsv"}  # by separator
 
 
-def layout_bytes(table: pd.DataFrame, layout: Layout) -> tuple[bytes, str]:
-    """A table of samples by features in this layout, and the file's extension, with no dot."""
-    frame = (table.T if layout.features_in_rows else table).rename_axis(layout.corner)
-    if layout.features_in_rows and layout.coordinate_columns:
-        matches = [BIN.fullmatch(str(name).strip()) for name in frame.index]
-        bins = [(match[1], int(match[2]), int(match[3])) for match in matches if match]
-        if len(bins) == len(frame):
-            frame = frame.set_axis(pd.MultiIndex.from_tuples(bins, names=layout.coordinate_columns))
+def extension_of(layout: Layout) -> str:
+    return "xlsx" if layout.excel else EXTENSIONS.get(layout.separator, "txt")
+
+
+def layout_bytes(
+    table: pd.DataFrame,
+    layout: Layout,
+    labels: pd.DataFrame | None = None,
+    *,
+    header: bool = True,
+    progress: Progress = SILENT,
+) -> bytes:
+    """A table of samples by features in this layout, with `labels` between ids and features."""
+    parts = [table] if labels is None else [labels, table]
+    if layout.features_in_rows:
+        parts = [part.T.rename_axis(layout.corner) for part in parts]
+        if layout.coordinate_columns and labels is None:
+            parts = [_by_coordinates(parts[0], layout.coordinate_columns)]
+    else:
+        parts = [pd.concat(parts, axis=1).rename_axis(layout.corner)]
     if layout.excel:
-        return excel_bytes(frame), "xlsx"
-    data = csv_bytes(frame, separator=layout.separator, decimal=layout.decimal)
-    return data, EXTENSIONS.get(layout.separator, "txt")
+        return excel_bytes(pd.concat(parts), progress)
+    # Rows of labels are written apart, or the columns would be text and lose their decimal mark.
+    return b"".join(
+        csv_bytes(
+            part,
+            header=header and part is parts[0],
+            separator=layout.separator,
+            decimal=layout.decimal,
+            progress=progress,
+        )
+        for part in parts
+    )
+
+
+def _by_coordinates(frame: pd.DataFrame, headers: tuple[str, ...]) -> pd.DataFrame:
+    matches = [BIN.fullmatch(str(name).strip()) for name in frame.index]
+    bins = [(match[1], int(match[2]), int(match[3])) for match in matches if match]
+    if len(bins) < len(frame):
+        return frame
+    return frame.set_axis(pd.MultiIndex.from_tuples(bins, names=headers))

@@ -10,6 +10,21 @@ from ...data.features import BIN, Features
 from ...errors import InputError
 from .delimited import number_texts
 
+LEAST_MEDIAN = 1000  # of scaled depths: rounding then moves a typical bin by 0.05% at most
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """Whole numbers, of which only a true zero is 0, since HMMcopy discards a bin without reads."""
+    return np.where(values > 0, np.maximum(values.round(), 1), values)
+
+
+def as_whole_counts(depths: pd.Series) -> pd.Series:
+    """HMMcopy cuts off decimals, so depths are scaled by a power of ten and rounded."""
+    if not (depths % 1 > 0).any():
+        return depths
+    power = max(np.ceil(np.log10(LEAST_MEDIAN / depths[depths > 0].median())), 0)
+    return pd.Series(rounded(depths.to_numpy() * 10**power), depths.index)
+
 
 def bed_bytes(series: pd.Series) -> bytes:
     """Chromosome, start, end and value, 0-based as BED is."""
@@ -35,7 +50,7 @@ def wig_bytes(series: pd.Series) -> bytes:
 
 
 def _rows(series: pd.Series) -> list[tuple[str, int, int, str]]:
-    """Each bin as a half-open, 0-based interval with its value, in genome order."""
+    """Each bin as a half-open, 0-based interval with its value."""
     features = Features(series.index)
     if features.bins is None:
         raise InputError(
@@ -51,4 +66,12 @@ def _rows(series: pd.Series) -> list[tuple[str, int, int, str]]:
     chromosomes = [match[1] for name in features.names if (match := BIN.fullmatch(name.strip()))]
     texts = number_texts(series.to_numpy(float, na_value=np.nan), missing="NaN").to_pylist()
     rows = list(zip(chromosomes, starts.tolist(), ends.tolist(), texts))
-    return [rows[position] for position in features.natural_order()]
+    return [rows[position] for position in _order(features, features.bins)]
+
+
+def _order(features: Features, bins: pd.DataFrame) -> np.ndarray:
+    """HMMcopy joins GC by position, so the chromosomes keep the order that they came in."""
+    place = pd.factorize(bins["chromosome"])[0]
+    if (np.diff(place) < 0).any():  # shuffled rows, as from deepTools, have no order to keep
+        return features.natural_order()
+    return np.lexsort((bins["end"], bins["start"], place))
