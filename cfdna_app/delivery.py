@@ -10,17 +10,17 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import PurePosixPath
 
 import streamlit as st
 
-from cfdna_core import ANALYSES, Form, downloads
+from cfdna_core import ANALYSES, Form
 from cfdna_core.frontend import (
     WARNING,
     Download,
     Run,
     described_downloads,
-    is_large,
     layouts,
     project_bytes,
     zipped,
@@ -81,9 +81,12 @@ def form(outcome: Run) -> Form:
 
 
 def bundles(outcome: Run, form: Form) -> None:
-    everything = Download("cfdna-bridge.zip", partial(zipped, downloads(outcome, form)), "")
+    files = described_downloads(outcome, form)
+    everything = _zip("cfdna-bridge.zip", {file.path: file for file in files})
     _offer("Everything, as one zip", everything, outcome, form, primary=True)
-    project = Download("project.cfdnaproject", lambda progress=None: project_bytes(outcome), "")
+    project = everything._replace(
+        path="project.cfdnaproject", make=lambda progress=None: project_bytes(outcome)
+    )
     _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")
 
@@ -106,20 +109,27 @@ def further_analyses(run: Run) -> None:
 
 def single_files(run: Run, form: Form) -> None:
     """A folder with a file per sample comes as one zip."""
-    files: dict[str, Download] = {}
-    folders: dict[PurePosixPath, dict] = {}
-    for file in described_downloads(run, form):
-        if file.is_per_sample:
-            place = PurePosixPath(file.path)
-            folder = folders.setdefault(place.parent, {})
-            folder[place.name] = file.make
-            file = Download(f"{place.parent}.zip", partial(zipped, folder), file.about)
-        files[file.path] = file
-    for path, file in files.items():
+    files: list[Download] = []
+    for folder, group in groupby(described_downloads(run, form), _folder_of_samples):
+        if folder is None:
+            files += group
+        else:
+            files.append(_zip(f"{folder}.zip", {PurePosixPath(x.path).name: x for x in group}))
+    for file in files:
         name, about = st.columns(2, vertical_alignment="center")
         with name:
-            _offer(text(path), file, run, form)
+            _offer(text(file.path), file, run, form)
         about.caption(text(file.about))
+
+
+def _folder_of_samples(file: Download) -> PurePosixPath | None:
+    return PurePosixPath(file.path).parent if file.is_per_sample else None
+
+
+def _zip(path: str, members: dict[str, Download]) -> Download:
+    make = partial(zipped, {name: file.make for name, file in members.items()})
+    files = list(members.values())
+    return Download(path, make, files[0].about, is_quick=all(file.is_quick for file in files))
 
 
 def _stamp(run: Run, form: Form) -> str:
@@ -137,7 +147,7 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
     name = f"{stem}-{_stamp(run, form)}.{extension}"
     preparing = _preparing()
     job = preparing.job if preparing.name == name else None
-    if file.is_quick or not is_large(run):
+    if file.is_quick:
         _button(label, name, file.make, primary)
     elif job is not None and job.is_running:
         _progress()

@@ -20,7 +20,7 @@ from .project.headings import has_labels, headed
 from .project.project import SOLE, ProjectPart, Upload, side_file
 from .project.project_file import WARNING, project_bytes, project_from_bytes
 from .project.run import Run
-from .report.downloads import Download, described_downloads, is_large, layouts, zipped
+from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
 
@@ -55,7 +55,6 @@ __all__ = [
     "has_labels",
     "headed",
     "imbalances",
-    "is_large",
     "layouts",
     "listing",
     "method_choices",

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ..errors import InputError
 from ..project.project_file import project_bytes
 from ..project.run import Run
 from ..report.corrected import SCALED
@@ -33,8 +34,10 @@ class Delivery:
         for name in self.reserved:
             outputs.reserve(self.folder / name)
         outputs.reserve_folder(self.folder / CORRECTED)
-        for path in filter(None, [self.project, self.key]):
-            outputs.reserve(Path(path))
+        for path in map(Path, filter(None, [self.project, self.key])):
+            outputs.reserve(path)
+            if path.resolve().is_relative_to((self.folder / CORRECTED).resolve()):
+                raise InputError(f"'{path}' is among the corrected profiles. Write it elsewhere.")
         if outputs.overwrite:
             outputs.remove(_earlier_outputs(self.folder))
 

@@ -138,6 +138,7 @@ class Method:
     diagnostics: tuple[Diagnostic, ...] = ()
     uses_few_pairs: bool = False  # it can learn from one or two pairs, and save nothing of them
     learns_from_cases: Callable[[Settings], bool] = lambda settings: False  # beside their pairs
+    is_installed: bool = True  # see `needing`
 
     def takes_pairs(self, match: Match) -> bool:
         """Whether it learns from this match's pairs, however few they are."""
@@ -166,4 +167,4 @@ def needing(library: str, method: Method) -> Method:
         raise refusal
 
     summary = f"{method.summary} It {lack}."
-    return replace(method, summary=summary, fit=refuse, apply=refuse, candidates=())
+    return replace(method, summary=summary, fit=refuse, apply=refuse, is_installed=False)

@@ -60,7 +60,7 @@ class Download(NamedTuple):
     make: Make
     about: str
     is_per_sample: bool = False  # one of a folder of files
-    is_quick: bool = False  # however large the study
+    is_quick: bool = False  # it can be made while a browser waits
 
 
 def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
@@ -88,7 +88,8 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
         files.append(Download(KEY, _csv(lambda: Codes(run).key.to_frame()), about, is_quick=True))
     about = "The record of this run, for 'cfdna-bridge repeat'."
     make = at_once(partial(run_json, run, FORM.dump(form), paths))
-    return [*files, Download(RECORD, make, about, is_quick=True)]
+    files.append(Download(RECORD, make, about, is_quick=True))
+    return files if _is_large(run) else [file._replace(is_quick=True) for file in files]
 
 
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
@@ -98,7 +99,7 @@ def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
 
 
-def is_large(run: Run) -> bool:
+def _is_large(run: Run) -> bool:
     """Whether a browser might give up on a file that is made only once it is asked for."""
     tables = [each.table for x in run.results.values() for each in x.study.inputs.values()]
     return sum(t.size for t in tables) > MANY_CELLS or sum(map(len, tables)) > MANY_SAMPLES

@@ -1,0 +1,179 @@
+"""The command harms no input, checks its paths first, and survives what befalls its terminal."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import ROOT, small_study
+
+import cfdna_core
+from cfdna_core.cli import commands, main
+
+STUDY = small_study("coverage", 8, 2)
+MODEL = cfdna_core.fit(STUDY.tables, "old", "center_scale", samples=STUDY.samples)
+CORRECT = "correct old=old.csv new=new.csv --samples samples.csv --method center_scale"
+APPLY = "apply kit.cfdna new.csv --domain new"
+posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX links, pipes and signals")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in (STUDY.tables | {"samples": STUDY.samples}).items():
+        table.to_csv(f"{name}.csv")
+    MODEL.save("kit.cfdna")
+    return tmp_path
+
+
+def run(line):
+    return main(line.split())
+
+
+def start(line, stdout=subprocess.PIPE, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-m", "cfdna_app.launch", *line.split()],
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+        stdout=stdout,
+    )
+
+
+def everything():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@posix
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{APPLY} --out new.csv",
+        f"{APPLY} --out kit.cfdna",
+        f"{APPLY} --out soft.csv",
+        f"{APPLY} --out hard.csv",
+        f"{APPLY} --out mirror/new.csv",
+        f"{APPLY} --out samples.csv --samples samples.csv",
+        f"{APPLY} --out week/qc.csv --readouts week",
+        f"{APPLY} --out mirror/week/qc.csv --readouts week",
+        f"{APPLY} --out week --readouts week",
+        "apply kit.cfdna soft.csv --domain new --out new.csv",
+        "apply kit.cfdna raw/corrected --domain new --out raw/corrected/new.csv",
+        "correct old=old.csv new=raw/corrected/new.csv --method none --out raw",
+        f"{CORRECT} --out out --project old.csv",
+        f"{CORRECT} --out out --project out/model.cfdna",
+    ],
+)
+def test_no_output_replaces_an_input_or_another_output(line):
+    Path("soft.csv").symlink_to("new.csv")
+    Path("hard.csv").hardlink_to("new.csv")
+    Path("mirror").symlink_to(".")
+    Path("raw/corrected").mkdir(parents=True)
+    STUDY.tables["new"].to_csv("raw/corrected/new.csv")
+    before = everything()
+    assert run(f"{line} --overwrite") == 2
+    assert everything() == before
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "--out old.csv/out",
+        f"--out {'x' * 300}",
+        "--out out --project old.csv/kept",
+        "--out out --project taken --overwrite",
+        "--out taken",
+        "--out out --project out/corrected/new.csv",
+    ],
+    ids=lambda paths: paths[:50],
+)
+def test_paths_are_refused_before_the_fit(paths, monkeypatch):
+    Path("taken").mkdir()
+    Path("taken/model.cfdna").write_text("last week's")
+    monkeypatch.setattr(commands, "run_project", lambda project: pytest.fail("it was fitted"))
+    before = everything()
+    assert run(f"{CORRECT} {paths}") == 2
+    assert everything() == before
+
+
+@posix
+def test_drafts_go_on_a_hangup_and_after_a_kill_but_not_while_in_use():
+    def waiting(out):
+        """A command that has begun, and waits for its table."""
+        earlier = set(Path().glob(".partial-*/"))
+        process = start(f"apply kit.cfdna slow --domain new --out {out}")
+        deadline = time.monotonic() + 60
+        while not set(Path().glob(".partial-*/")) - earlier:
+            if process.poll() is not None or time.monotonic() > deadline:
+                process.kill()
+                pytest.fail("the command made no place for its drafts")
+            time.sleep(0.01)
+        return process
+
+    os.mkfifo("slow")
+    before = set(Path().iterdir())
+    with waiting("a.csv") as hung_up:
+        drafts = set(Path().glob(".partial-*"))
+        status, is_kept = run(f"{APPLY} --out other.csv"), all(map(Path.exists, drafts))
+        hung_up.send_signal(signal.SIGHUP)
+    assert (status, is_kept, hung_up.returncode) == (0, True, 130)
+    assert set(Path().iterdir()) - before == {Path("other.csv")}
+
+    with waiting("b.csv") as killed:
+        killed.kill()
+    assert list(Path().glob(".partial-*"))
+    assert run(f"{APPLY} --out other.csv --overwrite") == 0
+    assert set(Path().iterdir()) - before == {Path("other.csv")}
+
+
+def test_a_cp1252_terminal_gets_escapes():
+    with start("methods", PYTHONIOENCODING="cp1252") as process:
+        assert rb"\u03bb" in process.stdout.read()
+    assert process.returncode == 0
+
+
+@posix
+@pytest.mark.parametrize("line", [f"{APPLY} --out week.csv", "read new.csv"])
+def test_a_reader_that_has_left_is_no_failure(line):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with start(line, stdout=writing) as process:
+        os.close(writing)
+    assert process.returncode == 0
+    assert Path("week.csv").exists() == line.startswith("apply")
+
+
+def test_a_closed_stdout_is_no_failure(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)  # as Python has it after `>&-`
+    assert run("read new.csv") == run(f"{APPLY} --out week.csv") == 0
+    assert Path("week.csv").exists()
+
+
+def test_the_key_to_a_coded_report_goes_only_where_asked(capsys):
+    assert run(f"{CORRECT} --coded-ids --out out") == 0
+    assert "--key" in capsys.readouterr().err
+    written = {p.relative_to("out").as_posix() for p in Path("out").rglob("*") if p.is_file()}
+    assert written == set(json.loads(Path("out/run.json").read_text())["outputs"])
+    assert "id_codes.csv" not in written
+
+    assert run("repeat out/run.json . --out again --key private/key.csv") == 0
+    assert Path("again/report.html").read_bytes() == Path("out/report.html").read_bytes()
+    assert set(pd.read_csv("private/key.csv")["sample_id"]) == set(STUDY.samples.index)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [("--control well", "well"), ("--control well --control control", ("well", "control"))],
+)
+def test_control_may_be_repeated(flags, expected, monkeypatch):
+    def stop(project):
+        seen.append(project.choices.control)
+        raise KeyboardInterrupt
+
+    seen = []
+    monkeypatch.setattr(commands, "run_project", stop)
+    run(f"{CORRECT} --out out {flags}")
+    assert seen == [expected]

@@ -1,0 +1,38 @@
+"""Where torch has no wheel, the rest installs and runs, and what needs it says so."""
+
+import tomllib
+
+import pytest
+from packaging.requirements import Requirement
+from support import ROOT, small_study
+
+from cfdna_core import InputError, Model, fit
+from cfdna_core.methods import METHODS, base
+
+STUDY = small_study("coverage", 8, 2)
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "has_wheel"),
+    [
+        ("darwin", "x86_64", "24.1.0", False),
+        ("darwin", "arm64", "22.6.0", False),  # macOS 13
+        ("darwin", "arm64", "23.0.0", True),
+        ("linux", "x86_64", "6.1.22.1-13-amd64", True),
+        ("win32", "AMD64", "11", True),
+    ],
+)
+def test_torch_is_asked_for_only_where_it_has_a_wheel(system, machine, release, has_wheel):
+    computer = {"sys_platform": system, "platform_machine": machine, "platform_release": release}
+    ranges = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    for lines in (ranges, (ROOT / "requirements.txt").read_text().splitlines()):
+        (torch,) = (Requirement(line) for line in lines if line.startswith("torch"))
+        assert (torch.marker is None or torch.marker.evaluate(computer)) == has_wheel
+
+
+def test_a_saved_model_that_needs_a_missing_library_is_refused(monkeypatch):
+    data = fit(STUDY.tables, "old", "center_scale").to_bytes()
+    monkeypatch.setitem(METHODS, "center_scale", base.needing("absent", METHODS["center_scale"]))
+    with pytest.raises(InputError) as refusal:
+        Model.from_bytes(data, "kit").apply(STUDY.tables["new"], "new")
+    assert refusal.value.code == "missing_library"
