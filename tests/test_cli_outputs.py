@@ -1,5 +1,6 @@
 """The command harms no input, checks its paths first, and survives what befalls its terminal."""
 
+import io
 import json
 import os
 import signal
@@ -35,11 +36,10 @@ def run(line):
     return main(line.split())
 
 
-def start(line, stdout=subprocess.PIPE, **environment):
+def start(line):
     return subprocess.Popen(
         [sys.executable, "-m", "cfdna_app.launch", *line.split()],
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
-        stdout=stdout,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
     )
 
 
@@ -129,20 +129,20 @@ def test_drafts_go_on_a_hangup_and_after_a_kill_but_not_while_in_use():
     assert set(Path().iterdir()) - before == {Path("other.csv")}
 
 
-def test_a_cp1252_terminal_gets_escapes():
-    with start("methods", PYTHONIOENCODING="cp1252") as process:
-        assert rb"\u03bb" in process.stdout.read()
-    assert process.returncode == 0
+def test_a_cp1252_terminal_gets_escapes(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert run("methods") == 0
+    assert rb"\u03bb" in sys.stdout.buffer.getvalue()
 
 
 @posix
 @pytest.mark.parametrize("line", [f"{APPLY} --out week.csv", "read new.csv"])
-def test_a_reader_that_has_left_is_no_failure(line):
+def test_a_reader_that_has_left_is_no_failure(line, monkeypatch):
     reading, writing = os.pipe()
     os.close(reading)
-    with start(line, stdout=writing) as process:
-        os.close(writing)
-    assert process.returncode == 0
+    with os.fdopen(writing, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert run(line) == 0
     assert Path("week.csv").exists() == line.startswith("apply")
 
 

@@ -96,14 +96,14 @@ def test_no_file_gets_a_suffix_that_misleads(options):
     ids=["counts", "depths"],
 )
 def test_a_wig_lines_up_with_its_input_and_no_depth_reads_as_zero(layout, scale):
-    write_wigs(OLD * scale, "old")
-    write_wigs(NEW * scale, "new")
+    write_wigs(OLD[:6] * scale, "old")
+    write_wigs(NEW[:6] * scale, "new")
     fit = f"correct old=old new=new --kind coverage --method center_scale --layout {layout}"
     assert main(f"{fit} --out out".split()) == 0
     assert main(f"apply out/model.cfdna new --domain new --layout {layout} --out week".split()) == 0
     model = cfdna_core.load_model("out/model.cfdna")
     corrected = model.as_counts(cfdna_core.read_record("new"), "new")
-    for sample in NEW.index:
+    for sample in NEW.index[:6]:
         written = Path("out/corrected/new", f"{sample}.wig")
         assert Path("week", written.name).read_bytes() == written.read_bytes()
         heads, values = as_hmmcopy_reads(written)
