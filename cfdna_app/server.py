@@ -9,7 +9,8 @@ from threading import Thread
 from starlette.formparsers import MultiPartParser
 from streamlit import net_util
 
-SLOW_LIBRARIES = ("scipy.special", "scipy.optimize", "sklearn.ensemble", "openTSNE", "torch", "ot")
+# POT imports torch too, where that is installed.
+SLOW_LIBRARIES = ("scipy.special", "scipy.optimize", "sklearn.ensemble", "openTSNE", "ot")
 
 
 def keep_uploads_in_memory() -> None:

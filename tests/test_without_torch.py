@@ -1,6 +1,11 @@
 """Where torch has no wheel, the rest installs and runs, and what needs it says so."""
 
+import os
+import subprocess
+import sys
+import sysconfig
 import tomllib
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -36,3 +41,36 @@ def test_a_saved_model_that_needs_a_missing_library_is_refused(monkeypatch):
     with pytest.raises(InputError) as refusal:
         Model.from_bytes(data, "kit").apply(STUDY.tables["new"], "new")
     assert refusal.value.code == "missing_library"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_the_command_runs_without_torch_and_dagip_says_why_not(tmp_path):
+    libraries = tmp_path / "libraries"
+    libraries.mkdir()
+    for each in Path(sysconfig.get_path("purelib")).iterdir():
+        if not each.name.startswith("torch"):
+            (libraries / each.name).symlink_to(each)
+    for name, table in STUDY.tables.items():
+        table.to_csv(tmp_path / f"{name}.csv")
+
+    def command(line):
+        return subprocess.run(
+            [
+                sys.executable,
+                "-S",
+                "-m",
+                "cfdna_app.launch",
+                *line.split(),
+                "a=old.csv",
+                "b=new.csv",
+            ],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": f"{ROOT}:{libraries}"},
+            capture_output=True,
+            text=True,
+        )
+
+    assert command("compare --out all").returncode == 0
+    refused = command("correct --method dagip --out dagip")
+    assert refused.returncode == 2
+    assert "torch" in refused.stderr

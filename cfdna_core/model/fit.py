@@ -156,7 +156,7 @@ def compare_study(
     matches, _ = find_matches(fits.study, fits.confounded)
     if methods is None:
         size = min(map(match_size, matches.values()), default=0)
-        suitable = methods_for(fits.study.preparation.kind.name)
+        suitable = [m for m in methods_for(fits.study.preparation.kind.name) if m.is_installed]
         methods = [
             "none",
             "auto",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import platform
-from importlib.metadata import version
+from importlib.metadata import distributions
+from itertools import islice
 from typing import Any
 
 from ..data.study import Study
@@ -21,7 +22,10 @@ LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "pot", "openTS
 
 def versions() -> dict[str, str]:
     own = {"cfdna-bridge": __version__, "python": platform.python_version()}
-    return own | {name: version(name) for name in LIBRARIES}
+    # A library that is not installed, as torch may not be, is left out.
+    return own | {
+        name: each.version for name in LIBRARIES for each in islice(distributions(name=name), 1)
+    }
 
 
 def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
