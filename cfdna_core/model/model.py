@@ -16,7 +16,8 @@ from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..errors import InputError, listing
 from ..evaluation.verdict import Verdict
-from ..io.container import read_bytes, replacing
+from ..io.container import read_bytes
+from ..io.drafts import replacing
 from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
