@@ -70,7 +70,7 @@ def test_a_shift_is_addition_in_free_values(kind):
     np.testing.assert_allclose(moved, kind.to_free(values, 1e-9) + change)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fraction"])  # which is asked
 def test_the_kind_is_inferred(kind):
     assert cfdna_core.fit(small_study(kind).tables, method="none").kind == kind
 
@@ -97,7 +97,7 @@ def test_embedded_gc_spares_corrected_tables_but_passed_gc_does_not():
     gc = pd.Series(np.linspace(0.3, 0.6, 60), table.columns)
     plain, corrected = prepared(table)[0], prepared(table, gc=gc)[0]
     record = Profiles(table, annotation=gc.to_frame("gc"))
-    logs = Profiles(np.log2(plain), annotation=gc.to_frame("gc"))
+    logs = Profiles(np.log2(plain), log2=True, annotation=gc.to_frame("gc"))
     assert not np.allclose(plain, corrected)
     pd.testing.assert_frame_equal(prepared(record)[0], corrected)
     pd.testing.assert_frame_equal(prepared(logs)[0], plain)
@@ -187,15 +187,15 @@ def test_cut_histograms_set_the_range_and_are_missing_cells_later():
         (lambda t: t.mask(np.eye(4, 12, dtype=bool), np.inf), "inf for sample 's0-0'"),
         (lambda t: t.mask(np.eye(4, 12, dtype=bool), -5), "-5.0 for sample 's0-0'.*non-negative"),
         (lambda t: t.astype(object).mask(np.eye(4, 12, dtype=bool), "x"), "x for sample 's0-0'"),
-        (lambda t: t * 0, "empty"),
-        (lambda t: t * np.nan, "empty"),
+        (lambda t: t * 0, " is empty.*'s0-0'"),
+        (lambda t: t * np.nan, "holds no values"),
         (lambda t: t.set_axis(["a", "b", "a", "c"]), "repeats the sample id 'a'"),
         (lambda t: t.iloc[:0], "is empty"),
         (lambda t: t.to_numpy(), "not a table"),
     ],
 )
 def test_bad_tables_are_refused_by_place(spoil, message):
-    with pytest.raises(InputError, match=f"Domain 'a'.*{message}"):
+    with pytest.raises(InputError, match=f"^(Domain|Every sample of) 'a'.*{message}"):
         cfdna_core.fit({"a": spoil(counts(bins(12)))}, method="none")
 
 

@@ -3,6 +3,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -85,7 +86,7 @@ def test_finaletoolkit_lengths_are_zero_beyond_each_sample():
 def test_finaletoolkit_ranges_must_line_up():
     one = tsv("a.tsv", "min max count", "50 54 2", "55 59 1")
     assert list(read_profiles(one)) == ["50-54", "55-59"]
-    with pytest.raises(InputError, match=r"'b.tsv' holds ranges of 5 bp from 2"):
+    with pytest.raises(InputError, match=r"'b.tsv' holds ranges of 5 bp from 2.*bin size of 1"):
         read_profiles([one, tsv("b.tsv", "min max count", "52 56 3", "57 61 4")])
 
 
@@ -179,3 +180,181 @@ def test_end_motifs_are_aligned_by_name():
 def test_output_without_a_profile_is_called_what_it_is(file, message):
     with pytest.raises(InputError, match=message):
         read_profiles(file)
+
+
+def whole_picard(groups, width=None):
+    """The lines of a simulated report. Each group of inserts is cut as Picard cuts it."""
+    metrics, columns = [], {}
+    for (level, orientation), sizes in groups.items():
+        median = np.median(sizes)
+        deviation = np.median(np.abs(sizes - median))
+        group = "" if level == "All_Reads" else level
+        metrics.append(f"{median} {deviation} {sizes.max()} {len(sizes)} {orientation} {group}")
+        kept = sizes[sizes <= (width or median + 10 * deviation)]
+        columns[f"{level}.{orientation.lower()}_count"] = pd.Series(kept).value_counts()
+    rows = pd.DataFrame(columns).fillna(0).astype(int).sort_index().rename_axis("insert_size")
+    return [
+        f"# CollectInsertSizeMetrics HISTOGRAM_WIDTH={width or 'null'}",
+        "MEDIAN_INSERT_SIZE MEDIAN_ABSOLUTE_DEVIATION MAX_INSERT_SIZE READ_PAIRS "
+        "PAIR_ORIENTATION READ_GROUP",
+        *metrics,
+        "",
+        *rows.to_csv(sep=" ").splitlines(),
+    ]
+
+
+def inserts(first_peak, second_peak):
+    rng = np.random.default_rng(0)
+    peaks = [rng.normal(166, 12, first_peak), rng.normal(340, 25, second_peak), [9e6]]
+    return np.concatenate(peaks).astype(int)
+
+
+@pytest.mark.parametrize("other", [("All_Reads", "RF"), ("lane2", "FR")])
+def test_each_picard_column_is_unknown_past_its_own_cut(other):
+    sizes, wide = inserts(8400, 1600), inserts(1000, 1000)
+    report = tsv("a.txt", *whole_picard({other: wide, ("All_Reads", "FR"): sizes}))
+    cut = np.median(sizes) + 10 * np.median(np.abs(sizes - np.median(sizes)))
+    profile = read_profiles(report).iloc[0].rename(int)
+    assert_array_equal(profile.isna(), profile.index > cut)
+    assert profile.sum() == (sizes <= cut).sum() and profile.index[-1] > 400
+    assert read_profiles(report, column=f"{other[0]}.{other[1].lower()}_count")["340"].item() > 0
+
+
+@pytest.mark.parametrize("rows", [0, 3, 50, 150])
+def test_a_picard_report_that_lost_its_end_is_refused(rows):
+    lines = whole_picard({("All_Reads", "FR"): inserts(8400, 1600)}, width=1000)
+    assert read_profiles(tsv("a.txt", *lines)).sum(axis=None) == 10_000
+    with pytest.raises(InputError, match="cut short"):
+        read_profiles(tsv("a.txt", *lines[: 5 + rows]))
+
+
+def test_a_whole_picard_report_may_lack_a_sixth_of_its_pairs():
+    lines = whole_picard({("All_Reads", "FR"): inserts(8400, 1600)})
+    assert 8400 <= read_profiles(tsv("a.txt", *lines)).sum(axis=None) < 8450
+
+
+def test_samtools_rows_are_lengths_without_their_mark():
+    rows = ["0 0 0 0 0", "1 0 0 0 0", "2 900 890 9 1"]
+    record = read_record(
+        [tsv("a.txt", *rows, "3 1 1 0 0"), tsv("b.txt", *rows, "3 7 7 0 0", "4 5 5 0 0")]
+    )
+    assert_array_equal(record.values, [[0, 0, 900, 1, NAN], [0, 0, 900, 7, 5]])
+    assert record.kind == "lengths"
+
+
+def test_finaletoolkit_statistics_are_passed_over():
+    notes = ["#mean: _ 50.3", "#median: _ 50.0", "#min: _ 50", "#total _ count: _ 3"]
+    table = read_profiles(tsv("a.tsv", "min max count", "50 50 2", "51 51 1", *notes))
+    assert table.loc["a"].to_dict() == {"50": 2, "51": 1}
+
+
+def qdnaseq(values):
+    rows = [f"1:{n}1-{n + 1}0 1 {n}1 {n + 1}0 {value:.3f}" for n, value in enumerate(values, 1)]
+    return tsv("q.txt", "feature chromosome start end a", *rows)
+
+
+@pytest.mark.parametrize("empty", [0, 3])
+def test_qdnaseq_log2_of_counts_comes_back_as_counts(empty):
+    counts = np.random.default_rng(0).poisson([3000] * 80 + [4500] * 20)
+    record = read_record(qdnaseq([*np.log2(counts), *[-1022] * empty]))
+    np.testing.assert_allclose(record.values[0], [*counts, *[0] * empty], rtol=1e-3)
+    assert record.log2 is False and not record.gc_corrected
+
+
+def test_qdnaseq_linear_values_stay_and_doubtful_ones_are_asked_about():
+    counts = np.random.default_rng(0).poisson(12, 100)
+    for values in (counts, counts / 12, counts * 10.5):
+        np.testing.assert_allclose(read_record(qdnaseq(values)).values[0], values, atol=1e-3)
+    (problem,) = read_files(qdnaseq(counts * 1.01)).problems
+    assert problem.option == "scale"
+    assert read_profiles(qdnaseq(counts * 1.01), scale="linear").iat[0, 0] == counts[0] * 1.01
+
+
+def test_dagip_masked_bins_are_missing():
+    form = "CHR,START,END,MEAN\nchr1,0,10,{}\nchr1,10,20,{}\n"
+    values = [(0.9, -1), (-1, 1.1), (1, 1.2)]
+    given = [InputFile(f"{n}.csv", form.format(*pair).encode()) for n, pair in enumerate(values)]
+    assert_array_equal(read_profiles(given), [[0.9, NAN], [NAN, 1.1], [1, 1.2]])
+
+
+def test_merged_bedgraph_bins_are_split_onto_one_grid():
+    one = tsv("a.bedgraph", "1 0 2000 5", "1 2000 3000 6", "1 3000 3400 7", "2 0 1000 8")
+    other = tsv("b.bedgraph", "1 0 1000 1", "1 1000 3400 2", "2 0 1000 3")
+    table = read_profiles([one, other])
+    assert list(table) == ["1:0-1000", "1:1000-2000", "1:2000-3000", "1:3000-3400", "2:0-1000"]
+    assert_array_equal(table, [[5, 5, 6, 7, 8], [1, 2, 2, 2, 3]])
+
+
+def test_target_regions_are_neither_split_nor_taken_for_fragments():
+    rows = ["1 100 260 31", "1 900 1020 58", "1 2000 2300 44", "1 5000 5180 12"]
+    assert_array_equal(read_profiles(tsv("a.bed", *rows)), [[31, 58, 44, 12]])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "header", "row", "other", "kind"),
+    [
+        ("_bins.bed", "chr start end id ratio zscore", "1 {0} {1} b{0} {2} 3", "zscore", "real"),
+        (
+            ".cnr",
+            "chromosome start end gene depth log2 weight",
+            "1 {0} {1} - 3 {2} 1",
+            "depth",
+            "coverage",
+        ),
+    ],
+)
+def test_wisecondorx_and_cnvkit_give_one_sample_of_log2_ratios(suffix, header, row, other, kind):
+    given = [
+        tsv(f"P{n}{suffix}", header, row.format(1, 10, n / 10), row.format(11, 20, "nan"))
+        for n in (1, 2)
+    ]
+    record = read_record(given)
+    assert list(record.table.index) == ["P1", "P2"] and record.log2 and record.kind == "coverage"
+    assert_array_equal(record.values, [[0.1, NAN], [0.2, NAN]])
+    chosen = read_record(given, column=other)
+    assert (chosen.values[0, 0], chosen.log2, chosen.kind) == (3, False, kind)
+
+
+def test_griffin_gives_the_chosen_measure_of_each_site_list():
+    header = "-30 -15 0 15 mean_coverage central_coverage amplitude site_name sample step"
+    given = [
+        tsv(
+            f"x{n}.GC_corrected.coverage.tsv",
+            header,
+            f"1 1 1 1 0.99 0.{n} 0.02 CTCF P{n} 15",
+            f"1 1 1 1 0.98 0.{n} 0.03 MAX P{n} 15",
+        )
+        for n in (1, 2)
+    ]
+    assert read_files(given).problems[0].choices == (
+        "mean_coverage",
+        "central_coverage",
+        "amplitude",
+    )
+    record = read_record(given, column="central_coverage")
+    assert record.table.to_dict() == {site: {"P1": 0.1, "P2": 0.2} for site in ("CTCF", "MAX")}
+    assert record.kind == "positive"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "sample chr start end event copy.number bins median",
+        "gene chromosome start end log2 depth probes weight",
+        "ID chrom loc.start loc.end num.mark seg.mean",
+        "chr start end ratio zscore",
+    ],
+)
+def test_segments_are_called_what_they_are(header):
+    with pytest.raises(InputError, match="segments, not bins"):
+        read_profiles(tsv("a.seg", header, " ".join("1" * len(header.split()))))
+
+
+@pytest.mark.parametrize(("spacing", "rest"), [(500, "{}"), (500, "read {} +"), (20, "")])
+def test_fragments_are_called_what_they_are(spacing, rest):
+    rows = [
+        f"chr1 {n * spacing} {n * spacing + 150 + n} {rest.format(60 if n % 3 else 42)}"
+        for n in range(30)
+    ]
+    with pytest.raises(InputError, match="single fragments.*FinaleToolkit"):
+        read_profiles(tsv("a.bed", *rows))

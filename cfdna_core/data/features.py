@@ -12,9 +12,10 @@ from ..errors import InputError, listing
 from ..lazy import cached_property
 from . import genome
 
+POSITION = r"(\d(?:\.\d+)?e\+\d\d|\d+)"  # R prints 100000000 as 1e+08
 BIN = re.compile(
     r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"
-    r"[:_.-](\d+)[-_.:](\d+)",
+    rf"[:_.-]{POSITION}[-_.:]{POSITION}",
     re.I,
 )
 LENGTH = re.compile(
@@ -84,6 +85,11 @@ class Features:
         if self.lengths is not None:
             return pd.Index(self.lengths)
         return pd.Index(self.motifs or [name.strip() for name in self.names])
+
+    def strays_among_bins(self) -> list[str]:
+        """The names that are no bins, if most of the others are."""
+        strays = [name for name in self.names if not BIN.fullmatch(name.strip())]
+        return strays if len(strays) < len(self) / 2 else []
 
     def natural_order(self) -> np.ndarray:
         """Positions in genome order, by length or by name: the same for any column order."""

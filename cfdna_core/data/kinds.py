@@ -8,9 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..numerics.robust import median
 from .features import Features
+from .questions import SCALES, question
 
 FRACTION_MARGIN = 1e-4  # keeps the logit of 0 and 1 finite
 MOST_LOG_CHANGE = 30  # beyond any real correction, and its exponential is finite in float32
@@ -18,6 +19,7 @@ MOST_LOG_CHANGE = 30  # beyond any real correction, and its exponential is finit
 # For guessing the kind, which the user is shown and can override.
 ROWS_FOR_LEVEL, ROWS_FOR_DOSAGE = 20, 200  # enough to tell by; the rest would only cost time
 LOW_FOR_COVERAGE = 0.9  # counts, and coverage normalised to 1, have a higher median
+SIGNED_SHARE = 0.1  # values that centre on 0 are negative half of the time; strays are far rarer
 GENOME_GAPS = 0.02  # centromeres and other gaps leave more than this share of bins empty
 ONE_COPY_BELOW = 0.6  # one copy reads 0.5 of the autosomes, give or take noise
 PEAK_OVER_MEAN = 2  # a length histogram peaks far higher, and most other features do not
@@ -92,15 +94,23 @@ def kind_named(name: str) -> Kind:
     return KINDS[name]
 
 
-def infer_kind(features: Features, values: np.ndarray) -> Kind:
-    """The kind that these names and values suggest."""
-    low, high = np.nanmin(values), np.nanmax(values)
+def is_signed(values: np.ndarray) -> bool:
+    """Whether negative values are the rule. A −1 does not count: it may mark a masked bin."""
+    known = values[~np.isnan(values) & (values != -1)]
+    return bool((known < 0).sum() > SIGNED_SHARE * known.size)
+
+
+def infer_kind(features: Features, values: np.ndarray, owner: str = "The table") -> Kind:
+    """The kind that these names and values show. Where they allow two, the user is asked."""
     if features.bins is not None:
-        some_rows = values[:: math.ceil(len(values) / ROWS_FOR_LEVEL)]
-        is_low = low >= 0 and median(some_rows.reshape(1, -1), axis=1)[0] < LOW_FOR_COVERAGE
-        if is_low and not _shows_dosage(features, values[:ROWS_FOR_DOSAGE]):
-            return KINDS["fraction" if high <= 1 else "positive"]
+        _require_coverage(features, values, owner)
         return KINDS["coverage"]
+    if strays := features.strays_among_bins():
+        raise InputError(
+            f"{owner} has {listing(strays)} among genomic bins. Spell each as chr1:1-1000000, or "
+            "remove it."
+        )
+    low, high = np.nanmin(values), np.nanmax(values)
     if low < 0:
         return KINDS["real"]
     if features.motifs is not None:
@@ -111,6 +121,28 @@ def infer_kind(features: Features, values: np.ndarray) -> Kind:
         if features.lengths.min() > 1 or totals.max() > PEAK_OVER_MEAN * totals.mean():
             return KINDS["lengths"]
     return KINDS["fraction" if high <= 1 else "positive"]
+
+
+def _require_coverage(features: Features, values: np.ndarray, owner: str) -> None:
+    some_rows = values[:: math.ceil(len(values) / ROWS_FOR_LEVEL)]
+    if is_signed(some_rows):
+        raise question(
+            f"{owner} has many negative values on genomic bins. They may be log2 ratios of "
+            "coverage, or linear scores such as z-scores.",
+            "scale",
+            SCALES,
+            "Or set kind= (--kind) to 'coverage' for log2 ratios, or to 'real'.",
+        )
+    level = median(some_rows.reshape(1, -1), axis=1)[0]
+    unmasked = values[:ROWS_FOR_DOSAGE].clip(min=0)
+    if level < LOW_FOR_COVERAGE and not _shows_dosage(features, unmasked):
+        other = "fraction" if np.nanmax(values) <= 1 else "positive"
+        raise question(
+            f"{owner} has values near {level:.2g} on genomic bins. They may be low depths "
+            f"('coverage'), or shares or ratios ('{other}').",
+            "kind",
+            ("coverage", other),
+        )
 
 
 def _shows_dosage(features: Features, values: np.ndarray) -> bool:

@@ -11,12 +11,12 @@ from ..errors import InputError, listing
 from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
 from .features import Features, require_same_build
-from .kinds import Kind
-from .profiles import Profiles, refuse_cells
+from .kinds import Kind, is_signed
+from .profiles import Profiles, first_cell, refuse_cells
+from .questions import SCALES, question
 
-# Log ratios centre on 0 and linear coverage on 1 or more, so the median of a few rows is compared
-# with the point halfway.
-LOG_MEDIAN_BELOW, ROWS_FOR_SCALE = 0.5, 50
+# Half of all log2 ratios lie this close to 0, even of a noisy tumour. Of z-scores, a third do.
+TYPICAL_LOG2_BELOW, ROWS_FOR_SCALE = 0.5, 50
 MOST_LOG2 = 100  # no ratio is 2¹⁰⁰: such a value is a count, or a typing error
 LOG2_OF_ZERO = -1000  # anything lower stands for zero; QDNAseq writes -1022
 
@@ -141,11 +141,9 @@ def is_log2(profiles: Profiles, kind: Kind) -> bool:
         return False
     if profiles.log2 is not None:
         return profiles.log2
-    # One stray negative count must not turn counts into logs.
-    values = profiles.values
-    return bool(
-        (values < 0).any() and abs(np.nanmedian(values[:ROWS_FOR_SCALE])) < LOG_MEDIAN_BELOW
-    )
+    # Coverage is never negative, so whoever calls signed values coverage means log2 ratios.
+    values = profiles.values[:ROWS_FOR_SCALE]
+    return is_signed(values) and bool(np.nanmedian(np.abs(values)) < TYPICAL_LOG2_BELOW)
 
 
 def linear_values(profiles: Profiles, kind: Kind, owner: str) -> np.ndarray:
@@ -157,6 +155,14 @@ def linear_values(profiles: Profiles, kind: Kind, owner: str) -> np.ndarray:
         return np.where(values < LOG2_OF_ZERO, 0, np.exp2(values))
     low, high = kind.bounds
     rule = "within 0 and 1" if high == 1 else "non-negative"
+    if kind.name == "coverage" and profiles.log2 is None and (values < 0).any():
+        raise question(
+            f"{first_cell(profiles, values < 0, owner)} Coverage must be non-negative, unless it "
+            "is in log2; on a linear scale, −1 marks a masked bin. If the value is wrong, correct "
+            "it.",
+            "scale",
+            SCALES,
+        )
     remedy = f"The kind '{kind.name}' must be {rule}. Correct the value or choose another kind."
     refuse_cells(profiles, (values < low) | (values > high), owner, remedy)
     return values

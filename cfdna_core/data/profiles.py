@@ -44,7 +44,7 @@ class Profiles:
 
     table: pd.DataFrame
     kind: str | None = None  # set where the file's format settles it
-    log2: bool | None = None  # None: coverage with negative values is taken as log2 ratios
+    log2: bool | None = None  # None where neither the format nor the user has said
     gc_corrected: bool = False
     truncated: bool = False  # a tool cut some histograms short; their tails are missing cells
     annotation: pd.DataFrame | None = None  # per feature: any of gc, map and arm
@@ -52,6 +52,7 @@ class Profiles:
     layout: Layout = field(default_factory=Layout)
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()
+    encoding: str | None = None  # that the text was read in; None for a workbook
 
     @cached_property
     def features(self) -> Features:
@@ -102,6 +103,8 @@ def as_profiles(table: TableLike, owner: str) -> Profiles:
             "by features, such as read_profiles returns."
         )
     profiles = table if isinstance(table, Profiles) else Profiles(table)
+    if profiles.log2 and profiles.kind is None:
+        profiles = replace(profiles, kind="coverage")
     frame = profiles.table
     if frame.empty:
         raise InputError(f"{owner} is empty. It needs at least one sample and one feature.")
@@ -118,12 +121,16 @@ def as_profiles(table: TableLike, owner: str) -> Profiles:
 
 def refuse_cells(profiles: Profiles, bad: np.ndarray, owner: str, remedy: str) -> None:
     if bad.any():
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
-        frame = profiles.table
-        raise InputError(
-            f"{owner} has the value {frame.iat[row, column]} for sample '{frame.index[row]}', "
-            f"feature '{frame.columns[column]}'. {remedy}"
-        )
+        raise InputError(f"{first_cell(profiles, bad, owner)} {remedy}")
+
+
+def first_cell(profiles: Profiles, chosen: np.ndarray, owner: str) -> str:
+    row, column = np.unravel_index(chosen.argmax(), chosen.shape)
+    frame = profiles.table
+    return (
+        f"{owner} has the value {frame.iat[row, column]} for sample '{frame.index[row]}', "
+        f"feature '{frame.columns[column]}'."
+    )
 
 
 def _without_labels(profiles: Profiles, owner: str) -> Profiles:

@@ -8,18 +8,21 @@ A table takes three steps: `delimited` or `excel` splits it into `Cells`, `table
 `HeadedTable` among them, and `by_sample` or `by_feature` reads its numbers.
 """
 
+from ...data.questions import SCALES, Question
 from .base import Head, Reader
 from .files import InputFile
 from .formats import READERS, collect
-from .options import ORIENTATIONS, Options, Question, UnreadFile
+from .options import ENCODINGS, ORIENTATIONS, Options, UnreadFile
 from .records import Reading, read_files, read_profiles, read_record
 from .sheets import read_sheet, sheet_headers
 from .stream import stream_records
 from .tracks import annotation_columns, read_annotation, read_blacklist
 
 __all__ = [
+    "ENCODINGS",
     "ORIENTATIONS",
     "READERS",
+    "SCALES",
     "Head",
     "InputFile",
     "Options",

@@ -11,6 +11,7 @@ from ...data.profiles import Profiles
 from .file_profiles import FileProfiles
 from .files import InputFile
 from .options import Options
+from .text import as_text, encoding_of
 
 HEAD_BYTES = 2**15  # enough to get past the command line and comments at the top of a report
 
@@ -24,12 +25,9 @@ class Head:
     text: str = field(repr=False)  # what is legible of `data`, with plain line ends
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> Head:
+    def of(cls, name: str, data: bytes, encoding: str | None = None) -> Head:
         data = data[:HEAD_BYTES]
-        # Without its zero bytes, ASCII in UTF-16 is ASCII again.
-        text = data.replace(b"\0", b"").decode("utf-8-sig", errors="ignore")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = as_text(data, encoding or encoding_of(data) or "utf-8", errors="ignore")
         return cls(name.removesuffix(".gz"), data, text)
 
 

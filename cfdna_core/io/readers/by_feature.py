@@ -13,6 +13,7 @@ from ...data import sheet
 from ...data.profiles import require_within_limits
 from ...errors import InputError
 from . import vocabulary
+from .bed import on_even_bins, refuse_fragments
 from .cells import TEXT, as_mask
 from .file_profiles import (
     FileProfiles,
@@ -28,8 +29,9 @@ from .numeric import NumberReader, plain_names
 from .options import Options
 from .orientation import is_long_form
 from .sheets import label_values
+from .summaries import without_summaries
 from .table import HeadedTable
-from .tools import recognise
+from .tools import BED, recognise
 from .vocabulary import find
 
 # A histogram has run out, and was not cut, if its last row is as small as these.
@@ -41,11 +43,15 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
     table, label_rows = _without_label_rows(table)
     keys = key_columns(table)
     owner = _sample_column(table, keys)
-    tool = recognise(table, _value_columns(table, [*keys, owner]), options.column)
+    edges = bin_edges(table, NumberReader(options.decimal)) if table.coordinates else None
+    columns = _value_columns(table, [*keys, owner])
+    if edges is not None and (table.headless or "mapq" in table.words):
+        refuse_fragments(table, edges, columns)
+    tool = recognise(table, columns, options.column)
     are_counts = vocabulary.COUNT.fullmatch(table.words[tool.columns[0]]) is not None
     numbers = NumberReader(options.decimal, counts=are_counts)
     values = numbers.read(table.body, tool.columns, table.header).T
-    names = feature_names(table, numbers)
+    names = feature_names(table, edges)
     profiles = FileProfiles(
         table.file,
         tool.format,
@@ -54,8 +60,8 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
         values,
         table.layout(numbers.decimal, table.header[keys[0]], features_in_rows=True),
         kind=tool.kind,
-        log2=tool.is_log2(values),
-        gc_corrected=tool.gc_corrected or bool(tool.is_log2(values)),
+        log2=tool.log2,
+        gc_corrected=tool.gc_corrected or bool(tool.log2),
         named_by_file=len(tool.ids) == 1,
         annotation=embedded_annotation(table, numbers),
         info={
@@ -68,27 +74,31 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
     if histogram is not None:
         profiles = replace(profiles, features=histogram.names(histogram.lengths), kind="lengths")
     if owner is not None and len(tool.ids) == 1:
-        return _one_row_per_sample(profiles, table, owner, histogram)
+        return without_summaries(_one_row_per_sample(profiles, table, owner, histogram))
     if len(names.unique()) < len(names):
         require_unique(names.to_pylist(), table.body, "feature")
     ends_its_line = tool.columns == [len(table.header) - 1] and table.body.separator in (",", "\t")
     if ends_its_line and not (histogram or label_rows) and tool.ids == [sample_name(table.file)]:
-        return replace(profiles, value_lines=table.body.lines)
-    return replace(profiles, histogram=histogram)
+        profiles = replace(profiles, value_lines=table.body.lines)
+    if edges is not None and tool.format == BED:
+        return on_even_bins(profiles, plain_names(table.body.column(0)), edges)
+    return without_summaries(replace(profiles, histogram=histogram))
 
 
 def key_columns(table: HeadedTable) -> tuple[int, ...]:
     """The columns that say which feature a row is."""
+    if table.is_griffin:
+        return (table.words.index("sitename"),)
     named = find(vocabulary.FEATURE, table.words)
     return table.coordinates or table.ranges or (0 if named is None else named,)
 
 
-def feature_names(table: HeadedTable, numbers: NumberReader) -> pa.Array:
-    first, *edges = key_columns(table)
+def feature_names(table: HeadedTable, edges: np.ndarray | None) -> pa.Array:
+    first = key_columns(table)[0]
     names = plain_names(table.body.column(first))
     require_filled(names, table.body, f"'{table.header[first] or 'feature name'}'")
-    if len(edges) == 2:
-        return bin_names(names, *bin_edges(table, numbers).T)
+    if edges is not None:
+        return bin_names(names, *edges.T)
     if odd := vocabulary.misfits(texts := names.to_pylist()):
         raise InputError(
             f"{table.body.place(odd[0])}, has '{texts[odd[0]]}' among {vocabulary.family(texts)}. "
@@ -150,7 +160,8 @@ def _sample_column(table: HeadedTable, keys: tuple[int, ...]) -> int | None:
     if column is None or column in keys:
         return None
     ids = table.body.column(column)
-    return column if is_long_form(table) or len(ids.unique()) <= len(ids) / 2 else None
+    is_repeated = len(ids.unique()) <= len(ids) / 2
+    return column if table.is_griffin or is_long_form(table) or is_repeated else None
 
 
 def _value_columns(table: HeadedTable, taken: list[int | None]) -> list[int]:
@@ -159,7 +170,7 @@ def _value_columns(table: HeadedTable, taken: list[int | None]) -> list[int]:
         column
         for column, word in enumerate(table.words)
         if column not in taken
-        and (column > 0 or word)  # a nameless first column holds row numbers
+        and not table.holds_row_numbers(column)
         and (len(table.words) == 2 or not vocabulary.DESCRIPTION.fullmatch(word))
     ]
     return table.named_columns(columns)
@@ -181,6 +192,8 @@ def _histogram(
     lengths = fragment_lengths(numbers.read(table.body, keys, table.header)[:, 0], table.body)
     gaps = np.diff(np.unique(lengths))
     step = int(np.gcd.reduce(gaps)) if len(gaps) >= 10 else 1
+    if table.words == vocabulary.SAMTOOLS_COLUMNS:  # it stops at 99% of the pairs
+        return Histogram(lengths, lengths.max(), step)
     # No tool is named, so the last count has to show whether the fragments ran out there.
     counts = profiles.values[0]
     last = counts[lengths.argmax()]

@@ -16,8 +16,9 @@ from .file_profiles import FileProfiles, require_filled, require_unique
 from .numeric import NumberReader, is_number, plain_name
 from .options import Options
 from .sheets import label_values
+from .summaries import without_summaries
 from .table import HeadedTable
-from .vocabulary import family, find
+from .vocabulary import ID, family, find
 
 
 def read_by_sample(
@@ -43,7 +44,7 @@ def read_by_sample(
         require_unique(samples, body, "sample id", seen)
         values = numbers.read(body, features, header)
         info = {sheet.standard_name(header[c]): body.column(c).to_pylist() for c in labels}
-        yield FileProfiles(
+        profiles = FileProfiles(
             table.file,
             "table with samples in rows",
             samples,
@@ -53,12 +54,17 @@ def read_by_sample(
             info={name: label_values(name, cells) for name, cells in info.items()},
             notes=notes + table.notes,
         )
+        yield without_summaries(profiles)
 
 
 def _id_column(table: HeadedTable) -> int:
     if (named := find(vocabulary.SAMPLE, table.words)) is not None:
         return named
     corner, *across = table.header
+    is_numbered = table.holds_row_numbers(0) and table.body.row(0, 1)[0] in ("0", "1")
+    is_named = vocabulary.ROW_NUMBERS.fullmatch(across[0]) or vocabulary.says(ID, across[0])
+    if is_numbered and is_named and table.text_columns([1]):
+        return 1
     if family([corner]) is not None and family([corner]) == family(across):
         raise InputError(
             f"'{table.file}' has no column of sample ids: it starts with the feature '{corner}'. "
@@ -70,8 +76,7 @@ def _id_column(table: HeadedTable) -> int:
 def _split_columns(table: HeadedTable, key: int) -> tuple[list[int], list[int]]:
     """The columns that describe the samples, and the features."""
     header = [plain_name(name) for name in table.header]
-    # A nameless first column beside the ids holds row numbers.
-    others = [c for c in range(len(header)) if c != key and (c > 0 or header[c])]
+    others = [c for c in range(len(header)) if c != key and not table.holds_row_numbers(c)]
     _require_header(table, [header[column] for column in others])
     columns = table.named_columns(others)
     labels = {c for c in columns if sheet.standard_name(header[c]) in sheet.COLUMNS}
@@ -100,7 +105,7 @@ def _split_columns(table: HeadedTable, key: int) -> tuple[list[int], list[int]]:
 
 def _require_header(table: HeadedTable, names: list[str]) -> None:
     """Numbers in the header are fragment lengths, or else the first sample's values."""
-    if not all(map(is_number, names)) or vocabulary.says(vocabulary.ID, table.header[0]):
+    if not all(map(is_number, names)) or vocabulary.says(ID, table.header[0]):
         return
     for name in names:
         digits = name.removesuffix(".5")  # the middle of a range

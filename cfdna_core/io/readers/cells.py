@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 TEXT = pa.large_string()  # with 64-bit offsets, which joined blocks can need
 ROWS = pa.large_list(TEXT)
+PROBED_CELLS = 12  # of a row: enough to get past its labels and see whether numbers follow
 PER_ROW = ("starts", "widths", "reach", "filled", "lines")  # the fields that `rows` selects from
 
 

@@ -37,6 +37,9 @@ def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
     notes = [note for file in files for note in file.notes] + _empty_samples(table)
     if lacking:
         notes.append(f"Features that {listing(lacking, 3)} lack are missing cells there.")
+    # Plain ASCII passes for UTF-8, so any other encoding is the one to show.
+    encodings = [file.encoding for file in files if file.encoding]
+    encoding = min(encodings, key=lambda name: name == "utf-8", default=None)
     return Profiles(
         table,
         kind=next((file.kind for file in files if file.kind), None),
@@ -46,6 +49,7 @@ def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
         annotation=_annotation(files, positions, table.columns),
         info=_info(files, ids),
         layout=files[0].layout,
+        encoding=encoding,
         sources=tuple(
             Source(f.name, f.format, f.sha256, tuple(f.ids), positions[f]) for f in files
         ),
@@ -60,7 +64,9 @@ def _is_truncated(file: FileProfiles) -> bool:
 def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
     if len(files) == 1:
         return files
-    for describe in (_content, _stated_kind, _length_grid):
+    alike = "Load together only files that were made the same way."
+    recount = "Count the lengths again with a bin size of 1 (in FinaleToolkit, bin-size 1)."
+    for describe, remedy in ((_content, alike), (_stated_kind, alike), (_length_grid, recount)):
         descriptions = [describe(file) for file in files]
         if not any(descriptions):
             continue
@@ -68,10 +74,7 @@ def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
         example = files[descriptions.index(usual)].name
         for file, own in zip(files, descriptions):
             if own not in (None, usual):
-                message = (
-                    f"'{file.name}' holds {own}, but '{example}' holds {usual}. Load "
-                    "together only files that were made the same way."
-                )
+                message = f"'{file.name}' holds {own}, but '{example}' holds {usual}. {remedy}"
                 reject(file.name, InputError(message))
         files = [file for file, own in zip(files, descriptions) if own in (None, usual)]
     return files

@@ -10,9 +10,9 @@ from .table import first_block
 from .text import decode
 
 
-def all_cells(file: InputFile, worksheet: str | None = None) -> Cells:
+def all_cells(file: InputFile, worksheet: str | None = None, encoding: str | None = None) -> Cells:
     data = contents(file)
     if is_workbook(data):
         return first_block(file.name, iter([worksheet_cells(file.name, data, worksheet)]))
-    blocks = split_text(file.name, decode(file.name, data))
+    blocks = split_text(file.name, decode(file.name, data, encoding))
     return Cells.joined([first_block(file.name, blocks), *blocks])

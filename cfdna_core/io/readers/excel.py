@@ -11,11 +11,11 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from ... import limits
+from ...data.questions import question
 from ...errors import InputError
 from .cells import ROWS, Cells
 from .files import ZIP
 from .numeric import is_number
-from .options import question
 
 MOST_CELLS = limits.MAX_CELLS // 5  # each passes through Python objects
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # how an .xls file starts

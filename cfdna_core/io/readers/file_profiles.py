@@ -48,6 +48,7 @@ class FileProfiles:
     info: dict[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     sha256: str = ""
+    encoding: str | None = None
     value_lines: np.ndarray | None = None  # set if each value ends its line; see twins.py
 
     @classmethod

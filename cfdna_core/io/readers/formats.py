@@ -11,7 +11,9 @@ from .file_profiles import FileProfiles
 from .files import BAM, DAMAGE, InputFile, Reject, Sources, contents, refuse, unpack
 from .insert_sizes import PICARD, SAMTOOLS
 from .options import Options
+from .scale import with_scale
 from .table_formats import TABLE, WORKBOOK
+from .text import encoding_of
 from .twins import Template
 from .wig import WIG
 
@@ -52,17 +54,21 @@ class FileReader:
 
     def read(self, file: InputFile) -> FileProfiles:
         data = contents(file)
-        reader = reader_for(Head.of(file.name, data))
+        encoding = self.options.encoding or encoding_of(data)
+        reader = reader_for(Head.of(file.name, data, encoding))
         if data.startswith(BAM) and reader not in BUILT_IN:
             data = contents(file, whole_bam=True)
         profiles = None
         if self.template is not None and reader is self.last_reader:
             profiles = self.template.read(file.name, data)
         if profiles is None:
-            profiles = _read(reader, InputFile(file.name, data), self.options)
+            options = replace(self.options, encoding=encoding)
+            profiles = _read(reader, InputFile(file.name, data), options)
             require_within_limits(len(profiles.ids), len(profiles.features), f"'{file.name}'")
             self.last_reader, self.template = reader, Template.of(profiles, data)
-        return replace(profiles, sha256=file.sha256)
+        is_text = reader in BUILT_IN and reader is not WORKBOOK
+        profiles = replace(profiles, sha256=file.sha256, encoding=encoding if is_text else None)
+        return with_scale(profiles, self.options.scale)
 
 
 def _read(reader: Reader, file: InputFile, options: Options) -> FileProfiles:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,12 +19,18 @@ from .options import Options
 from .table import HeadedTable
 from .text import decode
 from .tools import chosen_column
+from .vocabulary import SAMTOOLS_COLUMNS
 
 # The sections that are read: a header with its row of metrics, and the rows of each histogram.
-PICARD_METRICS = re.compile(r"^MEDIAN_INSERT_SIZE\t.*\n.*", re.M)
+PICARD_METRICS = re.compile(r"^MEDIAN_INSERT_SIZE\t.*(\n+[\d?].*)*", re.M)
 PICARD_HISTOGRAM = re.compile(r"^insert_size\b.*(\n+\d.*)*", re.M)
+PICARD_WIDTH = re.compile(r"WIDTH_OF_(\d+)_PERCENT")
+PLAIN_NUMBER = re.compile(r"\d+([.,]\d+)?")
 SAMTOOLS_HISTOGRAM = re.compile(r"(^IS\t.*\n*)+", re.M)
-SAMTOOLS_COLUMNS = ["IS", "size", "total", "inward", "outward", "other"]  # it writes no header
+PICARD_LEVELS = ("READ_GROUP", "LIBRARY", "SAMPLE")  # a column is named by the first that is set
+# A whole histogram peters out. Where the last lengths hold this many pairs, the chance that as
+# many lengths after them hold none is under 1 in 10,000, even if the counts halve there.
+TAIL_LENGTHS, TAIL_PAIRS = 20, 20
 
 
 def is_picard(head: Head) -> bool:
@@ -32,9 +38,11 @@ def is_picard(head: Head) -> bool:
 
 
 def read_picard(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data)
+    text = decode(file.name, file.data, options.encoding)
     found = PICARD_HISTOGRAM.search(text)
     if found is None or found[1] is None:
+        if _picard_metrics(text, "All_Reads.fr_count").get("READ_PAIRS"):
+            raise _cut_short(file.name, "it ends before its histogram")
         raise _no_pairs(file.name, "Picard insert-size report")
     cells = split_block(file.name, text[found.start() :], "\t", _line_of(found))
     table = HeadedTable(cells.row(0), cells).holding(cells.rows(slice(1, None)))
@@ -43,10 +51,24 @@ def read_picard(file: InputFile, options: Options) -> FileProfiles:
     # the reads, so adding them would differ between samples.
     usual = "All_Reads.fr_count" if "All_Reads.fr_count" in names else None
     column = 1 + chosen_column(file.name, names, options.column or usual)
-    notes: tuple[str, ...] = ()
-    if len(names) > 1:
-        notes = (f"Of Picard's columns {listing(names)}, '{table.header[column]}' was read.",)
-    return _histogram(table, PICARD.name, (0, column), _picard_cut(text), notes)
+    lengths, counts = _lengths_and_counts(table, (0, column))
+    metrics = _picard_metrics(text, table.header[column])
+    cut = _picard_cut(text, metrics)
+    longest = metrics.get("MAX_INSERT_SIZE", np.inf)
+    if lengths.max() < min(cut, longest) - TAIL_LENGTHS and _lacks_rows(
+        lengths, counts, metrics, cut
+    ):
+        where = f"its rows stop at {lengths.max()} bp, and should reach {min(cut, longest):.0f}"
+        raise _cut_short(file.name, where)
+    # Each column has a cut of its own, and zeros past it where another column goes on.
+    last = lengths[counts > 0].max(initial=0) if cut else lengths.max()
+    profiles = _histogram(
+        table, PICARD.name, lengths, counts, np.inf if longest <= cut else max(cut, last)
+    )
+    if len(names) == 1:
+        return profiles
+    note = f"Of Picard's columns {listing(names)}, '{table.header[column]}' was read."
+    return replace(profiles, notes=(note,))
 
 
 def is_samtools(head: Head) -> bool:
@@ -56,30 +78,32 @@ def is_samtools(head: Head) -> bool:
 
 
 def read_samtools(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data)
+    text = decode(file.name, file.data, options.encoding)
     found = SAMTOOLS_HISTOGRAM.search(text)
     if found is None:
         raise _no_pairs(file.name, "samtools stats report")
     cells = split_block(file.name, found[0], "\t", _line_of(found))
-    table = HeadedTable(SAMTOOLS_COLUMNS, cells).holding(cells)
-    column = 2 + chosen_column(file.name, SAMTOOLS_COLUMNS[2:], options.column or "total")
-    return _histogram(table, SAMTOOLS.name, (1, column), cut=0)
+    table = HeadedTable(["IS", *SAMTOOLS_COLUMNS], cells).holding(cells)
+    column = 2 + chosen_column(file.name, SAMTOOLS_COLUMNS[1:], options.column or "total")
+    lengths, counts = _lengths_and_counts(table, (1, column))
+    return _histogram(table, SAMTOOLS.name, lengths, counts, cut=lengths.max())
 
 
 PICARD = Reader("Picard insert sizes", is_picard, read_picard)
 SAMTOOLS = Reader("samtools stats insert sizes", is_samtools, read_samtools)
 
 
-def _histogram(
-    table: HeadedTable,
-    format: str,
-    columns: tuple[int, int],
-    cut: float,
-    notes: tuple[str, ...] = (),
-) -> FileProfiles:
+def _lengths_and_counts(
+    table: HeadedTable, columns: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
     sizes, counts = NumberReader().read(table.body, columns, table.header).T
-    lengths = fragment_lengths(sizes, table.body)
-    histogram = Histogram(lengths, max(cut, lengths.max()))
+    return fragment_lengths(sizes, table.body), counts
+
+
+def _histogram(
+    table: HeadedTable, format: str, lengths: np.ndarray, counts: np.ndarray, cut: float
+) -> FileProfiles:
+    histogram = Histogram(lengths, cut)
     names = histogram.names(lengths)
     require_unique(names.to_pylist(), table.body, "length")
     return FileProfiles(
@@ -87,26 +111,58 @@ def _histogram(
         format,
         [sample_name(table.file)],
         names,
-        counts[None],
+        np.where(lengths > cut, np.nan, counts)[None],
         Layout(features_in_rows=True, separator="\t", corner="insert_size"),
         kind="lengths",
         named_by_file=True,
         histogram=histogram,
-        notes=notes,
     )
 
 
-def _picard_cut(text: str) -> float:
-    """The longest insert that Picard would have listed; 0 if the report does not say."""
+def _picard_metrics(text: str, column: str) -> dict[str, float]:
+    """The numbers in the row of metrics that belongs to a column such as `lane1.fr_count`."""
     if (found := PICARD_METRICS.search(text)) is None:
+        return {}
+    level, _, orientation = column.removesuffix("_count").rpartition(".")
+    names, *rows = (line.split("\t") for line in found[0].split("\n") if line)
+    for cells in rows:
+        row = dict(zip(names, map(str.strip, cells)))
+        own_level = next(filter(None, map(row.get, PICARD_LEVELS)), "All_Reads")
+        is_oriented = row.get("PAIR_ORIENTATION", orientation).lower() == orientation
+        if len(rows) == 1 or (own_level == level and is_oriented):
+            numbers = {name: cell for name, cell in row.items() if PLAIN_NUMBER.fullmatch(cell)}
+            return {name: float(cell.replace(",", ".")) for name, cell in numbers.items()}
+    return {}
+
+
+def _picard_cut(text: str, metrics: dict[str, float]) -> float:
+    """The longest insert that Picard would have listed; 0 if the report does not say."""
+    if not {"MEDIAN_INSERT_SIZE", "MEDIAN_ABSOLUTE_DEVIATION"} <= metrics.keys():
         return 0
-    names, values = (line.replace(",", ".").split("\t") for line in found[0].split("\n"))
-    metrics = dict(zip(names, values))
-    with suppress(KeyError, ValueError):
-        spread = _argument(text, "DEVIATIONS", 10) * float(metrics["MEDIAN_ABSOLUTE_DEVIATION"])
-        cut = _argument(text, "HISTOGRAM_WIDTH", float(metrics["MEDIAN_INSERT_SIZE"]) + spread)
-        return np.inf if float(metrics["MAX_INSERT_SIZE"]) <= cut else cut
-    return 0
+    spread = _argument(text, "DEVIATIONS", 10) * metrics["MEDIAN_ABSOLUTE_DEVIATION"]
+    usual = max(metrics["MEDIAN_INSERT_SIZE"] + spread, _argument(text, "MIN_HISTOGRAM_WIDTH", 0))
+    return _argument(text, "HISTOGRAM_WIDTH", usual)
+
+
+def _lacks_rows(
+    lengths: np.ndarray, counts: np.ndarray, metrics: dict[str, float], cut: float
+) -> bool:
+    """For rows that stop well before the cut: is the file cut short, or are fragments sparse?"""
+    held, pairs = np.nansum(counts), metrics.get("READ_PAIRS", np.inf)
+    if held >= pairs:
+        return False
+    if metrics.get("MAX_INSERT_SIZE", np.inf) <= cut:  # the longest insert has a row
+        return True
+    if np.nansum(counts[lengths > lengths.max() - TAIL_LENGTHS]) >= TAIL_PAIRS:
+        return True
+    # Half of the pairs lie below the median, and stated shares within stated widths around it.
+    median = metrics["MEDIAN_INSERT_SIZE"]
+    shares = [
+        int(found[1]) / 100
+        for name, width in metrics.items()
+        if (found := PICARD_WIDTH.fullmatch(name)) and 0 < width / 2 <= cut - median
+    ]
+    return bool(held < max([0.5, *shares]) * metrics.get("READ_PAIRS", 0) - 1)
 
 
 def _argument(text: str, name: str, default: float) -> float:
@@ -116,6 +172,10 @@ def _argument(text: str, name: str, default: float) -> float:
 
 def _line_of(found: re.Match[str]) -> int:
     return found.string.count("\n", 0, found.start()) + 1
+
+
+def _cut_short(file: str, evidence: str) -> InputError:
+    return InputError(f"'{file}' is a Picard report that was cut short: {evidence}. Copy it again.")
 
 
 def _no_pairs(file: str, what: str) -> InputError:

@@ -12,9 +12,10 @@ from .file_profiles import FileProfiles
 
 # Extensions, and what tools and pipelines append to a sample's name.
 TOOL_SUFFIXES = re.compile(
-    r"(?<=.)(\.(gz|txt|tsv|csv|tab|tabular|xlsx?|ods|wig|bed|bedgraph|bg|seg|cna|bam|cram|reads)"
+    r"(?<=.)(\.(gz|txt|tsv|csv|tab|tabular|xlsx?|ods|wig|bed|bedgraph|bg|seg|cna|cn[rn]|bam|cram|reads)"
     r"|[._-](regions|correctedDepth|readcounts?|(samtools[._-])?stats|frag_lengths?(_bins)?|lenDist"
-    r"|end[_-]motifs|delfi|(collect)?insert[_-]?sizes?([._-]?metrics)?|metrics))+$",
+    r"|end[_-]motifs|delfi|(collect)?insert[_-]?sizes?([._-]?metrics)?|metrics"
+    r"|bins(?=\.bed)|targetcoverage|(GC_|un)corrected\.coverage))+$",
     re.I,
 )
 RENAMED = "Samples whose ids clashed are named by their files or folders."

@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...data.questions import question
 from ...errors import InputError
 from .cells import TEXT, Cells, as_mask
-from .options import DECIMALS, question
+from .options import DECIMALS
 
 # How R, pandas, Excel and databases write a missing value.
 MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
@@ -23,7 +24,7 @@ NOTHING = pa.scalar(None, TEXT)
 THOUSANDS = {".": "[, '’]", ",": "[. '’]"}  # by decimal mark
 NUMBER = {
     mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:[eE][+-]?\d+)?$"
+    r"(?:[eE][+-]?\d+| ?%)?$"
     for mark, thousands in THOUSANDS.items()
 }
 ANY_NUMBER = re.compile("|".join(NUMBER.values()))
@@ -103,7 +104,17 @@ class NumberReader:
         digits = pc.replace_substring(
             pc.replace_substring_regex(texts, THOUSANDS[mark], ""), ",", "."
         )
-        return _floats(pc.if_else(valid, digits, pa.scalar("inf", TEXT)))
+        digits = pc.if_else(valid, digits, pa.scalar("inf", TEXT))
+        numbers = _floats(pc.replace_substring(digits, "%", "e-2"))
+        has_sign = as_mask(pc.ends_with(digits, "%").fill_null(False))
+        # Beside 45%, 0.47 is a share. But 47 may have lost its sign.
+        if has_sign.any() and (bare := ~has_sign & (numbers > 1) & np.isfinite(numbers)).any():
+            raise InputError(
+                f"{cells.place(int(has_sign.argmax()) // width)}, has a percent sign in "
+                f"'{texts[has_sign.argmax()]}', but other cells have none, such as "
+                f"'{texts[bare.argmax()]}'. Write all with the sign, or all without."
+            )
+        return numbers
 
 
 def _without_missing(texts: pa.Array) -> pa.Array:

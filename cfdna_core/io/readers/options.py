@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...errors import InputError, listing
+from ...data.questions import SCALES, Question, question
+from ...errors import InputError
 
 SAMPLES_IN_ROWS, FEATURES_IN_ROWS = ORIENTATIONS = ("samples_in_rows", "features_in_rows")
 DECIMALS = (".", ",")
-REMEDIES = {
-    "orientation": "Choose the orientation.",
-    "column": "Choose the column to read.",
-    "worksheet": "Choose the worksheet to read.",
-    "decimal": "Choose the decimal mark.",
-}
+# The ones to offer. Any other that Python knows works too.
+ENCODINGS = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,26 +24,15 @@ class Options:
     column: str | None = None
     worksheet: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
+    scale: str | None = None
+    sample_ids: tuple[str, ...] = ()  # a sheet's, which show on which side a table has its samples
 
     def __post_init__(self) -> None:
-        for option, choices in (("orientation", ORIENTATIONS), ("decimal", DECIMALS)):
+        closed = {"orientation": ORIENTATIONS, "decimal": DECIMALS, "scale": SCALES}
+        for option, choices in closed.items():
             if (answer := getattr(self, option)) not in (None, *choices):
                 raise question(f"There is no {option} '{answer}'.", option, choices)
-
-
-class Question(InputError):
-    """A refusal that is settled by setting `option` to one of `choices`."""
-
-    code = "question"
-
-    def __init__(self, message: str, in_scripts: str, option: str, choices: Iterable[str]) -> None:
-        super().__init__(message, in_scripts)
-        self.option, self.choices = option, tuple(choices)
-
-
-def question(doubt: str, option: str, choices: Sequence[str]) -> Question:
-    in_scripts = f"Set {option}= (--{option}) to one of {listing(choices, 25)}."
-    return Question(f"{doubt} {REMEDIES[option]}", in_scripts, option, choices)
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,26 @@ import numpy as np
 
 from ... import limits
 from ...data import sheet
+from ...data.features import LENGTH
+from ...data.questions import question
 from ...errors import InputError
 from . import vocabulary
+from .cells import Cells
 from .numeric import NumberReader, is_number, plain_name, plain_names
-from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options, question
+from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options
 from .table import HeadedTable
 from .vocabulary import family, find, mostly, says
 
+PROBED = 200  # rows, and columns, that are looked at
+FEWEST = 10  # values, below which their pattern may be chance
+SMOOTH_BELOW = 0.4  # squared steps over the variance: 2 for noise, and near 0 for a histogram
+FAR_MORE = 3  # times the spread
+
 
 def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
-    if table.coordinates or table.headless or table.ranges or is_long_form(table):
+    if table.coordinates or table.headless or table.ranges or table.is_griffin:
+        return False
+    if is_long_form(table):
         return False
     if len(table.header) < 2:
         raise InputError(
@@ -29,36 +39,64 @@ def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
         )
     if options.orientation is not None:
         return options.orientation == SAMPLES_IN_ROWS
-    corner, *across = map(plain_name, table.header)
-    down = plain_names(table.body.rows(slice(200)).column(0)).to_pylist()
-    # Bare numbers may be ids as well as lengths, so they count only further on.
+    across = [plain_name(name) for name in table.header[1:]]
+    down = plain_names(table.body.rows(slice(PROBED)).column(0)).to_pylist()
+    shown = _shown_by_names(table, across, down, set(options.sample_ids))
+    if shown is None:
+        shown = _shown_by_layout(table, across, down, options)
+    if shown is None:
+        raise question(
+            f"'{table.file}' does not show whether its rows ('{down[0]}', …) or its columns "
+            f"('{across[0]}', …) are the samples.",
+            "orientation",
+            ORIENTATIONS,
+        )
+    return shown
+
+
+def _shown_by_names(
+    table: HeadedTable, across: list[str], down: list[str], sample_ids: set[str]
+) -> bool | None:
+    """True if the names show that the rows are samples, False for the columns, else None."""
     named_across, named_down = (_are_features(names) for names in (across, down))
     if named_across != named_down and len(across if named_across else down) > 1:
         return named_across
+    listed_across, listed_down = (_are_listed(names, sample_ids) for names in (across, down))
+    # Numbers down the side may only count the rows, beside a column of ids.
+    if listed_across != listed_down and not find(vocabulary.SAMPLE, table.words):
+        return listed_down
     named_column = find(vocabulary.FEATURE, table.words)
-    names_samples = find(vocabulary.ID, table.words) is not None or says(vocabulary.PERSON, corner)
-    if named_column == 0 or (named_column and not names_samples and is_number(down[0])):
-        return False
-    if family(across) == "lengths" and family(down) is None:
-        return True
-    if family(down) == "lengths" and family(across) is None and _rows_form_a_histogram(table):
+    if named_column == 0 or (named_column and not _names_samples(table) and is_number(down[0])):
         return False
     if any(sheet.standard_name(name) in sheet.COLUMNS for name in across):
         return True
+    return None
+
+
+def _shown_by_layout(
+    table: HeadedTable, across: list[str], down: list[str], options: Options
+) -> bool | None:
+    """Bare numbers may be ids as well as lengths, so they count only over a histogram."""
+    numbered_across, numbered_down = (family(names) == "lengths" for names in (across, down))
+    if numbered_down and not numbered_across:
+        names = plain_names(table.body.column(0)).to_pylist()
+        last = _numbers(table.body, [len(across)], table, options)
+        if _is_histogram(names, last[:, 0]):
+            return False
     if mostly(vocabulary.SAMPLE_NAME, down) != mostly(vocabulary.SAMPLE_NAME, across):
         return mostly(vocabulary.SAMPLE_NAME, down)
-    if names_samples:
-        return True
     if len(across) == 1:
-        return False
-    if table.text_columns(list(range(1, len(table.header)))):
+        return _names_samples(table)
+    columns = list(range(1, len(table.header)))
+    if table.text_columns(columns):
         return True
-    raise question(
-        f"'{table.file}' does not show whether its rows ('{down[0]}', …) or its columns "
-        f"('{across[0]}', …) are the samples.",
-        "orientation",
-        ORIENTATIONS,
-    )
+    if numbered_across:
+        first = _numbers(table.body.rows(slice(1)), columns, table, options)
+        if _is_histogram(across, first[0]):
+            return True
+    # A table that is turned on its side keeps its corner, so the values must not belie it.
+    corner = _numbers(table.body.rows(slice(PROBED)), columns[:PROBED], table, options)
+    return True if _names_samples(table) and not _columns_are_alike(corner) else None
 
 
 def is_long_form(table: HeadedTable) -> bool:
@@ -79,17 +117,41 @@ def _are_features(names: list[str]) -> bool:
     return found is not None
 
 
-def _rows_form_a_histogram(table: HeadedTable) -> bool:
-    """Counts at neighbouring lengths are alike; those of neighbouring samples are not."""
-    names = plain_names(table.body.column(0)).to_pylist()
-    rows = [row for row, name in enumerate(names) if name.isdecimal()]
-    rows.sort(key=lambda row: float(names[row]))
-    if len(rows) < 10 or float(names[rows[-1]]) > limits.MAX_FRAGMENT_LENGTH:
-        return False
+def _names_samples(table: HeadedTable) -> bool:
+    return find(vocabulary.ID, table.words) is not None or says(vocabulary.PERSON, table.header[0])
+
+
+def _are_listed(names: list[str], sample_ids: set[str]) -> bool:
+    """One name is enough, unless it is a number, which a length may equal by chance."""
+    listed = sample_ids.intersection(names)
+    return len(listed) > len(names) / 2 or not all(map(str.isdecimal, listed))
+
+
+def _numbers(rows: Cells, columns: list[int], table: HeadedTable, options: Options) -> np.ndarray:
+    """All missing if some are no numbers. Reading the table will say so, with the place."""
     try:
-        last = [len(table.header) - 1]
-        counts = NumberReader().read(table.body.rows(np.array(rows)), last, table.header)
+        return NumberReader(options.decimal).read(rows, columns, table.header)
     except InputError:
+        return np.full((len(rows), len(columns)), np.nan)
+
+
+def _is_histogram(names: list[str], counts: np.ndarray) -> bool:
+    """Counts at neighbouring lengths are alike, and rise to a peak. Samples do neither."""
+    found = map(LENGTH.fullmatch, names)
+    lengths = np.array([float(match[1]) if match else np.nan for match in found])
+    known = ~np.isnan(lengths + counts)
+    counts = counts[known][lengths[known].argsort()]
+    if len(counts) < FEWEST or lengths[known].min() > limits.MAX_FRAGMENT_LENGTH:
         return False
-    counts = counts[~np.isnan(counts)]
-    return len(counts) >= 10 and bool(np.mean(np.diff(counts) ** 2) < 0.4 * counts.var())
+    is_smooth = np.mean(np.diff(counts) ** 2) < SMOOTH_BELOW * counts.var()
+    return bool(is_smooth and counts.max() > 2 * counts.min())
+
+
+def _columns_are_alike(values: np.ndarray) -> bool:
+    """Whether the columns repeat one profile, as samples do and features do not."""
+    values = values[~np.isnan(values).any(axis=1)]
+    if len(values) < FEWEST or values.shape[1] < FAR_MORE:
+        return False
+    down, across = values.mean(axis=1), values.mean(axis=0)
+    rest = values - down[:, None] - across
+    return bool(down.std() > FAR_MORE * max(across.std(), rest.std() / 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -47,9 +48,14 @@ def read_files(
     column: str | None = None,
     worksheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    scale: str | None = None,
+    sample_ids: Iterable[str] = (),
 ) -> Reading:
     """As `read_record`, but a bad file becomes one of the problems and the rest are read."""
-    reader = FileReader(Options(orientation, column, worksheet, decimal))
+    reader = FileReader(
+        Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
+    )
     problems: list[UnreadFile] = []
 
     def reject(name: str, refusal: InputError) -> None:
@@ -76,19 +82,21 @@ def read_record(
     column: str | None = None,
     worksheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    scale: str | None = None,
+    sample_ids: Iterable[str] = (),
     skip_unreadable: bool = False,
 ) -> Profiles:
     """Profiles from files, folders or zips, with all that their formats tell about them.
 
     The options answer what a file leaves open: `orientation` is "samples_in_rows" or
     "features_in_rows", `column` picks one of several value columns, `worksheet` picks one of a
-    workbook, and `decimal` is "." or ",". With `skip_unreadable`, bad files are left out and
-    named in the notes.
+    workbook, `decimal` is "." or ",", `encoding` is one such as "cp1250", and `scale` is "log2"
+    or "linear". A sheet's `sample_ids` settle the orientation. With `skip_unreadable`, bad files
+    are left out and named in the notes.
     """
-    reading = read_files(
-        source, orientation=orientation, column=column, worksheet=worksheet, decimal=decimal
-    )
-    return reading.record(skip_unreadable)
+    options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
+    return read_files(source, **vars(options)).record(skip_unreadable)
 
 
 def read_profiles(
@@ -98,8 +106,11 @@ def read_profiles(
     column: str | None = None,
     worksheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    scale: str | None = None,
+    sample_ids: Iterable[str] = (),
     skip_unreadable: bool = False,
 ) -> pd.DataFrame:
     """The table of `read_record`: samples by features, with the values of the files."""
-    options = Options(orientation, column, worksheet, decimal)
+    options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
     return read_files(source, **vars(options)).record(skip_unreadable).table

@@ -17,7 +17,8 @@ from .documents import all_cells
 from .file_profiles import require_filled
 from .files import Sources, only_file
 from .numeric import MISSING
-from .table import PREAMBLE_ROWS, HeadedTable, header_row, misfit, without_totals
+from .summaries import without_summary_rows
+from .table import PREAMBLE_ROWS, HeadedTable, header_row, misfit
 from .vocabulary import find, folded
 
 # A cell of a numeric column such as age, written 61,5 or left empty.
@@ -26,13 +27,17 @@ ID_WORDS = (re.compile("sampleid"), vocabulary.SAMPLE, vocabulary.ID)  # the sur
 
 
 def read_sheet(
-    source: Sources, columns: Mapping[str, str] | None = None, *, worksheet: str | None = None
+    source: Sources,
+    columns: Mapping[str, str] | None = None,
+    *,
+    worksheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """A sheet of text, indexed by sample id, with "" for what is unknown.
 
     `columns` maps standard names, such as `condition`, to the file's own headers.
     """
-    table = _sheet_table(source, worksheet)
+    table = _sheet_table(source, worksheet, encoding)
     names = _standard_names(table, columns or {})
     key = names.pop("sample_id")
     require_filled(ids := table.body.column(key), table.body, f"sample id in column {key + 1}")
@@ -43,9 +48,11 @@ def read_sheet(
     return pd.DataFrame(labels, pd.Index(ids.to_pylist(), dtype=str, name="sample_id"), dtype=str)
 
 
-def sheet_headers(source: Sources, *, worksheet: str | None = None) -> list[str]:
+def sheet_headers(
+    source: Sources, *, worksheet: str | None = None, encoding: str | None = None
+) -> list[str]:
     """The file's own headers, for the user to map onto the standard ones."""
-    return [name for name in _sheet_table(source, worksheet).header if name]
+    return [name for name in _sheet_table(source, worksheet, encoding).header if name]
 
 
 def label_values(name: str, cells: list[str]) -> list[str]:
@@ -71,8 +78,8 @@ def _in_one_spelling(labels: list[str]) -> list[str]:
     return [spelling[label] for label in labels]
 
 
-def _sheet_table(source: Sources, worksheet: str | None) -> HeadedTable:
-    cells = all_cells(only_file(source, "A sample sheet"), worksheet)
+def _sheet_table(source: Sources, worksheet: str | None, encoding: str | None) -> HeadedTable:
+    cells = all_cells(only_file(source, "A sample sheet"), worksheet, encoding)
     top = _header_row(cells)
     header, body = cells.row(top), cells.rows(slice(top + 1, None))
     if _is_batch_file(header, body):
@@ -84,7 +91,7 @@ def _sheet_table(source: Sources, worksheet: str | None) -> HeadedTable:
         header = ["", *header]  # R's row names
     if (too_long := body.reach > max(len(header), cells.widths[top])).any():
         raise misfit(body, int(too_long.argmax()), len(header))
-    return HeadedTable(header, without_totals(body)[0])
+    return HeadedTable(header, without_summary_rows(body)[0])
 
 
 def _header_row(cells: Cells) -> int:

@@ -11,13 +11,13 @@ from ...data.profiles import Layout
 from ...errors import InputError, counted
 from ...lazy import cached_property
 from . import vocabulary
-from .cells import Cells
+from .cells import PROBED_CELLS, Cells
 from .numeric import is_number, is_text, plain_name, plain_names
+from .summaries import without_summary_rows
 from .vocabulary import find, says
 
 PREAMBLE_ROWS = 30  # titles and comments are shorter, so the search for a header ends here
 WIDE_PREAMBLE_ROWS = 8  # past these, a row that looks like a header opens a second table
-PROBED_CELLS = 12  # of a row: enough to get past its labels and see whether numbers follow
 BED_HEADER = ("chromosome", "start", "end")  # a BED file has no header of its own
 
 
@@ -50,6 +50,18 @@ class HeadedTable:
             return ()
         return self.words.index("min"), self.words.index("max")
 
+    @cached_property
+    def is_griffin(self) -> bool:
+        return {"sitename", *vocabulary.GRIFFIN_MEASURES}.issubset(self.words)
+
+    def holds_row_numbers(self, column: int) -> bool:
+        if column > 2 or not vocabulary.ROW_NUMBERS.fullmatch(self.header[column]):
+            return False
+        cells = plain_names(self.body.rows(slice(PREAMBLE_ROWS)).column(column)).to_pylist()
+        if self.header[column] == "X":  # which may be a sample, too
+            return cells == [str(row + 1) for row in range(len(cells))]
+        return all(map(str.isdecimal, cells)) if self.header[column] else column == 0
+
     def layout(self, decimal: str | None, corner: str, features_in_rows: bool) -> Layout:
         return Layout(
             features_in_rows=features_in_rows,
@@ -61,8 +73,8 @@ class HeadedTable:
         )
 
     def holding(self, body: Cells) -> HeadedTable:
-        """This header over other rows, which must fit it. A last row of totals is left out."""
-        body, notes = without_totals(body)
+        """This header over other rows, which must fit it. A footer is left out."""
+        body, notes = without_summary_rows(_without_closing_comments(body))
         width = len(self.header)
         if (misfits := (body.reach > width) | (body.widths < width)).any():
             raise misfit(body, int(misfits.argmax()), width)
@@ -111,6 +123,7 @@ def first_block(file: str, blocks: Iterator[Cells]) -> Cells:
 
 def find_table(cells: Cells) -> HeadedTable:
     """The header and all that stands below it. `holding` checks the rows."""
+    cells = _without_closing_comments(cells)
     top = header_row(cells)
     margin, rest = 0, cells.rows(slice(top, None))
     while not rest.row(0, 1)[0] and not any(rest.column(0).to_pylist()):
@@ -120,6 +133,8 @@ def find_table(cells: Cells) -> HeadedTable:
 
 def _under_header(rest: Cells) -> HeadedTable:
     header = rest.row(0)
+    if _is_samtools(rest):
+        return _headless(rest, tuple(vocabulary.SAMTOOLS_COLUMNS))
     if _is_bed(rest):
         return _headless(rest, BED_HEADER)
     if _starts_with_data(rest):
@@ -129,7 +144,8 @@ def _under_header(rest: Cells) -> HeadedTable:
     body = rest.rows(slice(1, None))
     # R's write.table gives the column of row names no header cell.
     is_short = rest.widths[0] == _typical(body.reach) - 1
-    if is_short and not says(vocabulary.ID, header[0]):
+    ids_come_second = rest.separator == " " or is_text(body.column(1)[0].as_py())
+    if is_short and (ids_come_second or not says(vocabulary.ID, header[0])):
         header = ["", *header]
     if header[0].startswith("#'"):  # deepTools
         header = [name.lstrip("#").strip("'") for name in header]
@@ -164,14 +180,6 @@ def header_row(cells: Cells) -> int:
     return top
 
 
-def without_totals(body: Cells) -> tuple[Cells, tuple[str, ...]]:
-    """The rows without a last one of totals, and a note if there was one."""
-    label = next(filter(None, body.row(-1, PROBED_CELLS)), "") if len(body) > 1 else ""
-    if not says(vocabulary.TOTAL, label):
-        return body, ()
-    return body.rows(slice(-1)), (f"{body.place(-1)}, is named '{label}' and was left out.",)
-
-
 def misfit(cells: Cells, row: int, width: int) -> InputError:
     count = cells.reach[row] if cells.reach[row] > width else cells.widths[row]
     return InputError(
@@ -191,13 +199,35 @@ def _is_comment(cells: Cells, row: int) -> bool:
     return cells.texts[cells.starts[row]].as_py().startswith("#")
 
 
+def _without_closing_comments(cells: Cells) -> Cells:
+    """Such as FinaleToolkit's `#mean: 167.2`. A row as full as the others is a sample `#12`."""
+    end, full = len(cells), cells.filled.max(initial=0)
+    while end > 1 and _is_comment(cells, end - 1) and cells.filled[end - 1] < full:
+        if not any(mark in cells.row(end - 1, 1)[0] for mark in ": "):
+            break
+        end -= 1
+    return cells if end == len(cells) else cells.rows(slice(end))
+
+
 def _has_numbers(cells: Cells, row: int) -> bool:
     return any(map(is_number, cells.row(row, PROBED_CELLS)[1:]))
+
+
+def _is_samtools(cells: Cells) -> bool:
+    """Its `IS` rows without that mark: a rising size, a total, and the three parts of it."""
+    rows = [cells.row(row) for row in range(min(len(cells), 5))] + [cells.row(-1)]
+    if not all(len(row) == 5 and all(plain_name(n).isdecimal() for n in row) for row in rows):
+        return False
+    sizes, totals, *parts = np.array([[float(cell) for cell in row] for row in rows]).T
+    # It halves each count and rounds down, so the parts may fall short by a little.
+    return bool((np.diff(sizes[:-1]) > 0).all() and (abs(totals - sum(parts)) <= 2).all())
 
 
 def _is_bed(cells: Cells) -> bool:
     rows = [cells.row(row, 3) for row in range(min(len(cells), 5))]
     if not all(len(row) == 3 and is_number(row[1]) and is_number(row[2]) for row in rows):
+        return False
+    if all(row[1] == row[2] == "0" for row in rows):  # empty counts, not intervals
         return False
     names = [row[0] for row in rows]
     if names[0] and names[1:2] == names[:1]:

@@ -22,6 +22,7 @@ from .options import Options
 from .orientation import has_samples_in_rows
 from .table import HeadedTable, find_table, first_block
 from .text import decode
+from .tools import refuse_segments
 
 # Tables that tools write beside their profiles, by a mark that each holds.
 NOT_PROFILES = {
@@ -29,13 +30,14 @@ NOT_PROFILES = {
     "Tumor Fraction:\t": "ichorCNA's summary of a sample. Load its .correctedDepth.txt",
     "## METRICS CLASS": "a Picard report without insert sizes. Run CollectInsertSizeMetrics",
     "chrom\tlength\tbases\tmean": "mosdepth's summary. Load the sample's .regions.bed.gz",
+    "chr\tratio.mean\tratio.median": "WisecondorX's summary. Load the sample's _bins.bed",
 }
 MOSDEPTH_DISTRIBUTION = re.compile(r"\.mosdepth\.\w+\.dist\.txt")
 
 
 def read_delimited(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data)
-    refuse_summary(file.name, Head.of(file.name, file.data))
+    text = decode(file.name, file.data, options.encoding)
+    refuse_summary(file.name, Head.of(file.name, file.data, options.encoding))
     return _read_table(file.name, split_text(file.name, text), options)
 
 
@@ -62,6 +64,7 @@ def refuse_summary(name: str, head: Head) -> None:
 def open_table(name: str, blocks: Iterator[Cells]) -> HeadedTable:
     """The table as far as the first block goes; `blocks` keeps the rest."""
     table = find_table(first_block(name, blocks))
+    refuse_segments(table)
     return table.holding(table.body)
 
 

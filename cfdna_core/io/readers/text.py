@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 import unicodedata
 
 import charset_normalizer
 
+from ...data.questions import question
 from ...errors import InputError
+from .options import ENCODINGS
 
-# In order of preference. charset-normalizer's own ranking is made for prose: it takes short
-# tables of numbers for Chinese, and valid UTF-8 for Windows text.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 COUNT_READS = "Count its reads first, with readCounter, mosdepth or Picard, and load their output."
 UNPACK = "Unpack it, and load the files as they are, gzipped or in one zip."
 LOAD_TABLE = "Load the table itself, as CSV, TSV or Excel."
@@ -41,20 +41,48 @@ SIGNATURES = [(re.compile(pattern), *rest) for pattern, rest in FOREIGN.items()]
 CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")  # common in binary files only
 
 
-def decode(name: str, data: bytes) -> str:
+def encoding_of(data: bytes) -> str | None:
+    """The one that a byte-order mark names, else the first that fits; None if there is none."""
+    # The library also scores a sample of the text as prose, which tables are not: it would take
+    # some valid UTF-8 for Windows text. A sample of one character leaves validity to decide.
+    match = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else codecs.lookup(match.encoding).name
+
+
+def decode(name: str, data: bytes, encoding: str | None = None) -> str:
     """The text, with plain line ends and composed accents."""
     for signature, what, remedy in SIGNATURES:
         if signature.match(data):
             raise InputError(f"'{name}' is {what}, not a table. {remedy}")
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or len(CONTROL_CHARACTERS.findall(str(match), 0, 1000)) > 2:
-        raise InputError(
-            f"'{name}' is not a table, or not text in a known encoding. Save it as CSV UTF-8."
+    if (encoding := encoding or encoding_of(data)) is None:
+        doubt = f"'{name}' is not a table, or is text in a rare encoding."
+        raise question(doubt, "encoding", ENCODINGS)
+    try:
+        text = as_text(data, encoding)
+    except UnicodeError as error:
+        raise question(f"'{name}' is not {encoding} text.", "encoding", ENCODINGS) from error
+    if len(CONTROL_CHARACTERS.findall(text, 0, 1000)) > 2:
+        raise InputError(f"'{name}' is not a table, nor any other text. {LOAD_TABLE}")
+    if (zero := text.find("\0")) >= 0:
+        line = text.count("\n", 0, zero) + 1
+        doubt = (
+            f"'{name}', line {line}, has a zero byte. If the file is damaged, copy it again. "
+            f"If not, it is not {encoding} text."
         )
-    text = str(match).replace("\0", "")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        raise question(doubt, "encoding", ENCODINGS)
     return unicodedata.normalize("NFC", text)
+
+
+def as_text(data: bytes, encoding: str, errors: str = "strict") -> str:
+    try:
+        text = data.decode(encoding, errors).removeprefix("\ufeff")
+    except LookupError as error:
+        raise question(f"There is no encoding '{encoding}'.", "encoding", ENCODINGS) from error
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-import numpy as np
-
+from ...data.questions import question
 from ...errors import InputError, listing
-from . import vocabulary
+from . import summaries, vocabulary
 from .naming import bam_names, sample_name
-from .options import question
+from .scale import DAGIP, QDNASEQ
 from .table import HeadedTable
 
+BED = "BED with a value per region"
 # DELFI's columns that count fragments, and so are coverage. The others are ratios.
 DELFI_COUNTS = re.compile(r"(short|long|ultrashort|multinucs|n(um)?frags)(cor|corrected)?")
 
@@ -24,35 +24,69 @@ class Tool:
     ids: list[str]
     kind: str | None = None
     log2: bool | None = None
-    log2_if_negative: bool = False
     gc_corrected: bool = False
     notes: tuple[str, ...] = ()
 
-    def is_log2(self, values: np.ndarray) -> bool | None:
-        return bool((values < 0).any()) if self.log2_if_negative else self.log2
+
+def refuse_segments(table: HeadedTable) -> None:
+    words = set(table.words)
+    is_located = bool(table.coordinates) or "locstart" in words
+    is_wisecondorx = (
+        {"ratio", "zscore"} <= words and "id" not in words and "_bins" not in table.file
+    )
+    if is_located and (is_wisecondorx or any(map(vocabulary.SEGMENT_SIZE.fullmatch, words))):
+        raise InputError(
+            f"'{table.file}' lists copy-number segments, not bins. Load the sample's bins: "
+            "ichorCNA's .correctedDepth.txt, CNVkit's .cnr or WisecondorX's _bins.bed."
+        )
 
 
 def recognise(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
     """`columns` are those that might hold values; `wanted` is the user's choice among them."""
+    return _one_sample_tool(table, columns, wanted) or _plain_table(table, columns, wanted)
+
+
+def _one_sample_tool(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool | None:
+    """The tools that write several measures of a sample, which must not pass for samples."""
     words, header = table.words, table.header
     own = [sample_name(table.file)]
-    if "nummark" in words:
-        raise InputError(
-            f"'{table.file}' lists copy-number segments, not bins. From ichorCNA, load the "
-            "sample's .correctedDepth.txt."
-        )
+
+    def measure(*names: str, usual: str | None = None) -> tuple[list[int], str]:
+        offered = [words.index(name) for name in names]
+        column = _chosen(table, offered, wanted or usual)
+        return [column], words[column]
+
     if table.ranges:
         return Tool("FinaleToolkit fragment lengths", [words.index("count")], own)
-    if table.coordinates:
-        if "log2tnratiocorrected" in words:
-            depth = [words.index("log2tnratiocorrected")]
-            return Tool("ichorCNA corrected depth", depth, own, "coverage", log2=True)
-        if ratios := [column for column in columns if header[column].endswith(".logR")]:
-            ids = [header[column].removesuffix(".logR") for column in ratios]
-            return Tool("ichorCNA bins (cna.seg)", ratios, ids, "coverage", log2=True)
-        if header[0] == "CHR" and header[-1] == "MEAN":
-            return Tool("DAGIP per-sample table", columns[-1:], own)
+    if words == vocabulary.SAMTOOLS_COLUMNS:
+        return Tool("samtools stats insert sizes", measure(*words[1:], usual="total")[0], own)
+    if table.is_griffin:
+        chosen, _ = measure(*vocabulary.GRIFFIN_MEASURES)
+        return Tool(f"Griffin, column '{header[chosen[0]]}'", chosen, own, "positive")
+    if not table.coordinates:
+        return None
+    if "log2tnratiocorrected" in words:
+        chosen, _ = measure("log2tnratiocorrected")
+        return Tool("ichorCNA corrected depth", chosen, own, "coverage", log2=True)
+    if ratios := [column for column in columns if header[column].endswith(".logR")]:
+        ids = [header[column].removesuffix(".logR") for column in ratios]
+        return Tool("ichorCNA bins (cna.seg)", ratios, ids, "coverage", log2=True)
+    if {"ratio", "zscore"}.issubset(words):
+        chosen, word = measure("ratio", "zscore", usual="ratio")
+        kind = "coverage" if word == "ratio" else "real"
+        return Tool("WisecondorX bins", chosen, own, kind, log2=word == "ratio")
+    if {"gene", "log2", "depth"}.issubset(words):
+        # Only a .cnr has weights. In a .cnn, log2 is that of the uncorrected depth.
+        chosen, word = measure("log2", "depth", usual="log2" if "weight" in words else "depth")
+        return Tool("CNVkit bins", chosen, own, "coverage", log2=word == "log2")
+    if header[0] == "CHR" and header[-1] == "MEAN":
+        return Tool(DAGIP, columns[-1:], own)
+    return None
 
+
+def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
+    words, header = table.words, table.header
+    own = [sample_name(table.file)]
     text = table.text_columns(columns)
     if table.headless or len(text) == len(columns):
         text = [column for column in text if column != columns[-1] or len(text) > 1]
@@ -67,14 +101,17 @@ def recognise(table: HeadedTable, columns: list[int], wanted: str | None) -> Too
         return _headless(table, columns, wanted)
     if "short" in words and "long" in words:
         return _delfi(table, columns, wanted)
-    are_measures = all(vocabulary.MEASURE.fullmatch(words[column]) for column in columns)
+    are_measures = all(
+        vocabulary.MEASURE.fullmatch(words[column]) or re.match(summaries.POSSIBLE, header[column])
+        for column in columns
+    )
     if are_measures or (wanted is not None and len(columns) > 1):
         columns = [_chosen(table, columns, wanted)]
     ids = own if are_measures else bam_names([header[column] for column in columns])
     notes = (f"Columns of text were left out: {listing(header[c] for c in text)}.",) if text else ()
     tool = Tool(_plain_format(table, len(ids)), columns, ids, notes=notes)
     if words[:4] == ["feature", "chromosome", "start", "end"]:
-        return replace(tool, format="QDNAseq bins", kind="coverage", log2_if_negative=True)
+        return replace(tool, format=QDNASEQ, kind="coverage", log2=False)
     if table.coordinates and all(header[column].endswith(".bam") for column in columns):
         return replace(tool, format="deepTools read counts", kind="coverage", log2=False)
     return tool
@@ -114,9 +151,7 @@ def _headless(table: HeadedTable, columns: list[int], wanted: str | None) -> Too
         return Tool(_plain_format(table, 1), [_chosen(table, columns, wanted)], own)
     column = _chosen(table, columns, wanted or table.header[columns[-1]])
     notes = (f"Of the BED columns with numbers, {table.header[column]} was read.",)
-    tool = Tool(
-        "BED with a value per region", [column], own, notes=notes if len(columns) > 1 else ()
-    )
+    tool = Tool(BED, [column], own, notes=notes if len(columns) > 1 else ())
     if ".regions.bed" in table.file:
         return replace(tool, format="mosdepth regions", kind="coverage", log2=False)
     return tool

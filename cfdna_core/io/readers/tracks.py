@@ -75,7 +75,7 @@ def _table_track(file: InputFile, track: str, worksheet: str | None) -> tuple[pa
     table = table.holding(table.body)
     numbers = NumberReader()
     values = numbers.read(table.body, [_track_column(table, track)], table.header)[:, 0]
-    names = feature_names(table, numbers)
+    names = feature_names(table, bin_edges(table, numbers) if table.coordinates else None)
     require_unique(names.to_pylist(), table.body, "bin")
     return names, values
 

@@ -36,7 +36,10 @@ MEASURE = re.compile(
     r"|share|proportion|fraction|density|ratio)|n|mean|log2\w*|column\d+"
 )
 COUNT = re.compile(r"counts?|occurrences|reads|fragments")
-TOTAL = re.compile(r"(grand)?totals?|sum")
+# The number of bins in a segment, as ichorCNA, DNAcopy, CNVkit, QDNAseq and GATK head it.
+SEGMENT_SIZE = re.compile(r"num(mark|probes|points\w*)|probes|bins|datapoints")
+SAMTOOLS_COLUMNS = ["size", "total", "inward", "outward", "other"]  # it writes no header
+GRIFFIN_MEASURES = ("meancoverage", "centralcoverage", "amplitude")
 
 # These are matched against names as written.
 CHROMOSOME = re.compile(r"(chr)?(\d{1,2}[LR]?|[XYM]|MT)|chr(?!om)\w+", re.I)
@@ -44,6 +47,7 @@ SAMPLE_NAME = re.compile(
     r"(s|p|sample|patient|donor|control|ctrl|case|cancer|healthy)[\W_]?\d.*", re.I
 )
 FEATURE_NAME = re.compile(r"(f|feat|feature|bin|region|window|gene|site|cg|cpg)[\W_]?\d+", re.I)
+ROW_NUMBERS = re.compile(r"|Unnamed: 0(\.\d)?|index|level_0|X|\.\.\.1")  # as pandas and R head them
 FAMILIES = {"bins": BIN, "motifs": MOTIF, "lengths": LENGTH}
 
 

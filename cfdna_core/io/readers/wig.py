@@ -32,7 +32,8 @@ def is_wig(head: Head) -> bool:
 
 
 def read_wig(file: InputFile, options: Options) -> FileProfiles:
-    names, values, lines = wig_track(file.name, decode(file.name, file.data), options.decimal)
+    text = decode(file.name, file.data, options.encoding)
+    names, values, lines = wig_track(file.name, text, options.decimal)
     if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
         raise InputError(
             f"'{file.name}' is a GC or mappability track, not a sample: its values are shares, "
