@@ -139,6 +139,11 @@ def test_what_is_only_named_like_a_summary_stays():
     assert read_profiles(file(table)).shape == (4, 40)
 
 
+def test_samples_beside_a_mean_are_not_taken_for_a_dagip_file():
+    table = read_profiles(file("CHR,START,END,S1,S2,MEAN\n1,1,1000,5,7,6\n"))
+    assert list(table.index) == ["S1", "S2"]
+
+
 def test_the_statistics_of_one_sample_are_not_samples():
     table = file("chr,start,end,mean,sd\n1,1,1000,5,1\n1,1001,2000,8,2\n")
     assert asked(read_profiles, table).choices == ("mean", "sd")
@@ -152,6 +157,7 @@ def test_the_statistics_of_one_sample_are_not_samples():
         "index,sample_id,100,101\n0,S1,5,6\n1,S2,8,9\n",
         ",Unnamed: 0,100,101\n0,S1,5,6\n1,S2,8,9\n",
         '"sample_id" "100" "101"\n"1" "S1" 5 6\n"2" "S2" 8 9\n',
+        "sample_id 100 101 \n1 S1 5 6 \n2 S2 8 9 \n",
         "sample_id\t100\t101\n1\tS1\t5\t6\n2\tS2\t8\t9\n",
     ],
 )

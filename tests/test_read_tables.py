@@ -216,6 +216,7 @@ def test_an_empty_sample_is_named():
         ("id,100,101\nx,1,2\n\nid,100,101\ny,3,4\n", "line 4, repeats the header"),
         ("start,end,x\n0,10,3\n", "none for the chromosome"),
         ("S1,0.53,0.21\nS2,0.44,0.31\n", "has no header"),
+        ("A?,0.25\nAC,0.5\nAG,0.25\n", "neither a header nor like the rows"),
         ("AA,AC,AG\n1,2,3\n", "no column of sample ids"),
         ("chr,start,end,x\n1,0,10.5,3\n", "line 2, has no valid start or end"),
         ("sample_id,domain\nx,old\n", "If it is a sample sheet"),

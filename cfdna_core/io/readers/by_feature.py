@@ -49,7 +49,7 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
         refuse_fragments(table, edges, columns)
     tool = recognise(table, columns, options.column)
     are_counts = vocabulary.COUNT.fullmatch(table.words[tool.columns[0]]) is not None
-    numbers = NumberReader(options.decimal, counts=are_counts)
+    numbers = NumberReader(options.decimal, counts=are_counts or table.is_samtools)
     values = numbers.read(table.body, tool.columns, table.header).T
     names = feature_names(table, edges)
     profiles = FileProfiles(
@@ -192,7 +192,7 @@ def _histogram(
     lengths = fragment_lengths(numbers.read(table.body, keys, table.header)[:, 0], table.body)
     gaps = np.diff(np.unique(lengths))
     step = int(np.gcd.reduce(gaps)) if len(gaps) >= 10 else 1
-    if table.words == vocabulary.SAMTOOLS_COLUMNS:  # it stops at 99% of the pairs
+    if table.is_samtools:  # it stops at 99% of the pairs
         return Histogram(lengths, lengths.max(), step)
     # No tool is named, so the last count has to show whether the fragments ran out there.
     counts = profiles.values[0]

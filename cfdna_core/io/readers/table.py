@@ -52,10 +52,16 @@ class HeadedTable:
 
     @cached_property
     def is_griffin(self) -> bool:
-        return {"sitename", *vocabulary.GRIFFIN_MEASURES}.issubset(self.words)
+        return "sitename" in self.words and any(
+            m in self.words for m in vocabulary.GRIFFIN_MEASURES
+        )
+
+    @cached_property
+    def is_samtools(self) -> bool:
+        return self.words == vocabulary.SAMTOOLS_COLUMNS
 
     def holds_row_numbers(self, column: int) -> bool:
-        if column > 2 or not vocabulary.ROW_NUMBERS.fullmatch(self.header[column]):
+        if not vocabulary.ROW_NUMBERS.fullmatch(self.header[column]):
             return False
         cells = plain_names(self.body.rows(slice(PREAMBLE_ROWS)).column(column)).to_pylist()
         if self.header[column] == "X":  # which may be a sample, too
@@ -143,7 +149,8 @@ def _under_header(rest: Cells) -> HeadedTable:
         raise InputError(f"{rest.place(0)}, has no rows of data below it. Export the file again.")
     body = rest.rows(slice(1, None))
     # R's write.table gives the column of row names no header cell.
-    is_short = rest.widths[0] == _typical(body.reach) - 1
+    width = len(header) if rest.separator == " " else rest.widths[0]
+    is_short = width == _typical(body.reach) - 1
     ids_come_second = rest.separator == " " or is_text(body.column(1)[0].as_py())
     if is_short and (ids_come_second or not says(vocabulary.ID, header[0])):
         header = ["", *header]

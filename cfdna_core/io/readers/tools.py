@@ -9,6 +9,7 @@ from ...data.questions import question
 from ...errors import InputError, listing
 from . import summaries, vocabulary
 from .naming import bam_names, sample_name
+from .numeric import is_number, plain_name
 from .scale import DAGIP, QDNASEQ
 from .table import HeadedTable
 
@@ -52,13 +53,13 @@ def _one_sample_tool(table: HeadedTable, columns: list[int], wanted: str | None)
     own = [sample_name(table.file)]
 
     def measure(*names: str, usual: str | None = None) -> tuple[list[int], str]:
-        offered = [words.index(name) for name in names]
+        offered = [words.index(name) for name in names if name in words]
         column = _chosen(table, offered, wanted or usual)
         return [column], words[column]
 
     if table.ranges:
         return Tool("FinaleToolkit fragment lengths", [words.index("count")], own)
-    if words == vocabulary.SAMTOOLS_COLUMNS:
+    if table.is_samtools:
         return Tool("samtools stats insert sizes", measure(*words[1:], usual="total")[0], own)
     if table.is_griffin:
         chosen, _ = measure(*vocabulary.GRIFFIN_MEASURES)
@@ -79,8 +80,6 @@ def _one_sample_tool(table: HeadedTable, columns: list[int], wanted: str | None)
         # Only a .cnr has weights. In a .cnn, log2 is that of the uncorrected depth.
         chosen, word = measure("log2", "depth", usual="log2" if "weight" in words else "depth")
         return Tool("CNVkit bins", chosen, own, "coverage", log2=word == "log2")
-    if header[0] == "CHR" and header[-1] == "MEAN":
-        return Tool(DAGIP, columns[-1:], own)
     return None
 
 
@@ -101,6 +100,13 @@ def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> 
         return _headless(table, columns, wanted)
     if "short" in words and "long" in words:
         return _delfi(table, columns, wanted)
+    if table.coordinates and {words[column] for column in columns} - {"n"} == {"mean"}:
+        return Tool(DAGIP, [words.index("mean")], own)
+    if len(table.header) == 2 and is_number(header[1]) and not plain_name(header[1]).isdecimal():
+        raise InputError(
+            f"'{table.file}' starts with '{header[0]}' and the value {header[1]}, which is neither "
+            "a header nor like the rows below it. Correct the line."
+        )
     are_measures = all(
         vocabulary.MEASURE.fullmatch(words[column]) or re.match(summaries.POSSIBLE, header[column])
         for column in columns
@@ -110,7 +116,7 @@ def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> 
     ids = own if are_measures else bam_names([header[column] for column in columns])
     notes = (f"Columns of text were left out: {listing(header[c] for c in text)}.",) if text else ()
     tool = Tool(_plain_format(table, len(ids)), columns, ids, notes=notes)
-    if words[:4] == ["feature", "chromosome", "start", "end"]:
+    if {"feature", "chromosome", "start", "end"}.issubset(words):
         return replace(tool, format=QDNASEQ, kind="coverage", log2=False)
     if table.coordinates and all(header[column].endswith(".bam") for column in columns):
         return replace(tool, format="deepTools read counts", kind="coverage", log2=False)

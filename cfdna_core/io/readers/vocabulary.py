@@ -47,7 +47,8 @@ SAMPLE_NAME = re.compile(
     r"(s|p|sample|patient|donor|control|ctrl|case|cancer|healthy)[\W_]?\d.*", re.I
 )
 FEATURE_NAME = re.compile(r"(f|feat|feature|bin|region|window|gene|site|cg|cpg)[\W_]?\d+", re.I)
-ROW_NUMBERS = re.compile(r"|Unnamed: 0(\.\d)?|index|level_0|X|\.\.\.1")  # as pandas and R head them
+# As pandas and R head them.
+ROW_NUMBERS = re.compile(r"|X|\.\.\.1|(?i:unnamed[: _]*0(\.\d)?|index|level_0)")
 FAMILIES = {"bins": BIN, "motifs": MOTIF, "lengths": LENGTH}
 
 
