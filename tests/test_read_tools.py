@@ -224,8 +224,9 @@ def test_each_picard_column_is_unknown_past_its_own_cut(other):
 def test_a_picard_report_that_lost_its_end_is_refused(rows):
     lines = whole_picard({("All_Reads", "FR"): inserts(8400, 1600)}, width=1000)
     assert read_profiles(tsv("a.txt", *lines)).sum(axis=None) == 10_000
-    with pytest.raises(InputError, match="cut short"):
-        read_profiles(tsv("a.txt", *lines[: 5 + rows]))
+    for half_a_line in ([], ["3"]):
+        with pytest.raises(InputError, match="cut short"):
+            read_profiles(tsv("a.txt", *lines[: 5 + rows], *half_a_line))
 
 
 def test_a_whole_picard_report_may_lack_a_sixth_of_its_pairs():

@@ -45,6 +45,8 @@ def read_picard(file: InputFile, options: Options) -> FileProfiles:
             raise _cut_short(file.name, "it ends before its histogram")
         raise _no_pairs(file.name, "Picard insert-size report")
     cells = split_block(file.name, text[found.start() :], "\t", _line_of(found))
+    if cells.reach[-1] < cells.reach[0] and cells.row(-1, 1)[0].isdecimal():
+        raise _cut_short(file.name, f"it ends within line {cells.lines[-1]}")
     table = HeadedTable(cells.row(0), cells).holding(cells.rows(slice(1, None)))
     names = table.header[1:]
     # Inward pairs are the fragments. Picard reports the others only where they pass a share of
