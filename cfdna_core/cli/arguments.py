@@ -154,6 +154,8 @@ def _reading(command: Parser) -> None:
     add("--column", help="which of several value columns")
     add("--worksheet", help="which worksheet of a workbook")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--encoding", help="of text files, such as cp1250")
+    add("--scale", choices=("log2", "linear"), help="of values on genomic bins")
     add("--skip-unreadable", action="store_true", help="leave out files that cannot be read")
 
 

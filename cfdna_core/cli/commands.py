@@ -40,7 +40,7 @@ from .console import pipe, say, tell
 from .delivering import Delivery
 from .outputs import Outputs, files_at
 
-READING = ("orientation", "column", "worksheet", "decimal", "skip_unreadable")
+READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale", "skip_unreadable")
 # The choices that --set takes too.
 SETTABLE = ("control", "confounded", "pair_by_id", "min_mappability", "smooth", "bin_size")
 

@@ -20,6 +20,8 @@ MOST_LOG_CHANGE = 30  # beyond any real correction, and its exponential is finit
 ROWS_FOR_LEVEL, ROWS_FOR_DOSAGE = 20, 200  # enough to tell by; the rest would only cost time
 LOW_FOR_COVERAGE = 0.9  # counts, and coverage normalised to 1, have a higher median
 SIGNED_SHARE = 0.1  # values that centre on 0 are negative half of the time; strays are far rarer
+# Half of all log2 ratios lie this near 0, unless a tumour is very large. A fifth of z-scores do.
+CLEARLY_LOG2_BELOW = 0.25
 GENOME_GAPS = 0.02  # centromeres and other gaps leave more than this share of bins empty
 ONE_COPY_BELOW = 0.6  # one copy reads 0.5 of the autosomes, give or take noise
 PEAK_OVER_MEAN = 2  # a length histogram peaks far higher, and most other features do not
@@ -126,6 +128,8 @@ def infer_kind(features: Features, values: np.ndarray, owner: str = "The table")
 def _require_coverage(features: Features, values: np.ndarray, owner: str) -> None:
     some_rows = values[:: math.ceil(len(values) / ROWS_FOR_LEVEL)]
     if is_signed(some_rows):
+        if np.nanmedian(np.abs(some_rows)) < CLEARLY_LOG2_BELOW:
+            return
         raise question(
             f"{owner} has many negative values on genomic bins. They may be log2 ratios of "
             "coverage, or linear scores such as z-scores.",

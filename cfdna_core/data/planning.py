@@ -90,7 +90,7 @@ def plan_preparation(
 
 def common_kind(tables: dict[str, Profiles]) -> Kind:
     kinds = {
-        domain: table.kind or infer_kind(table.features, table.values).name
+        domain: table.kind or infer_kind(table.features, table.values, f"Domain '{domain}'").name
         for domain, table in tables.items()
     }
     found = set(kinds.values())

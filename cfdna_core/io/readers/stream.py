@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from ... import limits
 from ...data.profiles import Profiles
@@ -23,27 +24,22 @@ from .formats import reader_for
 from .options import Options, UnreadFile
 from .orientation import has_samples_in_rows
 from .records import Reading, read_files
+from .scale import with_scale
 from .table_formats import TABLE, open_table, refuse_summary
-from .text import decode
+from .text import decode, encoding_of
 
 FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
 
 
 def stream_records(
-    source: Sources,
-    *,
-    orientation: str | None = None,
-    column: str | None = None,
-    worksheet: str | None = None,
-    decimal: str | None = None,
-    skip_unreadable: bool = False,
+    source: Sources, *, skip_unreadable: bool = False, **answers: Any
 ) -> Iterator[Profiles]:
     """As `read_record`, in chunks of samples.
 
     A delimited table with samples in rows, gzipped or not, and a folder may be of any size.
     Anything else comes as one chunk.
     """
-    options = Options(orientation, column, worksheet, decimal)
+    options = Options(**answers)
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, str | os.PathLike):
@@ -64,19 +60,22 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
         pieces = _lines(stream)
         first = next(pieces, b"")
-        head = Head.of(name, first)
+        encoding = options.encoding or encoding_of(first)
+        head = Head.of(name, first, encoding)
         # Cutting at the byte for a line end would split the characters of UTF-16.
         if reader_for(head) is not TABLE or b"\0" in first[:100] or b"\n" not in first:
             return
-        text = decode(name, first)
+        text = decode(name, first, encoding)
         refuse_summary(name, head)
-        blocks = delimited.split_pieces(name, chain([text], (decode(name, p) for p in pieces)))
+        rest = (decode(name, piece, options.encoding) for piece in pieces)
+        blocks = delimited.split_pieces(name, chain([text], rest))
         table = open_table(name, blocks)
         if has_samples_in_rows(table, options):
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
             for profiles in read_by_sample(table, blocks, options):
-                for chunk in _within_limit(replace(profiles, sha256=digest)):
+                block = replace(profiles, sha256=digest, encoding=encoding)
+                for chunk in _within_limit(with_scale(block, options.scale)):
                     yield combine([chunk], refuse)
 
 
