@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from cfdna_core import InputError, Project
-from cfdna_core.frontend import SOLE, InputFile, Upload
+from cfdna_core.frontend import SOLE, Arrival, InputFile, Upload, listing
 
 from .examples import Example
-from .state import APPLY, FIT, Session, attempt, blank_part
+from .state import APPLY, FIT, Prompt, Session, attempt, blank_part
 
 UNNAMED = re.compile(r"Domain \d+")
 
@@ -45,23 +46,26 @@ def set_file(state: Session, role: str, file: InputFile | None) -> None:
 
 
 def add_files(state: Session, label: str, position: int, files: list[InputFile]) -> None:
-    """A file takes the place of an earlier one of its name; the others stay."""
-    old = state.project.parts[label].uploads[position]
-    new = attempt(lambda: Upload.of(old.domain, files))
-    if isinstance(new, InputError):
-        state.error = new
+    """No readable file gives way to another of its name unless the user says so."""
+    if isinstance(arrival := attempt(lambda: Arrival(files)), InputError):
+        state.error = arrival
         return
-    merged = {file.name: file for file in (*old.files, *new.files)}
-    rejected = {problem.name: problem for problem in (*old.rejected, *new.rejected)}
-    # Leaving out was agreed for the files that were there, so a new bad file is asked about again.
-    options = {name: value for name, value in old.options.items() if name != "skip_unreadable"}
-    still_bad = tuple(problem for name, problem in rejected.items() if name not in merged)
-    upload = Upload(old.domain, tuple(merged.values()), options, still_bad)
-    _put(state, label, position, upload)
-    state.confirmed_comparable = False
-    is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
-    if is_first and UNNAMED.fullmatch(old.domain):
-        rename_domain(state, label, position, _suggested_name(upload, files))
+
+    def add(keep_both: bool) -> None:
+        old = state.project.parts[label].uploads[position]
+        _put(state, label, position, upload := arrival.added_to(old, keep_both))
+        state.confirmed_comparable, state.error = False, None
+        is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
+        if is_first and UNNAMED.fullmatch(old.domain):
+            rename_domain(state, label, position, _suggested_name(upload, files))
+
+    held = state.project.parts[label].uploads[position]
+    if names := arrival.clashes(held):
+        message = f"'{held.domain}' already holds {listing(names)}, with other contents."
+        answers = {"Keep both": partial(add, True), "Replace": partial(add, False)}
+        state.prompts.append(Prompt("Keep both, or replace?", message, dict(answers)))
+    else:
+        add(keep_both=True)
 
 
 def clear_files(state: Session, label: str, position: int) -> None:

@@ -20,35 +20,21 @@ from cfdna_core.frontend import (
     InputFile,
     Upload,
     counted,
+    file_names,
     listing,
     sheet_headers,
     standard_name,
+    worksheet_choices,
 )
 
-from . import editing, widgets
+from . import editing, removing, widgets
+from .dropping import drop_zone
 from .examples import EXAMPLES
 from .state import APPLY, attempt, session
 from .widgets import bound, text
 
 MOST_PROBLEMS = 8
 ZONES_PER_ROW = 2
-
-
-def drop_zone(
-    label: str, key: str, take: Callable[[list[InputFile]], None], **options: Any
-) -> None:
-    """The files move into the session and the zone empties, so leaving the page loses nothing."""
-    state = session()
-    key = f"{key}-{state.drops}"
-
-    def dropped() -> None:
-        found = st.session_state.get(key)
-        files = found if isinstance(found, list) else [found] if found else []
-        if files:
-            state.drops += 1
-            take([InputFile(file.name, file.getvalue()) for file in files])
-
-    st.file_uploader(label, key=key, on_change=dropped, **options)
 
 
 def examples() -> None:
@@ -80,7 +66,14 @@ def profiles() -> None:
                 help="Another kind of profile for the same samples.",
             )
     for number, label in enumerate(labels):
-        if len(labels) > 1:
+        with st.container():
+            _kind(number, label, folders)
+
+
+def _kind(number: int, label: str, folders: bool) -> None:
+    state = session()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if len(state.project.parts) > 1:
             bound(
                 st.text_input,
                 "Name of this kind",
@@ -89,25 +82,61 @@ def profiles() -> None:
                 f"label-{number}",
                 width=300,
             )
-        for position, upload in enumerate(state.project.parts[label].uploads):
-            if position % ZONES_PER_ROW == 0:
-                columns = st.columns(ZONES_PER_ROW)
-            with columns[position % ZONES_PER_ROW].container(
-                border=True, height="stretch", key=f"zone-{number}-{position}"
-            ):
-                _domain(label, position, upload, f"{number}-{position}", folders)
+            _remove_button("Remove kind", f"kind-{number}", removing.remove_kind, state, label)
+    for position, upload in enumerate(state.project.parts[label].uploads):
+        if position % ZONES_PER_ROW == 0:
+            columns = st.columns(ZONES_PER_ROW)
+        with columns[position % ZONES_PER_ROW].container(
+            border=True, height="stretch", key=f"zone-{number}-{position}"
+        ):
+            _domain(label, number, position, upload, folders)
+
+
+def _remove_button(
+    label: str, key: str, remove: Callable[..., None], *args: Any, disabled: bool = False
+) -> None:
+    st.button(
+        label,
+        key=f"remove-{key}",
+        on_click=remove,
+        args=args,
+        type="tertiary",
+        icon=":material/delete:",
+        disabled=disabled,
+    )
 
 
 def side_file(role: str, label: str, help: str) -> None:
     state = session()
-    if (file := state.project.files.get(role)) is None:
-        drop_zone(label, role, lambda files: editing.set_file(state, role, files[0]), help=help)
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"{label}: {text(file.name)}", width="stretch")
-        st.button(
-            "Remove", key=f"remove-{role}", on_click=editing.set_file, args=(state, role, None)
-        )
+
+    def choose_worksheet(name: str | None) -> None:
+        worksheets = state.project.choices.worksheets | {role: name}
+        state.choose(worksheets={each: kept for each, kept in worksheets.items() if kept})
+        if role == "samples":  # as for a new sheet
+            editing.set_file(state, role, state.project.files.get(role))
+
+    def put(file: InputFile | None) -> None:
+        editing.set_file(state, role, file)
+        choose_worksheet(None)
+
+    with st.container():
+        if (file := state.project.files.get(role)) is None:
+            drop_zone(label, role, lambda files: put(files[0]), help=help)
+            return
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{label}: {text(file.name)}", width="stretch")
+            st.button("Remove", key=f"remove-{role}", on_click=put, args=(None,))
+        if names := state.remember(("worksheets", file.sha256), partial(worksheet_choices, file)):
+            bound(
+                st.selectbox,
+                text(f"Worksheet of {file.name}"),
+                state.project.choices.worksheets.get(role),
+                choose_worksheet,
+                f"worksheet-{role}",
+                options=names,
+                index=None,
+                placeholder="Choose the worksheet to read",
+            )
 
 
 def sample_sheet() -> None:
@@ -117,8 +146,10 @@ def sample_sheet() -> None:
         "Sample sheet",
         f"Optional. A row per sample, with any of the columns {', '.join(COLUMNS)}.",
     )
-    file = state.project.files.get("samples")
-    if file is None or isinstance(headers := attempt(lambda: sheet_headers(file)), InputError):
+    if (file := state.project.files.get("samples")) is None:
+        return
+    worksheet = state.project.choices.worksheets.get("samples")
+    if isinstance(headers := attempt(lambda: sheet_headers(file, worksheet=worksheet)), InputError):
         return
     mapped = state.project.choices.sheet_columns
 
@@ -223,44 +254,57 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
     )
 
 
-def _domain(label: str, position: int, upload: Upload, key: str, folders: bool) -> None:
-    state = session()
+def _domain(label: str, number: int, position: int, upload: Upload, folders: bool) -> None:
+    state, key = session(), f"{number}-{position}"
     here = (state, label, position)
     saved = attempt(lambda: state.project.model) if "model" in state.project.files else None
-    if isinstance(saved, Model):
-        _model_domain(saved, label, position, key)
-    else:
-        rename = partial(editing.rename_domain, *here)
-        bound(
-            st.text_input,
-            "Domain",
-            upload.domain,
-            rename,
-            f"domain-{key}",
-            help="One protocol, batch or lab.",
-        )
-    several = "directory" if folders else True
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if isinstance(saved, Model):
+            _model_domain(saved, label, position, key)
+        else:
+            rename = partial(editing.rename_domain, *here)
+            bound(
+                st.text_input,
+                "Domain",
+                upload.domain,
+                rename,
+                f"domain-{key}",
+                help="One protocol, batch or lab.",
+            )
+        if len(state.project.parts[label].uploads) > 1:
+            _remove_button("Remove domain", f"domain-{key}", removing.remove_domain, *here)
     drop_zone(
         "Files",
-        f"files-{key}-{folders}",
-        partial(editing.add_files, *here),
-        accept_multiple_files=several,
+        (number, position),
+        # The kind may have been renamed by the time that the files arrive.
+        lambda files: editing.add_files(state, list(state.project.parts)[number], position, files),
+        accept_multiple_files="directory" if folders else True,
         label_visibility="collapsed",
     )
     if upload.is_empty:
         return
+    unread = []
     if isinstance(reading := attempt(lambda: upload.reading), InputError):
         widgets.refusal(reading)
     else:
         _reading(upload, key, partial(editing.set_option, *here))
-    st.button(
-        "Remove these files",
-        key=f"clear-{key}",
-        on_click=editing.clear_files,
-        args=here,
-        type="tertiary",
-        icon=":material/delete:",
-    )
+        unread = [problem.name for problem in reading.problems if problem.option is None]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if len(names := file_names(upload)) > 1:
+            with st.popover("Remove some files", type="tertiary", icon=":material/delete:"):
+                chosen = st.multiselect("Files to remove", names, key=f"files-{key}")
+                _remove_button(
+                    "Remove the chosen files",
+                    f"chosen-{key}",
+                    removing.remove_files,
+                    *here,
+                    chosen,
+                    disabled=not chosen,
+                )
+        if unread:
+            what = f"Remove the {counted(len(unread), 'unreadable file')}"
+            _remove_button(what, f"unread-{key}", removing.remove_files, *here, unread)
+        _remove_button("Remove these files", f"all-{key}", removing.clear_files, *here)
 
 
 def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -> None:

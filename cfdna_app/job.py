@@ -1,10 +1,9 @@
-"""Work that runs in the background, with progress, until it ends or nobody waits for it."""
+"""Work that runs in the background, with progress, until it ends or is cancelled."""
 
 from __future__ import annotations
 
 import gc
 import logging
-import time
 import traceback
 from collections.abc import Callable
 from threading import Event, Thread
@@ -13,23 +12,13 @@ from typing import Any
 from cfdna_core import Cancelled, InputError
 from cfdna_core.frontend import Progress
 
-ABANDONED_AFTER = 10.0  # seconds without a browser; a short break in the connection is forgiven
-
 
 class Job:
-    """`is_wanted` says whether the browser that asked for this is still there."""
-
-    def __init__(
-        self,
-        title: str,
-        work: Callable[[Progress], Any],
-        is_wanted: Callable[[], bool] = lambda: True,
-    ) -> None:
+    def __init__(self, title: str, work: Callable[[Progress], Any]) -> None:
         self.title = title
         self.fraction, self.message = 0.0, "Starting"
         self.result: Any = None
         self.error: InputError | None = None
-        self._is_wanted, self._last_wanted = is_wanted, time.monotonic()
         self._cancel = Event()
         self._thread = Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
@@ -46,10 +35,6 @@ class Job:
 
     def _report(self, fraction: float, message: str) -> None:
         self.fraction, self.message = max(fraction, self.fraction), message
-        if self._is_wanted():
-            self._last_wanted = time.monotonic()
-        elif time.monotonic() - self._last_wanted > ABANDONED_AFTER:
-            self.cancel()
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:

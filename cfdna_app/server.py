@@ -2,19 +2,60 @@
 
 from __future__ import annotations
 
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from threading import Thread
+from typing import Any, cast
 
 from starlette.formparsers import MultiPartParser
-from streamlit import net_util
+from streamlit import net_util, runtime
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from .keeping import Keeper
 
 SLOW_LIBRARIES = ("scipy.special", "scipy.optimize", "sklearn.ensemble", "openTSNE", "torch", "ot")
+SWEEP_SECONDS = 2  # tabs that close within this time of each other count as closed together
 
 
 def keep_uploads_in_memory() -> None:
     """Starlette would spool every upload over 1 MiB to a temporary file. 0 means never."""
     MultiPartParser.spool_max_size = 0
+
+
+def release_uploads(file_ids: Iterable[str]) -> None:
+    """Streamlit would hold each upload for as long as the session, even one that was removed."""
+    if (context := get_script_run_ctx()) is not None:
+        uploads = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
+        for file_id in file_ids:
+            uploads.remove_file(context.session_id, file_id)
+
+
+def is_connected(tab: str) -> bool:
+    return runtime.get_instance().is_active_session(tab)
+
+
+@asynccontextmanager
+async def sweeping(keeper: Keeper[Any], app: object) -> AsyncIterator[None]:
+    """Free what the keeper forgets. Streamlit frees a session only when a later one ends."""
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            released = await asyncio.to_thread(keeper.sweep)
+            for tab in released:
+                if not is_connected(tab):
+                    runtime.get_instance().close_session(tab)
+            if released:
+                gc.collect()
+
+    task = asyncio.create_task(sweep())
+    yield
+    task.cancel()
 
 
 def never_look_up_own_address() -> None:

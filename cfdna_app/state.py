@@ -1,4 +1,4 @@
-"""Everything that a browser session remembers. Nothing here is shared between sessions."""
+"""Everything that a tab remembers. Nothing here is shared between browsers."""
 
 from __future__ import annotations
 
@@ -8,22 +8,47 @@ from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cfdna_core import Analysis, InputError, Project, run_project
-from cfdna_core.frontend import SOLE, Progress, ProjectPart, Run, Study, Upload, project_from_bytes
+from cfdna_core.frontend import (
+    SOLE,
+    Progress,
+    ProjectPart,
+    Run,
+    Study,
+    Upload,
+    Work,
+    project_from_bytes,
+    saved_work,
+)
 
-from . import server
+from . import identity, server
 from .job import Job
+from .keeping import Keeper
 
 Value = TypeVar("Value")
 FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a project")
 MOST_REMEMBERED = 60  # figures: every tab of a run, and a dozen patients
+# The keys of the widgets that hold their own value, which a refresh would reset.
+VIEW = (
+    *("folders", "layout", "coded", "presenting", "tab", "slide"),
+    *("colour_by", "by_stage", "patient-domain", "patient"),
+)
 
 
 def blank_part(*domains: str) -> ProjectPart:
     return ProjectPart(tuple(Upload(domain) for domain in domains or ("Domain 1", "Domain 2")))
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    """A question that stops the app until it is answered or cancelled."""
+
+    title: str
+    message: str
+    answers: dict[str, Callable[[], None]]
+    offers_saving: bool = False
 
 
 @dataclass
@@ -34,8 +59,9 @@ class Session:
     outcome: Run | None = None
     job: Job | None = None
     error: InputError | None = None  # of the last job
-    drops: int = 0  # in the uploaders' keys, so that each empties once its files are taken
-    show_results: bool = False  # the router goes there on its next turn
+    prompts: list[Prompt] = field(default_factory=list)
+    view: dict[str, Any] = field(default_factory=dict)  # by the keys in VIEW
+    destination: str | None = None  # the step that the router goes to on its next turn
     analysing: bool = False  # the job adds to the results, and does not replace them
     tried: set[str] = field(default_factory=set)  # analyses that started by themselves
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
@@ -45,6 +71,30 @@ class Session:
         """The results, unless the inputs or choices have changed since."""
         is_fresh = self.outcome is not None and self.outcome.project.key == self.project.key
         return self.outcome if is_fresh else None
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.project.labels or self.project.files)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.job is not None and self.job.is_running
+
+    def copy(self) -> Session:
+        """For another tab of the same browser. The job and the questions stay with this one."""
+        return replace(
+            self,
+            outcome=self.outcome and replace(self.outcome, found=dict(self.outcome.found)),
+            job=None,
+            prompts=[],
+            view=dict(self.view),
+            tried=set(),
+            _remembered={},
+        )
+
+    def work(self, step: str) -> Work:
+        has_results, is_applying = self.fresh_outcome is not None, self.task == APPLY
+        return Work(self.project, has_results, step, is_applying, self.confirmed_comparable)
 
     def studies(self) -> dict[str, Study] | InputError:
         """The prepared data, or what is wrong with it."""
@@ -70,8 +120,17 @@ class Session:
         self._start("Running", partial(run_project, self.project))
 
     def open(self, data: bytes, name: str) -> None:
+        """Go on where a project was saved. A file that is refused changes nothing."""
+        if isinstance(work := attempt(partial(saved_work, data, name)), InputError):
+            self.error = work
+            return
         self.cancel()
-        self._start("Opening the project", partial(project_from_bytes, data, name))
+        self.project, self.outcome, self.error = work.project, None, None
+        self.task = APPLY if work.is_applying or work.project.is_weekly else FIT
+        self.confirmed_comparable = work.is_comparable
+        if work.has_results:
+            self._start("Opening the project", partial(project_from_bytes, data, name))
+        self.destination = work.step
 
     def analyse(self, analysis: Analysis) -> None:
         if (run := self.fresh_outcome) is not None:
@@ -115,9 +174,24 @@ class Session:
 
         # Go to Results now. A move made when the job ends can collide with a tick of the
         # progress timer, which leaves the page blank.
-        self.analysing, self.show_results = analysing, not analysing
+        self.analysing, self.destination = analysing, None if analysing else "results"
         libraries = server.libraries()
-        self.error, self.job = None, Job(title, once_ready, _connection_check())
+        self.error, self.job = None, Job(title, once_ready)
+
+
+KEEPER = Keeper(Session, server.is_connected)
+
+
+def resume() -> None:
+    """Give this tab its work. After a refresh, that is what the browser had before."""
+    context = get_script_run_ctx()
+    assert context is not None
+    state = KEEPER.work(
+        context.session_id, identity.browser(st.context.cookies, st.context.headers)
+    )
+    if st.session_state.get("session") is not state:
+        st.session_state.update(state.view, session=state)
+    state.view = {key: st.session_state[key] for key in VIEW if key in st.session_state}
 
 
 def session() -> Session:
@@ -131,10 +205,3 @@ def attempt(make: Callable[[], Value]) -> Value | InputError:
         return make()
     except InputError as refusal:
         return refusal
-
-
-def _connection_check() -> Callable[[], bool]:
-    context = get_script_run_ctx()
-    if context is None or not runtime.exists():
-        return lambda: True
-    return partial(runtime.get_instance().is_active_session, context.session_id)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
+from functools import partial
 from typing import NoReturn
 
 import streamlit as st
 
-from cfdna_core.frontend import Run
+from cfdna_core.frontend import WARNING, Run, work_bytes
 
+from .dropping import take_files
 from .launch import HOME
-from .state import session
+from .state import Prompt, session
+from .widgets import text
 
 STEPS = {
     "upload": "1 Upload",
@@ -29,10 +33,42 @@ def navigate() -> None:
     st.html("<style>.stMainBlockContainer {padding-top: 4.5rem; max-width: 90rem}</style>")
     current, state = st.navigation([page(name) for name in STEPS], position="top"), session()
     state.collect()
-    if state.show_results:
-        state.show_results = False
-        st.switch_page(page("results"))
+    take_files()
+    st.session_state["step"] = next(name for name in STEPS if STEPS[name] == current.title)
+    destination, state.destination = state.destination, None
+    if destination in STEPS and destination != st.session_state["step"]:
+        st.switch_page(page(destination))
+    if state.prompts:
+        st.dialog(state.prompts[0].title, dismissible=False)(_ask)(state.prompts[0])
     current.run()
+
+
+def _ask(prompt: Prompt) -> None:
+    prompts = session().prompts
+    st.markdown(text(prompt.message))
+    if prompt.offers_saving:
+        _save_button("Save the project first")
+    with st.container(horizontal=True):
+        for label, answer in (prompt.answers | {"Cancel": lambda: None}).items():
+            if st.button(label, key=f"answer-{label}-{id(prompt)}") and prompt in prompts:
+                prompts.remove(prompt)
+                answer()
+                st.rerun()
+
+
+def _save_button(label: str) -> None:
+    state = session()
+    work, run = state.work(st.session_state["step"]), state.fresh_outcome
+    # Streamlit tells large downloads apart by name and a sampled hash, so names must differ.
+    about = (work.project.key, work.step, work.is_comparable, run and run.analyses)
+    st.download_button(
+        label,
+        partial(work_bytes, work, run),
+        f"project-{hashlib.sha256(repr(about).encode()).hexdigest()[:8]}.cfdnaproject",
+        on_click="ignore",
+        icon=":material/save:",
+        help=f"Reopens at this step. {WARNING}",
+    )
 
 
 def heading(title: str) -> None:
@@ -41,6 +77,8 @@ def heading(title: str) -> None:
         if session().project.is_simulated:
             st.badge("Simulated data", color="orange", icon=":material/science:")
         st.badge("cfDNA Bridge · for research use only", color="gray")
+        if session().has_work:
+            _save_button("Save project")
 
 
 def go_on(name: str, label: str, disabled: bool = False) -> None:

@@ -18,8 +18,16 @@ from .progress import Progress
 from .project import advice
 from .project.headings import has_labels, headed
 from .project.project import SOLE, ProjectPart, Upload, side_file
-from .project.project_file import WARNING, project_bytes, project_from_bytes
+from .project.project_file import (
+    WARNING,
+    Work,
+    project_bytes,
+    project_from_bytes,
+    saved_work,
+    work_bytes,
+)
 from .project.run import Run
+from .project.uploads import Arrival, file_names, without_files, worksheet_choices
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
@@ -37,6 +45,7 @@ __all__ = [
     "SMOOTH",
     "SOLE",
     "WARNING",
+    "Arrival",
     "Download",
     "InputFile",
     "Parameter",
@@ -47,10 +56,12 @@ __all__ = [
     "Study",
     "Tab",
     "Upload",
+    "Work",
     "advice",
     "counted",
     "csv_bytes",
     "described_downloads",
+    "file_names",
     "find_matches",
     "has_labels",
     "headed",
@@ -61,11 +72,15 @@ __all__ = [
     "preview",
     "project_bytes",
     "project_from_bytes",
+    "saved_work",
     "screen",
     "sheet_headers",
     "side_file",
     "slides",
     "standard_name",
     "tabs",
+    "without_files",
+    "work_bytes",
+    "worksheet_choices",
     "zipped",
 ]

@@ -1,17 +1,23 @@
 """Step 1: load the data, and see what was understood."""
 
-from functools import partial
-
 import streamlit as st
 
-from cfdna_app import editing, intake, review, steps, widgets
-from cfdna_app.state import APPLY, OPEN, TASKS, session
+from cfdna_app import editing, intake, removing, review, steps, widgets
+from cfdna_app.dropping import drop_zone
+from cfdna_app.keeping import KEPT_HOURS
+from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
 from cfdna_core import InputError
 
 state = session()
+
+
+def switch(task: str) -> None:
+    editing.switch_task(state, task)
+    state.error = None  # of a file that the other task refused
+
+
 steps.heading("Upload profiles")
 with st.container(horizontal=True):
-    switch = partial(editing.switch_task, state)
     widgets.bound(
         st.segmented_control,
         "Task",
@@ -23,25 +29,28 @@ with st.container(horizontal=True):
         label_visibility="collapsed",
     )
     st.space("stretch")
-    if state.project.labels:
-        st.button("Start over", on_click=editing.start_over, args=(state, state.task))
-        if state.task != OPEN:
-            steps.go_on("method", "Choose a method")
-widgets.job_status()
+    if state.has_work:
+        st.button("Start over", on_click=removing.start_over, args=(state,))
+    if state.project.labels and state.task != OPEN:
+        steps.go_on("method", "Choose a method")
+
+# One container for all that comes and goes, so that the zones below keep their uploads.
+with st.container():
+    widgets.job_status()
+    if state.task == FIT and not state.has_work:
+        st.markdown(
+            "Remove a protocol's bias from cell-free DNA profiles, and see whether the biology "
+            "survived. Your files are never written to disk. If you leave, they stay in memory "
+            f"for up to {KEPT_HOURS} hours, for this browser alone."
+        )
+        intake.examples()
 
 if state.task == OPEN:
-    intake.drop_zone(
-        "Project file", "project", lambda files: state.open(files[0].data, files[0].name)
-    )
+    drop_zone("Project file", "project", lambda files: removing.open_project(state, files[0]))
     st.stop()
 if state.task == APPLY:
-    intake.model()
-elif not state.project.labels:
-    st.markdown(
-        "Remove a protocol's bias from cell-free DNA profiles, and see whether the biology "
-        "survived. Your files are never written to disk."
-    )
-    intake.examples()
+    with st.container():
+        intake.model()
 
 intake.profiles()
 left, right = st.columns(2)

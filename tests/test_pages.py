@@ -13,7 +13,7 @@ from streamlit.testing.v1 import AppTest
 from support import ROOT, small_study
 
 import cfdna_core
-from cfdna_app import editing, job, state
+from cfdna_app import editing, state
 from cfdna_app.job import Job
 from cfdna_core import Site
 from cfdna_core.evaluation import embedding
@@ -212,8 +212,7 @@ def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(mon
     assert session.outcome is None
 
 
-def test_an_abandoned_job_stops_and_frees_its_memory(monkeypatch):
-    monkeypatch.setattr(job, "ABANDONED_AFTER", 0.05)
+def test_an_abandoned_job_stops_and_frees_its_memory():
     held = []
 
     def work(progress):
@@ -222,7 +221,8 @@ def test_an_abandoned_job_stops_and_frees_its_memory(monkeypatch):
         while True:
             progress(0, "Waiting")
 
-    abandoned = Job("Fitting", work, is_wanted=lambda: False)
+    abandoned = Job("Fitting", work)
+    abandoned.cancel()
     abandoned.wait(10)
     gc.collect()
     assert not abandoned.is_running

@@ -114,6 +114,7 @@ class Choices:
     bin_size: int | None = None
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
+    worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
     condition: str | None = None
     covariates: list[str] | None = None
     trust: list[str] = field(default_factory=list)  # sample ids
@@ -155,7 +156,11 @@ class Project:
     def sheet(self) -> pd.DataFrame | None:
         if "samples" not in self.files:
             return None
-        return read_sheet(self.files["samples"], self.choices.sheet_columns or None)
+        return read_sheet(
+            self.files["samples"],
+            self.choices.sheet_columns or None,
+            worksheet=self.choices.worksheets.get("samples"),
+        )
 
     def tables(self, label: str) -> dict[str, Profiles]:
         """By domain. A sole upload is split if the sheet gives its samples several domains."""
@@ -267,13 +272,15 @@ class Project:
         )
 
     def _coverage_options(self) -> CoverageOptions:
-        files, choices = self.files, self.choices
+        files, choices, tab = self.files, self.choices, self.choices.worksheets.get
         return CoverageOptions(
-            gc=read_annotation(files["gc"], "gc") if "gc" in files else None,
-            mappability=read_annotation(files["mappability"], "map")
+            gc=read_annotation(files["gc"], "gc", worksheet=tab("gc")) if "gc" in files else None,
+            mappability=read_annotation(files["mappability"], "map", worksheet=tab("mappability"))
             if "mappability" in files
             else None,
-            blacklist=read_blacklist(files["blacklist"]) if "blacklist" in files else None,
+            blacklist=read_blacklist(files["blacklist"], worksheet=tab("blacklist"))
+            if "blacklist" in files
+            else None,
             min_mappability=choices.min_mappability,
             smooth=choices.smooth,
             bin_size=choices.bin_size,
@@ -292,6 +299,7 @@ CHOICES = record(
     bin_size=optional(WHOLE),
     exclude=list_of(TEXT),
     sheet_columns=dict_of(TEXT),
+    worksheets=dict_of(TEXT),
     condition=optional(TEXT),
     covariates=optional(list_of(TEXT)),
     trust=list_of(TEXT),
@@ -315,7 +323,7 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
 def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Its runs asked nothing about conditions, and knew no covariates."""
     added = {"condition": "", "covariates": [], "trust": [], "pregnancies": False}
-    return content | {"choices": content["choices"] | added}
+    return content | {"choices": content["choices"] | added | {"worksheets": {}}}
 
 
 def _without_blanks(project: Project) -> Project:

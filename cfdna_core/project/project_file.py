@@ -1,9 +1,9 @@
-"""Saving a project with its results, and opening it again. docs/files.md describes the format."""
+"""Saving a project at any step, and opening it again. docs/files.md describes the format."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..data.screening import screen
@@ -22,7 +22,7 @@ from ..model.fitted import FittedModel
 from ..model.model import Model
 from ..progress import SILENT, Progress
 from .analyses import ANALYSES
-from .project import Project, project_from_format_1, project_schema
+from .project import Project, ProjectPart, Upload, project_from_format_1, project_schema
 from .result import StudyResult
 from .run import ALL_KINDS, Run, run_project
 
@@ -44,28 +44,54 @@ CHECK = record(
 )
 
 
-def project_bytes(run: Run) -> bytes:
-    fits = {} if run.project.is_weekly else run.results
+@dataclass(frozen=True)
+class Work:
+    """A project, and where the analyst stood with it in the app."""
+
+    project: Project
+    has_results: bool
+    step: str = "results"
+    is_applying: bool = False  # a saved model, which may be yet to come
+    is_comparable: bool = False  # she confirmed that the domains hold comparable people
+
+
+def work_bytes(work: Work, run: Run | None = None) -> bytes:
+    """`run` is the results of the work's project, if it has any."""
+    fits = {} if run is None or run.project.is_weekly else run.results
+    parts = work.project.parts
     content = {
         "warning": WARNING,
-        "project": PROJECT.dump(run.project),
+        "project": PROJECT.dump(work.project),
+        "place": {
+            "has_results": run is not None,
+            "step": work.step,
+            "is_applying": work.is_applying,
+            "is_comparable": work.is_comparable,
+            "zones": {label: [u.domain for u in part.uploads] for label, part in parts.items()},
+        },
         "fits": {label: _saved(result.model) for label, result in fits.items()},
-        "analyses": run.saved_findings(),
+        "analyses": {} if run is None else run.saved_findings(),
     }
     return pack(FORMAT, VERSION, content)
 
 
-def project_from_bytes(data: bytes, name: str, progress: Progress = SILENT) -> Run:
+def project_bytes(run: Run) -> bytes:
+    return work_bytes(_finished(run.project), run)
+
+
+def saved_work(data: bytes, name: str) -> Work:
+    """All but the results, which take longer: see `project_from_bytes`."""
     with unpacked(data, name, FORMAT, VERSION) as content:
-        if content["format_version"] == 1:
-            content = _from_format_1(content)
-        if unknown := [each for each in content["analyses"] if each not in ANALYSES]:
-            raise InputError(
-                f"'{name}' holds the analysis {listing(unknown)}, which this cfDNA Bridge lacks. "
-                "Upgrade cfDNA Bridge, or register that analysis first."
-            )
-        project = PROJECT.load(content["project"])
-        if project.is_weekly:
+        return _work(_current(content, name))
+
+
+def project_from_bytes(data: bytes, name: str, progress: Progress = SILENT) -> Run:
+    """A project that was saved before its run is run now."""
+    with unpacked(data, name, FORMAT, VERSION) as content:
+        content = _current(content, name)
+        work = _work(content)
+        project = work.project
+        if project.is_weekly or not work.has_results:
             run = run_project(project, progress.part(0, 0.5))
         else:
             fits = content["fits"].items()
@@ -83,6 +109,45 @@ def save_project(run: Run, path: str | os.PathLike[str]) -> None:
 
 def open_project(path: str | os.PathLike[str]) -> Run:
     return project_from_bytes(read_bytes(path), str(path))
+
+
+def _current(content: Content, name: str) -> Content:
+    if content["format_version"] == 1:
+        content = _from_format_1(content)
+    if unknown := [each for each in content["analyses"] if each not in ANALYSES]:
+        raise InputError(
+            f"'{name}' holds the analysis {listing(unknown)}, which this cfDNA Bridge lacks. "
+            "Upgrade cfDNA Bridge, or register that analysis first."
+        )
+    return content
+
+
+def _finished(project: Project) -> Work:
+    """To correct with no conditions is to state that the domains hold comparable people."""
+    is_weekly = project.is_weekly
+    return Work(project, True, "results", is_weekly, project.corrects and not is_weekly)
+
+
+def _work(content: Content) -> Work:
+    project, place = PROJECT.load(content["project"]), content["place"]
+    if place is None:
+        return _finished(project)
+    zones = dict_of(TEXTS).load(place["zones"])
+    parts = {label: _with_zones(project.parts.get(label), each) for label, each in zones.items()}
+    return Work(
+        replace(project, parts=parts),
+        FLAG.load(place["has_results"]),
+        TEXT.load(place["step"]),
+        FLAG.load(place["is_applying"]),
+        FLAG.load(place["is_comparable"]),
+    )
+
+
+def _with_zones(part: ProjectPart | None, domains: tuple[str, ...]) -> ProjectPart:
+    """With the domains that have no files yet, which a project's description leaves out."""
+    part = part or ProjectPart(())
+    filled = {upload.domain: upload for upload in part.uploads}
+    return replace(part, uploads=tuple(filled.get(name) or Upload(name) for name in domains))
 
 
 def _saved(model: FittedModel) -> Content:
@@ -123,4 +188,9 @@ def _from_format_1(old: Content) -> Content:
     if old.get("detection"):
         analyses["detection"] = {ALL_KINDS: old["detection"]}
     fits = {label: each | {"fold_seed": 0} for label, each in results.items()}
-    return {"project": project_from_format_1(old["project"]), "fits": fits, "analyses": analyses}
+    return {
+        "project": project_from_format_1(old["project"]),
+        "place": None,
+        "fits": fits,
+        "analyses": analyses,
+    }
