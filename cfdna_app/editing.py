@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from cfdna_core import InputError, Project
-from cfdna_core.frontend import SOLE, Arrival, InputFile, Upload, listing
+from cfdna_core.frontend import (
+    SOLE,
+    Arrival,
+    Change,
+    Edits,
+    InputFile,
+    Upload,
+    listing,
+    renamed_edits,
+)
 
 from .examples import Example
 from .state import APPLY, FIT, Prompt, Session, attempt, blank_part
@@ -81,18 +91,47 @@ def set_option(state: Session, label: str, position: int, name: str, value: Any)
 def rename_domain(state: Session, label: str, position: int, name: str) -> None:
     """In every kind, since a domain is the same protocol in all."""
     old, name = state.project.parts[label].uploads[position].domain, name.strip()
-    if not name or name in [upload.domain for upload in state.project.parts[label].uploads]:
+    if name in ("", old):
         return
-    was_reference = state.project.choices.reference == old
+    if name in [upload.domain for upload in state.project.parts[label].uploads]:
+        state.error = InputError(
+            f"Another drop zone is already called '{name}'. Add these files there, or give their "
+            "samples that domain in the table of samples."
+        )
+        return
+    choices = state.project.choices
+    choices = replace(
+        choices,
+        reference=name if choices.reference == old else choices.reference,
+        edits=renamed_edits(choices.edits, old, name),
+    )
     parts = {
         each: replace(
             part, uploads=tuple(u.renamed(name) if u.domain == old else u for u in part.uploads)
         )
         for each, part in state.project.parts.items()
     }
-    state.load(replace(state.project, parts=parts))
-    if was_reference:
-        state.choose(reference=name)
+    state.load(replace(state.project, parts=parts, choices=choices))
+
+
+def edit_samples(state: Session, changes: Iterable[Change]) -> None:
+    _set_edits(state, state.project.samples.with_changes(changes))
+
+
+def set_samples(
+    state: Session, samples: Iterable[tuple[str, str]], column: str, value: str
+) -> None:
+    """One value for many samples, each given as its upload and its id."""
+    edit_samples(state, (Change(*sample, column, value) for sample in samples))
+
+
+def undo_edits(state: Session) -> None:
+    _set_edits(state, {})
+
+
+def set_new_batch(state: Session, domain: str, is_new: bool) -> None:
+    others = [name for name in state.project.choices.new_batches or [] if name != domain]
+    state.choose(new_batches=[*others, domain] if is_new else others)
 
 
 def add_domain(state: Session) -> None:
@@ -113,7 +152,7 @@ def add_kind(state: Session) -> None:
 
 
 def set_kind(state: Session, label: str, kind: str | None) -> None:
-    state.change_part(label, kind=kind, method="auto", settings={})
+    state.change_part(label, kind=kind)
 
 
 def rename_kind(state: Session, label: str, name: str) -> None:
@@ -123,9 +162,11 @@ def rename_kind(state: Session, label: str, name: str) -> None:
         state.load(replace(state.project, parts=renamed))
 
 
-def forget_lost_reference(state: Session, domains: list[str]) -> None:
-    if state.project.choices.reference not in (None, *domains):
-        state.choose(reference=None)
+def _set_edits(state: Session, edits: Edits) -> None:
+    before = state.project.samples.rows[["domain", "use"]]
+    state.choose(edits=edits)
+    # What she confirmed was about the people who were in each domain then.
+    state.confirmed_comparable &= before.equals(state.project.samples.rows[["domain", "use"]])
 
 
 def _put(state: Session, label: str, position: int, upload: Upload) -> None:

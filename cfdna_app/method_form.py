@@ -13,12 +13,14 @@ from . import widgets
 from .state import session
 
 
-def method_form(label: str, study: Study, key: int) -> None:
+def method_form(label: str, study: Study, key: int) -> bool:
+    """Returns whether the chosen method suits the data."""
     state = session()
     choices = method_choices(study.preparation.kind.name)
-    if state.project.parts[label].method not in choices:  # other data was loaded since
-        state.change_part(label, method="auto", settings={})
     part = state.project.parts[label]
+    if not (suits := part.method in choices):  # other data was loaded since
+        kind = study.preparation.kind.name
+        st.warning(widgets.text(f"'{part.method}' does not suit {kind}. Choose another method."))
 
     def change(name: str, value: Any) -> None:
         state.change_part(label, settings=state.project.parts[label].settings | {name: value})
@@ -35,14 +37,17 @@ def method_form(label: str, study: Study, key: int) -> None:
         widgets.bound(
             st.radio,
             "Method",
-            part.method,
+            part.method if suits else None,
             lambda name: state.change_part(label, method=name, settings={}),
             f"method-{key}",
             options=list(choices),
+            index=None,
             captions=[widgets.text(summary) for summary, _ in choices.values()],
             format_func=_title,
             label_visibility="collapsed",
         )
+    if not suits:
+        return False
     parameters = choices[part.method][1]
     with right.container(border=True):
         st.markdown(f"**Settings of {widgets.text(part.method)}**")
@@ -52,6 +57,7 @@ def method_form(label: str, study: Study, key: int) -> None:
         if rare := [each for each in parameters if each.advanced]:
             with st.expander("Rarely needed"):
                 fields(rare)
+    return True
 
 
 def _title(method: str) -> str:

@@ -6,15 +6,17 @@ from functools import partial
 
 import streamlit as st
 
-from cfdna_core import ConfoundingError, InputError
+from cfdna_core import InputError
 from cfdna_core.frontend import (
     COLUMNS,
-    CONFOUNDED,
+    CONTROL,
+    COVARIATES,
     KINDS,
     PREGNANCIES,
     Screening,
     Study,
     advice,
+    control_labels,
     counted,
     find_matches,
     imbalances,
@@ -31,45 +33,32 @@ CONFOUNDED_WORDS = {
     "keep": "Keep them, marked as uncorrected",
     "override": "Override: treat all their samples as comparable with the controls",
 }
-MOST_IDS_LISTED = 5000  # a longer list stalls the browser; further ids can be typed
 
 
 def choices() -> None:
     """These stay on screen when the study is refused, since they are often the remedy."""
     state = session()
-    tables = attempt(lambda: {label: state.project.tables(label) for label in state.project.labels})
-    if isinstance(tables, InputError):
-        leave_out()
-        return
-    domains = list(next(iter(tables.values())))
-    editing.forget_lost_reference(state, domains)
     studies, project = state.studies(), state.project
+    if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
+        return
     first = None if isinstance(studies, InputError) else next(iter(studies.values()))
-    automatic = domains[0] if first and first.can_be_reference(domains[0]) else None
+    picked = project.choices.reference
     with st.container(horizontal=True):
+        # The automatic one is only a placeholder, so that picking that same domain is a choice.
         bound(
             st.selectbox,
             "Reference domain",
-            first.reference if first else project.choices.reference or domains[0],
-            lambda name: state.choose(reference=None if name == automatic else name),
+            picked,
+            widgets.chooser("reference"),
             "reference",
-            options=domains,
+            options=list(dict.fromkeys([*samples.domains, *([picked] if picked else [])])),
+            index=None,
+            placeholder=f"automatic: {first.reference}" if first else "automatic",
             help="The other domains are corrected toward this one.",
         )
-        if first is not None and first.has_conditions:
-            labels = advice.conditions(first)
-            control = next((c for c in labels if c.casefold() == first.control.casefold()), None)
-            bound(
-                st.selectbox,
-                "Which condition marks controls?",
-                control,
-                lambda label: state.choose(control=label or "control"),
-                "control",
-                options=labels,
-                index=None,
-                help="The correction is learned from controls and replicate pairs.",
-            )
-        for number, label in enumerate(tables):
+        if labels := samples.labels("condition"):
+            _controls(labels)
+        for number, label in enumerate(project.labels):
             inferred = (
                 ""
                 if isinstance(studies, InputError)
@@ -86,14 +75,30 @@ def choices() -> None:
                 placeholder=f"inferred{inferred}",
                 format_func=lambda name: f"{name} ({KINDS[name].description})",
             )
-        leave_out()
-    _about_people(first, isinstance(studies, InputError) and studies.code == "condition")
+    is_asked = isinstance(studies, InputError) and studies.code == "condition"
+    _about_people(first, samples.columns, is_asked)
 
 
-def _about_people(study: Study | None, is_asked: bool) -> None:
+def _controls(labels: list[str]) -> None:
+    state = session()
+    named = {label.casefold() for label in control_labels(state.project.choices.control)}
+    # Choosing none of the labels is the default, unless the default is one of them.
+    nothing = [] if CONTROL in map(str.casefold, labels) else CONTROL
+    bound(
+        st.multiselect,
+        "Which conditions mark controls?",
+        [label for label in labels if label.casefold() in named],
+        lambda chosen: state.choose(control=chosen or nothing),
+        "control",
+        options=labels,
+        placeholder="none",
+        help="The correction is learned from controls and replicate pairs.",
+    )
+
+
+def _about_people(study: Study | None, columns: list[str], is_asked: bool) -> None:
     """The choices that refer to the sheet's columns."""
     project = session().project
-    columns = advice.sheet_columns(project)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if is_asked or project.choices.condition is not None:
             bound(
@@ -106,20 +111,37 @@ def _about_people(study: Study | None, is_asked: bool) -> None:
                 format_func=lambda name: name or "None: these are comparable people",
                 index=None,
             )
-        chosen = project.choices.covariates or []
-        if others := [name for name in dict.fromkeys([*columns, *chosen]) if name not in COLUMNS]:
-            bound(
-                st.multiselect,
-                "Keep out of the correction, beside age and sex",
-                [name for name in chosen if name in others],
-                lambda names: session().choose(covariates=names or None),
-                "covariates",
-                options=others,
-                placeholder="nothing else",
-                help="A trait in which the domains' controls differ, and that moves the profiles.",
-            )
-        if study is not None and study.preparation.kind.name == "coverage":
+        _covariates(columns)
+        is_coverage = study is not None and study.preparation.kind.name == "coverage"
+        if is_coverage or project.choices.pregnancies:
             widgets.choice(PREGNANCIES)
+
+
+def _covariates(columns: list[str]) -> None:
+    state = session()
+    chosen = state.project.choices.covariates  # None is age and sex, and an empty list is none
+    others = [name for name in dict.fromkeys([*columns, *(chosen or [])]) if name not in COLUMNS]
+    if others or chosen is not None or set(COVARIATES) & set(columns):
+        bound(
+            st.checkbox,
+            "Keep age and sex out of the correction",
+            chosen != [],
+            lambda on: state.choose(covariates=None if on else []),
+            "any-covariates",
+            help="Untick it to use no covariates at all. Whatever the domains' controls differ in "
+            "is then learned as protocol.",
+        )
+    if others and chosen != []:
+        bound(
+            st.multiselect,
+            "Keep these out too",
+            [name for name in chosen or [] if name in others],
+            lambda names: state.choose(covariates=names or None),
+            "covariates",
+            options=others,
+            placeholder="nothing else",
+            help="A trait in which the domains' controls differ, and that moves the profiles.",
+        )
 
 
 def set_aside(studies: dict[str, Study]) -> None:
@@ -148,22 +170,6 @@ def set_aside(studies: dict[str, Study]) -> None:
 def _screening(label: str, study: Study) -> Screening:
     state = session()
     return state.remember(("screening", label, state.project.data_key), partial(screen, study))
-
-
-def leave_out() -> None:
-    project = session().project
-    ids = project.sample_ids[:MOST_IDS_LISTED]
-    options = list(dict.fromkeys([*project.choices.exclude, *ids]))
-    bound(
-        st.multiselect,
-        "Leave out samples",
-        project.choices.exclude,
-        widgets.chooser("exclude"),
-        "exclude",
-        options=options,
-        placeholder="none",
-        accept_new_options=len(ids) == MOST_IDS_LISTED,
-    )
 
 
 def summary(studies: dict[str, Study]) -> None:
@@ -213,21 +219,22 @@ def comparability(studies: dict[str, Study]) -> bool:
             partial(setattr, state, "confirmed_comparable"),
             "comparable",
             help="If one domain holds more patients, their disease would be removed as if it were "
-            "the protocol. A sample sheet with a 'condition' column prevents that.",
+            "the protocol. Marking the controls in the table of samples prevents that.",
         )
         is_confirmed = state.confirmed_comparable
-    if not isinstance(attempt(lambda: find_matches(study, "stop")), ConfoundingError):
-        return is_confirmed
-    confounded = state.project.choices.confounded
+    confounded, offered = state.project.choices.confounded, advice.confounded_choices(study)
     if isinstance(problem := attempt(lambda: find_matches(study, confounded)), InputError):
         widgets.refusal(problem)
+    elif confounded == "stop":
+        return is_confirmed
     bound(
         st.radio,
         "Domains with neither comparable controls nor replicate pairs",
-        confounded,
+        confounded if confounded in offered else None,
         widgets.chooser("confounded"),
         "confounded",
-        options=CONFOUNDED.choices,
+        options=offered,
+        index=None,
         format_func=CONFOUNDED_WORDS.get,
     )
     return is_confirmed and not isinstance(problem, InputError)

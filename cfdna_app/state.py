@@ -148,9 +148,9 @@ class Session:
         job, self.job = self.job, None
         self.error = job.error
         if job.result is not None:
+            self.confirmed_comparable &= job.result.project.data_key == self.project.data_key
             self.outcome, self.project = job.result, job.result.project
             self.task = APPLY if "model" in self.project.files else FIT
-            self.confirmed_comparable = True
             self._remembered.clear()
             self.tried.clear()
 

@@ -1,11 +1,12 @@
 """What the app needs of the core beyond the public API. The app imports from these two alone."""
 
 from .data.covariates import imbalances
+from .data.joining import COVARIATES
 from .data.kinds import KINDS
 from .data.matching import CONFOUNDED, find_matches
 from .data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
 from .data.screening import Screening, screen
-from .data.sheet import COLUMNS, standard_name
+from .data.sheet import COLUMNS, CONTROL, control_labels, standard_name
 from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
 from .io.readers import ORIENTATIONS, InputFile, sheet_headers
@@ -26,7 +27,8 @@ from .project.project_file import (
     saved_work,
     work_bytes,
 )
-from .project.run import Run
+from .project.run import Run, is_new_batch
+from .project.samples import EDITABLE, Change, Edits, SampleTable, renamed_edits
 from .project.uploads import Arrival, file_names, without_files, worksheet_choices
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
@@ -37,6 +39,9 @@ __all__ = [
     "COLUMNS",
     "CONFIG",
     "CONFOUNDED",
+    "CONTROL",
+    "COVARIATES",
+    "EDITABLE",
     "KINDS",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
@@ -46,18 +51,22 @@ __all__ = [
     "SOLE",
     "WARNING",
     "Arrival",
+    "Change",
     "Download",
+    "Edits",
     "InputFile",
     "Parameter",
     "Progress",
     "ProjectPart",
     "Run",
+    "SampleTable",
     "Screening",
     "Study",
     "Tab",
     "Upload",
     "Work",
     "advice",
+    "control_labels",
     "counted",
     "csv_bytes",
     "described_downloads",
@@ -66,12 +75,14 @@ __all__ = [
     "has_labels",
     "headed",
     "imbalances",
+    "is_new_batch",
     "layouts",
     "listing",
     "method_choices",
     "preview",
     "project_bytes",
     "project_from_bytes",
+    "renamed_edits",
     "saved_work",
     "screen",
     "sheet_headers",

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cfdna_app import editing, intake, review, steps, widgets
+from cfdna_app import applying, editing, intake, review, steps, widgets
 from cfdna_app.method_form import method_form
 from cfdna_app.state import APPLY, FIT, session
 from cfdna_core import InputError
@@ -27,7 +27,9 @@ widgets.job_status()
 
 if state.task == APPLY:
     intake.model()
-    is_ready = "model" in state.project.files and intake.model_domains()
+    if is_ready := "model" in state.project.files:
+        intake.model_domains()
+        is_ready = applying.questions()
 elif isinstance(studies := state.studies(), InputError):
     widgets.refusal(studies)
     steps.send_back("upload", "Settle this first.")
@@ -36,7 +38,7 @@ else:
     panes = st.tabs(list(map(widgets.text, studies))) if len(studies) > 1 else [st.container()]
     for number, (pane, (label, study)) in enumerate(zip(panes, studies.items())):
         with pane:
-            method_form(label, study, number)
+            is_ready &= method_form(label, study, number)
     with st.container(width=200):
         widgets.choice(SEED)
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cfdna_app import editing, intake, removing, review, steps, widgets
+from cfdna_app import applying, editing, intake, removing, review, sample_table, steps, widgets
 from cfdna_app.dropping import drop_zone
 from cfdna_app.keeping import KEPT_HOURS
 from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
@@ -56,9 +56,13 @@ intake.profiles()
 left, right = st.columns(2)
 with left:
     intake.sample_sheet()
-with right:
-    review.leave_out() if state.task == APPLY else intake.coverage_options()
+if state.task != APPLY:
+    with right:
+        intake.coverage_options()
 
+sample_table.show()
+if state.project.labels and state.project.is_weekly:
+    applying.questions()
 if state.project.labels and state.task != APPLY:
     st.subheader("What was understood", anchor=False)
     review.choices()

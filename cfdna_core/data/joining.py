@@ -45,9 +45,14 @@ def join_sheet(
         rows = pd.DataFrame(index=ids)
         if listed is not None:
             rows = sheet.rows_for(listed, domain, ids, list(inputs))
-            absent = ~ids.astype(str).isin(listed.index) | (rows.isna().any(axis=1).to_numpy())
+            absent = ~ids.astype(str).isin(listed.index)
             if absent.any():
                 notes.append(f"In '{domain}' but not in the sample sheet: {listing(ids[absent])}.")
+            if (elsewhere := rows.isna().any(axis=1).to_numpy() & ~absent).any():
+                notes.append(
+                    f"In '{domain}', but in the sample sheet only under another domain, so their "
+                    f"rows are not used: {listing(ids[elsewhere])}."
+                )
         if profiles.info is not None:
             labels = sheet.standardise(profiles.info).drop(columns="domain", errors="ignore")
             rows = rows.combine_first(labels.set_axis(ids)).reindex(ids)
@@ -69,6 +74,22 @@ def join_sheet(
             given = rows.get("specimen", pd.Series("", rows.index))
             rows["specimen"] = given.where(given != "", rows.index.astype(str))
     return joined, notes
+
+
+def in_use(
+    inputs: dict[str, Profiles], samples: pd.DataFrame | None
+) -> tuple[dict[str, Profiles], pd.DataFrame | None]:
+    """The tables and the sheet without the samples that the sheet's `use` leaves out."""
+    if samples is None or "use" not in (listed := sheet.standardise(samples)):
+        return inputs, samples
+    kept = {}
+    for domain, profiles in inputs.items():
+        used = sheet.is_used(sheet.rows_for(listed, domain, profiles.table.index, list(inputs)))
+        if not used.any():
+            raise InputError(f"The sheet leaves out every sample of '{domain}'. Remove that table.")
+        kept[domain] = profiles if used.all() else profiles.rows(used)
+    listed = listed[sheet.is_used(listed)].drop(columns="use")
+    return kept, listed if len(listed) else None
 
 
 def has_conditions(joined: dict[str, pd.DataFrame]) -> bool:
@@ -118,7 +139,7 @@ def with_conditions(joined: dict[str, pd.DataFrame], column: str | None) -> dict
 def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
     """The domains that the sheet, or the table itself, gives these samples. An id that is listed
     under several domains says nothing."""
-    listed = _listed_domains(profiles, samples)
+    listed = listed_domains(profiles, samples)
     if listed is None:
         return set()
     once = listed[~listed.index.duplicated(keep=False)]
@@ -128,7 +149,7 @@ def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
 def split_by_domain(table: TableLike, samples: pd.DataFrame | None = None) -> dict[str, Profiles]:
     """One table per domain, from the `domain` column of the sheet or of the table itself."""
     profiles = as_profiles(table, "The table")
-    if (listed := _listed_domains(profiles, samples)) is None:
+    if (listed := listed_domains(profiles, samples)) is None:
         raise InputError(
             "One table needs a sample sheet with a 'domain' column. Add that, or give one named "
             "table per domain."
@@ -143,6 +164,7 @@ def split_by_domain(table: TableLike, samples: pd.DataFrame | None = None) -> di
     return {domain: profiles.rows(labels == domain) for domain in dict.fromkeys(labels)}
 
 
-def _listed_domains(profiles: Profiles, samples: pd.DataFrame | None) -> pd.DataFrame | None:
+def listed_domains(profiles: Profiles, samples: pd.DataFrame | None) -> pd.DataFrame | None:
+    """The `domain` column of the sheet, or else of the table itself, under the name `label`."""
     sheets = (sheet.standardise(rows) for rows in (samples, profiles.info) if rows is not None)
     return next((rows["domain"].to_frame("label") for rows in sheets if "domain" in rows), None)

@@ -121,7 +121,7 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
     lacking = [domain for domain in unmatched if domain not in study.apart]
     if lacking and not study.is_control(study.reference).any():
         raise ConfoundingError(
-            f"The reference '{study.reference}' has no samples labelled '{study.control}' and no "
+            f"The reference '{study.reference}' has no samples labelled {study.control_name} and no "
             f"replicate pairs with {listing(lacking)}, so a difference between domains could be "
             "disease as well as protocol. Name the control label, choose another "
             "reference, or override.",
@@ -130,7 +130,7 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
         )
     if lacking and confounded == "stop":
         raise ConfoundingError(
-            f"There are no samples labelled '{study.control}' and no replicate pairs in "
+            f"There are no samples labelled {study.control_name} and no replicate pairs in "
             f"{listing(lacking, 10)}, so a difference from the reference could be disease as well "
             "as protocol. Name the control label, keep those domains uncorrected, or override.",
             "Set control=LABEL, confounded='keep' or confounded='override'.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from ..errors import InputError, listing
 
 COLUMNS = (
     *("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age"),
-    *("pregnant", "fetal_fraction"),
+    *("pregnant", "fetal_fraction", "use"),
 )
+CONTROL = "control"  # the condition that marks controls, unless others are named
 YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
 UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")
 MOST_FETAL_FRACTION = 0.5  # a column with a larger number is in percent
@@ -40,8 +42,31 @@ def standardise(samples: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
 
 
+def control_labels(control: str | Iterable[str]) -> tuple[str, ...]:
+    """One label or several, as several. A sheet's labels are text, so the number 0 is "0"."""
+    is_one = isinstance(control, str) or not isinstance(control, Iterable)
+    return tuple(dict.fromkeys(str(label).strip() for label in ([control] if is_one else control)))
+
+
+def is_used(rows: pd.DataFrame) -> np.ndarray:
+    """A sample is used unless it says no under `use`."""
+    return ~rows.get("use", pd.Series("", rows.index, str)).str.casefold().isin(NO).to_numpy(bool)
+
+
 def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]) -> pd.DataFrame:
     """The sheet's row for each id of one domain; all NaN where the sheet has none."""
+    rows = rows_about(sheet, domain, ids, domains)
+    if not rows.index.is_unique:
+        repeated = listing(rows.index[rows.index.duplicated()].unique())
+        raise InputError(
+            f"The sample sheet has different rows for the same id: {repeated}. Keep one row each, "
+            "or load a table per domain and tell the rows apart in a 'domain' column."
+        )
+    return rows.reindex(ids.astype(str)).set_axis(ids)
+
+
+def rows_about(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]) -> pd.DataFrame:
+    """The distinct rows of the sheet that are about these samples of one domain."""
     rows = sheet[sheet.index.isin(ids.astype(str))]
     if "domain" in rows:
         # An id that is listed once is joined whatever the sheet calls its domain,
@@ -50,14 +75,7 @@ def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]
         own = label == domain.casefold()
         others = label.isin([name.casefold() for name in domains]) & ~own
         rows = rows[own | (~others & ~rows.index.isin(rows.index[own]))].drop(columns="domain")
-    rows = rows[~rows.reset_index().duplicated().to_numpy()]
-    if not rows.index.is_unique:
-        repeated = listing(rows.index[rows.index.duplicated()].unique())
-        raise InputError(
-            f"The sample sheet has different rows for the same id: {repeated}. Keep one row each, "
-            "or load a table per domain and tell the rows apart in a 'domain' column."
-        )
-    return rows.reindex(ids.astype(str)).set_axis(ids)
+    return rows[~rows.reset_index().duplicated().to_numpy()]
 
 
 def related(links: list[np.ndarray], count: int) -> np.ndarray:

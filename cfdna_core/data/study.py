@@ -13,7 +13,7 @@ from ..errors import InputError, counted, listing
 from ..parameters import Parameter
 from . import sheet
 from .folds import balanced, can_be_dealt
-from .joining import chosen_covariates, has_conditions, join_sheet, with_conditions
+from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with_conditions
 from .planning import CoverageOptions, plan_preparation
 from .preparation import Preparation
 from .profiles import Profiles, TableLike, as_profiles, require_within_limits
@@ -38,7 +38,7 @@ class Study:
     samples: dict[str, pd.DataFrame]
     people: dict[str, np.ndarray]  # a code per sample, shared by one donor's or specimen's samples
     reference: str
-    control: str = "control"
+    control: tuple[str, ...] = (sheet.CONTROL,)  # the conditions that mark controls
     has_conditions: bool = False
     notes: tuple[str, ...] = ()
     inputs: dict[str, Profiles] = field(default_factory=dict)  # as they came in
@@ -60,6 +60,11 @@ class Study:
         return [domain for domain in self.tables if domain != self.reference]
 
     @property
+    def control_name(self) -> str:
+        """For messages: `'healthy' or 'control'`."""
+        return " or ".join(f"'{label}'" for label in self.control)
+
+    @property
     def is_gc_corrected(self) -> bool:
         return any(map(self.preparation.corrects_gc, self.inputs.values()))
 
@@ -75,7 +80,7 @@ class Study:
         if not self.has_conditions:
             return np.ones(len(self.tables[domain]), bool)
         condition = self.samples[domain]["condition"]
-        return (condition.str.casefold() == self.control.strip().casefold()).to_numpy(bool)
+        return condition.str.casefold().isin([each.casefold() for each in self.control]).to_numpy()
 
     def controls_or_all(self, domain: str) -> np.ndarray:
         controls = self.is_control(domain)
@@ -93,7 +98,7 @@ class Study:
         return len(np.unique(self.people[domain][rows]))
 
     def is_case(self, domain: str) -> np.ndarray:
-        """Samples with a known condition other than the control label."""
+        """Samples with a known condition that is no control label."""
         return ~self._is_labelled_control(domain) & (self.column(domain, "condition") != "")
 
     def pairs(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
@@ -184,7 +189,7 @@ def make_study(
     *,
     kind: str | None = None,
     samples: pd.DataFrame | None = None,
-    control: str = "control",
+    control: str | Sequence[str] = sheet.CONTROL,
     pair_by_id: bool = False,
     coverage: CoverageOptions | None = None,
     condition: str | None = None,
@@ -209,11 +214,14 @@ def make_study(
             f"The reference '{reference}' is not a domain. Choose from {listing(tables)}."
         )
     inputs = {domain: as_profiles(table, f"Domain '{domain}'") for domain, table in tables.items()}
+    inputs, samples = in_use(inputs, samples)
     total = sum(len(profiles.table) for profiles in inputs.values())
     require_within_limits(total, len(inputs[reference].features), "The study")
     preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
     joined, notes = join_sheet(inputs, samples, PAIR_BY_ID.checked(pair_by_id))
     joined = with_conditions(joined, condition)
+    if not (labels := sheet.control_labels(control)) and has_conditions(joined):
+        raise InputError("No condition marks controls. Name at least one.")
     prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     notes += _empty_notes(prepared) + ([] if pair_by_id else _shared_id_notes(joined, reference))
     trusted = tuple(map(str, [trust] if isinstance(trust, str) else trust))
@@ -235,7 +243,7 @@ def make_study(
         samples=joined,
         people=related(joined),
         reference=reference,
-        control=str(control),
+        control=labels,
         has_conditions=has_conditions(joined),
         notes=(*_dropped_notes(preparation, inputs), *notes),
         inputs=inputs,
@@ -253,7 +261,7 @@ def new_samples(
     inputs: dict[str, Profiles],
     samples: pd.DataFrame | None,
     reference: str,
-    control: str,
+    control: tuple[str, ...],
 ) -> Study:
     """Samples that come after a fit, prepared as its own were. They need not hold the reference."""
     joined, _ = join_sheet(inputs, samples)

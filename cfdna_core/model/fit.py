@@ -36,7 +36,7 @@ def fit(
     kind: str | None = None,
     samples: pd.DataFrame | None = None,
     gc: pd.Series | None = None,
-    control: str = "control",
+    control: str | Sequence[str] = "control",
     confounded: str = "stop",
     pair_by_id: bool = False,
     condition: str | None = None,
@@ -51,7 +51,8 @@ def fit(
     """Learn to correct every domain of `tables` toward `reference` (by default, the first).
 
     `samples` is the sheet, indexed by id. `control` is the label of controls in its `condition`
-    column. The effects of age, sex and further `covariates` are not learned as protocol. Controls
+    column, or several labels.
+    The effects of age, sex and further `covariates` are not learned as protocol. Controls
     and pairs that are unlike the others are set aside, except the ids in `trust`. `confounded` says
     what happens to a domain with neither comparable controls nor replicate pairs: "stop", "keep"
     (uncorrected) or "override". `pair_by_id` takes equal ids for replicates. `settings` are the
@@ -82,7 +83,7 @@ def compare(
     kind: str | None = None,
     samples: pd.DataFrame | None = None,
     gc: pd.Series | None = None,
-    control: str = "control",
+    control: str | Sequence[str] = "control",
     confounded: str = "stop",
     pair_by_id: bool = False,
     condition: str | None = None,

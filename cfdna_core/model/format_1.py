@@ -30,7 +30,9 @@ def model_from_format_1(old: Content) -> Content:
         domain: _panel(arrays, GenomeBins(features, build[0] if build else None))
         for domain, arrays in old["calibration"]["panels"].items()
     }
-    description = _some(old, "reference", "settings", "reason", "control", "unverified")
+    description = _some(old, "reference", "settings", "reason", "unverified") | {
+        "control": [old["control"]]
+    }
     return {
         "description": description | {"assumed": [], "pregnancies": False},
         "corrector": corrector

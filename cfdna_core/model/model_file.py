@@ -54,7 +54,7 @@ class Description:
     reference: str
     settings: Settings
     reason: str = ""  # why `auto` chose its method
-    control: str = "control"
+    control: tuple[str, ...] = ("control",)
     unverified: tuple[str, ...] = ()  # domains whose filter is good for weights only
     assumed: tuple[str, ...] = ()  # domains whose filter took everybody for a control
     pregnancies: bool = False  # samples are pregnancies unless their sheet says otherwise
@@ -65,7 +65,7 @@ DESCRIPTION = record(
     reference=TEXT,
     settings=SETTINGS,
     reason=TEXT,
-    control=TEXT,
+    control=TEXTS,
     unverified=TEXTS,
     assumed=TEXTS,
     pregnancies=FLAG,

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import pandas as pd
 
+from ..data.matching import CONFOUNDED, find_matches
 from ..data.study import Study
-from ..errors import InputError, counted, listing
+from ..errors import ConfoundingError, counted, listing
 from .project import Project
 
 
@@ -21,9 +20,18 @@ def overview(study: Study) -> pd.DataFrame:
     return table.rename_axis("domain")
 
 
-def conditions(study: Study) -> list[str]:
-    found = (label for domain in study.domains for label in study.column(domain, "condition"))
-    return [label for label in dict.fromkeys(found) if label]
+def unknown_domains(project: Project) -> list[str]:
+    """The domains in use that the saved model lacks."""
+    return [domain for domain in project.samples.domains if domain not in project.model.domains]
+
+
+def confounded_choices(study: Study) -> list[str]:
+    """Keeping a domain uncorrected is no remedy where it is the reference that lacks controls."""
+    try:
+        find_matches(study, "keep")
+    except ConfoundingError:
+        return [choice for choice in CONFOUNDED.choices if choice != "keep"]
+    return list(CONFOUNDED.choices)
 
 
 def shared_ids(study: Study) -> int:
@@ -41,15 +49,3 @@ def lacking_kinds(studies: dict[str, Study]) -> list[str]:
         for label, ids in everybody.items()
         if len(lacking := anybody.difference(ids, sort=False))
     ]
-
-
-def sheet_columns(project: Project) -> list[str]:
-    """Those of the sheet, and the label columns of the tables; none of what cannot be read."""
-    columns: list[str] = []
-    with suppress(InputError):
-        sheets = [
-            project.sheet,
-            *(t.info for x in project.labels for t in project.tables(x).values()),
-        ]
-        columns = [str(name) for sheet in sheets if sheet is not None for name in sheet]
-    return list(dict.fromkeys(columns))

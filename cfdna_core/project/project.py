@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.joining import domain_labels, split_by_domain
 from ..data.planning import MIN_MAPPABILITY, CoverageOptions, common_kind
 from ..data.profiles import Profiles
+from ..data.sheet import CONTROL, control_labels
 from ..data.study import Study, make_study
 from ..errors import InputError
 from ..io.container import read_bytes
@@ -47,6 +47,7 @@ from ..lazy import cached_property
 from ..methods import METHODS
 from ..model.model import Model
 from ..parameters import Settings
+from .samples import Edits, SampleTable
 
 SOLE = "profiles"  # the label of a project's only kind
 ROLES = ("samples", "gc", "mappability", "blacklist", "model")
@@ -105,7 +106,7 @@ class Choices:
     """The keywords of `fit` that hold for every kind, and what to leave out or rename first."""
 
     reference: str | None = None
-    control: str = "control"
+    control: str | Sequence[str] = CONTROL
     confounded: str = "stop"
     pair_by_id: bool = False
     seed: int = 0
@@ -119,6 +120,9 @@ class Choices:
     covariates: list[str] | None = None
     trust: list[str] = field(default_factory=list)  # sample ids
     pregnancies: bool = False
+    edits: Edits = field(default_factory=dict)  # they win over the sheet and over `exclude`
+    # The domains that a saved model is to learn. None is any that it lacks.
+    new_batches: list[str] | None = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,19 +166,22 @@ class Project:
             worksheet=self.choices.worksheets.get("samples"),
         )
 
+    @cached_property
+    def samples(self) -> SampleTable:
+        """Of every file that could be read."""
+        kinds = [self._readable(label) for label in self.labels]
+        choices = self.choices
+        condition = None if self.is_weekly else choices.condition
+        return SampleTable(kinds, self.sheet, choices.edits, choices.exclude, condition)
+
     def tables(self, label: str) -> dict[str, Profiles]:
-        """By domain. A sole upload is split if the sheet gives its samples several domains."""
-        uploads, tables = self.uploads(label), {}
-        for upload in uploads:
-            if upload.domain in tables:
+        """The samples that are in use, by the domain that the table of samples gives them."""
+        records = {}
+        for upload in self.uploads(label):
+            if upload.domain in records:
                 raise InputError(f"Two domains are called '{upload.domain}'. Rename one.")
-            kept = ~upload.record.table.index.isin(self.choices.exclude)
-            tables[upload.domain] = upload.record if kept.all() else upload.record.rows(kept)
-        if len(tables) == 1:
-            ((name, record),) = tables.items()
-            if not name or len(domain_labels(record, self.sheet) - {""}) > 1:
-                return split_by_domain(record, self.sheet)
-        return tables
+            records[upload.domain] = upload.record
+        return self.samples.by_domain(records)
 
     @cached_property
     def studies(self) -> dict[str, Study]:
@@ -191,7 +198,11 @@ class Project:
     def adopt_studies(self, twin: Project) -> None:
         """Skip the preparation that a project with the same `data_key` has done."""
         vars(self).update(
-            {name: vars(twin)[name] for name in ("sheet", "studies") if name in vars(twin)}
+            {
+                name: vars(twin)[name]
+                for name in ("sheet", "samples", "studies")
+                if name in vars(twin)
+            }
         )
 
     @cached_property
@@ -206,13 +217,8 @@ class Project:
     @cached_property
     def sample_ids(self) -> list[str]:
         """Of every file that could be read."""
-        ids: list[str] = []
-        for upload in (upload for label in self.labels for upload in self.uploads(label)):
-            with suppress(InputError):
-                ids += (
-                    upload.reading.profiles.table.index.tolist() if upload.reading.profiles else []
-                )
-        return list(dict.fromkeys(ids))
+        records = (each for label in self.labels for each in self._readable(label).values())
+        return list(dict.fromkeys(sample for each in records for sample in each.table.index))
 
     @property
     def is_simulated(self) -> bool:
@@ -248,6 +254,14 @@ class Project:
         del described["choices"]["seed"], described["choices"]["confounded"]
         return _hash(described)
 
+    def _readable(self, label: str) -> dict[str, Profiles]:
+        records = {}
+        for upload in self.uploads(label):
+            with suppress(InputError):
+                if upload.reading.profiles:
+                    records[upload.domain] = upload.reading.profiles
+        return records
+
     def _study(self, label: str, reference: str | None) -> Study:
         tables, choices = self.tables(label), self.choices
         kind = self.parts[label].kind
@@ -257,7 +271,7 @@ class Project:
             tables,
             reference,
             kind=kind,
-            samples=self.sheet,
+            samples=self.samples.sheet_for(tables),
             control=choices.control,
             pair_by_id=choices.pair_by_id,
             coverage=self._coverage_options() if applies else None,
@@ -290,7 +304,7 @@ class Project:
 CHOICES = record(
     Choices,
     reference=optional(TEXT),
-    control=TEXT,
+    control=Schema(lambda control: list(control_labels(control)), list_of(TEXT).load),
     confounded=TEXT,
     pair_by_id=FLAG,
     seed=WHOLE,
@@ -304,6 +318,8 @@ CHOICES = record(
     covariates=optional(list_of(TEXT)),
     trust=list_of(TEXT),
     pregnancies=FLAG,
+    edits=dict_of(dict_of(dict_of(TEXT))),
+    new_batches=optional(list_of(TEXT)),
 )
 
 
@@ -321,19 +337,24 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
 
 
 def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Its runs asked nothing about conditions, and knew no covariates."""
+    """Its runs asked nothing about conditions or new batches, and knew no covariates."""
+    choices = content["choices"]
     added = {"condition": "", "covariates": [], "trust": [], "pregnancies": False}
-    return content | {"choices": content["choices"] | added | {"worksheets": {}}}
+    added["worksheets"] = {}
+    added |= {"control": [choices["control"]], "edits": {}, "new_batches": None}
+    return content | {"choices": choices | added}
 
 
 def _without_blanks(project: Project) -> Project:
-    """Without empty drop zones, and with the files in one order."""
+    """Without empty drop zones and their edits, and with the files in one order."""
     parts = {
         label: replace(project.parts[label], uploads=tuple(project.uploads(label)))
         for label in project.labels
     }
     files = {role: project.files[role] for role in ROLES if role in project.files}
-    return Project(parts, files, project.choices)
+    filled = {upload.domain for part in parts.values() for upload in part.uploads}
+    edits = {name: rows for name, rows in project.choices.edits.items() if name in filled}
+    return Project(parts, files, replace(project.choices, edits=edits))
 
 
 def _hash(description: dict[str, Any]) -> str:

@@ -173,21 +173,27 @@ def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
     return results
 
 
+def is_new_batch(project: Project, domain: str) -> bool:
+    """Whether the saved model can learn this domain, and the user has said that it is new."""
+    named = project.choices.new_batches
+    return project.model.corrector.method.has_signatures and (named is None or domain in named)
+
+
 def _applied(project: Project, progress: Progress) -> dict[str, Result]:
-    """With signatures, a domain that the model lacks is taken as a new batch."""
     if len(project.labels) != 1:
         raise InputError("A saved model corrects one kind of profile. Load that kind alone.")
-    (label,), model, sheet = project.labels, project.model, project.sheet
+    (label,), model = project.labels, project.model
     tables = project.tables(label)
+    sheet = project.samples.sheet_for(tables)
+    for domain in (domain for domain in tables if domain not in model.domains):
+        if not is_new_batch(project, domain):
+            project.model.require_domain(domain)
+        model = model.with_domain(tables[domain], domain, sheet)
     # A sheet left over from the fit, or about other samples, only has nothing to add.
     if sheet is not None and not any(
         t.table.index.isin(sheet.index).any() for t in tables.values()
     ):
         sheet = None
-    for domain, profiles in tables.items():
-        if domain not in model.domains and model.corrector.method.has_signatures:
-            model = model.with_domain(profiles, domain, project.sheet)
-        model.require_domain(domain)
     study = new_samples(
         model.preparation, tables, sheet, model.reference, model.description.control
     )

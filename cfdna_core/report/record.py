@@ -75,7 +75,9 @@ def _of_fit(result: StudyResult) -> list[str]:
         f"with cfDNA Bridge {__version__}."
     ]
     if model.corrector.fitted.corrections:
-        learned = f"samples labelled '{study.control}'" if study.has_conditions else "all samples"
+        learned = (
+            f"samples labelled {study.control_name}" if study.has_conditions else "all samples"
+        )
         if any(len(study.pairs(domain)[0]) for domain in study.sources):
             learned += " and replicate pairs"
         sentences.append(

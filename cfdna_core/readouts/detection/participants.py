@@ -108,7 +108,7 @@ def gather(studies: Mapping[str, Study], seed: int) -> Participants:
         raise InputError(
             f"There are {counted(is_case.sum(), 'case')} and {counted(is_control.sum(), 'control')}"
             f"; cancer detection needs {MIN_CLASS} of each. Add samples, or check that controls "
-            f"have the condition '{study.control}'."
+            f"have the condition {study.control_name}."
         )
     domain = np.repeat(study.domains, [len(table) for table in study.tables.values()])
     return Participants(study, domain, is_case, is_control, tuple(notes))

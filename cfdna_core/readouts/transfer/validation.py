@@ -144,7 +144,7 @@ def _splits(study: Study, seed: int) -> list[Split]:
     if not splits:
         raise InputError(
             f"Validation on an unseen domain needs two domains with at least {ENOUGH_PER_CLASS} "
-            f"cases and {ENOUGH_PER_CLASS} samples labelled '{study.control}' each, who are "
+            f"cases and {ENOUGH_PER_CLASS} samples labelled {study.control_name} each, who are "
             "different people. Add a 'condition' column to the sheet, name the control label, "
             f"or add a domain.\n\n{study.cross_table().to_string()}"
         )

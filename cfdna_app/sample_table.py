@@ -1,0 +1,138 @@
+"""The editable table of samples."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from cfdna_core import InputError, Model
+from cfdna_core.frontend import CONTROL, EDITABLE, Change, SampleTable, counted, csv_bytes
+
+from . import editing, widgets
+from .state import attempt, session
+
+USUAL = {"use": ["yes", "no"], "condition": [CONTROL], "sex": ["female", "male"]}
+UNKNOWN = "unknown"  # offered as a value, since an empty choice is no choice
+ROWS_IN_VIEW, ROW_HEIGHT = 8, 35  # with its controls, the table fits a window 720 pixels high
+
+
+def show() -> None:
+    project = session().project
+    # What is wrong with a file or the sheet is shown beside it.
+    if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
+        return
+    st.subheader("Samples", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        domain = st.selectbox(
+            "Show the domain", samples.labels("domain"), None, placeholder="all", key="shown-domain"
+        )
+        search = st.text_input(
+            "Find",
+            placeholder="ctrl, S12, healthy",
+            key="search",
+            help="Parts of ids, or whole labels, with commas between them.",
+        )
+        rows = samples.matching(domain, search)
+        _many_at_once(samples, rows)
+    _grid(samples, rows.head(widgets.MOST_ROWS))
+    _footer(samples, len(rows))
+
+
+def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
+    column = st.selectbox("Set the column", EDITABLE, EDITABLE.index("condition"), key="column")
+    value = st.selectbox(
+        "To the value",
+        _values(samples, column),
+        None,
+        placeholder="Choose" if column == "use" else "Choose or type",
+        accept_new_options=column != "use",
+        key=f"value-{column}",
+    )
+    st.button(
+        f"Set for {counted(len(rows), 'sample')}",
+        on_click=editing.set_samples,
+        args=(session(), rows.index, column, value),
+        disabled=value is None or rows.empty,
+        key="set-samples",
+    )
+
+
+def _values(samples: SampleTable, column: str) -> list[str]:
+    project, values = session().project, [*samples.labels(column), *USUAL.get(column, [])]
+    if project.is_weekly and isinstance(model := attempt(lambda: project.model), Model):
+        values += {"domain": model.domains, "condition": model.description.control}.get(column, [])
+    if column == "domain":
+        values += [upload.domain for part in project.parts.values() for upload in part.uploads]
+    elif column != "use":
+        values.append(UNKNOWN)
+    return [value for value in dict.fromkeys(values) if value]
+
+
+def _grid(samples: SampleTable, rows: pd.DataFrame) -> None:
+    """The grid remembers its edits by position, and lays them over whatever it is given. So it is
+    replaced when its rows change from outside, but not by its own edits, which would scroll it."""
+    state, shown = session(), rows[list(EDITABLE)]
+    generation, expected = st.session_state.get("grid", (0, shown))
+    generation += not shown.equals(expected)
+    st.session_state["grid"], key = (generation, shown), f"grid-{generation}"
+
+    def changed() -> None:
+        changes = [
+            Change(*shown.index[int(row)], column, _as_text(value))
+            for row, cells in st.session_state[key]["edited_rows"].items()
+            for column, value in cells.items()
+        ]
+        editing.edit_samples(state, changes)
+        st.session_state["grid"] = generation, shown.copy()
+        for upload, sample, column, value in changes:
+            st.session_state["grid"][1].loc[(upload, sample), column] = value
+
+    columns = st.column_config
+    st.data_editor(
+        shown.assign(use=shown["use"] == "yes").reset_index(),
+        key=key,
+        on_change=changed,
+        hide_index=True,
+        height=ROW_HEIGHT * (min(len(shown), ROWS_IN_VIEW) + 1) + 3,  # with the header and borders
+        column_order=("use", "sample_id", *EDITABLE[1:]),
+        disabled=("upload", "sample_id"),
+        column_config={
+            "use": columns.CheckboxColumn(width=50),
+            "sample_id": columns.TextColumn("sample"),
+            # Chosen and not typed, so that a slip of the finger makes no new domain.
+            "domain": columns.SelectboxColumn(options=_values(samples, "domain"), required=True),
+        },
+        placeholder="",
+    )
+
+
+def _as_text(cell: str | bool | None) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return cell or ""
+
+
+def _footer(samples: SampleTable, matching: int) -> None:
+    facts = [f"{samples.used.sum():,} of {counted(len(samples.rows), 'sample')} in use."]
+    if samples.edited_count:
+        facts.append(f"{samples.edited_count:,} edited here, and edits win over a sheet.")
+    if matching > widgets.MOST_ROWS:
+        facts.append(f"The first {widgets.MOST_ROWS:,} are shown, and Set changes all that match.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(" ".join(facts), width="stretch")
+        if samples.edited_count:
+            with st.popover("Undo all edits"):
+                st.button(
+                    f"Forget the edits to {counted(samples.edited_count, 'sample')}",
+                    on_click=editing.undo_edits,
+                    args=(session(),),
+                )
+        st.download_button(
+            "Download as a sheet",
+            partial(csv_bytes, samples.as_sheet()),
+            "samples.csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )

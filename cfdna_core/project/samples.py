@@ -1,0 +1,261 @@
+"""The table of samples: what the files and the sheet say of each, and what the user changed.
+
+A sample is known here by the upload that it came in and its id, since its domain can be edited.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data.joining import domain_labels, listed_domains
+from ..data.pooling import pooled
+from ..data.profiles import Profiles
+from ..data.sheet import NO, UNKNOWN, is_used, rows_about, standard_name, standardise
+from ..errors import InputError, listing
+from ..lazy import cached_property
+
+EDITABLE = ("use", "domain", "condition", "donor", "specimen", "sex")
+Edits = dict[str, dict[str, dict[str, str]]]  # by upload, then sample id, then column
+
+
+class Change(NamedTuple):
+    """One cell's new value. `use` takes yes or no, as in a sheet."""
+
+    upload: str
+    sample: str
+    column: str
+    value: str
+
+
+@dataclass(frozen=True, eq=False)
+class SampleTable:
+    kinds: list[dict[str, Profiles]]  # each kind's records, by upload
+    sheet: pd.DataFrame | None
+    edits: Edits
+    exclude: Sequence[str]  # ids that are left out of every domain
+    condition: str | None  # the column that holds the conditions, if it has another name
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Text, indexed by upload and sample id: the editable columns, then the sheet's others."""
+        rows = self._unedited.copy()
+        for column in EDITABLE:
+            cells = [self._edits_of(*key).get(column) for key in self._edited]
+            is_set = np.array([cell is not None for cell in cells], bool)
+            rows.loc[self._edited[is_set], column] = [cell for cell in cells if cell is not None]
+        return rows
+
+    @property
+    def edited_count(self) -> int:
+        return len(self._edited)
+
+    @cached_property
+    def used(self) -> pd.Series:
+        return self.rows["use"] == "yes"
+
+    @cached_property
+    def domains(self) -> list[str]:
+        """Those in use. They keep the order in which they came, since the first is the default
+        reference."""
+        came = self._unedited.sort_values("use", ascending=False, kind="stable")["domain"]
+        present = set(self.rows["domain"][self.used]) - {""}
+        return [name for name in pd.concat([came, self.rows["domain"]]).unique() if name in present]
+
+    def labels(self, column: str) -> list[str]:
+        """The values that a column holds."""
+        return [label for label in self.rows[column].unique() if label]
+
+    def matching(self, domain: str | None = None, search: str = "") -> pd.DataFrame:
+        """The rows of a domain that match any of the terms between commas. A term is part of an
+        id, or a whole label: `male` must not find `female`."""
+        rows = self.rows if domain is None else self.rows[self.rows["domain"] == domain]
+        if not (terms := [term for part in search.split(",") if (term := part.strip().casefold())]):
+            return rows
+        ids = rows.index.get_level_values("sample_id").str.casefold()
+        found = [ids.str.contains(term, regex=False) for term in terms]
+        found += [rows[column].str.casefold().isin(terms) for column in rows if column != "use"]
+        return rows[np.any(found, axis=0)]
+
+    def with_changes(self, changes: Iterable[Change]) -> Edits:
+        """The edits after these changes. A cell that is back at its first value is no edit, and
+        neither is an empty domain."""
+        edits = {name: dict(rows) for name, rows in self.edits.items()}
+        unedited = {column: self._unedited[column].to_dict() for column in EDITABLE}
+        spelling = {name.casefold(): name for name in self.labels("domain")}
+        for upload, sample, column, value in changes:
+            first, value = unedited[column][upload, sample], " ".join(value.split())
+            if column == "domain":
+                value = spelling.get(value.casefold(), value) or first
+            elif column == "use":
+                value = "no" if value.casefold() in NO else "yes"
+            elif value.casefold() in UNKNOWN:
+                value = ""
+            cells = edits.setdefault(upload, {}).get(sample, {}) | {column: value}
+            if value == first:
+                del cells[column]
+            edits[upload][sample] = dict(sorted(cells.items()))
+        # Sorted, so that the same edits in another order make the same project.
+        kept = {u: {s: rows[s] for s in sorted(rows) if rows[s]} for u, rows in edits.items()}
+        return {upload: kept[upload] for upload in sorted(kept) if kept[upload]}
+
+    def as_sheet(self) -> pd.DataFrame:
+        """Every sample, used or not, as a sheet that can be loaded again."""
+        rows = self.rows.droplevel("upload")
+        return rows[[*rows.columns.drop("use"), "use"]]
+
+    def by_domain(self, records: Mapping[str, Profiles]) -> dict[str, Profiles]:
+        """The samples of one kind that are in use. `records` is by upload."""
+        pieces: dict[str, dict[str, Profiles]] = {domain: {} for domain in self.domains}
+        for upload, record in records.items():
+            rows = self.rows.loc[upload].reindex(record.table.index)
+            domains = rows["domain"].where(rows["use"] == "yes")
+            if (lacking := domains == "").any():
+                raise InputError(
+                    f"No single domain is given for {listing(rows.index[lacking])}. Give each "
+                    "its domain, or leave them out.",
+                    "Add a 'domain' column to the sheet, or write DOMAIN=PATH.",
+                )
+            for domain in domains.dropna().unique():
+                chosen = (domains == domain).to_numpy()
+                pieces[domain][upload] = record if chosen.all() else record.rows(chosen)
+        if not any(pieces.values()):
+            raise InputError("Every sample is left out. Use at least one.")
+        return {
+            domain: pooled(dict(sorted(each.items(), key=lambda item: item[0] != domain)), domain)
+            for domain, each in pieces.items()
+            if each
+        }
+
+    def sheet_for(self, tables: Mapping[str, Profiles]) -> pd.DataFrame | None:
+        """The sheet that goes with the result of `by_domain`, with the edits in it."""
+        sheet = self._edited_sheet() if self.edited_count else self._listed
+        if sheet is None:
+            return None
+        # A sample that is left out, or is only of another kind, is not "in no table".
+        loaded = self.rows.index.get_level_values("sample_id")
+        here = np.concatenate([each.table.index for each in tables.values()])
+        is_here, is_loaded = sheet.index.isin(here), sheet.index.isin(loaded)
+        if is_loaded.any() and not is_here.any():
+            return None
+        return sheet[is_here | ~is_loaded].drop(columns="use", errors="ignore")
+
+    def _edited_sheet(self) -> pd.DataFrame:
+        """The table's rows, but the sheet's own where it is silent or contradicts itself about a
+        sample that was not edited. That way the study still says so."""
+        rows, listed = self.rows.drop(columns="use"), self._listed
+        if self._condition_column in rows:
+            rows[self._condition_column] = rows["condition"]
+        empty = [name for name in EDITABLE[2:] if not self.labels(name)]
+        rows = rows.drop(columns=[name for name in empty if name not in self._given])
+        if listed is None:
+            return rows[self.used].droplevel("upload")
+        is_edited = rows.index.isin(self._edited)
+        ids, counts = rows.index.get_level_values("sample_id"), self._joined[1]
+        doubtful = ids[(counts > 1) & self.used & ~is_edited]
+        settled = rows[self.used & (is_edited | (counts == 1)) & ~ids.isin(doubtful)]
+        own = listed[~listed.index.isin(ids) | listed.index.isin(doubtful)]
+        return pd.concat([settled.droplevel("upload"), own]).fillna("")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that the sheet and the tables themselves have, and those that edits filled."""
+        filled = [name for name in EDITABLE[2:] if self.labels(name)]
+        return list(dict.fromkeys([*self._given, *filled]))
+
+    @property
+    def _given(self) -> list[str]:
+        return [str(name) for name in self._joined[0] if name != "domain"]
+
+    @property
+    def _condition_column(self) -> str | None:
+        return standard_name(self.condition) if self.condition else None
+
+    @cached_property
+    def _listed(self) -> pd.DataFrame | None:
+        return None if self.sheet is None else standardise(self.sheet)
+
+    @cached_property
+    def _edited(self) -> pd.Index:
+        index = self._unedited.index
+        return index[np.array([bool(self._edits_of(*key)) for key in index], bool)]
+
+    def _edits_of(self, upload: str, sample: str) -> dict[str, str]:
+        return self.edits.get(upload, {}).get(sample, {})
+
+    @cached_property
+    def _unedited(self) -> pd.DataFrame:
+        rows = self._joined[0]
+        rows = rows.reindex(columns=list(dict.fromkeys([*EDITABLE, *rows]))).astype(str).fillna("")
+        if self._condition_column in self._given:
+            rows["condition"] = rows[self._condition_column]
+        used = is_used(rows) & ~rows.index.get_level_values("sample_id").isin(self.exclude)
+        return rows.assign(use=np.where(used, "yes", "no"))
+
+    @cached_property
+    def _joined(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """What the files say of each sample, and in how many different rows of the sheet."""
+        names = ["upload", "sample_id"]
+        frames = [pd.DataFrame({"domain": []}, pd.MultiIndex.from_arrays([[], []], names=names))]
+        counts = [np.empty(0, int)]
+        for records in self.kinds:
+            given = {u: self._given_domains(u, each, len(records)) for u, each in records.items()}
+            domains = list({name for each in given.values() for name in each.unique()})
+            for upload, record in records.items():
+                rows, count = self._described(record, given[upload], domains)
+                frames.append(pd.concat({upload: rows}, names=names))
+                counts.append(count)
+        rows = pd.concat(frames)
+        # A label that only one kind's table holds is the sample's in every kind.
+        merged = rows.groupby(level=names, sort=False).first()
+        return merged, np.concatenate(counts)[~rows.index.duplicated()]
+
+    def _given_domains(self, upload: str, record: Profiles, uploads: int) -> pd.Series:
+        """A sole upload is split if it has no name, or if its samples have several domains."""
+        ids = record.table.index
+        if upload and (uploads > 1 or len(domain_labels(record, self._listed) - {""}) < 2):
+            return pd.Series(upload, ids, str)
+        if (listed := listed_domains(record, self._listed)) is None:
+            return pd.Series("", ids, str)
+        return _agreed(rows_about(listed, "", ids, []))["label"].reindex(ids).fillna("")
+
+    def _described(
+        self, record: Profiles, given: pd.Series, domains: list[str]
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        ids = given.index
+        about = pd.DataFrame(index=ids[:0])
+        if self._listed is not None:
+            about = pd.concat(
+                rows_about(self._listed, name, ids[given == name], domains)
+                for name in given.unique()
+            )
+        rows = _agreed(about).reindex(ids)
+        if record.info is not None:
+            rows = rows.combine_first(standardise(record.info).set_axis(ids)).reindex(ids)
+        counts = about.index.value_counts().reindex(ids, fill_value=0).to_numpy()
+        return rows.assign(domain=given), counts
+
+
+def renamed_edits(edits: Edits, old: str, new: str) -> Edits:
+    """The edits once an upload and its domain have another name."""
+
+    def cells_of(cells: dict[str, str]) -> dict[str, str]:
+        return cells | {"domain": new} if cells.get("domain") == old else cells
+
+    return {
+        new if upload == old else upload: {sample: cells_of(each) for sample, each in rows.items()}
+        for upload, rows in edits.items()
+        if upload != new  # left behind by an upload that was removed
+    }
+
+
+def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row per id, with "" where its rows differ."""
+    if rows.index.is_unique:
+        return rows
+    by_id = rows.groupby(level=0, sort=False)
+    return by_id.first().where(by_id.nunique() == 1, "")
