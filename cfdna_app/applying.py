@@ -9,7 +9,7 @@ import streamlit as st
 from cfdna_core import InputError, Model
 from cfdna_core.frontend import PREGNANCIES, advice, counted, is_new_batch, listing
 
-from . import editing, widgets
+from . import editing, review, widgets
 from .state import attempt, session
 from .widgets import bound, text
 
@@ -17,10 +17,10 @@ from .widgets import bound, text
 def questions() -> bool:
     """Returns whether the model can take every sample. If not, the page says why."""
     project = session().project
-    # What is wrong with a file is shown beside that file.
-    model = attempt(lambda: project.model)
-    tables = attempt(lambda: project.tables(project.labels[0]))
-    if isinstance(model, InputError) or isinstance(tables, InputError):
+    if isinstance(model := attempt(lambda: project.model), InputError):
+        return False  # shown beside the model's file
+    if isinstance(tables := attempt(lambda: project.tables(project.labels[0])), InputError):
+        review.refusal(tables)
         return False
     if len(project.labels) > 1:
         st.error("A saved model corrects one kind of profile. Remove the other kinds.")

@@ -17,6 +17,8 @@ from cfdna_core.frontend import (
     Edits,
     InputFile,
     Upload,
+    changed_ids,
+    edits_under_new_ids,
     listing,
     renamed_edits,
 )
@@ -63,8 +65,7 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
 
     def add(keep_both: bool) -> None:
         old = state.project.parts[label].uploads[position]
-        _put(state, label, position, upload := arrival.added_to(old, keep_both))
-        state.confirmed_comparable, state.error = False, None
+        set_files(state, label, position, upload := arrival.added_to(old, keep_both))
         is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
         if is_first and UNNAMED.fullmatch(old.domain):
             rename_domain(state, label, position, _suggested_name(upload, files))
@@ -78,8 +79,23 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
         add(keep_both=True)
 
 
-def clear_files(state: Session, label: str, position: int) -> None:
-    _put(state, label, position, Upload(state.project.parts[label].uploads[position].domain))
+def set_files(state: Session, label: str, position: int, upload: Upload) -> None:
+    """Put other files in a zone. A sample that stays keeps its edits, even under a new id."""
+    before, edits = state.project.parts[label].uploads[position], state.project.edits
+    if upload.domain in edits:
+        edits = edits_under_new_ids(edits, upload.domain, changed_ids(before, upload))
+    state.load(replace(state.project, edits=edits))
+    _put(state, label, position, upload)
+    forget_stray_edits(state)
+    state.confirmed_comparable, state.error = False, None
+
+
+def forget_stray_edits(state: Session) -> None:
+    """The next files in an emptied zone may be other people's, under the same ids."""
+    project = state.project
+    filled = {upload.domain for label in project.labels for upload in project.uploads(label)}
+    edits = {name: rows for name, rows in project.edits.items() if name in filled}
+    state.load(replace(project, edits=edits))
 
 
 def set_option(state: Session, label: str, position: int, name: str, value: Any) -> None:
@@ -100,18 +116,15 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
         )
         return
     choices = state.project.choices
-    choices = replace(
-        choices,
-        reference=name if choices.reference == old else choices.reference,
-        edits=renamed_edits(choices.edits, old, name),
-    )
+    choices = replace(choices, reference=name if choices.reference == old else choices.reference)
+    edits = renamed_edits(state.project.edits, old, name)
     parts = {
         each: replace(
             part, uploads=tuple(u.renamed(name) if u.domain == old else u for u in part.uploads)
         )
         for each, part in state.project.parts.items()
     }
-    state.load(replace(state.project, parts=parts, choices=choices))
+    state.load(replace(state.project, parts=parts, choices=choices, edits=edits))
 
 
 def edit_samples(state: Session, changes: Iterable[Change]) -> None:
@@ -164,7 +177,7 @@ def rename_kind(state: Session, label: str, name: str) -> None:
 
 def _set_edits(state: Session, edits: Edits) -> None:
     before = state.project.samples.rows[["domain", "use"]]
-    state.choose(edits=edits)
+    state.load(replace(state.project, edits=edits))
     # What she confirmed was about the people who were in each domain then.
     state.confirmed_comparable &= before.equals(state.project.samples.rows[["domain", "use"]])
 

@@ -148,6 +148,8 @@ def sample_sheet() -> None:
     )
     if (file := state.project.files.get("samples")) is None:
         return
+    if isinstance(sheet := attempt(lambda: state.project.sheet), InputError):
+        widgets.refusal(sheet)
     worksheet = state.project.choices.worksheets.get("samples")
     if isinstance(headers := attempt(lambda: sheet_headers(file, worksheet=worksheet)), InputError):
         return
@@ -211,19 +213,15 @@ def model() -> None:
     )
 
 
-def model_domains() -> bool:
-    """Ask which protocol measured each upload. Returns whether the model can take them all."""
+def model_domains() -> None:
+    """Ask which protocol measured each upload."""
     project = session().project
     if isinstance(saved := attempt(lambda: project.model), InputError):
-        return False
+        return
     label = project.labels[0]
     for position, upload in enumerate(project.parts[label].uploads):
         if not upload.is_empty:
             _model_domain(saved, label, position, f"0-{position}")
-    if isinstance(tables := attempt(lambda: project.tables(label)), InputError):
-        widgets.refusal(tables)
-        return False
-    return all(_is_named(saved, domain) for domain in tables)
 
 
 def _is_named(saved: Model, domain: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cfdna_core import InputError
 from cfdna_core.frontend import InputFile, Upload, counted, file_names, saved_work, without_files
@@ -45,19 +46,14 @@ def open_project(state: Session, file: InputFile) -> None:
 
 
 def remove_files(state: Session, label: str, position: int, names: list[str]) -> None:
-    uploads = list(state.project.parts[label].uploads)
-    uploads[position] = without_files(uploads[position], names)
-    state.change_part(label, uploads=tuple(uploads))
+    upload = state.project.parts[label].uploads[position]
+    editing.set_files(state, label, position, without_files(upload, names))
 
 
 def clear_files(state: Session, label: str, position: int) -> None:
     upload = state.project.parts[label].uploads[position]
-    _confirm(
-        state,
-        f"the files of '{upload.domain}'",
-        [upload],
-        lambda: editing.clear_files(state, label, position),
-    )
+    clear = partial(editing.set_files, state, label, position, Upload(upload.domain))
+    _confirm(state, f"the files of '{upload.domain}'", [upload], clear)
 
 
 def remove_domain(state: Session, label: str, position: int) -> None:
@@ -78,6 +74,7 @@ def remove_domain(state: Session, label: str, position: int) -> None:
                 state.change_part(each, uploads=rest)
         if state.project.choices.reference == domain:
             state.choose(reference=None)
+        editing.forget_stray_edits(state)
 
     uploads = [part.uploads[places[n]] for n, part in enumerate(parts.values()) if n in places]
     _confirm(state, f"the domain '{domain}'", uploads, remove)
@@ -90,6 +87,7 @@ def remove_kind(state: Session, label: str) -> None:
         close_zones(lambda zone: zone[0] in moved)
         rest = {each: part for each, part in parts.items() if each != label}
         state.load(replace(state.project, parts=rest))
+        editing.forget_stray_edits(state)
 
     _confirm(state, f"the kind '{label}'", state.project.uploads(label), remove)
 
@@ -97,6 +95,8 @@ def remove_kind(state: Session, label: str) -> None:
 def _confirm(state: Session, what: str, uploads: list[Upload], remove: Callable[[], None]) -> None:
     if files := sum(len(file_names(upload)) for upload in uploads):
         message = f"Removing {what} takes {counted(files, 'file')} out of the project."
+        if any(upload.domain in state.project.edits for upload in uploads):
+            message += " Your edits to the samples that go are forgotten too."
         state.prompts.append(Prompt("Remove?", message, {"Yes, remove": remove}))
     else:
         remove()

@@ -241,12 +241,12 @@ def comparability(studies: dict[str, Study]) -> bool:
 
 
 def refusal(error: InputError) -> None:
-    """A file that cannot be read is already named in its own drop zone."""
+    """On Upload, a file that cannot be read is already named in its own drop zone."""
     project = session().project
-    uploads = (upload for label in project.labels for upload in project.uploads(label))
-    if any(
-        isinstance(attempt(partial(getattr, upload, "record")), InputError) for upload in uploads
-    ):
+    uploads = [upload for label in project.labels for upload in project.uploads(label)]
+    read = [attempt(partial(getattr, upload, "record")) for upload in uploads]
+    read.append(attempt(lambda: project.sheet))
+    if st.session_state["step"] == "upload" and any(isinstance(each, InputError) for each in read):
         st.info("First settle the files that are marked above.")
     else:
         widgets.refusal(error)

@@ -80,7 +80,7 @@ def _grid(samples: SampleTable, rows: pd.DataFrame) -> None:
 
     def changed() -> None:
         changes = [
-            Change(*shown.index[int(row)], column, _as_text(value))
+            Change._make((*shown.index[int(row)], column, _as_text(value)))
             for row, cells in st.session_state[key]["edited_rows"].items()
             for column, value in cells.items()
         ]

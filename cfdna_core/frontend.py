@@ -28,8 +28,15 @@ from .project.project_file import (
     work_bytes,
 )
 from .project.run import Run, is_new_batch
-from .project.samples import EDITABLE, Change, Edits, SampleTable, renamed_edits
-from .project.uploads import Arrival, file_names, without_files, worksheet_choices
+from .project.samples import (
+    EDITABLE,
+    Change,
+    Edits,
+    SampleTable,
+    edits_under_new_ids,
+    renamed_edits,
+)
+from .project.uploads import Arrival, changed_ids, file_names, without_files, worksheet_choices
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
@@ -66,10 +73,12 @@ __all__ = [
     "Upload",
     "Work",
     "advice",
+    "changed_ids",
     "control_labels",
     "counted",
     "csv_bytes",
     "described_downloads",
+    "edits_under_new_ids",
     "file_names",
     "find_matches",
     "has_labels",

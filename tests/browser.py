@@ -19,7 +19,7 @@ HOW_TO_GET_IT = (
     "or set CHROMIUM to its path."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-PATIENCE = 90_000
+PATIENCE = 20_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -98,7 +98,20 @@ class Analyst:
         self.page.get_by_role("option", name=option).first.click()
         self.settle()
 
+    def type(self, label, value):
+        """Into a text field, or into a chooser that takes new values."""
+        self.page.get_by_label(label).first.click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.type(value)
+        self.page.keyboard.press("Enter")
+        self.settle()
+
     def drop(self, zone, paths):
+        field = self.start_upload(zone, paths)
+        self.page.wait_for_function("field => !field.isConnected", arg=field)
+        self.settle()
+
+    def start_upload(self, zone, paths):
         """`zone` is a domain's position, a (kind, domain) pair of positions, or a label."""
         if isinstance(zone, str):
             area = self.page.get_by_test_id("stFileUploader").filter(has_text=zone)
@@ -107,8 +120,7 @@ class Analyst:
             area = self.page.locator(f".st-key-zone-{kind}-{domain}")
         field = area.locator("input[type=file]").element_handle()
         field.set_input_files(paths)
-        self.page.wait_for_function("field => !field.isConnected", arg=field)
-        self.settle()
+        return field
 
     def choose_method(self, method):
         self.click("Choose a method")

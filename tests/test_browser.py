@@ -263,7 +263,7 @@ def test_double_click_cancel_back_and_refresh_are_harmless(analyst):
     analyst.page.go_back()
     analyst.see("Settings of dagip")
     analyst.page.reload()
-    analyst.see("Nothing is loaded yet")
+    analyst.see("Settings of dagip")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -9,7 +9,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from streamlit.testing.v1 import AppTest
+from app_tester import ENTRY, App
 from support import ROOT, small_study
 
 import cfdna_core
@@ -21,64 +21,6 @@ from cfdna_core.io.readers import InputFile
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.methods import METHODS
 from cfdna_core.project.project import SOLE
-
-ENTRY = str(ROOT / "tests" / "entry.py")
-
-
-class App:
-    def __init__(self):
-        self.test = AppTest.from_file(ENTRY, default_timeout=120)
-        self.rerun()
-
-    @property
-    def state(self):
-        return self.test.session_state["session"]
-
-    def rerun(self):
-        self.test.run()
-        while self.state.job is not None:
-            self.state.job.wait()
-            self.test.run()
-        assert not self.test.exception
-        return self
-
-    def go(self, page):
-        self.test.switch_page(f"../pages/{page}.py")
-        return self.rerun()
-
-    def widget(self, kind, label):
-        return next(each for each in getattr(self.test, kind) if label in each.label)
-
-    def click(self, label):
-        self.widget("button", label).click()
-        return self.rerun()
-
-    def set(self, kind, label, value):
-        self.widget(kind, label).set_value(value)
-        return self.rerun()
-
-    def load(self, study, sheet=True):
-        for position, (domain, table) in enumerate(study.tables.items()):
-            if position > 1:
-                editing.add_domain(self.state)
-            editing.add_files(
-                self.state, SOLE, position, [InputFile(f"{domain}.csv", csv_bytes(table))]
-            )
-        if sheet:
-            editing.set_file(
-                self.state, "samples", InputFile("sheet.csv", csv_bytes(study.samples))
-            )
-        return self.rerun()
-
-    def said(self):
-        kinds = ("markdown", "info", "warning", "error", "success", "caption")
-        return " ".join(e.value for kind in kinds for e in getattr(self.test, kind)).replace(
-            "\\", ""
-        )
-
-    def tab(self, name):
-        self.test.session_state["tab"] = name
-        return self.go("results")
 
 
 @pytest.mark.parametrize("page", ["method", "results", "download"])
@@ -101,12 +43,13 @@ def test_choices_survive_and_stale_results_cannot_be_downloaded():
     app.go("upload").go("method")
     assert app.widget("number_input", "Factors").value == 3
     assert "biology kept" in app.click("Run").said()
-    assert app.go("download").test.get("download_button")
+    offered = app.go("download").labels("download_button")
+    assert len(offered) > 1
     app.go("upload").set("selectbox", "Reference domain", "new")
     assert "stale" in app.go("results").said()
-    assert not app.go("download").test.get("download_button")
-    app.go("upload").set("selectbox", "Reference domain", "old")
-    assert app.go("download").test.get("download_button")
+    assert app.go("download").labels("download_button") == ["Save project"]
+    app.go("upload").set("selectbox", "Reference domain", None)
+    assert app.go("download").labels("download_button") == offered
 
 
 @pytest.mark.parametrize("method", METHODS)

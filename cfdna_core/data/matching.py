@@ -121,10 +121,10 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
     lacking = [domain for domain in unmatched if domain not in study.apart]
     if lacking and not study.is_control(study.reference).any():
         raise ConfoundingError(
-            f"The reference '{study.reference}' has no samples labelled {study.control_name} and no "
-            f"replicate pairs with {listing(lacking)}, so a difference between domains could be "
-            "disease as well as protocol. Name the control label, choose another "
-            "reference, or override.",
+            f"The reference '{study.reference}' has no samples labelled {study.control_name} and "
+            f"no replicate pairs with {listing(lacking)}, so a difference between domains could "
+            "be disease as well as protocol. Name the control label, choose another reference, or "
+            "override.",
             "Set control=LABEL, reference=DOMAIN or confounded='override'.",
             study.cross_table(),
         )

@@ -52,6 +52,7 @@ def fit(
 
     `samples` is the sheet, indexed by id. `control` is the label of controls in its `condition`
     column, or several labels.
+
     The effects of age, sex and further `covariates` are not learned as protocol. Controls
     and pairs that are unlike the others are set aside, except the ids in `trust`. `confounded` says
     what happens to a domain with neither comparable controls nor replicate pairs: "stop", "keep"

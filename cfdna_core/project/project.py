@@ -120,7 +120,6 @@ class Choices:
     covariates: list[str] | None = None
     trust: list[str] = field(default_factory=list)  # sample ids
     pregnancies: bool = False
-    edits: Edits = field(default_factory=dict)  # they win over the sheet and over `exclude`
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
 
@@ -132,6 +131,7 @@ class Project:
     parts: dict[str, ProjectPart]
     files: dict[str, InputFile] = field(default_factory=dict)
     choices: Choices = field(default_factory=Choices)
+    edits: Edits = field(default_factory=dict)  # they win over the sheet and over `exclude`
 
     @classmethod
     def from_paths(
@@ -172,7 +172,7 @@ class Project:
         kinds = [self._readable(label) for label in self.labels]
         choices = self.choices
         condition = None if self.is_weekly else choices.condition
-        return SampleTable(kinds, self.sheet, choices.edits, choices.exclude, condition)
+        return SampleTable(kinds, self.sheet, self.edits, choices.exclude, condition)
 
     def tables(self, label: str) -> dict[str, Profiles]:
         """The samples that are in use, by the domain that the table of samples gives them."""
@@ -318,7 +318,6 @@ CHOICES = record(
     covariates=optional(list_of(TEXT)),
     trust=list_of(TEXT),
     pregnancies=FLAG,
-    edits=dict_of(dict_of(dict_of(TEXT))),
     new_batches=optional(list_of(TEXT)),
 )
 
@@ -332,29 +331,34 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
     part = record(
         ProjectPart, kind=optional(TEXT), method=TEXT, settings=SETTINGS, uploads=tuple_of(upload)
     )
-    whole = record(Project, choices=CHOICES, files=dict_of(file), parts=dict_of(part))
+    edits = dict_of(dict_of(dict_of(TEXT)))
+    whole = record(Project, choices=CHOICES, edits=edits, files=dict_of(file), parts=dict_of(part))
     return Schema(lambda project: whole.dump(_without_blanks(project)), whole.load)
 
 
 def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Its runs asked nothing about conditions or new batches, and knew no covariates."""
     choices = content["choices"]
-    added = {"condition": "", "covariates": [], "trust": [], "pregnancies": False}
-    added["worksheets"] = {}
-    added |= {"control": [choices["control"]], "edits": {}, "new_batches": None}
-    return content | {"choices": choices | added}
+    added = {
+        "control": [choices["control"]],
+        "worksheets": {},
+        "condition": "",
+        "covariates": [],
+        "trust": [],
+        "pregnancies": False,
+        "new_batches": None,
+    }
+    return content | {"choices": choices | added, "edits": {}}
 
 
 def _without_blanks(project: Project) -> Project:
-    """Without empty drop zones and their edits, and with the files in one order."""
+    """Without empty drop zones, and with the files in one order."""
     parts = {
         label: replace(project.parts[label], uploads=tuple(project.uploads(label)))
         for label in project.labels
     }
     files = {role: project.files[role] for role in ROLES if role in project.files}
-    filled = {upload.domain for part in parts.values() for upload in part.uploads}
-    edits = {name: rows for name, rows in project.choices.edits.items() if name in filled}
-    return Project(parts, files, replace(project.choices, edits=edits))
+    return replace(project, parts=parts, files=files)
 
 
 def _hash(description: dict[str, Any]) -> str:

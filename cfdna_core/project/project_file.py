@@ -123,9 +123,7 @@ def _current(content: Content, name: str) -> Content:
 
 
 def _finished(project: Project) -> Work:
-    """To correct with no conditions is to state that the domains hold comparable people."""
-    is_weekly = project.is_weekly
-    return Work(project, True, "results", is_weekly, project.corrects and not is_weekly)
+    return Work(project, has_results=True, is_applying=project.is_weekly)
 
 
 def _work(content: Content) -> Work:

@@ -249,8 +249,15 @@ def renamed_edits(edits: Edits, old: str, new: str) -> Edits:
     return {
         new if upload == old else upload: {sample: cells_of(each) for sample, each in rows.items()}
         for upload, rows in edits.items()
-        if upload != new  # left behind by an upload that was removed
     }
+
+
+def edits_under_new_ids(edits: Edits, upload: str, ids: Mapping[str, str]) -> Edits:
+    """`ids` maps old to new. An edit that was left behind under a new id is another sample's."""
+    rows = edits.get(upload, {})
+    kept = {old: cells for old, cells in rows.items() if old not in {*ids, *ids.values()}}
+    moved = {new: rows[old] for old, new in ids.items() if old in rows}
+    return edits | {upload: dict(sorted((kept | moved).items()))} if rows else edits
 
 
 def _agreed(rows: pd.DataFrame) -> pd.DataFrame:

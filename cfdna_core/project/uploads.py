@@ -56,7 +56,8 @@ class Arrival:
 
 
 def file_names(upload: Upload) -> list[str]:
-    return list(dict.fromkeys(each.name for each in (*upload.files, *upload.rejected)))
+    names = [file.name for file in upload.files] + [problem.name for problem in upload.rejected]
+    return list(dict.fromkeys(names))
 
 
 def without_files(upload: Upload, names: Collection[str]) -> Upload:
@@ -70,6 +71,18 @@ def without_files(upload: Upload, names: Collection[str]) -> Upload:
     return Upload(upload.domain) if rest.is_empty else rest
 
 
+def changed_ids(before: Upload, after: Upload) -> dict[str, str]:
+    """Samples that are named by their files get longer ids when a namesake comes, and shorter ones
+    when it goes."""
+    old, new = _ids_by_file(before), _ids_by_file(after)
+    return {
+        was: now
+        for file in old.keys() & new.keys()
+        for was, now in zip(old[file], new[file])
+        if was != now
+    }
+
+
 def worksheet_choices(file: InputFile) -> tuple[str, ...]:
     """The worksheets of a side file, if it cannot be read until one is chosen."""
     try:
@@ -80,6 +93,14 @@ def worksheet_choices(file: InputFile) -> tuple[str, ...]:
     except InputError:
         pass  # reading the file says what is wrong with it
     return ()
+
+
+def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:
+    try:
+        record = upload.reading.profiles
+    except InputError:
+        return {}
+    return {(each.name, each.sha256): each.samples for each in (record.sources if record else ())}
 
 
 def _unreadable(upload: Upload) -> set[str]:

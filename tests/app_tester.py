@@ -1,0 +1,78 @@
+"""Driving the pages through Streamlit's AppTest, without a browser."""
+
+from streamlit.testing.v1 import AppTest
+from support import ROOT
+
+from cfdna_app import editing
+from cfdna_core.io.readers import InputFile
+from cfdna_core.io.writers import csv_bytes
+from cfdna_core.project.project import SOLE
+
+ENTRY = str(ROOT / "tests" / "entry.py")
+
+
+class App:
+    def __init__(self):
+        self.test = AppTest.from_file(ENTRY, default_timeout=120)
+        self.rerun()
+
+    @property
+    def state(self):
+        return self.test.session_state["session"]
+
+    def rerun(self):
+        self.test.run()
+        while self.state.job is not None:
+            self.state.job.wait()
+            self.test.run()
+        assert not self.test.exception
+        return self
+
+    def go(self, page):
+        self.test.switch_page(f"../pages/{page}.py")
+        return self.rerun()
+
+    def widget(self, kind, label):
+        return next(each for each in getattr(self.test, kind) if label in each.label)
+
+    def click(self, label):
+        self.widget("button", label).click()
+        return self.rerun()
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value)
+        return self.rerun()
+
+    def load(self, study, sheet=True):
+        for position, (domain, table) in enumerate(study.tables.items()):
+            if position > 1:
+                editing.add_domain(self.state)
+            editing.add_files(
+                self.state, SOLE, position, [InputFile(f"{domain}.csv", csv_bytes(table))]
+            )
+        if sheet:
+            editing.set_file(
+                self.state, "samples", InputFile("sheet.csv", csv_bytes(study.samples))
+            )
+        return self.rerun()
+
+    def drop(self, zone, *files):
+        """`zone` is a domain's position, or the role of a side file."""
+        if isinstance(zone, str):
+            editing.set_file(self.state, zone, *files)
+        else:
+            editing.add_files(self.state, SOLE, zone, list(files))
+        return self.rerun()
+
+    def labels(self, kind):
+        return [each.label.replace("\\", "") for each in self.test.get(kind)]
+
+    def said(self):
+        kinds = ("markdown", "info", "warning", "error", "success", "caption")
+        return " ".join(e.value for kind in kinds for e in getattr(self.test, kind)).replace(
+            "\\", ""
+        )
+
+    def tab(self, name):
+        self.test.session_state["tab"] = name
+        return self.go("results")
