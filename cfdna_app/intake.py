@@ -302,7 +302,7 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
         if unread:
             what = f"Remove the {counted(len(unread), 'unreadable file')}"
             _remove_button(what, f"unread-{key}", removing.remove_files, *here, unread)
-        _remove_button("Remove these files", f"all-{key}", removing.clear_files, *here)
+        _remove_button("Remove all files", f"all-{key}", removing.clear_files, *here)
 
 
 def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -> None:

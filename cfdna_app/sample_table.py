@@ -36,8 +36,9 @@ def show() -> None:
         )
         rows = samples.matching(domain, search)
         _many_at_once(samples, rows)
+    st.caption(_counts(samples, len(rows)))  # the grid's toolbar floats over this line
     _grid(samples, rows.head(widgets.MOST_ROWS))
-    _footer(samples, len(rows))
+    _footer(samples)
 
 
 def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
@@ -114,14 +115,17 @@ def _as_text(cell: str | bool | None) -> str:
     return cell or ""
 
 
-def _footer(samples: SampleTable, matching: int) -> None:
+def _counts(samples: SampleTable, matching: int) -> str:
     facts = [f"{samples.used.sum():,} of {counted(len(samples.rows), 'sample')} in use."]
     if samples.edited_count:
         facts.append(f"{samples.edited_count:,} edited here, and edits win over a sheet.")
     if matching > widgets.MOST_ROWS:
         facts.append(f"The first {widgets.MOST_ROWS:,} are shown, and Set changes all that match.")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(" ".join(facts), width="stretch")
+    return " ".join(facts)
+
+
+def _footer(samples: SampleTable) -> None:
+    with st.container(horizontal=True, horizontal_alignment="right"):
         if samples.edited_count:
             with st.popover("Undo all edits"):
                 st.button(

@@ -100,7 +100,7 @@ class Analyst:
 
     def type(self, label, value):
         """Into a text field, or into a chooser that takes new values."""
-        self.page.get_by_label(label).first.click()
+        self.page.get_by_label(label).and_(self.page.locator("input")).first.click()
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.type(value)
         self.page.keyboard.press("Enter")

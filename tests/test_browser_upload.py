@@ -121,10 +121,12 @@ def test_a_slow_sheet_survives_the_first_profiles(analyst):
 def test_cells_are_edited_in_the_table_itself(analyst):
     analyst.drop(0, OLD)
     grid = analyst.page.locator("[class*=st-key-grid] .dvn-scroller")
-    grid.click(position={"x": 25, "y": 52})  # the first row's tick
+    width = grid.bounding_box()["width"]
+    grid.click(position={"x": 0.03 * width, "y": 52})  # the first row's tick
+    analyst.page.keyboard.press("Space")
     analyst.see("5 of 6 samples in use")
     for row, donor in ((1, "ann"), (2, "bea")):
-        grid.click(position={"x": 0.66 * grid.bounding_box()["width"], "y": 52 + 35 * row})
+        grid.click(position={"x": 0.66 * width, "y": 52 + 35 * row})
         analyst.page.keyboard.press("Enter")
         analyst.page.locator(".gdg-input").fill(donor)
         analyst.page.keyboard.press("Enter")

@@ -1,0 +1,112 @@
+"""The table of samples: what the files and the sheet say, and what the analyst changes."""
+
+import io
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from support import made, project_of, small_study, study_files
+
+import cfdna_core
+from cfdna_core import Form, InputError, Project, run_project
+from cfdna_core.frontend import SOLE, Change, InputFile, ProjectPart, Upload, csv_bytes
+from cfdna_core.project.project_file import project_bytes, project_from_bytes
+
+TWINS = {
+    "old": b"sample_id,a,b\nS1,1,2\nS2,3,5\nS3,2,9\n",
+    "new": b"sample_id,b,a\nS1,20,10\nS2,50,30\nS4,90,20\n",
+}
+
+
+def twins(sheet=None):
+    uploads = tuple(Upload(name, (InputFile(f"{name}.csv", data),)) for name, data in TWINS.items())
+    files = {"samples": InputFile("sheet.csv", sheet)} if sheet else {}
+    return Project({SOLE: ProjectPart(uploads)}, files)
+
+
+def edited(project, *changes):
+    return replace(project, edits=project.samples.with_changes(Change(*each) for each in changes))
+
+
+def ids(project):
+    return {domain: list(table.index) for domain, table in project.studies[SOLE].tables.items()}
+
+
+def test_leaving_out_an_id_in_one_domain_leaves_its_twin():
+    project = edited(twins(), ("new", "S1", "use", "no"))
+    assert ids(project) == {"old": ["S1", "S2", "S3"], "new": ["S2", "S4"]}
+
+
+def test_a_sample_moves_to_another_domain_with_its_own_values():
+    table = edited(twins(), ("new", "S4", "domain", "OLD")).studies[SOLE].tables["old"]
+    assert table.loc["S4"].to_dict() == {"a": 20, "b": 90}
+
+
+def test_a_sample_cannot_move_in_beside_its_twin():
+    with pytest.raises(InputError, match="'old' would hold 'S1' twice"):
+        ids(edited(twins(), ("new", "S1", "domain", "old")))
+
+
+def test_an_edit_wins_over_the_sheet_and_taking_it_back_gives_the_same_project():
+    project = twins(b"sample_id,condition,age\nS1,control,50\nS2,control,60\n")
+    changed = edited(project, ("old", "S1", "condition", "cancer"))
+    samples = changed.studies[SOLE].samples
+    assert samples["old"].loc["S1"].to_dict() == {"condition": "cancer", "age": "50"}
+    assert samples["new"].loc["S1", "condition"] == "control"
+    assert edited(changed, ("old", "S1", "condition", "control")).key == project.key != changed.key
+
+
+@pytest.mark.parametrize("by_edit", [True, False])
+def test_a_sample_that_is_left_out_is_not_in_no_table(by_edit):
+    project = twins(b"sample_id,condition\nS1,control\nS2,control\nS3,control\nS4,x\nS9,x\n")
+    if by_edit:
+        project = edited(project, ("old", "S3", "use", "no"))
+    else:
+        project = replace(project, choices=replace(project.choices, exclude=["S3"]))
+    notes = [note for note in project.studies[SOLE].notes if "sheet" in note]
+    assert notes == ["In the sample sheet but in no table: 'S9'."]
+
+
+def test_the_downloaded_sheet_gives_the_same_study():
+    project = edited(
+        twins(),
+        ("new", "S1", "use", "no"),
+        *(("old", sample, "condition", "control") for sample in ("S1", "S2")),
+        ("new", "S2", "donor", "=ann"),
+    )
+    again = twins(csv_bytes(project.samples.as_sheet()))
+    assert ids(again) == ids(project) == {"old": ["S1", "S2", "S3"], "new": ["S2", "S4"]}
+    pd.testing.assert_frame_equal(again.samples.rows, project.samples.rows)
+
+
+def test_a_sheet_that_puts_a_sample_in_another_zones_domain_is_not_silently_passed_over():
+    moved = edited(twins(), ("new", "S4", "domain", "old"), ("new", "S4", "sex", "male"))
+    notes = twins(csv_bytes(moved.samples.as_sheet())).studies[SOLE].notes
+    assert any("only under another domain" in note and "'S4'" in note for note in notes)
+
+
+def test_two_control_labels_fit_as_one_does():
+    study = small_study("positive", 12, 4)
+    sheet = study.samples.copy()
+    sheet.loc[sheet.index[sheet["condition"] == "control"][::2], "condition"] = "Healthy"
+
+    def corrected(**options):
+        model = cfdna_core.fit(study.tables, method="center_scale", **options)
+        return model.apply(study.tables["new"], "new")
+
+    expected = corrected(samples=study.samples)
+    assert corrected(samples=sheet, control=["healthy", "control"]).equals(expected)
+    assert not corrected(samples=sheet).equals(expected)
+
+
+def test_edits_are_in_run_json_and_the_project_file_but_not_in_a_coded_report():
+    study = small_study("positive", 8, 0)
+    sample = study.tables["new"].index[0]
+    project = project_of(study_files(study), "center_scale")
+    run = run_project(edited(project, ("new", sample, "donor", "Ann Smith")))
+    edits = {"new": {sample: {"donor": "Ann Smith"}}}
+    assert project_from_bytes(project_bytes(run), "kept").project.edits == edits
+    files = made(run, Form(coded_ids=True))
+    assert json.load(io.BytesIO(files["run.json"]))["project"]["edits"] == edits
+    assert b"Ann Smith" not in files["report.html"]

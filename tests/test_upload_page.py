@@ -1,0 +1,204 @@
+"""The Upload page loses nothing, decides nothing for the analyst, and has no dead ends."""
+
+import io
+import re
+import zipfile
+from functools import cache
+
+import pandas as pd
+import pytest
+from app_tester import App
+from support import small_study, study_files
+
+import cfdna_core
+from cfdna_app import editing, removing
+from cfdna_app.state import APPLY, Session
+from cfdna_core import Site
+from cfdna_core.frontend import SOLE, InputFile, csv_bytes, work_bytes
+
+
+def histogram(name, count=5):
+    return InputFile(name, f"length\tcount\n100\t{count}\n101\t70\n102\t1\n".encode())
+
+
+def zipped(name, *files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for file in files:
+            archive.writestr(file.name, file.data)
+    return InputFile(name, data.getvalue())
+
+
+def three_samples(name, count):
+    return zipped(name, *(histogram(f"S{n}.txt", count + n) for n in range(3)))
+
+
+def workbook(name, **tables):
+    with pd.ExcelWriter(data := io.BytesIO()) as writer:
+        for title, table in tables.items():
+            table.to_excel(writer, sheet_name=title)
+    return InputFile(name, data.getvalue())
+
+
+def holding(*arrivals):
+    state = Session()
+    for files in arrivals:
+        editing.add_files(state, SOLE, 0, files)
+    return state
+
+
+def upload(state):
+    return state.project.parts[SOLE].uploads[0]
+
+
+@cache
+def tiny(kind="positive"):
+    return small_study(kind, 6, 2)
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_two_zips_with_the_same_file_names_give_all_their_samples(together):
+    first, second = three_samples("a.zip", 10), three_samples("b.zip", 20)
+    state = holding([first, second]) if together else holding([first], [second])
+    assert sorted(upload(state).record.values[:, 0]) == [10, 11, 12, 20, 21, 22]
+
+
+@pytest.mark.parametrize(("answer", "counts"), [("Keep both", [1, 2]), ("Replace", [2])])
+def test_a_file_replaces_its_namesake_only_on_request(answer, counts):
+    app = App().drop(0, histogram("S0.txt", 1)).drop(0, histogram("S0.txt", 2)).click(answer)
+    assert sorted(upload(app.state).record.values[:, 0]) == counts
+
+
+def test_edits_stay_with_a_sample_whose_id_changes():
+    state = holding([three_samples("a.zip", 10)])
+    editing.set_samples(state, [("a", "S1")], "condition", "control")
+    editing.add_files(state, SOLE, 0, [three_samples("b.zip", 20)])
+    assert list(state.project.samples.matching(search="control").index) == [("a", "a/S1")]
+    removing.remove_files(state, SOLE, 0, ["a/S1.txt"])
+    assert state.project.samples.labels("condition") == []
+
+
+def test_the_next_files_in_an_emptied_zone_get_none_of_its_edits():
+    app = App().drop(0, three_samples("a.zip", 10))
+    app.set("selectbox", "To the value", "control").click("Set for 3 samples")
+    assert app.state.project.samples.labels("condition") == ["control"]
+    app.click("Remove all files").click("Yes, remove").drop(0, three_samples("b.zip", 20))
+    assert app.state.project.samples.labels("condition") == []
+
+
+def test_a_folder_comes_in_order_and_without_its_hidden_files():
+    files = [histogram("run/S10.txt"), InputFile("run/.DS_Store", b"\0\1"), histogram("run/S2.txt")]
+    assert list(upload(holding(files)).record.table.index) == ["S2", "S10"]
+
+
+@pytest.mark.parametrize(
+    ("damaged", "sound"),
+    [
+        (InputFile("a.zip", three_samples("a.zip", 1).data[:60]), three_samples("a.zip", 1)),
+        (InputFile("S1.txt", b"%PDF-1.7"), histogram("S1.txt")),
+    ],
+)
+def test_a_damaged_files_error_goes_with_its_replacement(damaged, sound):
+    state = holding([damaged])
+    assert upload(state).reading.problems
+    editing.add_files(state, SOLE, 0, [sound])
+    assert upload(state).reading.problems == state.prompts == []
+
+
+def test_single_files_domains_and_kinds_can_be_removed():
+    app = App().drop(0, three_samples("a.zip", 10)).drop(1, three_samples("b.zip", 20))
+    app.set("multiselect", "Files to remove", ["a/S1.txt"]).click("Remove the chosen files")
+    assert list(upload(app.state).record.table.index) == ["S0", "S2"]
+    app.click("Remove domain").click("Cancel")
+    assert app.state.project.samples.domains == ["a", "b"]
+    app.click("Remove domain").click("Yes, remove")
+    assert app.state.project.samples.domains == ["b"]
+    app.click("Add a kind").click("Remove kind").click("Yes, remove")
+    assert list(app.state.project.parts) == ["Kind 2"]
+
+
+@pytest.mark.parametrize("step", ["upload", "method"])
+def test_a_project_is_saved_before_its_run_and_opening_it_asks_first(step):
+    before = holding([three_samples("a.zip", 10), InputFile("scan.pdf", b"%PDF-1.7")])
+    editing.set_samples(before, [("Domain 1", "S1")], "sex", "male")
+    saved = InputFile("kept.cfdnaproject", work_bytes(before.work(step)))
+    app = App().drop(0, histogram("other.txt"))
+    assert "Save project" in app.labels("download_button")
+    removing.open_project(app.state, saved)
+    assert app.rerun().state.project.sample_ids == ["other"]
+    project = app.click("Forget and open").state.project
+    assert (project.key, app.test.session_state["step"]) == (before.project.key, step)
+    assert len(project.parts[SOLE].uploads) == 2  # the empty zone too
+
+
+def test_running_none_confirms_nothing():
+    app = App().load(tiny(), sheet=False).go("method").set("radio", "Method", "none")
+    assert app.click("Run").state.fresh_outcome is not None
+    app.go("method").set("radio", "Method", "auto")
+    assert not app.widget("checkbox", "I confirm").value
+    assert app.widget("button", "Run").disabled
+
+
+def test_a_picked_reference_stays_when_a_sheet_comes_and_keep_is_not_offered_for_it():
+    study = small_study("positive", old=Site(0, 6, 0), new=Site(6, 2))
+    app = App().load(study, sheet=False).set("selectbox", "Reference domain", "old")
+    app.drop("samples", study_files(study)[-1])
+    assert app.state.project.studies[SOLE].reference == "old"
+    assert not any("Keep" in each for each in app.widget("radio", "neither comparable").options)
+    assert not re.search(r"--\w|\w=", app.said())
+    app.set("selectbox", "Reference domain", "new")
+    assert any("Keep" in each for each in app.widget("radio", "neither comparable").options)
+
+
+def test_several_labels_mark_controls():
+    app = App().load(tiny())
+    app.set("multiselect", "mark controls", ["control", "cancer"])
+    assert app.state.project.studies[SOLE].is_control("new").all()
+
+
+def test_a_sheet_with_two_tabs_has_a_chooser():
+    sheet = tiny().samples
+    app = App().load(tiny(), sheet=False)
+    app.drop("samples", workbook("sheet.xlsx", draft=sheet.assign(condition="x"), final=sheet))
+    assert len(app.test.error) == 1
+    assert not app.set("selectbox", "Worksheet", "final").test.error
+    assert app.state.project.samples.labels("condition") == ["control", "cancer"]
+
+
+def applying(kind, method):
+    study, app = tiny(kind), App()
+    model = cfdna_core.fit(study.tables, method=method, samples=study.samples)
+    editing.switch_task(app.state, APPLY)
+    app.drop("model", InputFile("kit.cfdna", model.to_bytes()))
+    return app.drop(0, InputFile("week.csv", csv_bytes(pd.concat(study.tables.values()))))
+
+
+def test_a_sheet_with_other_domain_names_than_the_models_is_asked_about():
+    sheet = tiny().samples.replace({"domain": {"new": "Kit B"}})
+    app = applying("positive", "center_scale").drop("samples", InputFile("s.csv", csv_bytes(sheet)))
+    assert "no domain 'Kit B'" in app.go("method").said()
+    assert app.widget("button", "Run").disabled
+    app.set("selectbox", "Which of the model", "new").click("Run")
+    assert app.state.outcome.results[SOLE].study.domains == ["old", "new"]
+
+
+@pytest.mark.parametrize("page", ["upload", "method"])
+def test_whatever_stops_a_saved_model_is_said(page):
+    sheet = tiny().samples.iloc[1:]
+    app = applying("positive", "center_scale").drop("samples", InputFile("s.csv", csv_bytes(sheet)))
+    assert tiny().samples.index[0] in app.go(page).said()
+
+
+def test_a_mistyped_domain_is_no_new_batch_until_she_says_so():
+    app = applying("lengths", "bnmf")
+    editing.rename_domain(app.state, SOLE, 0, "nwe")
+    assert "no domain 'nwe'" in app.go("method").said()
+    assert app.widget("button", "Run").disabled
+    with pytest.raises(cfdna_core.InputError, match="no domain 'nwe'"):
+        cfdna_core.run_project(app.state.project)
+    assert (
+        "nwe"
+        in app.set("checkbox", "new batch", True)
+        .click("Run")
+        .state.outcome.results[SOLE]
+        .model.domains
+    )
