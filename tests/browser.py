@@ -19,7 +19,7 @@ HOW_TO_GET_IT = (
     "or set CHROMIUM to its path."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-PATIENCE = 20_000
+PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -125,15 +125,16 @@ def test_cells_are_edited_in_the_table_itself(analyst):
     grid.click(position={"x": 0.03 * width, "y": 52})  # the first row's tick
     analyst.page.keyboard.press("Space")
     analyst.see("5 of 6 samples in use")
-    for row, donor in ((1, "ann"), (2, "bea")):
+    for edited, row, donor in ((2, 1, "ann"), (3, 3, "bea")):
         grid.click(position={"x": 0.66 * width, "y": 52 + 35 * row})
+        analyst.settle()
         analyst.page.keyboard.press("Enter")
         analyst.page.locator(".gdg-input").fill(donor)
         analyst.page.keyboard.press("Enter")
-        analyst.see(f"{row + 1} edited here")
+        analyst.see(f"{edited} edited here")
     sheet = pd.read_csv(io.BytesIO(analyst.download("Download as a sheet")), keep_default_na=False)
     assert sheet["use"].tolist()[:2] == ["no", "yes"]
-    assert sheet["donor"].tolist()[:4] == ["", "ann", "bea", ""]
+    assert sheet["donor"].tolist()[:4] == ["", "ann", "", "bea"]
 
 
 def test_work_outlasts_a_refresh_and_a_closed_tab_for_that_browser_alone(analyst, browser, address):
