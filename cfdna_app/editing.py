@@ -53,7 +53,8 @@ def set_file(state: Session, role: str, file: InputFile | None) -> None:
     files = {name: kept for name, kept in project.files.items() if name != role}
     choices = project.choices
     if role == "samples":
-        choices, state.confirmed_comparable = replace(choices, sheet_columns={}), False
+        choices = replace(choices, sheet_columns={}, sheet_encoding=None)
+        state.confirmed_comparable = False
     state.load(replace(project, files=files | ({role: file} if file else {}), choices=choices))
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from cfdna_core import InputError, Model
@@ -15,25 +13,24 @@ from cfdna_core.frontend import (
     BIN_SIZE,
     COLUMNS,
     MIN_MAPPABILITY,
-    ORIENTATIONS,
     SMOOTH,
     InputFile,
     Upload,
     counted,
     file_names,
+    found_encoding,
     listing,
     sheet_headers,
     standard_name,
     worksheet_choices,
 )
 
-from . import editing, removing, widgets
+from . import editing, file_reading, removing, widgets
 from .dropping import drop_zone
 from .examples import EXAMPLES
 from .state import APPLY, attempt, session
 from .widgets import bound, text
 
-MOST_PROBLEMS = 8
 ZONES_PER_ROW = 2
 
 
@@ -150,32 +147,39 @@ def sample_sheet() -> None:
         return
     if isinstance(sheet := attempt(lambda: state.project.sheet), InputError):
         widgets.refusal(sheet)
-    worksheet = state.project.choices.worksheets.get("samples")
-    if isinstance(headers := attempt(lambda: sheet_headers(file, worksheet=worksheet)), InputError):
-        return
+    chosen = state.project.choices
+    with st.expander("How the sheet was read", expanded=isinstance(sheet, InputError)):
+        if found := state.remember(("encoding", file.sha256), partial(found_encoding, file)):
+            choose = widgets.chooser("sheet_encoding")
+            file_reading.option("encoding", chosen.sheet_encoding, choose, "sheet", found)
+        worksheet, encoding = chosen.worksheets.get("samples"), chosen.sheet_encoding
+        headers = attempt(partial(sheet_headers, file, worksheet=worksheet, encoding=encoding))
+        if not isinstance(headers, InputError):
+            _sheet_columns(headers)
+
+
+def _sheet_columns(headers: list[str]) -> None:
+    state = session()
     mapped = state.project.choices.sheet_columns
 
     def map_column(name: str, header: str | None) -> None:
         state.choose(sheet_columns={k: v for k, v in (mapped | {name: header}).items() if v})
 
-    with st.expander("Which column is which"):
-        columns = st.columns(3)
-        for number, name in enumerate(COLUMNS):
-            found = next((header for header in headers if standard_name(header) == name), None)
-            with columns[number % 3]:
-                choices = {
-                    "options": headers,
-                    "index": None,
-                    "placeholder": "automatic" if name == "sample_id" else "none",
-                }
-                bound(
-                    st.selectbox,
-                    text(name),
-                    mapped.get(name, found),
-                    partial(map_column, name),
-                    f"column-{name}",
-                    **choices,
-                )
+    st.markdown("Which column is which")
+    columns = st.columns(3)
+    for number, name in enumerate(COLUMNS):
+        found = next((header for header in headers if standard_name(header) == name), None)
+        with columns[number % 3]:
+            bound(
+                st.selectbox,
+                text(name.replace("_", " ").capitalize()),
+                mapped.get(name, found),
+                partial(map_column, name),
+                f"column-{name}",
+                options=headers,
+                index=None,
+                placeholder="automatic" if name == "sample_id" else "none",
+            )
 
 
 def coverage_options() -> None:
@@ -282,10 +286,10 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
     if upload.is_empty:
         return
     unread = []
-    if isinstance(reading := attempt(lambda: upload.reading), InputError):
+    if isinstance(reading := attempt(lambda: state.project.reading(upload)), InputError):
         widgets.refusal(reading)
     else:
-        _reading(upload, key, partial(editing.set_option, *here))
+        file_reading.show(reading, upload.options, key, partial(editing.set_option, *here))
         unread = [problem.name for problem in reading.problems if problem.option is None]
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(names := file_names(upload)) > 1:
@@ -303,70 +307,3 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
             what = f"Remove the {counted(len(unread), 'unreadable file')}"
             _remove_button(what, f"unread-{key}", removing.remove_files, *here, unread)
         _remove_button("Remove all files", f"all-{key}", removing.clear_files, *here)
-
-
-def _reading(upload: Upload, key: str, set_option: Callable[[str, Any], None]) -> None:
-    record, problems, options = upload.reading.profiles, upload.reading.problems, upload.options
-    if record is not None:
-        formats = Counter(source.format for source in record.sources)
-        what = "; ".join(
-            f"{counted(number, 'file')} read as {name}" for name, number in formats.items()
-        )
-        samples, features = record.table.shape
-        st.markdown(
-            f":green[:material/check:] **{counted(samples, 'sample')} × "
-            f"{counted(features, 'feature')}**: {text(what)}"
-        )
-    if not options.get("skip_unreadable"):
-        for problem in problems[:MOST_PROBLEMS]:
-            st.error(text(problem.message))
-    questions = {problem.option: problem.choices for problem in problems if problem.option}
-    for name, choices in questions.items():
-        answer = options.get(name) if options.get(name) in choices else None
-        bound(
-            st.selectbox,
-            name.capitalize(),
-            answer,
-            partial(set_option, name),
-            f"ask-{name}-{key}",
-            options=choices,
-            index=None,
-        )
-    if problems and record is not None:
-        label = f"Leave out the {counted(len(problems), 'file')} that cannot be read"
-        bound(
-            st.checkbox,
-            label,
-            "skip_unreadable" in options,
-            partial(set_option, "skip_unreadable"),
-            f"skip-{key}",
-        )
-    if record is None and not options:
-        return
-    with st.expander("How the files were read"):
-        if record is not None:
-            rows = [(source.name, source.format, len(source.samples)) for source in record.sources]
-            rows += [(problem.name, problem.message, 0) for problem in problems]
-            widgets.table(
-                pd.DataFrame(rows, columns=["file", "read as", "samples"]).set_index("file")
-            )
-            st.caption(widgets.bullets(record.notes))
-        if "orientation" not in questions:
-            found = ORIENTATIONS[record.layout.features_in_rows].replace("_", " ") if record else ""
-            bound(
-                st.selectbox,
-                "Orientation of tables",
-                options.get("orientation"),
-                partial(set_option, "orientation"),
-                f"orientation-{key}",
-                options=ORIENTATIONS,
-                index=None,
-                placeholder=f"automatic: {found}",
-            )
-        for name in sorted(options.keys() - {"orientation", "skip_unreadable"}):
-            st.button(
-                text(f"Choose another {name} than '{options[name]}'"),
-                key=f"undo-{name}-{key}",
-                on_click=set_option,
-                args=(name, None),
-            )

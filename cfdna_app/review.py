@@ -60,9 +60,9 @@ def choices() -> None:
             _controls(labels)
         for number, label in enumerate(project.labels):
             inferred = (
-                ""
+                "automatic"
                 if isinstance(studies, InputError)
-                else f": {studies[label].preparation.kind.name}"
+                else f"automatic: {studies[label].preparation.kind.name}"
             )
             bound(
                 st.selectbox,
@@ -72,7 +72,7 @@ def choices() -> None:
                 f"kind-{number}",
                 options=list(KINDS),
                 index=None,
-                placeholder=f"inferred{inferred}",
+                placeholder=inferred,
                 format_func=lambda name: f"{name} ({KINDS[name].description})",
             )
     is_asked = isinstance(studies, InputError) and studies.code == "condition"
@@ -244,9 +244,8 @@ def refusal(error: InputError) -> None:
     """On Upload, a file that cannot be read is already named in its own drop zone."""
     project = session().project
     uploads = [upload for label in project.labels for upload in project.uploads(label)]
-    read = [attempt(partial(getattr, upload, "record")) for upload in uploads]
-    read.append(attempt(lambda: project.sheet))
-    if st.session_state["step"] == "upload" and any(isinstance(each, InputError) for each in read):
+    read = attempt(lambda: (project.sheet, [project.record(upload) for upload in uploads]))
+    if st.session_state["step"] == "upload" and isinstance(read, InputError):
         st.info("First settle the files that are marked above.")
     else:
         widgets.refusal(error)

@@ -9,7 +9,7 @@ from .data.screening import Screening, screen
 from .data.sheet import COLUMNS, CONTROL, control_labels, standard_name
 from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
-from .io.readers import ORIENTATIONS, InputFile, sheet_headers
+from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
 from .model.auto import method_choices
 from .model.fit import SEED
@@ -36,7 +36,14 @@ from .project.samples import (
     edits_under_new_ids,
     renamed_edits,
 )
-from .project.uploads import Arrival, changed_ids, file_names, without_files, worksheet_choices
+from .project.uploads import (
+    Arrival,
+    changed_ids,
+    file_names,
+    found_encoding,
+    without_files,
+    worksheet_choices,
+)
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
@@ -49,10 +56,12 @@ __all__ = [
     "CONTROL",
     "COVARIATES",
     "EDITABLE",
+    "ENCODINGS",
     "KINDS",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
     "PREGNANCIES",
+    "SCALES",
     "SEED",
     "SMOOTH",
     "SOLE",
@@ -65,6 +74,7 @@ __all__ = [
     "Parameter",
     "Progress",
     "ProjectPart",
+    "Reading",
     "Run",
     "SampleTable",
     "Screening",
@@ -81,6 +91,7 @@ __all__ = [
     "edits_under_new_ids",
     "file_names",
     "find_matches",
+    "found_encoding",
     "has_labels",
     "headed",
     "imbalances",

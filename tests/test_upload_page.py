@@ -202,3 +202,63 @@ def test_a_mistyped_domain_is_no_new_batch_until_she_says_so():
         .state.outcome.results[SOLE]
         .model.domains
     )
+
+
+def test_the_sheets_ids_turn_a_table_the_right_way_up():
+    turned = InputFile("t.csv", b"sample_id,ann,bea\nalpha,1,2\nbeta,3,4\ngamma,5,6\n")
+    app = App().drop(0, turned)
+    assert app.state.project.sample_ids == ["alpha", "beta", "gamma"]
+    app.drop("samples", InputFile("s.csv", b"sample_id,sex\nann,f\nbea,f\n"))
+    assert "2 samples × 3 features" in app.said()
+    assert app.state.project.studies[SOLE].tables["t"].loc["bea"].tolist() == [2, 4, 6]
+    assert app.drop("samples", None).state.project.sample_ids == ["alpha", "beta", "gamma"]
+
+
+def test_the_encodings_of_a_table_and_of_the_sheet_are_shown_and_can_be_changed():
+    app = App().drop(0, InputFile("t.csv", "sample_id,a,b\nDvořák,1,2\nx,3,4\n".encode("cp1250")))
+    app.drop("samples", InputFile("s.csv", "sample_id,donor\nDvořák,Jiří\n".encode("cp1250")))
+    for position in range(2):
+        chooser = [each for each in app.test.selectbox if each.label == "Encoding"][position]
+        assert chooser.placeholder == "automatic: cp1252"
+        chooser.set_value("cp1250")
+        app.rerun()
+    assert app.state.project.samples.rows.loc[("t", "Dvořák"), "donor"] == "Jiří"
+
+
+def on_bins(*rows):
+    bins = [f"chr1:{start}000001-{start + 1}000000" for start in range(1, len(rows[0]) + 1)]
+    table = pd.DataFrame(rows, pd.Index(["S1", "S2"], name="sample_id"), bins)
+    return InputFile("bins.csv", csv_bytes(table))
+
+
+@pytest.mark.parametrize(
+    ("file", "label", "answer", "kind"),
+    [
+        (on_bins([-0.2, 0.1, 0], [0.3, -0.1, 0.2]), "Scale", "log2", "coverage"),
+        (on_bins([-0.2, 0.1, 0], [0.3, -0.1, 0.2]), "Scale", "linear", "real"),
+        (on_bins([0.2, 0.1, 0.3], [0.3, 0.1, 0.4]), "Kind of", "fraction", "fraction"),
+        (InputFile("t.csv", b",a,b\nc,1,2\nd,3,4\n"), "Orientation", "samples_in_rows", "positive"),
+        (InputFile("t.csv", b"sample_id;a;b\nS1;1,234;2,345\n"), "Decimal", ",", "positive"),
+        (
+            InputFile("t.csv", "sample_id,a,b\nS1,1,2\n".encode("utf-16-le")),
+            "Encoding",
+            "utf-16-le",
+            "positive",
+        ),
+    ],
+)
+def test_each_question_of_a_reader_has_its_chooser(file, label, answer, kind):
+    app = App().drop(0, file)
+    assert "Choose the" in app.test.error[0].value
+    assert not re.search(r"--\w|\w=", app.said())
+    assert not app.set("selectbox", label, answer).test.error
+    assert app.state.project.studies[SOLE].preparation.kind.name == kind
+
+
+def test_a_sample_of_a_stated_kind_moves_without_the_kind_being_asked_again():
+    state = holding([on_bins([0.2, 0.1, 0.3], [0.3, 0.1, 0.4])])
+    editing.add_files(state, SOLE, 1, [on_bins([0.2, 0.2, 0.3], [0.3, 0.2, 0.4])])
+    editing.set_kind(state, SOLE, "fraction")
+    editing.set_samples(state, [("bins", "S1")], "use", "no")
+    editing.set_samples(state, [("Domain 2", "S1")], "domain", "bins")
+    assert state.project.studies[SOLE].tables["bins"].loc["S1"].tolist() == [0.2, 0.2, 0.3]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from .kinds import infer_kind
+from .kinds import infer_kind, is_signed
 from .profiles import Profiles
 
 
@@ -47,19 +47,21 @@ def _aligned(guest: Profiles, host: Profiles, name: str, home: str) -> np.ndarra
     if (found < 0).all():
         raise InputError(f"'{name}' and '{home}' share no feature. Give them different domains.")
     values = np.where(found >= 0, guest.values[:, found], np.nan)
-    if _kind(host) == "lengths":  # a histogram starts at its shortest fragment
+    if _is_histogram(host):  # a histogram starts at its shortest fragment
         order = host.features.natural_order()
         values[:, order[: (found[order] >= 0).argmax()]] = 0
     return values
 
 
-def _kind(record: Profiles) -> str:
-    return record.kind or infer_kind(record.features, record.values).name
+def _is_histogram(record: Profiles) -> bool:
+    if record.features.lengths is None:
+        return False
+    return (record.kind or infer_kind(record.features, record.values).name) == "lengths"
 
 
 def _scale(record: Profiles) -> str:
     """What holds for a whole table, so that two tables must agree on it to become one."""
     is_log2 = record.log2
     if is_log2 is None:
-        is_log2 = _kind(record) == "coverage" and bool((record.values < 0).any())
+        is_log2 = record.features.bins is not None and is_signed(record.values)
     return f"{'log2' if is_log2 else 'linear'}{', corrected for GC' if record.gc_corrected else ''}"

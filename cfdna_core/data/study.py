@@ -231,12 +231,6 @@ def make_study(
         raise InputError(
             f"There is no sample {listing(sorted(unknown))} to trust. Check the spelling."
         )
-    is_guess = kind is None and inputs[reference].kind is None
-    if is_guess and preparation.features.bins is not None and preparation.kind.name != "coverage":
-        notes.append(
-            f"These bins are taken as '{preparation.kind.name}' because their values are low. If "
-            "they are depths, set the kind to coverage."
-        )
     study = Study(
         preparation=preparation,
         tables=prepared,

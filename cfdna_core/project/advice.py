@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ..data.matching import CONFOUNDED, find_matches
+from ..data.profiles import Profiles
 from ..data.study import Study
 from ..errors import ConfoundingError, counted, listing
 from .project import Project
@@ -18,6 +19,12 @@ def overview(study: Study) -> pd.DataFrame:
     if any(pairs.values()):
         table["replicate pairs"] = pd.Series(pairs, dtype="Int64")
     return table.rename_axis("domain")
+
+
+def has_open_scale(record: Profiles) -> bool:
+    """Whether bins hold negative values, and neither their format nor the user has said why."""
+    is_unsaid = record.log2 is None and record.kind in (None, "coverage")
+    return is_unsaid and record.features.bins is not None and bool((record.values < 0).any())
 
 
 def unknown_domains(project: Project) -> list[str]:

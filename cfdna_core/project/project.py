@@ -62,6 +62,7 @@ class Upload:
     files: tuple[InputFile, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     rejected: tuple[UnreadFile, ...] = ()  # files that could not even be unpacked
+    listed: tuple[str, ...] = ()  # a sheet's ids: see `beside_sheet`
 
     @classmethod
     def of(cls, domain: str, source: Sources, **options: Any) -> Upload:
@@ -77,12 +78,25 @@ class Upload:
     @cached_property
     def reading(self) -> Reading:
         options = {name: value for name, value in self.options.items() if name != "skip_unreadable"}
-        found = read_files(self.files, **options) if self.files else Reading(None, [])
+        found = Reading(None, [])
+        if self.files:
+            found = read_files(self.files, sample_ids=self.listed, **options)
         return Reading(found.profiles, [*self.rejected, *found.problems])
 
     @cached_property
     def record(self) -> Profiles:
         return self.reading.record(self.options.get("skip_unreadable", False))
+
+    def beside_sheet(self, ids: tuple[str, ...]) -> Upload:
+        """As it reads with a sheet's ids, which show on which side a table has its samples. The
+        files are read again only if that could change something, and then once for each sheet."""
+        record, problems = self.reading.profiles, self.reading.problems
+        if not ids or not (problems or (record and record.table.columns.isin(ids).any())):
+            return self
+        twin = vars(self).get("_twin")
+        if twin is None or (twin.domain, twin.listed) != (self.domain, ids):
+            twin = vars(self)["_twin"] = replace(self, listed=ids)
+        return twin
 
     def renamed(self, domain: str) -> Upload:
         """The same files under another name, without reading them again."""
@@ -115,6 +129,7 @@ class Choices:
     bin_size: int | None = None
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
+    sheet_encoding: str | None = None
     worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
     condition: str | None = None
     covariates: list[str] | None = None
@@ -164,7 +179,22 @@ class Project:
             self.files["samples"],
             self.choices.sheet_columns or None,
             worksheet=self.choices.worksheets.get("samples"),
+            encoding=self.choices.sheet_encoding,
         )
+
+    def reading(self, upload: Upload) -> Reading:
+        """An upload's files, as they read beside this project's sheet."""
+        return upload.beside_sheet(self._listed_ids).reading
+
+    def record(self, upload: Upload) -> Profiles:
+        return upload.beside_sheet(self._listed_ids).record
+
+    @cached_property
+    def _listed_ids(self) -> tuple[str, ...]:
+        with suppress(InputError):  # a sheet that cannot be read leaves the profiles as they are
+            if self.sheet is not None:
+                return tuple(self.sheet.index)
+        return ()
 
     @cached_property
     def samples(self) -> SampleTable:
@@ -180,7 +210,7 @@ class Project:
         for upload in self.uploads(label):
             if upload.domain in records:
                 raise InputError(f"Two domains are called '{upload.domain}'. Rename one.")
-            records[upload.domain] = upload.record
+            records[upload.domain] = self.record(upload)
         return self.samples.by_domain(records)
 
     @cached_property
@@ -258,8 +288,8 @@ class Project:
         records = {}
         for upload in self.uploads(label):
             with suppress(InputError):
-                if upload.reading.profiles:
-                    records[upload.domain] = upload.reading.profiles
+                if found := self.reading(upload).profiles:
+                    records[upload.domain] = found
         return records
 
     def _study(self, label: str, reference: str | None) -> Study:
@@ -313,6 +343,7 @@ CHOICES = record(
     bin_size=optional(WHOLE),
     exclude=list_of(TEXT),
     sheet_columns=dict_of(TEXT),
+    sheet_encoding=optional(TEXT),
     worksheets=dict_of(TEXT),
     condition=optional(TEXT),
     covariates=optional(list_of(TEXT)),
@@ -339,8 +370,9 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
 def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Its runs asked nothing about conditions or new batches, and knew no covariates."""
     choices = content["choices"]
-    added = {
+    added: dict[str, Any] = {
         "control": [choices["control"]],
+        "sheet_encoding": None,
         "worksheets": {},
         "condition": "",
         "covariates": [],

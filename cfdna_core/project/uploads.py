@@ -11,6 +11,7 @@ from ..io.readers import InputFile, Question, UnreadFile, collect
 from ..io.readers.documents import all_cells
 from ..io.readers.excel import is_workbook
 from ..io.readers.files import CLUTTER, _natural, contents, only_file
+from ..io.readers.text import encoding_of
 from .project import Upload
 
 
@@ -94,6 +95,15 @@ def worksheet_choices(file: InputFile) -> tuple[str, ...]:
     except InputError:
         pass  # reading the file says what is wrong with it
     return ()
+
+
+def found_encoding(file: InputFile) -> str | None:
+    """The one in which a side file is read unless another is chosen. A workbook has none."""
+    try:
+        data = contents(only_file(file, "A side file"))
+    except InputError:
+        return None  # reading the file says what is wrong with it
+    return None if is_workbook(data) else encoding_of(data) or "unknown"
 
 
 def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:
