@@ -2,11 +2,12 @@
 
 import io
 import json
+import time
 from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, Analyst, chromium, served
+from browser import CHROMIUM, HOW_TO_GET_IT, PATIENCE, Analyst, chromium, served
 from playwright.sync_api import expect
 from support import small_study, study_files
 
@@ -156,9 +157,14 @@ def test_work_outlasts_a_refresh_and_a_closed_tab_for_that_browser_alone(analyst
     analyst.click("Cancel")
     analyst.see("6 of 6 samples in use")
     analyst.click("Start over")
+    saved = analyst.download("Save the project first")
     analyst.click("Forget and start over")
     analyst.page.reload()
     analyst.see("Try a simulated example")
+
+    analyst.click("Open a project", "radio")
+    analyst.drop("Project file", OLD | {"name": "kept.cfdnaproject", "buffer": saved})
+    analyst.see("6 of 6 samples in use")
 
 
 def test_work_outlasts_a_dropped_connection(analyst):
@@ -167,7 +173,9 @@ def test_work_outlasts_a_dropped_connection(analyst):
     analyst.page.reload()
     analyst.drop(0, OLD)
     lines[0].close()
+    deadline = time.monotonic() + PATIENCE / 1000
     while len(lines) < 2:
+        assert time.monotonic() < deadline, "the page never connected again"
         analyst.settle()
     analyst.drop(1, NEW)
     expect(analyst.page.get_by_text("11 of 11 samples in use")).to_be_visible()

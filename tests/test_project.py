@@ -169,3 +169,10 @@ def test_files_of_format_one_still_open():
     reopened = cfdna_core.open_project(folder / "project.cfdnaproject")
     assert reopened.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
     assert set(made(reopened)) >= set(expected["downloads"])
+
+
+def test_a_released_project_opens_although_its_scale_would_be_asked_about_now():
+    run = cfdna_core.open_project(ROOT / "tests/released/format_1/simulated_log2.cfdnaproject")
+    ratios = 2 ** run.project.uploads(SOLE)[0].record.table
+    expected = ratios.div(ratios.median(axis=1), axis=0)
+    assert run.results[SOLE].study.tables["old"].to_numpy() == pytest.approx(expected.to_numpy())

@@ -113,7 +113,7 @@ def open_project(path: str | os.PathLike[str]) -> Run:
 
 def _current(content: Content, name: str) -> Content:
     if content["format_version"] == 1:
-        content = _from_format_1(content)
+        content = _from_format_1(content, name)
     if unknown := [each for each in content["analyses"] if each not in ANALYSES]:
         raise InputError(
             f"'{name}' holds the analysis {listing(unknown)}, which this cfDNA Bridge lacks. "
@@ -172,9 +172,11 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     )
 
 
-def _from_format_1(old: Content) -> Content:
+def _from_format_1(old: Content, file_name: str) -> Content:
     results = old.get("results", {})
-    for result in results.values():
+    for label, result in results.items():
+        # Its fits guessed some kinds that are asked about now.
+        old["project"]["parts"][label]["kind"] = Model.from_bytes(result["model"], file_name).kind
         for finding in result["check"]["verdict"]["findings"].values():
             finding["doubts_pairs"] = False
     analyses: Content = dict.fromkeys(old.get("analyses", ()))
