@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from cfdna_core import InputError, Project
-from cfdna_core.frontend import SOLE, InputFile, Upload
+from cfdna_core.frontend import (
+    SOLE,
+    Arrival,
+    Change,
+    Edits,
+    InputFile,
+    Upload,
+    changed_ids,
+    edits_under_new_ids,
+    listing,
+    renamed_edits,
+)
 
 from .examples import Example
-from .state import APPLY, FIT, Session, attempt, blank_part
+from .state import APPLY, FIT, Prompt, Session, attempt, blank_part
 
 UNNAMED = re.compile(r"Domain \d+")
 
@@ -40,32 +53,50 @@ def set_file(state: Session, role: str, file: InputFile | None) -> None:
     files = {name: kept for name, kept in project.files.items() if name != role}
     choices = project.choices
     if role == "samples":
-        choices, state.confirmed_comparable = replace(choices, sheet_columns={}), False
+        choices = replace(choices, sheet_columns={}, sheet_encoding=None)
+        state.confirmed_comparable = False
     state.load(replace(project, files=files | ({role: file} if file else {}), choices=choices))
 
 
 def add_files(state: Session, label: str, position: int, files: list[InputFile]) -> None:
-    """A file takes the place of an earlier one of its name; the others stay."""
-    old = state.project.parts[label].uploads[position]
-    new = attempt(lambda: Upload.of(old.domain, files))
-    if isinstance(new, InputError):
-        state.error = new
+    """No readable file gives way to another of its name unless the user says so."""
+    if isinstance(arrival := attempt(lambda: Arrival(files)), InputError):
+        state.error = arrival
         return
-    merged = {file.name: file for file in (*old.files, *new.files)}
-    rejected = {problem.name: problem for problem in (*old.rejected, *new.rejected)}
-    # Leaving out was agreed for the files that were there, so a new bad file is asked about again.
-    options = {name: value for name, value in old.options.items() if name != "skip_unreadable"}
-    still_bad = tuple(problem for name, problem in rejected.items() if name not in merged)
-    upload = Upload(old.domain, tuple(merged.values()), options, still_bad)
+
+    def add(keep_both: bool) -> None:
+        old = state.project.parts[label].uploads[position]
+        set_files(state, label, position, upload := arrival.added_to(old, keep_both))
+        is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
+        if is_first and UNNAMED.fullmatch(old.domain):
+            rename_domain(state, label, position, _suggested_name(upload, files))
+
+    held = state.project.parts[label].uploads[position]
+    if names := arrival.clashes(held):
+        message = f"'{held.domain}' already holds {listing(names)}, with other contents."
+        answers = {"Keep both": partial(add, True), "Replace": partial(add, False)}
+        state.prompts.append(Prompt("Keep both, or replace?", message, dict(answers)))
+    else:
+        add(keep_both=True)
+
+
+def set_files(state: Session, label: str, position: int, upload: Upload) -> None:
+    """Put other files in a zone. A sample that stays keeps its edits, even under a new id."""
+    before, edits = state.project.parts[label].uploads[position], state.project.edits
+    if upload.domain in edits:
+        edits = edits_under_new_ids(edits, upload.domain, changed_ids(before, upload))
+    state.load(replace(state.project, edits=edits))
     _put(state, label, position, upload)
-    state.confirmed_comparable = False
-    is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
-    if is_first and UNNAMED.fullmatch(old.domain):
-        rename_domain(state, label, position, _suggested_name(upload, files))
+    forget_stray_edits(state)
+    state.confirmed_comparable, state.error = False, None
 
 
-def clear_files(state: Session, label: str, position: int) -> None:
-    _put(state, label, position, Upload(state.project.parts[label].uploads[position].domain))
+def forget_stray_edits(state: Session) -> None:
+    """The next files in an emptied zone may be other people's, under the same ids."""
+    project = state.project
+    filled = {upload.domain for label in project.labels for upload in project.uploads(label)}
+    edits = {name: rows for name, rows in project.edits.items() if name in filled}
+    state.load(replace(project, edits=edits))
 
 
 def set_option(state: Session, label: str, position: int, name: str, value: Any) -> None:
@@ -77,18 +108,44 @@ def set_option(state: Session, label: str, position: int, name: str, value: Any)
 def rename_domain(state: Session, label: str, position: int, name: str) -> None:
     """In every kind, since a domain is the same protocol in all."""
     old, name = state.project.parts[label].uploads[position].domain, name.strip()
-    if not name or name in [upload.domain for upload in state.project.parts[label].uploads]:
+    if name in ("", old):
         return
-    was_reference = state.project.choices.reference == old
+    if name in [upload.domain for upload in state.project.parts[label].uploads]:
+        state.error = InputError(
+            f"Another drop zone is already called '{name}'. Add these files there, or give their "
+            "samples that domain in the table of samples."
+        )
+        return
+    choices = state.project.choices
+    choices = replace(choices, reference=name if choices.reference == old else choices.reference)
+    edits = renamed_edits(state.project.edits, old, name)
     parts = {
         each: replace(
             part, uploads=tuple(u.renamed(name) if u.domain == old else u for u in part.uploads)
         )
         for each, part in state.project.parts.items()
     }
-    state.load(replace(state.project, parts=parts))
-    if was_reference:
-        state.choose(reference=name)
+    state.load(replace(state.project, parts=parts, choices=choices, edits=edits))
+
+
+def edit_samples(state: Session, changes: Iterable[Change]) -> None:
+    _set_edits(state, state.project.samples.with_changes(changes))
+
+
+def set_samples(
+    state: Session, samples: Iterable[tuple[str, str]], column: str, value: str
+) -> None:
+    """One value for many samples, each given as its upload and its id."""
+    edit_samples(state, (Change(*sample, column, value) for sample in samples))
+
+
+def undo_edits(state: Session) -> None:
+    _set_edits(state, {})
+
+
+def set_new_batch(state: Session, domain: str, is_new: bool) -> None:
+    others = [name for name in state.project.choices.new_batches or [] if name != domain]
+    state.choose(new_batches=[*others, domain] if is_new else others)
 
 
 def add_domain(state: Session) -> None:
@@ -109,7 +166,7 @@ def add_kind(state: Session) -> None:
 
 
 def set_kind(state: Session, label: str, kind: str | None) -> None:
-    state.change_part(label, kind=kind, method="auto", settings={})
+    state.change_part(label, kind=kind)
 
 
 def rename_kind(state: Session, label: str, name: str) -> None:
@@ -119,9 +176,11 @@ def rename_kind(state: Session, label: str, name: str) -> None:
         state.load(replace(state.project, parts=renamed))
 
 
-def forget_lost_reference(state: Session, domains: list[str]) -> None:
-    if state.project.choices.reference not in (None, *domains):
-        state.choose(reference=None)
+def _set_edits(state: Session, edits: Edits) -> None:
+    before = state.project.samples.rows[["domain", "use"]]
+    state.load(replace(state.project, edits=edits))
+    # What she confirmed was about the people who were in each domain then.
+    state.confirmed_comparable &= before.equals(state.project.samples.rows[["domain", "use"]])
 
 
 def _put(state: Session, label: str, position: int, upload: Upload) -> None:

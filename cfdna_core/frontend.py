@@ -1,14 +1,15 @@
 """What the app needs of the core beyond the public API. The app imports from these two alone."""
 
 from .data.covariates import imbalances
+from .data.joining import COVARIATES
 from .data.kinds import KINDS
 from .data.matching import CONFOUNDED, find_matches
 from .data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
 from .data.screening import Screening, screen
-from .data.sheet import COLUMNS, standard_name
+from .data.sheet import COLUMNS, CONTROL, control_labels, standard_name
 from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
-from .io.readers import ORIENTATIONS, InputFile, sheet_headers
+from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
 from .model.auto import method_choices
 from .model.fit import SEED
@@ -18,8 +19,31 @@ from .progress import Progress
 from .project import advice
 from .project.headings import has_labels, headed
 from .project.project import SOLE, ProjectPart, Upload, side_file
-from .project.project_file import WARNING, project_bytes, project_from_bytes
-from .project.run import Run
+from .project.project_file import (
+    WARNING,
+    Work,
+    project_bytes,
+    project_from_bytes,
+    saved_work,
+    work_bytes,
+)
+from .project.run import Run, is_new_batch
+from .project.samples import (
+    EDITABLE,
+    Change,
+    Edits,
+    SampleTable,
+    edits_under_new_ids,
+    renamed_edits,
+)
+from .project.uploads import (
+    Arrival,
+    changed_ids,
+    file_names,
+    found_encoding,
+    without_files,
+    worksheet_choices,
+)
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
@@ -29,43 +53,65 @@ __all__ = [
     "COLUMNS",
     "CONFIG",
     "CONFOUNDED",
+    "CONTROL",
+    "COVARIATES",
+    "EDITABLE",
+    "ENCODINGS",
     "KINDS",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
     "PREGNANCIES",
+    "SCALES",
     "SEED",
     "SMOOTH",
     "SOLE",
     "WARNING",
+    "Arrival",
+    "Change",
     "Download",
+    "Edits",
     "InputFile",
     "Parameter",
     "Progress",
     "ProjectPart",
+    "Reading",
     "Run",
+    "SampleTable",
     "Screening",
     "Study",
     "Tab",
     "Upload",
+    "Work",
     "advice",
+    "changed_ids",
+    "control_labels",
     "counted",
     "csv_bytes",
     "described_downloads",
+    "edits_under_new_ids",
+    "file_names",
     "find_matches",
+    "found_encoding",
     "has_labels",
     "headed",
     "imbalances",
+    "is_new_batch",
     "layouts",
     "listing",
     "method_choices",
     "preview",
     "project_bytes",
     "project_from_bytes",
+    "renamed_edits",
+    "saved_work",
     "screen",
     "sheet_headers",
     "side_file",
     "slides",
     "standard_name",
     "tabs",
+    "without_files",
+    "work_bytes",
+    "worksheet_choices",
     "zipped",
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.joining import domain_labels, split_by_domain
 from ..data.planning import MIN_MAPPABILITY, CoverageOptions, common_kind
 from ..data.profiles import Profiles
+from ..data.sheet import CONTROL, control_labels
 from ..data.study import Study, make_study
 from ..errors import InputError
 from ..io.container import read_bytes
@@ -47,6 +47,7 @@ from ..lazy import cached_property
 from ..methods import METHODS
 from ..model.model import Model
 from ..parameters import Settings
+from .samples import Edits, SampleTable
 
 SOLE = "profiles"  # the label of a project's only kind
 ROLES = ("samples", "gc", "mappability", "blacklist", "model")
@@ -61,6 +62,7 @@ class Upload:
     files: tuple[InputFile, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     rejected: tuple[UnreadFile, ...] = ()  # files that could not even be unpacked
+    listed: tuple[str, ...] = ()  # a sheet's ids: see `beside_sheet`
 
     @classmethod
     def of(cls, domain: str, source: Sources, **options: Any) -> Upload:
@@ -76,12 +78,25 @@ class Upload:
     @cached_property
     def reading(self) -> Reading:
         options = {name: value for name, value in self.options.items() if name != "skip_unreadable"}
-        found = read_files(self.files, **options) if self.files else Reading(None, [])
+        found = Reading(None, [])
+        if self.files:
+            found = read_files(self.files, sample_ids=self.listed, **options)
         return Reading(found.profiles, [*self.rejected, *found.problems])
 
     @cached_property
     def record(self) -> Profiles:
         return self.reading.record(self.options.get("skip_unreadable", False))
+
+    def beside_sheet(self, ids: tuple[str, ...]) -> Upload:
+        """As it reads with a sheet's ids, which show on which side a table has its samples. The
+        files are read again only if that could change something, and then once for each sheet."""
+        record, problems = self.reading.profiles, self.reading.problems
+        if not ids or not (problems or (record and record.table.columns.isin(ids).any())):
+            return self
+        twin = vars(self).get("_twin")
+        if twin is None or (twin.domain, twin.listed) != (self.domain, ids):
+            twin = vars(self)["_twin"] = replace(self, listed=ids)
+        return twin
 
     def renamed(self, domain: str) -> Upload:
         """The same files under another name, without reading them again."""
@@ -105,7 +120,7 @@ class Choices:
     """The keywords of `fit` that hold for every kind, and what to leave out or rename first."""
 
     reference: str | None = None
-    control: str = "control"
+    control: str | Sequence[str] = CONTROL
     confounded: str = "stop"
     pair_by_id: bool = False
     seed: int = 0
@@ -114,10 +129,14 @@ class Choices:
     bin_size: int | None = None
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
+    sheet_encoding: str | None = None
+    worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
     condition: str | None = None
     covariates: list[str] | None = None
     trust: list[str] = field(default_factory=list)  # sample ids
     pregnancies: bool = False
+    # The domains that a saved model is to learn. None is any that it lacks.
+    new_batches: list[str] | None = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +146,7 @@ class Project:
     parts: dict[str, ProjectPart]
     files: dict[str, InputFile] = field(default_factory=dict)
     choices: Choices = field(default_factory=Choices)
+    edits: Edits = field(default_factory=dict)  # they win over the sheet and over `exclude`
 
     @classmethod
     def from_paths(
@@ -155,21 +175,43 @@ class Project:
     def sheet(self) -> pd.DataFrame | None:
         if "samples" not in self.files:
             return None
-        return read_sheet(self.files["samples"], self.choices.sheet_columns or None)
+        return read_sheet(
+            self.files["samples"],
+            self.choices.sheet_columns or None,
+            worksheet=self.choices.worksheets.get("samples"),
+            encoding=self.choices.sheet_encoding,
+        )
+
+    def reading(self, upload: Upload) -> Reading:
+        """An upload's files, as they read beside this project's sheet."""
+        return upload.beside_sheet(self._listed_ids).reading
+
+    def record(self, upload: Upload) -> Profiles:
+        return upload.beside_sheet(self._listed_ids).record
+
+    @cached_property
+    def _listed_ids(self) -> tuple[str, ...]:
+        with suppress(InputError):  # a sheet that cannot be read leaves the profiles as they are
+            if self.sheet is not None:
+                return tuple(self.sheet.index)
+        return ()
+
+    @cached_property
+    def samples(self) -> SampleTable:
+        """Of every file that could be read."""
+        kinds = [self._readable(label) for label in self.labels]
+        choices = self.choices
+        condition = None if self.is_weekly else choices.condition
+        return SampleTable(kinds, self.sheet, self.edits, choices.exclude, condition)
 
     def tables(self, label: str) -> dict[str, Profiles]:
-        """By domain. A sole upload is split if the sheet gives its samples several domains."""
-        uploads, tables = self.uploads(label), {}
-        for upload in uploads:
-            if upload.domain in tables:
+        """The samples that are in use, by the domain that the table of samples gives them."""
+        records = {}
+        for upload in self.uploads(label):
+            if upload.domain in records:
                 raise InputError(f"Two domains are called '{upload.domain}'. Rename one.")
-            kept = ~upload.record.table.index.isin(self.choices.exclude)
-            tables[upload.domain] = upload.record if kept.all() else upload.record.rows(kept)
-        if len(tables) == 1:
-            ((name, record),) = tables.items()
-            if not name or len(domain_labels(record, self.sheet) - {""}) > 1:
-                return split_by_domain(record, self.sheet)
-        return tables
+            records[upload.domain] = self.record(upload)
+        return self.samples.by_domain(records)
 
     @cached_property
     def studies(self) -> dict[str, Study]:
@@ -186,7 +228,11 @@ class Project:
     def adopt_studies(self, twin: Project) -> None:
         """Skip the preparation that a project with the same `data_key` has done."""
         vars(self).update(
-            {name: vars(twin)[name] for name in ("sheet", "studies") if name in vars(twin)}
+            {
+                name: vars(twin)[name]
+                for name in ("sheet", "samples", "studies")
+                if name in vars(twin)
+            }
         )
 
     @cached_property
@@ -201,13 +247,8 @@ class Project:
     @cached_property
     def sample_ids(self) -> list[str]:
         """Of every file that could be read."""
-        ids: list[str] = []
-        for upload in (upload for label in self.labels for upload in self.uploads(label)):
-            with suppress(InputError):
-                ids += (
-                    upload.reading.profiles.table.index.tolist() if upload.reading.profiles else []
-                )
-        return list(dict.fromkeys(ids))
+        records = (each for label in self.labels for each in self._readable(label).values())
+        return list(dict.fromkeys(sample for each in records for sample in each.table.index))
 
     @property
     def is_simulated(self) -> bool:
@@ -243,6 +284,14 @@ class Project:
         del described["choices"]["seed"], described["choices"]["confounded"]
         return _hash(described)
 
+    def _readable(self, label: str) -> dict[str, Profiles]:
+        records = {}
+        for upload in self.uploads(label):
+            with suppress(InputError):
+                if found := self.reading(upload).profiles:
+                    records[upload.domain] = found
+        return records
+
     def _study(self, label: str, reference: str | None) -> Study:
         tables, choices = self.tables(label), self.choices
         kind = self.parts[label].kind
@@ -252,7 +301,7 @@ class Project:
             tables,
             reference,
             kind=kind,
-            samples=self.sheet,
+            samples=self.samples.sheet_for(tables),
             control=choices.control,
             pair_by_id=choices.pair_by_id,
             coverage=self._coverage_options() if applies else None,
@@ -267,13 +316,15 @@ class Project:
         )
 
     def _coverage_options(self) -> CoverageOptions:
-        files, choices = self.files, self.choices
+        files, choices, tab = self.files, self.choices, self.choices.worksheets.get
         return CoverageOptions(
-            gc=read_annotation(files["gc"], "gc") if "gc" in files else None,
-            mappability=read_annotation(files["mappability"], "map")
+            gc=read_annotation(files["gc"], "gc", worksheet=tab("gc")) if "gc" in files else None,
+            mappability=read_annotation(files["mappability"], "map", worksheet=tab("mappability"))
             if "mappability" in files
             else None,
-            blacklist=read_blacklist(files["blacklist"]) if "blacklist" in files else None,
+            blacklist=read_blacklist(files["blacklist"], worksheet=tab("blacklist"))
+            if "blacklist" in files
+            else None,
             min_mappability=choices.min_mappability,
             smooth=choices.smooth,
             bin_size=choices.bin_size,
@@ -283,7 +334,7 @@ class Project:
 CHOICES = record(
     Choices,
     reference=optional(TEXT),
-    control=TEXT,
+    control=Schema(lambda control: list(control_labels(control)), list_of(TEXT).load),
     confounded=TEXT,
     pair_by_id=FLAG,
     seed=WHOLE,
@@ -292,10 +343,13 @@ CHOICES = record(
     bin_size=optional(WHOLE),
     exclude=list_of(TEXT),
     sheet_columns=dict_of(TEXT),
+    sheet_encoding=optional(TEXT),
+    worksheets=dict_of(TEXT),
     condition=optional(TEXT),
     covariates=optional(list_of(TEXT)),
     trust=list_of(TEXT),
     pregnancies=FLAG,
+    new_batches=optional(list_of(TEXT)),
 )
 
 
@@ -308,14 +362,25 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
     part = record(
         ProjectPart, kind=optional(TEXT), method=TEXT, settings=SETTINGS, uploads=tuple_of(upload)
     )
-    whole = record(Project, choices=CHOICES, files=dict_of(file), parts=dict_of(part))
+    edits = dict_of(dict_of(dict_of(TEXT)))
+    whole = record(Project, choices=CHOICES, edits=edits, files=dict_of(file), parts=dict_of(part))
     return Schema(lambda project: whole.dump(_without_blanks(project)), whole.load)
 
 
 def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Its runs asked nothing about conditions, and knew no covariates."""
-    added = {"condition": "", "covariates": [], "trust": [], "pregnancies": False}
-    return content | {"choices": content["choices"] | added}
+    """Its runs asked nothing about conditions or new batches, and knew no covariates."""
+    choices = content["choices"]
+    added: dict[str, Any] = {
+        "control": [choices["control"]],
+        "sheet_encoding": None,
+        "worksheets": {},
+        "condition": "",
+        "covariates": [],
+        "trust": [],
+        "pregnancies": False,
+        "new_batches": None,
+    }
+    return content | {"choices": choices | added, "edits": {}}
 
 
 def _without_blanks(project: Project) -> Project:
@@ -325,7 +390,7 @@ def _without_blanks(project: Project) -> Project:
         for label in project.labels
     }
     files = {role: project.files[role] for role in ROLES if role in project.files}
-    return Project(parts, files, project.choices)
+    return replace(project, parts=parts, files=files)
 
 
 def _hash(description: dict[str, Any]) -> str:
