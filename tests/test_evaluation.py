@@ -144,7 +144,7 @@ def test_auto_corrects_from_fifteen_samples_and_says_why(kind):
 
 
 @pytest.mark.parametrize(
-    ("size", "method"), [(2, "none"), (3, "factor_transport"), (10, "factor_transport")]
+    ("size", "method"), [(2, "none"), (4, "factor_transport"), (10, "factor_transport")]
 )
 def test_auto_tells_a_small_cohort_so(size, method):
     model = cfdna_core.fit(small_study("coverage", size, 0).tables)

@@ -143,7 +143,7 @@ def test_a_run_fits_once_per_fold(monkeypatch):
     model = cfdna_core.fit(simulation.tables, samples=simulation.samples)
     assert model.verdict.grade == "good" and model.to_bytes()
     model.score_study("new", np.ones(90, bool))
-    assert len(fits) == 5 + 1
+    assert len(fits) == 5 + 2  # on everybody: for the planted changes, and with its diagnostics
 
 
 def test_a_method_that_won_on_some_folds_is_judged_on_others(monkeypatch):

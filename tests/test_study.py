@@ -135,6 +135,9 @@ def test_seven_sites_stop_and_then_correct_the_four_with_controls():
     options["control"] = "No Known Liver Disease"
     with pytest.raises(ConfoundingError, match="Johns Hopkins"):
         cfdna_core.fit(tables, **options)
-    model = cfdna_core.fit(tables, confounded="keep", **options)
+    model = cfdna_core.fit(tables, method="bnmf", confounded="keep", **options)
     assert sorted(name[:6] for name in model.uncorrected) == ["BIOIVT", "Funden", "Johns "]
     assert len(model.corrector.fitted.corrections) == 3
+    # On held-out samples that filter removes 5% of one site's offset, which is not worth its error.
+    by_auto = cfdna_core.fit(tables, confounded="keep", **options)
+    assert sorted(name[:5] for name in by_auto.corrector.fitted.corrections) == ["INCAP", "LUCAS"]

@@ -14,7 +14,7 @@ from ..evaluation.verdict import Verdict
 from ..io.container import pack, read_bytes, unpacked
 from ..io.drafts import replacing
 from ..io.readers import InputFile
-from ..io.schema import ARRAY, BYTES, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
+from ..io.schema import ARRAY, BYTES, FLAG, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
 from ..model.checking import Check
 from ..model.corrector import Recipe
 from ..model.cross_fits import CrossFits

@@ -64,8 +64,11 @@ class PanelFit:
             dict(self.panels),
         )
         for domain in baselines.keys() & norms.keys():
-            # The others' levels lean away from the fold that they were scored against.
-            own = replace(norms[domain], centre=panels[domain].norms.centre)
+            # The others' levels lean away from the fold that they were scored against. Their own
+            # mean is no centre, and taking it out cost their spread a degree of freedom.
+            others = len(np.unique(self._people[domain][self._folds[domain] != fold]))
+            spread = norms[domain].spread * np.sqrt(others / max(others - 1, 1))
+            own = replace(norms[domain], centre=panels[domain].norms.centre, spread=spread)
             panels[domain] = replace(panels[domain], baseline=baselines[domain], norms=own)
         return panels
 
