@@ -37,7 +37,7 @@ def questions() -> bool:
 
 def _unknown_domain(model: Model, domain: str, number: int) -> None:
     state = session()
-    project, takes_new = state.project, model.corrector.method.has_signatures
+    project = state.project
     samples = project.samples.matching(domain).index
     is_upload = domain in samples.get_level_values("upload")
     if is_upload and editing.UNNAMED.fullmatch(domain):
@@ -49,7 +49,7 @@ def _unknown_domain(model: Model, domain: str, number: int) -> None:
             text(
                 f"The model has no domain '{domain}', which is given for "
                 f"{counted(len(samples), 'sample')}. It knows {listing(model.domains, 20)}. Choose "
-                f"one of those{', or say that this batch is new' if takes_new else ''}."
+                "one of those, or say that this protocol is new."
             )
         )
     if not is_new and not is_upload:  # an upload has its own chooser
@@ -62,15 +62,15 @@ def _unknown_domain(model: Model, domain: str, number: int) -> None:
             options=model.domains,
             index=None,
         )
-    if takes_new:
-        bound(
-            st.checkbox,
-            text(f"'{domain}' is a new batch: learn its filter from these samples"),
-            is_new,
-            partial(editing.set_new_batch, state, domain),
-            f"new-batch-{number}",
-            help=text(
-                f"It is learned from the samples labelled {listing(model.description.control)}, "
-                "or from all if no conditions are given."
-            ),
-        )
+    bound(
+        st.checkbox,
+        text(f"'{domain}' is a new protocol: add it to the model from these samples"),
+        is_new,
+        partial(editing.set_new_batch, state, domain),
+        f"new-batch-{number}",
+        help=text(
+            f"It is learned from the samples labelled {listing(model.description.control)}, or "
+            "from all if no conditions are given; or from replicates that are loaded under a "
+            "protocol that the model knows. The Download step gives the extended model."
+        ),
+    )

@@ -212,8 +212,17 @@ def model() -> None:
         text(
             f"{saved.method} for {saved.kind}{build}, "
             f"{counted(len(saved.preparation.features), 'feature')}. "
-            f"It corrects toward '{saved.reference}'."
+            f"It corrects toward '{saved.reference}'. {' '.join(saved.provenance)}"
         )
+    )
+
+
+def history() -> None:
+    side_file(
+        "history",
+        "Earlier weeks' QC",
+        "Optional, to look for drift. One qc.csv, or a zip of several whose names sort from the "
+        "oldest.",
     )
 
 

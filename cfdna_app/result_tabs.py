@@ -47,6 +47,10 @@ def presentation(run: Run, label: str) -> None:
 def _draw(run: Run, label: str, tab: Tab) -> None:
     for analysis in tab.analyses:
         (_switch if analysis.variant_of else _offer)(run, analysis)
+    for analysis, subject, found in run.findings(label):
+        if analysis in tab.analyses and analysis.document is not None:
+            widgets.banner(*analysis.document(subject, found).banner)
+            st.caption("The record to print and sign is at the Download step.")
     answers: tuple[Any, ...] = ()
     if tab.asks is not None:
         answers = {"colouring": _colouring, "patient": _patient}[tab.asks](run, label)

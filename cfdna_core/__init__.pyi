@@ -28,6 +28,7 @@ from .readouts.copy_number.standalone import fetal_fraction as fetal_fraction
 from .readouts.copy_number.standalone import z_scores as z_scores
 from .report.downloads import Form as Form
 from .report.downloads import downloads as downloads
+from .report.page import validation_html as validation_html
 from .simulation import Population as Population
 from .simulation import Site as Site
 from .simulation import simulate as simulate

@@ -47,6 +47,13 @@ from .project.uploads import (
 from .report.downloads import Download, described_downloads, layouts, zipped
 from .report.exhibits import preview
 from .report.tabs import Tab, slides, tabs
+from .validation.criteria import (
+    CRITERIA,
+    checked_limits,
+    default_limits,
+    limits_table,
+    read_criteria,
+)
 
 __all__ = [
     "BIN_SIZE",
@@ -55,6 +62,7 @@ __all__ = [
     "CONFOUNDED",
     "CONTROL",
     "COVARIATES",
+    "CRITERIA",
     "EDITABLE",
     "ENCODINGS",
     "KINDS",
@@ -84,9 +92,11 @@ __all__ = [
     "Work",
     "advice",
     "changed_ids",
+    "checked_limits",
     "control_labels",
     "counted",
     "csv_bytes",
+    "default_limits",
     "described_downloads",
     "edits_under_new_ids",
     "file_names",
@@ -97,11 +107,13 @@ __all__ = [
     "imbalances",
     "is_new_batch",
     "layouts",
+    "limits_table",
     "listing",
     "method_choices",
     "preview",
     "project_bytes",
     "project_from_bytes",
+    "read_criteria",
     "renamed_edits",
     "saved_work",
     "screen",

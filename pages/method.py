@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cfdna_app import applying, editing, intake, review, steps, widgets
+from cfdna_app.criteria_form import criteria_form
 from cfdna_app.method_form import method_form
 from cfdna_app.state import APPLY, FIT, session
 from cfdna_core import InputError
@@ -39,6 +40,8 @@ else:
     for number, (pane, (label, study)) in enumerate(zip(panes, studies.items())):
         with pane:
             is_ready &= method_form(label, study, number)
+    if any(study.sources for study in studies.values()):
+        criteria_form(next(iter(studies.values())).preparation.kind.name)
     with st.container(width=200):
         widgets.choice(SEED)
 

@@ -56,9 +56,8 @@ intake.profiles()
 left, right = st.columns(2)
 with left:
     intake.sample_sheet()
-if state.task != APPLY:
-    with right:
-        intake.coverage_options()
+with right:
+    (intake.history if state.task == APPLY else intake.coverage_options)()
 
 sample_table.show()
 if state.project.labels and state.project.is_weekly:

@@ -11,14 +11,15 @@ from .signals import interrupt, on_stop
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 for success, 2 for a refusal and 130 for an interruption."""
+    """Run a command. The status is 0 for success, 1 where a criterion or QC fails and that was
+    asked about, 2 for a refusal and 130 for an interruption."""
     console.prepare()
     options = parser().parse_args(arguments)
     try:
         with on_stop(interrupt):
             from . import commands  # after parsing, so that --help waits for no library
 
-            getattr(commands, options.command)(options)
+            return getattr(commands, options.command)(options) or 0
     except InputError as refusal:
         console.tell([f"Error: {refusal}"])
         return 2
@@ -28,4 +29,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         console.tell(["Interrupted. No output was left half written."])
         return 130
-    return 0

@@ -29,6 +29,7 @@ def parser() -> Parser:
         command("compare", "as correct, and also score every suitable method and write a report")
     )
 
+    _fitting(command("validate", "as correct, and also write the validation record to sign"))
     apply = command("apply", "correct new samples with a saved model")
     apply.add_argument("model", metavar="MODEL")
     apply.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
@@ -47,9 +48,25 @@ def parser() -> Parser:
     apply.add_argument(
         "--samples", metavar="SHEET", help="runs, pregnancies, and a new batch's controls"
     )
+    apply.add_argument("--report", metavar="FILE", help="also write a page for each patient")
     apply.add_argument(
-        "--new-batch", action="store_true", help="NMF: learn this new domain's filter"
+        "--history",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="earlier weeks' qc.csv, oldest first: look for drift",
     )
+    apply.add_argument("--fail-on-qc", action="store_true", help="exit with 1 if a sample fails QC")
+    add = apply.add_argument_group("a protocol that the model lacks").add_argument
+    add("--new-batch", action="store_true", help="learn it from these samples' controls or twins")
+    add(
+        "--twins",
+        action="append",
+        default=[],
+        metavar="DOMAIN=PATH",
+        help="their replicates on a protocol that the model knows",
+    )
+    add("--save-model", metavar="FILE", help="write the model that knows it")
     _reading(apply)
 
     read = command("read", "print profiles as they are understood, as CSV")
@@ -125,6 +142,7 @@ def _fitting(command: Parser) -> None:
         choices=LAYOUTS,
         help="of the corrected profiles (default: csv)",
     )
+    add("--criteria", metavar="FILE", help="a validation's limits, as in criteria.csv")
     add("--report", action="store_true", help="also write report.html")
     add("--coded-ids", action="store_true", help="replace sample ids by codes in the report")
     _key(command)

@@ -32,9 +32,10 @@ from ..project.project import (
     side_file,
 )
 from ..project.project_file import project_from_bytes
-from ..project.run import run_project
+from ..project.run import Run, run_project
 from ..report import record
 from ..report.downloads import FORM, Form
+from ..validation.criteria import FAIL, overall, read_criteria
 from . import applying
 from .console import pipe, say, tell
 from .delivering import Delivery
@@ -45,20 +46,33 @@ READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale",
 SETTABLE = ("control", "confounded", "pair_by_id", "min_mappability", "smooth", "bin_size")
 
 
-def correct(options: Namespace, analyses: Iterable[str] = ()) -> None:
-    analyses, is_coded = [*analyses, *options.analysis], options.coded_ids or bool(options.key)
-    form = Form(options.layout, options.report or is_coded, is_coded)
-    inputs = [path for paths in _paths(options).values() for path in paths]
-    with Outputs([*inputs, *map(vars(options).get, ROLES)], options.overwrite) as outputs:
-        delivery = Delivery(outputs, options, form, analyses)
-        run = run_project(_project(options))
-        run.analyse_all(analyses)
-        delivery.deliver(run)
+def correct(options: Namespace) -> None:
+    _fit_and_deliver(options)
 
 
 def compare(options: Namespace) -> None:
     options.report = True
-    correct(options, ["comparison"])
+    _fit_and_deliver(options, ["comparison"])
+
+
+def validate(options: Namespace) -> int:
+    run = _fit_and_deliver(options, ["validation"])
+    (found,) = run.found["validation"].values()
+    return int(overall(found["criteria"]["result"]) == FAIL)
+
+
+def _fit_and_deliver(options: Namespace, analyses: Iterable[str] = ()) -> Run:
+    analyses, is_coded = [*analyses, *options.analysis], options.coded_ids or bool(options.key)
+    form = Form(options.layout, options.report or is_coded, is_coded)
+    inputs = [path for paths in _paths(options).values() for path in paths]
+    with Outputs(
+        [*inputs, *map(vars(options).get, (*ROLES, "criteria"))], options.overwrite
+    ) as outputs:
+        delivery = Delivery(outputs, options, form, analyses)
+        run = run_project(_project(options))
+        run.analyse_all(analyses)
+        delivery.deliver(run)
+    return run
 
 
 def repeat(options: Namespace) -> None:
@@ -108,8 +122,8 @@ def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Projec
         ) from error
 
 
-def apply(options: Namespace) -> None:
-    applying.apply(options, _reading(options))
+def apply(options: Namespace) -> int:
+    return applying.apply(options, _reading(options))
 
 
 def read(options: Namespace) -> None:
@@ -160,6 +174,8 @@ def _project(options: Namespace) -> Project:
     choices = {f.name: given.get(f.name) for f in fields(Choices)}
     if labels := options.control:
         choices["control"] = labels[0] if len(labels) == 1 else tuple(labels)
+    if options.criteria:
+        choices["criteria"] = read_criteria(side_file(options.criteria))
     choices |= {name: settings.pop(name) for name in SETTABLE if name in settings}
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
     uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())

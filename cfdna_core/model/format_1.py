@@ -36,7 +36,7 @@ def model_from_format_1(old: Content) -> Content:
     }
     return {
         "description": description
-        | {"assumed": [], "pregnancies": False, "findings": None, "criteria": None},
+        | {"assumed": [], "pregnancies": False, "findings": None, "criteria": None, "extends": []},
         "corrector": corrector
         | {"lens": lens, "fitted": _some(old, "corrections", "shared", "notes")},
         "calibration": old["calibration"]

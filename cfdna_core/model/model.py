@@ -29,6 +29,7 @@ from ..readouts.copy_number.bins import GenomeBins
 from ..readouts.copy_number.calling import CopyNumber
 from ..readouts.copy_number.calls import call
 from ..readouts.copy_number.panel import Panel
+from ..readouts.copy_number.regions import FEMALE
 from ..readouts.copy_number.z_scores import Dosage, checked_level, dosage_of
 from . import counts, model_file, new_domain
 from .calibration import Calibration, genome_bins, has_copy_number
@@ -37,6 +38,7 @@ from .model_file import Description
 from .readouts import Readouts
 
 OWNER = "The table"
+SHORT_CHECKSUM = 12  # digits, as in git: no two of a lab's models will share them
 
 
 class Model:
@@ -120,6 +122,34 @@ class Model:
         """The SHA-256 of the file that it was loaded from, or else of the one that it saves."""
         return self._checksum or hashlib.sha256(self.to_bytes()).hexdigest()
 
+    @property
+    def short_checksums(self) -> set[str]:
+        """What tables call this model, and those from which it was extended."""
+        return {each[:SHORT_CHECKSUM] for each in (self.checksum, *self.description.extends)}
+
+    @property
+    def is_condemned(self) -> bool:
+        """Whether its own verdict or a criterion speaks against using it."""
+        has_failed = self.criteria is not None and (self.criteria["result"] == "fail").any()
+        return has_failed or any(
+            x.grade == "bad" for x in (self.description.findings or {}).values()
+        )
+
+    @property
+    def provenance(self) -> list[str]:
+        """Which model this is, and how far it can be trusted."""
+        name = f"Model {self.checksum[:SHORT_CHECKSUM]}"
+        if self.description.findings is not None:
+            name += f": {self.verdict.headline.lower()[:1]}{self.verdict.headline[1:]}"
+        if self.criteria is None:
+            return [f"{name}.", "It has no validation record."]
+        results = self.criteria.groupby("domain", sort=False)["result"].value_counts(sort=False)
+        lines = [f"{name}."]
+        for domain in (each for each in self.domains if each != self.reference):
+            counts = ", ".join(f"{n} {result}" for result, n in results.get(domain, {}).items())
+            lines.append(f"Its criteria for '{domain}': {counts or 'not validated'}.")
+        return lines
+
     def require_domain(self, domain: str) -> None:
         if domain not in self.domains:
             raise InputError(
@@ -180,7 +210,15 @@ class Model:
         elif corrected is not None and domain in calibration.centre:
             z_scores = self._feature_z_scores(corrected, domain)
             z_scores = self.preparation.restore(z_scores, profiles, OWNER)
-        return Readouts(corrected, checked, z_scores, weights, calls, calls_before)
+        return Readouts(
+            corrected,
+            checked,
+            z_scores,
+            weights,
+            calls,
+            calls_before,
+            self._checksum[:SHORT_CHECKSUM],
+        )
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Prepare and correct profiles measured in `domain`."""
@@ -249,6 +287,13 @@ class Model:
             return self._dosage(profiles, domain).z
         return self._feature_z_scores(self._corrected(profiles, domain), domain)
 
+    def errors(self, profiles: Profiles, domain: str) -> pd.DataFrame:
+        """As `all_z_scores`, but in the controls' spread alone. A panel's z-scores allow for each
+        sample's noise, and so hide the noise that a poor correction adds."""
+        if (panel := self.panel(domain)) is None:
+            return self.all_z_scores(profiles, domain)
+        return self._dosage(profiles, domain).change / (2 * panel.norms.spread[FEMALE])
+
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""
         panels = self.calibration().panels
@@ -284,8 +329,12 @@ class Model:
         Twins from domains that the model knows are given as `{domain: table, "old": twins}`, or in
         the same table under their own `domain` in the sheet. All else stays as it is.
         """
-        parts = self.corrector, self._saved_description(), self.calibration()
-        return Model(*new_domain.with_domain(*parts, table, domain, samples))
+        description = self._saved_description()
+        description = replace(description, extends=(*description.extends, self.checksum))
+        parts = new_domain.with_domain(
+            self.corrector, description, self.calibration(), table, domain, samples
+        )
+        return Model(*parts, checksum=hashlib.sha256(model_file.write(*parts)).hexdigest())
 
     def for_pregnancies(self) -> Model:
         """The same model, which reads samples as pregnancies unless their sheet says otherwise."""

@@ -62,6 +62,7 @@ class Description:
     pregnancies: bool = False  # samples are pregnancies unless their sheet says otherwise
     findings: dict[str, Finding] | None = None  # the verdict's, by domain
     criteria: pd.DataFrame | None = None  # the results of a validation
+    extends: tuple[str, ...] = ()  # the checksums that it had before further domains joined
 
 
 FINDING = record(
@@ -78,6 +79,7 @@ DESCRIPTION = record(
     pregnancies=FLAG,
     findings=optional(dict_of(FINDING)),
     criteria=optional(FRAME),
+    extends=TEXTS,
 )
 FEATURES = record(Features, names=list_of(TEXT))
 PREPARATION = record(

@@ -20,6 +20,7 @@ class Readouts:
     weights: pd.DataFrame | None
     calls: Calls | None
     calls_before: Calls | None  # without the correction, and only if asked for
+    model: str = ""  # the start of its checksum, if it was saved
 
     @classmethod
     def joined(cls, parts: list[Readouts], ids: pd.Index) -> Readouts:
@@ -44,6 +45,7 @@ class Readouts:
             table([part.weights for part in parts]),
             after,
             after if is_unchanged else calls([part.calls_before for part in parts]),
+            parts[0].model,
         )
 
     @property
@@ -51,6 +53,13 @@ class Readouts:
         """The calls before and after correction, as far as they were made."""
         both = {"before": self.calls_before, "after": self.calls}
         return {stage: calls for stage, calls in both.items() if calls is not None}
+
+    @property
+    def distinct_stages(self) -> dict[str, Calls]:
+        """As `stages`, but one set of calls is not labelled as corrected."""
+        if self.calls is None or (self.calls_before or self.calls) is not self.calls:
+            return self.stages
+        return {"only": self.calls}
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -62,7 +71,9 @@ class Readouts:
             tables["focal_events"] = calls.copy_number.focal.drop(columns="first_bin")
             tables["denoised"] = calls.denoised
         beside = {name: self.with_qc(table) for name, table in tables.items() if table is not None}
-        return beside if self.qc is None else {"qc": self.qc.rename_axis("sample_id")} | beside
+        if self.qc is None:
+            return beside
+        return {"qc": self.qc.assign(**self._source).rename_axis("sample_id")} | beside
 
     def qc_words(self, sample: object) -> str:
         if self.qc is None:
@@ -71,8 +82,12 @@ class Readouts:
         return f"{status}: {finding}" if finding else status
 
     def with_qc(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A result must not travel without the QC status of its sample."""
+        """A result must not travel without the QC status of its sample, and its model."""
         status = "not checked" if self.qc is None else self.qc["status"].reindex(table.index)
         return pd.concat(
-            [pd.DataFrame({"qc_status": status}, table.index), table], axis=1
+            [pd.DataFrame({"qc_status": status} | self._source, table.index), table], axis=1
         ).rename_axis("sample_id")
+
+    @property
+    def _source(self) -> dict[str, str]:
+        return {"model": self.model} if self.model else {}

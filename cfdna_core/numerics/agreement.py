@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .intervals import Estimate
+from .robust import MAD_PER_SD
 
 NORMAL_95 = 1.959964  # the middle 95% of a normal distribution lie within this many SDs
 FEWEST = 3  # people: two would leave a spread one degree of freedom
@@ -82,7 +83,13 @@ def passing_bablok(old: np.ndarray, new: np.ndarray, people: int | None = None) 
         return Line()
     slope = Estimate(float(np.median(slopes)), float(slopes[outside - 1]), float(slopes[-outside]))
     value, *ends = (float(np.median(new - each * old)) for each in slope)
-    return Line(slope, Estimate(value, *sorted(ends)))
+    intercept = Estimate(value, min(value, *ends), max(value, *ends))
+    if old.min() < 0:  # the slope then hardly moves the intercept, whose own error is what counts
+        spread = np.median(np.abs(new - slope.value * old - value)) / MAD_PER_SD
+        intercept = intercept.plus(
+            Estimate.about(0, spread * np.sqrt(np.pi / 2 / count), count - 2)
+        )
+    return Line(slope, intercept)
 
 
 def repeatability(values: pd.DataFrame, specimens: np.ndarray) -> Estimate:

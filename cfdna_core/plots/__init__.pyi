@@ -5,3 +5,4 @@ from . import profiles as profiles
 from . import scores as scores
 from . import signatures as signatures
 from . import theme as theme
+from . import validation as validation

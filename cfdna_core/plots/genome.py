@@ -1,7 +1,6 @@
 """Figures of copy number and z-scores: one patient's, and the cohort's.
 
-A patient's figures take `stages`: `StudyCalls.stages(domain)` for before and after, or
-`{"after": calls}` for the single panel of a saved model.
+A patient's figures take `stages`: before and after, or `{"only": calls}` for a single panel.
 """
 
 from __future__ import annotations

@@ -14,7 +14,7 @@ PALETTE = OKABE_ITO + TOL_MUTED
 GAIN, LOSS, NEUTRAL, BAND = "#D55E00", "#0072B2", "#8C939D", "rgba(140, 147, 157, 0.25)"
 INK = "#333333"
 DIVERGING = [[0, LOSS], [0.5, "#F4F4F4"], [1, GAIN]]
-STAGES = {"before": "Before correction", "after": "After correction"}
+STAGES = {"before": "Before correction", "after": "After correction", "only": "Result"}
 
 CONFIG = {
     "displaylogo": False,

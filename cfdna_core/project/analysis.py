@@ -5,10 +5,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from ..evaluation.verdict import Grade
 from ..io.schema import TABLES, Schema
 from ..progress import Progress
 
@@ -32,6 +33,27 @@ class Exhibit:
 
 
 Exhibits = Iterable[Exhibit]
+
+
+class Banner(NamedTuple):
+    """What a user reads first."""
+
+    grade: Grade
+    headline: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Document:
+    """A page of its own, to print and sign. Its first page stands alone."""
+
+    title: str
+    purpose: str
+    banner: Banner
+    first_page: list[Exhibit]
+    signatures: tuple[str, ...]  # who signs
+    sections: dict[str, list[Exhibit]]
+    methods: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +89,8 @@ class Analysis:
     methods: str = ""  # a sentence for the report's methods paragraph
     citation: str = ""
     remarks: Callable[[Any, Any], list[str]] = lambda subject, found: []  # for the banner
+    tally: Callable[[Any, Any], str] = lambda subject, found: ""  # what its headline must add
+    document: Callable[[Any, Any], Document] | None = None  # written as NAME.html
     slide: str = ""  # the heading under which the presentation shows the first exhibit
     examples: Callable[[Any, Any], dict[str, Exhibits]] = lambda subject, found: {}  # by heading
     # Exhibits of one domain's sample. `found` is None until the analysis has run.

@@ -50,7 +50,7 @@ from ..parameters import Settings
 from .samples import Edits, SampleTable
 
 SOLE = "profiles"  # the label of a project's only kind
-ROLES = ("samples", "gc", "mappability", "blacklist", "model")
+ROLES = ("samples", "gc", "mappability", "blacklist", "model", "history")
 SIMULATED_PREFIX = "sim-"
 
 
@@ -137,6 +137,7 @@ class Choices:
     pregnancies: bool = False
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
+    criteria: dict[str, float | None] = field(default_factory=dict)  # the limits of a validation
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,7 +282,8 @@ class Project:
         described = self.describe()
         for part in described["parts"].values():
             del part["method"], part["settings"]
-        del described["choices"]["seed"], described["choices"]["confounded"]
+        for name in ("seed", "confounded", "criteria"):
+            del described["choices"][name]
         return _hash(described)
 
     def _readable(self, label: str) -> dict[str, Profiles]:
@@ -350,6 +352,7 @@ CHOICES = record(
     trust=list_of(TEXT),
     pregnancies=FLAG,
     new_batches=optional(list_of(TEXT)),
+    criteria=dict_of(optional(NUMBER)),
 )
 
 
@@ -379,6 +382,7 @@ def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "trust": [],
         "pregnancies": False,
         "new_batches": None,
+        "criteria": {},
     }
     return content | {"choices": choices | added, "edits": {}}
 

@@ -166,7 +166,8 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     fits = CrossFits(screen(study), corrector.lens, choices.confounded, saved["fold_seed"])
     check = CHECK.load(saved["check"])
     return StudyResult(
-        FittedModel(corrector, model.description, study, recipe, fits, model.calibration(), check)
+        FittedModel(corrector, model.description, study, recipe, fits, model.calibration(), check),
+        choices.criteria,
     )
 
 

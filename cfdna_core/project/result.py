@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,16 +20,11 @@ from ..model.readouts import Readouts
 from ..model.views import Views
 from ..progress import SILENT, Progress
 from ..readouts.copy_number.calling import row_of
+from ..readouts.qc import FAIL, PASS, UNCLEAR
+from ..validation.criteria import Limits
+from .analysis import Banner
 
 MOST_NAMED = 5  # samples in a banner; the tables have the rest
-
-
-class Banner(NamedTuple):
-    """What a user reads first."""
-
-    grade: Grade
-    headline: str
-    lines: list[str]
 
 
 class Result(ABC):
@@ -96,8 +90,9 @@ class StudyResult(Result):
 
     model: FittedModel
 
-    def __init__(self, model: FittedModel) -> None:
+    def __init__(self, model: FittedModel, limits: Limits | None = None) -> None:
         super().__init__(model, model.study)
+        self.limits = limits or {}  # of the acceptance criteria, where they are not the defaults
 
     @property
     def check(self) -> Check:
@@ -116,7 +111,7 @@ class StudyResult(Result):
         return Banner(verdict.grade, verdict.headline, [*verdict.lines, reason])
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
-        return StudyResult(self.model.renamed(codes))
+        return StudyResult(self.model.renamed(codes), self.limits)
 
     def _score(
         self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
@@ -127,25 +122,45 @@ class StudyResult(Result):
 class WeeklyResult(Result):
     """New samples through a saved model, with no reference data and no refit."""
 
+    def __init__(self, model: Model, study: Study, history: Sequence[pd.DataFrame] = ()) -> None:
+        super().__init__(model, study)
+        self.history = history  # earlier weeks' QC tables
+
     def banner(self) -> Banner:
         checked = {d: each.qc for d, each in self.readouts().items() if each.qc is not None}
-        total, count = sum(map(len, self.study.tables.values())), sum(map(len, checked.values()))
-        passed = sum(int(qc["passed"].sum()) for qc in checked.values())
-        parts = [f"{passed:,} of {counted(count, 'sample')} passed QC"] if count else []
-        if count < total:
-            unchecked = counted(total - count, "sample")
-            parts.append(f"{unchecked} without QC, for lack of fitted samples like them")
-
-        lines = [line for domain in self.study.domains for line in self.model.remarks_on(domain)]
-        for domain, qc in checked.items():
-            if not qc["mix_up_detectable"].all():
-                lines.append(f"'{domain}' is too like another domain for QC to notice a mix-up.")
-            lines += first_few(qc["finding"][~qc["passed"]], "did not pass QC")
-        grade: Grade = "good" if passed == total else "caution"
-        return Banner(grade, "; ".join(parts), lines)
+        statuses = [status for qc in checked.values() for status in qc["status"]]
+        total = sum(map(len, self.study.tables.values()))
+        counts = {
+            "passed QC": statuses.count(PASS),
+            "failed QC": statuses.count(FAIL),
+            "unclear in QC": statuses.count(UNCLEAR),
+            "without QC, for lack of controls like them": total - len(statuses),
+        }
+        headline = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        lines = []
+        for status, label in ((FAIL, "Failed QC"), (UNCLEAR, "Unclear in QC")):
+            if status in statuses:
+                findings = pd.concat(
+                    [qc["finding"][qc["status"] == status] for qc in checked.values()]
+                )
+                lines.append(first_few(label, findings))
+        lines += [line for domain in self.study.domains for line in self.model.remarks_on(domain)]
+        lines += [
+            f"'{domain}' is too like another domain for QC to notice a mix-up."
+            for domain, qc in checked.items()
+            if not qc["mix_up_detectable"].all()
+        ]
+        grade: Grade = (
+            "good" if counts["passed QC"] == total and not self.model.is_condemned else "caution"
+        )
+        return Banner(
+            grade,
+            f"{counted(total, 'sample')}: {headline}",
+            [*lines, " ".join(self.model.provenance)],
+        )
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> WeeklyResult:
-        return WeeklyResult(self.model, self.study.renamed(codes))
+        return WeeklyResult(self.model, self.study.renamed(codes), self.history)
 
     def _score(
         self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
@@ -156,12 +171,11 @@ class WeeklyResult(Result):
         )
 
 
-def first_few(findings: pd.Series, what: str) -> list[str]:
-    """A line for each of the first samples, and one that counts the others."""
-    lines = [f"{sample}: {finding}." for sample, finding in findings.head(MOST_NAMED).items()]
-    if len(findings) > MOST_NAMED:
-        lines.append(f"{len(findings) - MOST_NAMED:,} more {what}.")
-    return lines
+def first_few(label: str, findings: pd.Series) -> str:
+    """A line that counts all of these samples, and names the first."""
+    named = [f"{sample}: {finding}" for sample, finding in findings.head(MOST_NAMED).items()]
+    more = f" And {len(findings) - MOST_NAMED:,} more." if len(findings) > MOST_NAMED else ""
+    return f"{label} ({len(findings):,}). {'. '.join(named)}.{more}"
 
 
 def stacked(readouts: dict[str, Readouts]) -> dict[str, pd.DataFrame]:

@@ -14,9 +14,10 @@ from ..model.fit import fit_study
 from ..progress import SILENT, Progress
 from ..readouts.detection.trials import Detection
 from .analyses import ANALYSES
-from .analysis import Analysis
+from .analysis import Analysis, Banner
+from .history import earlier_weeks
 from .project import Project
-from .result import Banner, Result, StudyResult, WeeklyResult
+from .result import Result, StudyResult, WeeklyResult
 
 ALL_KINDS = ""  # in place of a label, for what an analysis finds in all kinds together
 
@@ -100,13 +101,15 @@ class Run:
                 yield Finding(ANALYSES[name], self.subject(label), self.found[name][label])
 
     def banner(self, label: str) -> Banner:
-        banner = self.results[label].banner()
-        remarks = [
-            line
-            for analysis, subject, found in self.findings(label)
-            for line in analysis.remarks(subject, found)
-        ]
-        return banner._replace(lines=[*banner.lines, *remarks])
+        grade, headline, lines = self.results[label].banner()
+        remarks = []
+        for analysis, subject, found in self.findings(label):
+            remarks += analysis.remarks(subject, found)
+            if tally := analysis.tally(subject, found):
+                grade, headline = max(grade, "caution", key=GRADES.index), f"{headline}; {tally}"
+        return Banner(
+            grade, headline, [*remarks, *lines] if self.project.is_weekly else [*lines, *remarks]
+        )
 
     def overall(self) -> Banner | None:
         """With several kinds, the worst one's headline, under its name."""
@@ -169,14 +172,14 @@ def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
         )
         model.check(share.part(0.45, 0.8))
         model.calibration(share.part(0.8, 1))
-        results[label] = StudyResult(model)
+        results[label] = StudyResult(model, choices.criteria)
     return results
 
 
 def is_new_batch(project: Project, domain: str) -> bool:
-    """Whether the saved model can learn this domain, and the user has said that it is new."""
+    """Whether the user has said that a domain is new, so that the saved model is to learn it."""
     named = project.choices.new_batches
-    return project.model.corrector.method.has_signatures and (named is None or domain in named)
+    return project.model.corrector.method.has_signatures if named is None else domain in named
 
 
 def _applied(project: Project, progress: Progress) -> dict[str, Result]:
@@ -188,7 +191,8 @@ def _applied(project: Project, progress: Progress) -> dict[str, Result]:
     for domain in (domain for domain in tables if domain not in model.domains):
         if not is_new_batch(project, domain):
             project.model.require_domain(domain)
-        model = model.with_domain(tables[domain], domain, sheet)
+        known = {name: table for name, table in tables.items() if name in (domain, *model.domains)}
+        model = model.with_domain(known, domain, sheet)
     # A sheet left over from the fit, or about other samples, only has nothing to add.
     if sheet is not None and not any(
         t.table.index.isin(sheet.index).any() for t in tables.values()
@@ -197,6 +201,9 @@ def _applied(project: Project, progress: Progress) -> dict[str, Result]:
     study = new_samples(
         model.preparation, tables, sheet, model.reference, model.description.control
     )
-    result = WeeklyResult(model.for_pregnancies() if project.choices.pregnancies else model, study)
+    history = earlier_weeks(project.files["history"], model) if "history" in project.files else []
+    result = WeeklyResult(
+        model.for_pregnancies() if project.choices.pregnancies else model, study, history
+    )
     result.readouts(progress=progress)
     return {label: result}

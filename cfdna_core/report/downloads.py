@@ -74,9 +74,9 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     files, stems = [], writers.file_names(run.results)
     for label, result in run.results.items():
         folder = f"{stems[label]}/" if len(stems) > 1 else ""
-        own = [*_of_result(result, form), *_of_findings(run, label)]
+        own = [*_of_result(result, form), *_of_findings(run, label, form)]
         files += [file._replace(path=folder + file.path) for file in own]
-    files += _of_findings(run, ALL_KINDS)
+    files += _of_findings(run, ALL_KINDS, form)
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
         files.append(Download(REPORT, at_once(partial(_report, run, form.coded_ids)), about))
@@ -96,6 +96,7 @@ def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     """The files that a run of one kind may give beside its profiles, as known before it starts."""
     tables = [name for each in analyses if each in ANALYSES for name in ANALYSES[each].about]
     paths = [RECORD, MODEL, STATUS, SCORES, SET_ASIDE, DROPPED, *(f"{x}.csv" for x in tables)]
+    paths += [f"{each}.html" for each in analyses if each in ANALYSES and ANALYSES[each].document]
     return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
 
 
@@ -143,10 +144,15 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
         yield Download(DROPPED, _csv(dropped.to_frame), about, is_quick=True)
 
 
-def _of_findings(run: Run, label: str) -> Iterator[Download]:
+def _of_findings(run: Run, label: str, form: Form) -> Iterator[Download]:
     for analysis, subject, found in run.findings(label):
         for name, table in analysis.tables(subject, found).items():
             yield Download(f"{name}.csv", _csv(table.copy), analysis.about.get(name, ""))
+        if analysis.document is not None:
+            make = at_once(partial(_document, run, analysis.name, label, form.coded_ids))
+            yield Download(
+                f"{analysis.name}.html", make, f"{analysis.title}: the record to print and sign."
+            )
 
 
 def _corrected(
@@ -176,3 +182,9 @@ def _report(run: Run, coded: bool) -> bytes:
     from .page import report_html  # plotly is slow to import, and `correct` needs none
 
     return report_html(run, coded)
+
+
+def _document(run: Run, analysis: str, label: str, coded: bool) -> bytes:
+    from .page import document_html
+
+    return document_html(run, analysis, label, coded)

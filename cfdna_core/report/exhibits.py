@@ -15,6 +15,7 @@ from ..model.views import MOST_IN_PLAN
 from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import Result, StudyResult
+from ..project.whole_result import result_table
 
 MIDDLE_90_IN_SDS = 1.645
 
@@ -149,10 +150,7 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     model, calibration = result.model, result.model.calibration()
     readouts = cache(partial(result.patient, domain, sample))
 
-    def checked() -> pd.DataFrame:
-        return pd.DataFrame({"finding": readouts().qc_words(sample)}, pd.Index(["QC"], name="item"))
-
-    yield Exhibit("result", f"Result of {sample}", "", checked)
+    yield Exhibit("result", f"Result of {sample}", "", lambda: result_table(readouts(), sample))
     if model.reference not in calibration.centre or domain in model.description.unverified:
         return
 
@@ -163,6 +161,8 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
         corrected = readouts().corrected
         assert corrected is not None
         stages = {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
+        if domain not in model.corrector.fitted.corrections:
+            stages = {"only": stages["after"]}
         shape = model.preparation.features, model.preparation.kind
         return plots.profiles.patient_profile(stages, controls, *shape, result.colours[domain])
 
@@ -170,7 +170,7 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
         "profile",
         f"Profile of {sample}",
         "The grey band holds about nine in ten of the reference's controls. What stays outside it "
-        "after correction is the patient's own.",
+        "is the patient's own, unless the protocol's bias is still in.",
         build,
     )
 

@@ -1,8 +1,10 @@
-"""The report: one HTML file that works offline and prints."""
+"""The report and the validation record: each one HTML file that works offline and prints."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
 from importlib.resources import files
 from itertools import count
 from typing import Any
@@ -13,58 +15,147 @@ import plotly.io
 from plotly.offline import get_plotlyjs
 
 from ..errors import counted
+from ..io.writers import csv_bytes
+from ..model.model import Model
 from ..plots.theme import CONFIG
-from ..project.analysis import Exhibit, Exhibits
+from ..project.analyses import ANALYSES, VALIDATION
+from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed
-from ..project.project import CHOICES
+from ..project.project import CHOICES, SIMULATED_PREFIX
+from ..project.result import StudyResult
 from ..project.run import Run
+from ..validation.record import TABLES, Validation
 from . import record
-from .tabs import examples, patient_exhibits, tabs
+from .patient_pages import patient_pages
+from .tabs import examples, tabs
 
 MOST_ROWS = 200  # about five printed pages
-MOST_PATIENTS = 12  # each has three figures, and a browser draws them all on opening
 FIGURE_WIDTH = 940  # that of page.html's body
 
 Hide = Callable[[Any], Any]
+Rows = list[tuple[str, str]]
 
 
 def report_html(run: Run, coded: bool = False) -> bytes:
     """With `coded`, sample ids become codes, and file names and notes, which may hold ids, go."""
-    hide: Hide = _as_it_is
-    if coded:
-        codes = Codes(run)
-        run, hide = codes.coded_run(), codes.hide
-    numbers = count(1)
-    sections = [
-        (hide(heading), [_rendered(exhibit, next(numbers), hide) for exhibit in shown])
-        for heading, shown in _sections(run)
+    run, hide = _coded(run, coded)
+    results, patients = run.results.values(), []
+    if run.project.is_weekly:
+        patients = [
+            page for each in results for page in patient_pages(each, "subclones" in run.found)
+        ]
+    return _page(
+        hide,
+        dict(_sections(run)),
+        {
+            "title": "cfDNA Bridge report",
+            "verdicts": [
+                *(each._asdict() for each in [run.overall()] if each),
+                *(_banner(run, label) for label in run.results),
+            ],
+            "methods": record.methods_paragraphs(run),
+            "model": " ".join(each.model.provenance[0] for each in results if patients),
+            "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
+        },
+        simulated=run.project.is_simulated,
+        coded=coded,
+        citations=record.citations(run),
+        patients=[page._replace(lines=hide(page.lines)) for page in patients],
+        records=_records(hide(_settings(run)), _checksums(run, coded)),
+    )
+
+
+def document_html(run: Run, name: str, label: str, coded: bool = False) -> bytes:
+    """The page of an analysis that has one of its own."""
+    checksum = run.results[label].model.checksum
+    run, hide = _coded(run, coded)
+    analysis, result = ANALYSES[name], run.results[label]
+    records = _records(hide(_settings(run)), _checksums(run, coded))
+    flags = {"simulated": run.project.is_simulated, "coded": coded}
+    return _document_page(
+        analysis, result, run.found[name][label], hide, checksum=checksum, records=records, **flags
+    )
+
+
+def validation_html(validation: Validation) -> bytes:
+    """The record of `validate`, as one offline page to print and sign."""
+    model, found = validation.model, {name: getattr(validation, name) for name in TABLES}
+    inputs = model.study.inputs
+    checksums = [
+        (f"{domain}, as a table", hashlib.sha256(csv_bytes(each.table)).hexdigest())
+        for domain, each in inputs.items()
     ]
-    results = run.results.values()
+    ids = (str(sample) for each in inputs.values() for sample in each.table.index)
+    return _document_page(
+        VALIDATION,
+        StudyResult(model),
+        found,
+        _as_it_is,
+        checksum=model.checksum,
+        records=_records([_model_settings(model)], checksums),
+        simulated=any(sample.startswith(SIMULATED_PREFIX) for sample in ids),
+    )
+
+
+def _document_page(
+    analysis: Analysis, result: StudyResult, found: Any, hide: Hide, **given: Any
+) -> bytes:
+    assert analysis.document is not None
+    document = analysis.document(result, found)
     words = {
-        "verdicts": [
-            *(each._asdict() for each in [run.overall()] if each),
-            *(_banner(run, label) for label in run.results),
-        ],
-        "methods": record.methods_paragraphs(run),
-        "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
+        "title": document.title,
+        "purpose": document.purpose,
+        "verdicts": [document.banner._asdict()],
+        "signatures": document.signatures,
+        "methods": [" ".join(record.fit_sentences(result)), document.methods],
     }
+    citations = filter(None, [result.model.corrector.method.citation, analysis.citation])
+    return _page(
+        hide, document.sections, words, document.first_page, citations=list(citations), **given
+    )
+
+
+def _page(
+    hide: Hide,
+    sections: Mapping[str, Exhibits],
+    words: dict[str, Any],
+    first_page: Exhibits = (),
+    **as_given: Any,
+) -> bytes:
+    numbers = count(1)
+
+    def rendered(exhibits: Exhibits) -> list[dict[str, str]]:
+        return [_rendered(exhibit, next(numbers), hide) for exhibit in exhibits]
+
     template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
     )
     return template.render(
         plotly=get_plotlyjs(),
-        simulated=run.project.is_simulated,
-        coded=coded,
-        sections=[section for section in sections if section[1]],
-        citations=record.citations(run),
-        records={
-            "Settings": hide(_settings(run)),
-            "Versions": [("Software", ", ".join(map(" ".join, record.versions().items())))],
-            "Inputs and their SHA-256 checksums": _checksums(run, coded),
-        },
+        date=date.today().isoformat(),
+        first_page=rendered(first_page),
+        sections=[
+            (hide(heading), own) for heading, shown in sections.items() if (own := rendered(shown))
+        ],
         **hide(words),
+        **as_given,
     ).encode()
+
+
+def _coded(run: Run, coded: bool) -> tuple[Run, Hide]:
+    if not coded:
+        return run, _as_it_is
+    codes = Codes(run)
+    return codes.coded_run(), codes.hide
+
+
+def _records(settings: Rows, checksums: Rows) -> dict[str, Rows]:
+    return {
+        "Settings": settings,
+        "Versions": [("Software", ", ".join(map(" ".join, record.versions().items())))],
+        "Inputs and their SHA-256 checksums": checksums,
+    }
 
 
 def _as_it_is(content: Any) -> Any:
@@ -73,18 +164,14 @@ def _as_it_is(content: Any) -> Any:
 
 def _sections(run: Run) -> Iterator[tuple[str, Exhibits]]:
     shared = {}
-    for label, result in run.results.items():
+    for label in run.results:
         suffix = f" ({label})" if len(run.results) > 1 else ""
         for tab in tabs(run, label):
             if tab.is_for_all_kinds:
                 shared[tab.title] = tab.exhibits()
             elif tab.asks != "patient":
                 yield tab.title + suffix, tab.exhibits()
-        if run.project.is_weekly:
-            for domain, table in result.study.tables.items():
-                for sample in table.index if len(table) <= MOST_PATIENTS else ():
-                    yield sample, patient_exhibits(run, label, domain, sample)
-        else:
+        if not run.project.is_weekly:
             for heading, shown in examples(run, label).items():
                 yield f"Example{suffix}: {heading[:1].lower()}{heading[1:]}", shown
     yield from shared.items()
@@ -105,6 +192,7 @@ def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
         table = headed(built.head(MOST_ROWS))
         table = hide(table.reset_index(drop=not has_labels(table), allow_duplicates=True))
         markup = table.to_html(index=False, float_format=_number, na_rep="", border=0)
+        markup = markup if len(table) else ""
     else:
         markup = plotly.io.to_html(
             hide(built.update_layout(width=FIGURE_WIDTH).to_dict()),
@@ -127,22 +215,25 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
-def _settings(run: Run) -> list[tuple[str, str]]:
-    def listed(settings: dict[str, Any]) -> str:
-        return ", ".join(
-            f"{name}={'auto' if value is None else value}" for name, value in settings.items()
-        )
-
+def _settings(run: Run) -> Rows:
     choices = CHOICES.dump(run.project.choices)
     choices["samples_left_out"] = len(choices.pop("exclude"))
     choices["samples_put_back"] = len(choices.pop("trust"))
     given = {name: value for name, value in choices.items() if value not in (None, [], {})}
-    models = (result.model for result in run.results.values())
-    own = [(f"{m.method} on {m.kind}", listed(m.settings) or "no settings") for m in models]
-    return [("Study", listed(given)), *own]
+    return [("Study", _listed(given)), *(_model_settings(x.model) for x in run.results.values())]
 
 
-def _checksums(run: Run, coded: bool) -> list[tuple[str, str]]:
+def _model_settings(model: Model) -> tuple[str, str]:
+    return f"{model.method} on {model.kind}", _listed(model.settings) or "no settings"
+
+
+def _listed(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={'auto' if value is None else value}" for name, value in settings.items()
+    )
+
+
+def _checksums(run: Run, coded: bool) -> Rows:
     inputs = run.project.every_file
     rows = [
         (f"file {number}" if coded else file.name, file.sha256)

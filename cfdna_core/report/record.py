@@ -40,7 +40,9 @@ def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
         "outputs": outputs,
         "versions": versions(),
     }
-    if not run.project.is_weekly:
+    if run.project.is_weekly:
+        record["model_checksum"] = next(iter(run.results.values())).model.checksum
+    else:
         record["results"] = {label: _result(result) for label, result in run.results.items()}
     return json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"
 
@@ -48,7 +50,7 @@ def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
 def methods_paragraphs(run: Run) -> list[str]:
     paragraphs = []
     for label, result in run.results.items():
-        sentences = _of_new_samples(result) if run.project.is_weekly else _of_fit(result)
+        sentences = _of_new_samples(result) if run.project.is_weekly else fit_sentences(result)
         sentences += [finding.analysis.methods for finding in run.findings(label)]
         paragraphs.append(" ".join(filter(None, sentences)))
     return paragraphs
@@ -69,7 +71,7 @@ def _of_new_samples(result: Result) -> list[str]:
     ]
 
 
-def _of_fit(result: StudyResult) -> list[str]:
+def fit_sentences(result: StudyResult) -> list[str]:
     study, model, preparation = result.study, result.model, result.study.preparation
     sizes = ", ".join(f"{counted(len(t), 'sample')} in {d}" for d, t in study.tables.items())
     features, steps = counted(len(preparation.features), "feature"), _preparation_steps(study)

@@ -133,7 +133,7 @@ def _agreement(measure: str, values: pd.DataFrame) -> Iterator[tuple[str, Measur
     }
     if measure == "z_score":
         estimates["z_agreement"] = differences.reach
-    unit = "pair with a tumour" if measure == "tumour_fraction" else "pair"
+    unit = "tumour pair" if measure == "tumour_fraction" else "pair"
     for name, estimate in estimates.items():
         yield name, Measured(estimate, near["person"].nunique(), unit)
 

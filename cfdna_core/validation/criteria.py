@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import InputError, listing
 from ..evaluation.verdict import size_tolerance
+from ..io.readers import InputFile, read_sheet
 from ..numerics.agreement import NORMAL_95
 from ..numerics.intervals import Estimate
 
@@ -183,6 +184,11 @@ def checked_limits(
         if limits.setdefault(name, limit) != limit:
             raise InputError(f"{owner} gives '{name}' two limits. Keep one.")
     return limits
+
+
+def read_criteria(file: InputFile) -> dict[str, float | None]:
+    table = read_sheet(file, {"sample_id": "criterion"}).rename_axis("criterion")
+    return checked_limits(table, f"'{file.name}'")
 
 
 def limits_table(limits: Limits) -> pd.DataFrame:

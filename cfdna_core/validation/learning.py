@@ -74,9 +74,10 @@ def learning_curve(bench: Bench, progress: Progress) -> pd.DataFrame:
         dilution = (
             bench.dilution(option, z_scores, np.array([limit])) if np.isfinite(limit) else None
         )
+        errors = option.z_scores(option.profiles(rows), rows, Model.errors)
         if "finding" in scored.results:
-            z_scores = autosomal_chromosomes(z_scores)
-        error = np.sqrt(((z_scores - expected) ** 2).mean(axis=None))
+            errors = autosomal_chromosomes(errors)
+        error = np.sqrt(((errors - expected) ** 2).mean(axis=None))
         sensitivity = dilution.curve()["sensitivity"].item() if dilution else np.nan
         points.append((count, "pair" if is_paired else "control", error, sensitivity))
     return pd.DataFrame(points, columns=COLUMNS).assign(available=len(order))

@@ -26,6 +26,8 @@ TITLES = {
     BRIDGED: "New, bridged",
 }
 
+Score = Callable[[Model, Profiles, str], pd.DataFrame]
+
 
 @dataclass(frozen=True, eq=False)
 class Option:
@@ -46,10 +48,12 @@ class Option:
         ]
         return Readouts.joined(parts, profiles.table.index)
 
-    def z_scores(self, profiles: Profiles, made_from: np.ndarray) -> pd.DataFrame:
+    def z_scores(
+        self, profiles: Profiles, made_from: np.ndarray, score: Score = Model.all_z_scores
+    ) -> pd.DataFrame:
         """Of profiles that were each made from one of the domain's rows."""
         parts = [
-            model.all_z_scores(profiles.rows(some), self.domain)
+            score(model, profiles.rows(some), self.domain)
             for model, some in self._models(made_from)
         ]
         return pd.concat(parts).loc[profiles.table.index]

@@ -24,9 +24,7 @@ SHARES = 4 / 2.0 ** np.arange(8, -1, -1)  # of a signal, which may be too weak t
 CLEAR_TUMOUR = 0.1  # from this fraction, the segments that are called are the tumour's
 FEWEST_TUMOURS = 3  # fewer would make the limit that of one patient's genome
 MOST_TUMOURS = 30
-ALTERED_ARMS = (
-    0.4  # of a planted tumour; in the pancreatic cancers of the benchmarks, about a third
-)
+ALTERED_ARMS = 0.4  # of a planted tumour. A judgement, which the record states
 TRISOMY = "21"  # the shortest of the three that are screened for, and so the hardest
 
 

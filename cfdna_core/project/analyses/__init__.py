@@ -6,9 +6,11 @@ from ..analysis import Analysis
 from .comparison import COMPARISON
 from .copy_number import COPY_NUMBER, SUBCLONES
 from .detection import DETECTION
+from .drift import DRIFT
 from .new_samples import NEW_SAMPLES
 from .signatures import SIGNATURES
 from .transfer import TRANSFER
+from .validation import VALIDATION
 
 ANALYSES: dict[str, Analysis] = {
     analysis.name: analysis
@@ -20,5 +22,7 @@ ANALYSES: dict[str, Analysis] = {
         SUBCLONES,
         DETECTION,
         COMPARISON,
+        VALIDATION,
+        DRIFT,
     )
 }

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import pandas as pd
 
-from ... import plots
 from ...progress import Progress
 from ..analysis import Analysis, Exhibit, Exhibits, Tables
 from ..result import WeeklyResult, stacked
-
-MIN_FOR_DRIFT = 3  # two samples make no trend
 
 
 def screen(result: WeeklyResult, progress: Progress) -> Tables:
@@ -30,7 +25,7 @@ def exhibits(result: WeeklyResult, tables: Tables) -> Exhibits:
             "weights",
             "Signature weights",
             "Where verified is false, the batch's filter was not learned from controls.",
-            tables["weights"].copy,
+            lambda: tables["weights"].drop(columns="model"),
         )
     if (qc := tables.get("qc")) is None:
         return
@@ -39,17 +34,8 @@ def exhibits(result: WeeklyResult, tables: Tables) -> Exhibits:
         "QC",
         "Each sample before correction, against the controls that the model was fitted on. A "
         "tumour is not a failure.",
-        lambda: qc.drop(columns=["passed", "distance_limit", "mix_up_detectable"]),
+        lambda: qc.drop(columns=["passed", "distance_limit", "mix_up_detectable", "model"]),
     )
-    for domain, rows in qc.groupby(level="domain", sort=False):
-        if len(rows) >= MIN_FOR_DRIFT:
-            yield Exhibit(
-                f"drift/{domain}",
-                f"Drift: {domain}",
-                "Typical samples lie at a distance of 1, and at 0 toward another domain. A trend "
-                "across runs means that the protocol is changing.",
-                partial(plots.scores.drift, rows.droplevel("domain"), result.colours[domain]),
-            )
 
 
 NEW_SAMPLES = Analysis(
@@ -59,7 +45,7 @@ NEW_SAMPLES = Analysis(
     about={
         "qc": "Each sample's QC status and finding.",
         "weights": "Each sample's share of each signature.",
-        "z_scores": "Each sample against the controls, after correction.",
+        "z_scores": "Each sample against the controls.",
     },
     exhibits=exhibits,
     schema=None,

@@ -75,6 +75,10 @@ class Calls:
 
     def summary(self) -> pd.DataFrame:
         """One row per sample: its whole result."""
+        return self._summary.copy()
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
         table = self.copy_number.summary()
         if self.dosage is None:
             return table

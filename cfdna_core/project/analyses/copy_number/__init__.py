@@ -20,8 +20,8 @@ COPY_NUMBER = Analysis(
         "focal_events": "Short gains and losses, such as an amplification or a germline variant.",
         "denoised": "Each bin over the controls', without the library's own bias.",
         "qc": "Each sample's QC status and finding.",
-        "segments": "The gains and losses, after correction.",
-        "z_scores": "Each sample against the controls, after correction.",
+        "segments": "The gains and losses.",
+        "z_scores": "Each sample against the controls.",
         "consistency": "How well the calls agree before and after, and across pairs.",
     },
     exhibits=cohort.exhibits,
@@ -35,6 +35,7 @@ COPY_NUMBER = Analysis(
     citation="Adalsteinsson VA, et al. Scalable whole-exome sequencing of cell-free DNA reveals "
     "high concordance with metastatic tumors. Nature Communications 2017.",
     remarks=cohort.remarks,
+    tally=cohort.tally,
     examples=patients.examples,
     patient=partial(patients.exhibits, subclones=False),
 )

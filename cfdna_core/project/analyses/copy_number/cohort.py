@@ -70,14 +70,25 @@ def tables(result: Result, found: Called) -> Tables:
 
 
 def remarks(result: Result, found: Called) -> list[str]:
-    """The new samples with something to report."""
-    lines = []
+    findings = _findings(result, found)
+    return [first_few("Findings", findings)] if len(findings) else []
+
+
+def tally(result: Result, found: Called) -> str:
+    count = len(_findings(result, found))
+    return f"{count:,} with a finding" if count else ""
+
+
+def _findings(result: Result, found: Called) -> pd.Series:
+    """Of the new samples with something to report."""
+    parts = [pd.Series(dtype=str)]
     for each in found.readouts.values() if is_weekly(result) else ():
         calls = each.stages["after"]
         summary = calls.summary()
-        words = summary.get("finding", "tumour fraction " + summary["result"])
-        lines += first_few(words[calls.has_finding()], "have a finding")
-    return lines
+        parts.append(
+            summary.get("finding", "tumour fraction " + summary["result"])[calls.has_finding()]
+        )
+    return pd.concat(parts)
 
 
 def exhibits(result: Result, found: Called) -> Exhibits:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from .... import plots
 from ....model.readouts import Readouts
@@ -14,19 +13,8 @@ from ....readouts.copy_number.calls import Calls, StudyCalls
 from ....readouts.copy_number.regions import Z_LIMIT
 from ...analysis import Exhibit, Exhibits
 from ...result import Result
+from ...whole_result import result_table
 from .cohort import Called
-
-LINES = {
-    "sex": ("Sex", "{}"),
-    "fetal_sex": ("Fetal sex", "{}"),
-    "fetal_fraction": ("Fetal fraction", "{:.1%}"),
-    "smallest_fetal_fraction": ("A trisomy shows from a fetal fraction of", "{:.1%}"),
-    "result": ("Tumour fraction", "{}"),
-    "detection_limit": ("Its detection limit", "{:.1%}"),
-    "gains_and_losses": ("Gains and losses", "{}"),
-    "focal_events": ("Focal events", "{}"),
-    "aneuploidy_score": ("Aneuploidy score (about 1 when healthy)", "{:.1f}"),
-}
 
 
 def exhibits(
@@ -42,19 +30,12 @@ def exhibits(
         "result",
         f"Result of {sample}",
         "",
-        lambda: _whole_result(readouts(), sample),
+        lambda: result_table(readouts(), sample),
     )
     has_panel = result.model.panel(domain) is not None
-    yield from _of_calls(lambda: readouts().stages, sample, result.colours[domain], has_panel)
-
-
-def _whole_result(readouts: Readouts, sample: str) -> pd.DataFrame:
-    row = readouts.stages["after"].summary().loc[sample]
-    lines = {"QC": readouts.qc_words(sample), "Result": row.get("finding", row["result"])}
-    for name, (label, form) in LINES.items():
-        if pd.notna(value := row.get(name)) and value != "":
-            lines[label] = form.format(value)
-    return pd.Series(lines, name="finding").rename_axis("item").to_frame()
+    yield from _of_calls(
+        lambda: readouts().distinct_stages, sample, result.colours[domain], has_panel
+    )
 
 
 def examples(result: Result, found: Called) -> dict[str, Exhibits]:

@@ -1,0 +1,60 @@
+"""Control charts of this week's runs, after those of earlier weeks."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import pandas as pd
+
+from ... import plots
+from ...progress import Progress
+from ...readouts.drift import alarm
+from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ..history import WHEN, drift_warning, runs_of
+from ..result import WeeklyResult
+
+
+def chart(result: WeeklyResult, progress: Progress) -> Tables:
+    runs = {}
+    for domain, readouts in result.readouts().items():
+        if readouts.qc is not None:
+            this_week = readouts.qc.assign(run=result.study.column(domain, "run"))
+            runs[domain] = runs_of(result.model, domain, [*result.history, this_week])
+    return {"drift": pd.concat(runs, names=["domain"])}
+
+
+def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
+    groups = found["drift"].groupby(level="domain", sort=False)
+    return {domain: runs.droplevel("domain") for domain, runs in groups}
+
+
+def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
+    for domain, runs in by_domain(found).items():
+        yield Exhibit(
+            f"drift/{domain}",
+            f"Drift of {domain}: {'validate again' if alarm(runs) else 'none so far'}",
+            f"Each point is a run's median, against the model's own controls. {WHEN}",
+            partial(plots.validation.control_chart, runs, result.colours[domain]),
+        )
+
+
+DRIFT = Analysis(
+    "drift",
+    "Drift",
+    chart,
+    suits=lambda result: (
+        not set(result.study.domains).isdisjoint(result.model.calibration().qc_domains)
+    ),
+    about={"drift": "Each run's point on the control charts, in SDs."},
+    exhibits=exhibits,
+    schema=None,
+    for_studies=False,
+    for_new_samples=True,
+    is_automatic=lambda result: True,
+    tally=lambda result, found: (
+        "the protocol has drifted" if any(map(alarm, by_domain(found).values())) else ""
+    ),
+    remarks=lambda result, found: [
+        line for each in by_domain(found).items() for line in drift_warning(*each)
+    ],
+)

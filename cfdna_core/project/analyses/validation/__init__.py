@@ -1,0 +1,37 @@
+"""The validation record of each new protocol."""
+
+from __future__ import annotations
+
+from ....io.schema import FRAME, dict_of
+from ....progress import Progress
+from ....validation.record import TABLES, validation_of
+from ...analysis import Analysis, Tables
+from ...result import StudyResult
+from . import document, words
+
+ABOUT = {
+    "criteria": "Each acceptance criterion, with its interval and result.",
+    "pairs": "Each replicate pair's results on both protocols.",
+    "validation_figures": "Every figure of every option, with its interval.",
+    "dilution": "Sensitivity at each step of the dilution in silico.",
+    "learning_curve": "Error and sensitivity with fewer pairs or controls.",
+}
+
+
+def run(result: StudyResult, progress: Progress) -> Tables:
+    record = validation_of(result.model, result.limits, progress)
+    return {name: getattr(record, name) for name in TABLES}
+
+
+VALIDATION = Analysis(
+    "validation",
+    "Validation",
+    run,
+    suits=lambda result: bool(result.study.sources),
+    tables=lambda result, found: {file: found[name] for file, name in zip(ABOUT, TABLES)},
+    about=ABOUT,
+    exhibits=document.exhibits,
+    schema=dict_of(FRAME),
+    document=document.record,
+    remarks=lambda result, found: [f"{words.headline(found['criteria'])}."],
+)

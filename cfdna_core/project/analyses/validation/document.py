@@ -1,0 +1,242 @@
+"""The record's tables and figures, and their order on the page that is signed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from .... import plots
+from ....evaluation.verdict import Grade
+from ....numerics.roc import SPECIFICITY
+from ....validation.agreement import DECISION_RANGE, MEASURES
+from ....validation.criteria import CRITERIA, FAIL, FEWEST_PEOPLE, INCONCLUSIVE, PASS, overall
+from ....validation.dilution import SENSITIVITY
+from ....validation.options import BRIDGED, TITLES, sound_controls
+from ...analysis import Banner, Document, Exhibit, Exhibits, Tables
+from ...result import StudyResult
+from . import words
+
+GRADES: dict[str, Grade] = {PASS: "good", INCONCLUSIVE: "caution", FAIL: "bad"}
+RULES = {"at most": "at most ", "at least": "at least ", "within": "within ±"}
+SIDE_BY_SIDE = {
+    "detection_limit": f"Found {SENSITIVITY:.0%} of the time from",
+    **{
+        name: CRITERIA[name].title
+        for name in (
+            *("specificity", "positive_agreement", "negative_agreement", "z_agreement"),
+            *("tumour_fraction_bias", "case_score_bias"),
+        )
+    },
+    **{f"{name}_precision": f"{title}, SD between repeats" for name, title in MEASURES.items()},
+}
+AGREEMENT = {
+    "bias": "Mean difference",
+    "lower": "Lower limit",
+    "upper": "Upper limit",
+    "slope": "Slope less 1",
+    "intercept": "Intercept",
+}
+METHODS = (
+    "Every sample was scored by a model fitted without its donor. A criterion passes if its whole "
+    "95% interval meets the limit and fails if none of it does; otherwise, or with under "
+    f"{FEWEST_PEOPLE} people, it is inconclusive. Shares have Wilson's intervals. Agreement is "
+    "after "
+    "Bland and Altman and after Passing and Bablok, on the pairs with a result on both sides, and "
+    "with each person counted once. For the detection limit, a signal was mixed into held-out "
+    "controls by removing and adding reads at random, or by shifting values that are no counts. "
+    "Scores were taken as normal at each step, and the intervals come from resampling people. "
+    "A dilution in silico does not replace one in the laboratory."
+)
+
+
+def record(result: StudyResult, found: Tables) -> Document:
+    study, criteria = result.study, found["criteria"]
+    lines = []
+    for domain, own in _by_domain(result, found):
+        pairing = result.check.pairing.get(domain, {}).get("after")
+        said = words.conclusions(own, pairing.found.mean() if pairing else None)
+        lines += said if len(study.sources) == 1 else [f"{domain}: {line}" for line in said]
+    criteria_table, *details = exhibits(result, found)
+    return Document(
+        "Validation record",
+        f"To show that samples measured with {' and '.join(map(repr, study.sources))}, once "
+        f"corrected, give the results of '{study.reference}'. Profiles: "
+        f"{study.preparation.kind.description}.",
+        Banner(GRADES[overall(criteria["result"])], words.headline(criteria), lines),
+        first_page=[
+            Exhibit("samples", "Samples", "", partial(_samples, result, found)),
+            criteria_table,
+        ],
+        signatures=("Performed by", "Reviewed by", "Approved by"),
+        sections={"Results": details, "Exclusions and criteria": list(_small_print(result, found))},
+        methods=METHODS,
+    )
+
+
+def exhibits(result: StudyResult, found: Tables) -> Exhibits:
+    yield Exhibit(
+        "criteria",
+        "Acceptance criteria",
+        "Each is judged by its 95% interval, on samples that the model never saw.",
+        partial(_criteria, found["criteria"]),
+    )
+    for domain, own in _by_domain(result, found):
+        suffix = f": {domain}" if len(result.study.sources) > 1 else ""
+        for key, title, caption, build in _of_domain(result, domain, own):
+            yield Exhibit(f"{key}/{domain}", title + suffix, caption, build)
+
+
+def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tuple]:
+    colour, figures = result.colours[domain], found["figures"]
+    yield (
+        "options",
+        "Four options side by side",
+        "With 95% intervals. Agreement is with the old protocol's result for the same specimen.",
+        partial(_side_by_side, figures),
+    )
+    if len(curves := found["dilution"]):
+        first = curves.iloc[0]
+        yield (
+            "dilution",
+            "Detection by dilution in silico",
+            f"Held-out controls were mixed with {first['of']}. A mixture is found where "
+            f"{first['score']} passes what {SPECIFICITY:.0%} of that option's controls stay under; "
+            "a patient's report is stricter before it names a finding. Points are the mixtures "
+            "found, and lines the model of their scores.",
+            partial(
+                plots.validation.dilution, curves, result.colours[result.study.reference], colour
+            ),
+        )
+    bridged = figures[figures["option"] == BRIDGED].set_index("figure")
+    for measure, pairs in found["points"].groupby("measure", sort=False):
+        caption = (
+            "Each point is a specimen with a tumour call on either protocol."
+            if measure == "tumour_fraction"
+            else "Each point is a specimen."
+        )
+        if measure == "z_score":
+            caption = (
+                "Each point is one chromosome, or feature, of a specimen. The differences are "
+                "those "
+                f"where either z-score is within ±{DECISION_RANGE:g}, since calls are made there."
+            )
+        yield (
+            f"agreement/{measure}",
+            f"Agreement of pairs: {MEASURES[measure].lower()}",
+            caption,
+            partial(plots.validation.agreement, measure, pairs, bridged["value"], colour),
+        )
+    if len(found["points"]):
+        caption = (
+            "New less old, with 95% intervals. A line cannot be estimated where the results vary "
+            "too little between specimens to rise together."
+        )
+        yield "agreement", "Agreement in figures", caption, partial(_agreement, bridged)
+    if len(odd := found["pairs"].query("discordant or suspect")):
+        shown = odd.filter(
+            regex=r"^specimen|_sample|_finding|_case_score|discordant|why"
+        ).set_index("specimen")
+        yield "odd_pairs", "Discordant and suspect pairs", "pairs.csv has every pair.", shown.copy
+    if len(found["learning"]) > 1:
+        yield (
+            "learning",
+            "Do I have enough?",
+            "The correction, learned from fewer samples and tried on held-out ones against the old "
+            "protocol's controls. An error of about 1 is the controls' own scatter. Sensitivity is "
+            "at the detection limit above.",
+            partial(plots.validation.learning, found["learning"], colour),
+        )
+
+
+def _small_print(result: StudyResult, found: Tables) -> Exhibits:
+    excluded = result.model.set_aside[["reason"]]
+    for side, domains in (("old", result.study.reference), ("new", found["pairs"]["domain"])):
+        lost = found["pairs"].assign(domain=domains).query(f"not {side}_reportable")
+        index = pd.MultiIndex.from_frame(
+            lost[["domain", f"{side}_sample"]], names=excluded.index.names
+        )
+        reason = "it has no result, so its pair is not in the figures of agreement"
+        excluded = pd.concat([excluded, pd.DataFrame({"reason": reason}, index)])
+    yield Exhibit(
+        "exclusions",
+        "Samples that were set aside",
+        "The fit did not learn from these." if len(excluded) else "There are none.",
+        excluded.copy,
+    )
+    names = found["criteria"]["criterion"].unique()
+    meanings = {CRITERIA[name].title: CRITERIA[name].meaning for name in names}
+    yield Exhibit(
+        "meanings",
+        "What the criteria mean",
+        "",
+        pd.Series(meanings, name="meaning").rename_axis("criterion").to_frame,
+    )
+
+
+def _by_domain(result: StudyResult, found: Tables) -> Iterator[tuple[str, Tables]]:
+    for domain in result.study.sources:
+        yield domain, {name: table[table["domain"] == domain] for name, table in found.items()}
+
+
+def _samples(result: StudyResult, found: Tables) -> pd.DataFrame:
+    study, aside = result.study, result.model.set_aside.index.get_level_values("domain")
+    rows = {
+        domain: {
+            "samples": len(study.tables[domain]),
+            "controls_used": len(sound_controls(result.model, domain)),
+            "cases": study.is_case(domain).sum(),
+            "replicate_pairs": ""
+            if domain == study.reference
+            else (found["pairs"]["domain"] == domain).sum(),
+            "set_aside": (aside == domain).sum(),
+        }
+        for domain in study.domains
+    }
+    return (
+        pd.DataFrame.from_dict(rows, orient="index")
+        .join(result.status()["status"])
+        .rename_axis("protocol")
+    )
+
+
+def _criteria(criteria: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {
+            "protocol": row.domain,
+            "criterion": CRITERIA[row.criterion].title,
+            "limit": RULES[row.rule] + words.number(row.limit, row.criterion),
+            "found": words.interval(row, row.criterion),
+            "based_on": words.based_on(row),
+            "result": row.result.upper() if row.result == FAIL else row.result,
+        }
+        for row in criteria.itertuples()
+    ]
+    table = pd.DataFrame(rows)
+    return table if criteria["domain"].nunique() != 1 else table.drop(columns="protocol")
+
+
+def _side_by_side(figures: pd.DataFrame) -> pd.DataFrame:
+    cells: dict[str, dict[str, str]] = {}
+    for name, title in SIDE_BY_SIDE.items():
+        if (rows := figures[figures["figure"] == name])["value"].notna().any():
+            cells[title] = {
+                TITLES[row.option]: words.interval(row, name) for row in rows.itertuples()
+            }
+    return (
+        pd.DataFrame.from_dict(cells, orient="index")
+        .reindex(columns=TITLES.values())
+        .fillna("")
+        .rename_axis("measure")
+    )
+
+
+def _agreement(figures: pd.DataFrame) -> pd.DataFrame:
+    rows = {row.Index: words.interval(row, row.Index) for row in figures.itertuples()}
+    cells = {
+        title: {heading: rows[f"{measure}_{name}"] for name, heading in AGREEMENT.items()}
+        for measure, title in MEASURES.items()
+        if figures["count"].get(f"{measure}_bias")
+    }
+    return pd.DataFrame.from_dict(cells, orient="index").rename_axis("measure")

@@ -1,0 +1,133 @@
+"""What a validation found, in sentences. Each function takes the tables of one new protocol."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....errors import counted, listing
+from ....evaluation.verdict import TWINS_FOUND
+from ....validation.criteria import CRITERIA, FAIL, INCONCLUSIVE, PASS, overall
+from ....validation.learning import enough
+from ....validation.options import BRIDGED, OLD, TITLES
+from ...analysis import Tables
+
+HOPELESS = 1000  # people: a figure that needs more lies on its limit
+# For each figure on which the options are compared, whether less is better.
+COMPARED = {
+    "detection_limit": ("detection limit", True),
+    "z_agreement": ("agreement of z-scores", True),
+    "specificity": ("specificity", False),
+}
+
+
+def headline(criteria: pd.DataFrame) -> str:
+    counts = criteria["result"].value_counts().reindex([PASS, FAIL, INCONCLUSIVE], fill_value=0)
+    outcome = {PASS: "passed", FAIL: "failed", INCONCLUSIVE: "inconclusive"}[
+        overall(criteria["result"])
+    ]
+    return (
+        f"Validation {outcome}: {counts[PASS]} of {len(criteria)} criteria met, {counts[FAIL]} "
+        f"failed, {counts[INCONCLUSIVE]} inconclusive"
+    )
+
+
+def conclusions(found: Tables, twins_found: float | None) -> list[str]:
+    """`twins_found` is the share of pairs that are each other's nearest profile."""
+    criteria, pairs = found["criteria"], found["pairs"]
+    lines = [
+        f"Failed: {CRITERIA[row.criterion].title.lower()}, at {interval(row, row.criterion)}."
+        for row in criteria[criteria["result"] == FAIL].itertuples()
+    ]
+    if pairs.empty:
+        lines.append("No specimen was run on both protocols, so agreement could not be measured.")
+    elif len(suspects := pairs["specimen"][pairs["suspect"]]):
+        lines.append(
+            f"These pairs may be swapped or mislabelled: {listing(suspects, 12)}. They count in "
+            "every figure until you correct or remove them."
+        )
+    elif twins_found is not None and twins_found < TWINS_FOUND:
+        lines.append(
+            "No pair looks swapped, but these people are too alike for a sample to pick out its "
+            "own twin, so a swap could go unnoticed."
+        )
+    else:
+        lines.append("No pair looks swapped.")
+    return [*lines, *best_option(found["figures"]), *what_more(criteria, found["learning"])]
+
+
+def best_option(figures: pd.DataFrame) -> list[str]:
+    lines, compared = [], []
+    for name, (title, is_less_better) in COMPARED.items():
+        rows = figures[(figures["figure"] == name) & (figures["option"] != OLD)].dropna()
+        rows = rows.set_index("option").sort_values("value", ascending=is_less_better)
+        if BRIDGED not in rows.index or len(rows) < 2:
+            continue
+        compared.append(title)
+        best, own = rows.iloc[0], rows.loc[BRIDGED]
+        if number(best["value"], name) != number(own["value"], name):
+            is_clear = best["high"] < own["low"] or best["low"] > own["high"]
+            lines.append(
+                f"Bridging is not the best on {title}: '{TITLES[rows.index[0]]}' gives "
+                f"{number(best['value'], name)} against {number(own['value'], name)}"
+                f"{'' if is_clear else ', though the intervals overlap'}."
+            )
+    if compared and not lines:
+        return [f"No other use of the new protocol beats bridging on {' or '.join(compared)}."]
+    return lines
+
+
+def what_more(criteria: pd.DataFrame, learning: pd.DataFrame) -> list[str]:
+    lines = []
+    if len(learning) > 1:
+        unit, available, needed = (
+            learning["unit"].iloc[0],
+            learning["available"].iloc[0],
+            enough(learning),
+        )
+        if needed <= available:
+            lines.append(f"The correction has enough {unit}s: more would hardly lower its error.")
+        else:
+            more = f"About {needed - available:.0f} more" if needed < HOPELESS else "More"
+            lines.append(f"{more} {unit}s would bring the correction's error near its floor.")
+    unsettled = criteria[criteria["result"] == INCONCLUSIVE]
+    within_reach = unsettled[unsettled["count_needed"] < HOPELESS]
+    more = (
+        (within_reach["count_needed"] - within_reach["count"])
+        .clip(lower=1)
+        .groupby(within_reach["unit"], sort=False)
+        .max()
+    )
+    if len(more):
+        runs = ", ".join(counted(int(count), f"more {unit}") for unit, count in more.items())
+        lines.append(f"To settle the open criteria, if the figures hold, run about {runs}.")
+    if len(lacking := unsettled["unit"][unsettled["count"] == 0].unique()):
+        lines.append(
+            f"Some criteria cannot be judged without {' or '.join(f'{x}s' for x in lacking)}."
+        )
+    return lines
+
+
+def number(value: float, figure: str) -> str:
+    if np.isinf(value):
+        return "beyond the range"
+    is_share = figure in ("signal_kept", "detection_limit") or (
+        figure in CRITERIA and CRITERIA[figure].is_share
+    )
+    if is_share or (figure.startswith("tumour_fraction") and not figure.endswith("slope")):
+        return f"{value:z.0%}" if abs(value) >= 0.1 else f"{value:z.1%}"
+    return f"{value:z.2f}"
+
+
+def interval(row: Any, figure: str) -> str:
+    if np.isnan(row.value):
+        return "no data" if not row.count else "cannot be estimated"
+    if np.isinf(row.value):
+        return f"over {number(row.low, figure)}"
+    return f"{number(row.value, figure)} ({number(row.low, figure)} to {number(row.high, figure)})"
+
+
+def based_on(row: Any) -> str:
+    return counted(row.count, row.unit)
