@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cfdna_core import Population, Project, Site, simulate
@@ -33,7 +33,14 @@ class Example:
             for label in self.kinds
         }
         gc = folder / "bins.csv" if self.with_gc else None
-        return Project.from_paths(paths, samples=folder / "samples.csv", gc=gc)
+        project = Project.from_paths(paths, samples=folder / "samples.csv", gc=gc)
+        # Shares on genomic bins could be low depths, so their kind would be asked about.
+        stated = {
+            label: replace(project.parts[label], kind=kind)
+            for label, kind in self.kinds.items()
+            if kind == "fraction"
+        }
+        return replace(project, parts=project.parts | stated)
 
     def files(self) -> dict[str, bytes]:
         files: dict[str, bytes] = {}

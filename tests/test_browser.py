@@ -142,6 +142,8 @@ def test_four_kinds_go_to_a_joint_roc_curve(analyst):
         ):
             analyst.drop((number, position), path)
     analyst.drop("Sample sheet", example_paths("four_kinds", "samples.csv"))
+    analyst.see("In 'Kind 3'")
+    analyst.select("Kind of Kind 3", "fraction")
     analyst.click("Choose a method")
     analyst.run()
     analyst.click("Detection", "tab")

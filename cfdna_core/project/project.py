@@ -222,7 +222,12 @@ class Project:
             reference = next(
                 (study.reference for study in studies.values()), self.choices.reference
             )
-            studies[label] = self._study(label, reference)
+            try:
+                studies[label] = self._study(label, reference)
+            except InputError as refusal:
+                if len(self.labels) > 1:
+                    refusal.message = f"In '{label}': {refusal.message}"
+                raise
         return studies
 
     def adopt_studies(self, twin: Project) -> None:
