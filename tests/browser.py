@@ -94,7 +94,10 @@ class Analyst:
         self.settle()
 
     def select(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
+        chooser = self.page.get_by_role("combobox", name=label).first
+        chooser.scroll_into_view_if_needed()  # a scroll closes an open list
+        self.settle()
+        chooser.click()
         self.page.get_by_role("option", name=option).first.click()
         self.settle()
 
