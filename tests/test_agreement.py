@@ -28,7 +28,7 @@ def test_bland_altman_matches_students_t_and_the_exact_limits():
     mean, spread = differences.mean(), differences.std(ddof=1)
     assert found.upper.value == pytest.approx(mean + 1.96 * spread, abs=1e-3)
     exact = mean + spread * stats.nct.ppf([0.025, 0.975], 16, 1.96 * np.sqrt(17)) / np.sqrt(17)
-    assert found.upper[1:] == pytest.approx(exact, abs=0.04 * spread)
+    assert found.upper[1:] == pytest.approx(exact, abs=1e-3)
 
 
 def test_passing_bablok_is_theil_and_sen_where_no_slope_is_under_minus_one():

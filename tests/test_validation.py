@@ -142,11 +142,11 @@ def test_the_model_carries_its_verdict_and_criteria_and_nobodys_id(large):
     assert b"Simulated data" in cfdna_core.validation_html(record)
 
 
-@pytest.mark.parametrize("controls", [3, 6])
+@pytest.mark.parametrize("controls", [3, 4])
 def test_too_little_data_never_passes(controls):
     study = small_study("coverage", controls, 0, population=Population(2))
     record = cfdna_core.validate(study.tables, samples=study.samples)
-    assert "pass" not in set(results(record).drop("detection_limit_ratio")) and not record.passed
+    assert set(results(record)) == {"inconclusive"} and not record.passed
     assert b"Validation inconclusive" in cfdna_core.validation_html(record)
 
 
@@ -260,7 +260,7 @@ def test_drift_is_seen_over_earlier_weeks_before_any_sample_fails(lab, capsys):
         tables[name].div(tables[name].median(axis=1), axis=0).mean() for name in ("old", "new")
     )
     history = []
-    for number, share in enumerate([0, 0, 0, 0, 0.3, 0.3]):
+    for number, share in enumerate([0, 0, 0.2, 0.2, 0.2, 0.2]):
         table = (tables["new"][120 + 10 * number :][:10] * (old / new).fillna(1) ** share).round()
         options = ["--history", *history] if history else []
         assert week(f"week{number}", table, "--fail-on-qc", *options) == 0

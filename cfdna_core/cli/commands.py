@@ -112,6 +112,8 @@ def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Projec
         require_format(content, options.record, record.FORMAT, record.VERSION)
         if content["format_version"] == 1:
             content["project"] = project_from_format_1(content["project"])
+            for label, result in content.get("results", {}).items():  # it asked about no kind
+                content["project"]["parts"][label]["kind"] = result["kind"]
         project = project_schema(Schema(digest, find)).load(content["project"])
         return project, FORM.load(content["form"]), list(content["analyses"])
     except InputError:
@@ -189,7 +191,7 @@ def _project(options: Namespace) -> Project:
             raise InputError(
                 f"There is no sample {listing(unknown)} to {verb}. Check the spelling."
             )
-    if len(paths.get("", ())) == 1 and not domain_labels(uploads[0].record, project.sheet):
+    if len(paths.get("", ())) == 1 and not domain_labels(project.record(uploads[0]), project.sheet):
         # One table and no domains: signatures, copy number and detection still work.
         named_upload = replace(
             uploads[0], domain=Path(paths[""][0]).name.partition(".")[0] or "all"

@@ -116,14 +116,16 @@ def other_twins(
     """
     found, rows = np.full(len(own), -1), np.arange(min(len(own), MOST_TWINS_CHECKED))
     directions = _bias_directions(theirs[healthy])
+    shared_bias = _odds_of_one_library(own[rows] @ directions.T, theirs @ directions.T, twin[rows])
     own, theirs = (side - side @ directions.T @ directions for side in (own[rows], theirs))
     lengths = np.outer(*(np.linalg.norm(side, axis=1) for side in (own, theirs)))
     likeness = own @ theirs.T / np.maximum(lengths, 1e-300)
     likeness -= np.median(likeness)
     likeness /= max(np.median(np.abs(likeness)) / MAD_PER_SD, 1e-12)
-    best, twin = likeness.argmax(axis=1), twin[rows]
+    twin = twin[rows]
     usual = np.clip(np.median(likeness[rows, twin]), 0, MOST_TWIN_SDS)
-    odds = usual * likeness.clip(0, usual)  # the log odds of being twins, but for a constant
+    odds = usual * likeness.clip(0, usual) + shared_bias  # of being twins: in logs, less a constant
+    best = (usual * likeness + shared_bias).argmax(axis=1)
     # Whoever had the best match as her twin gets this one's in exchange.
     holder = np.full(len(theirs), -1)
     holder[twin] = rows
@@ -134,6 +136,21 @@ def other_twins(
         if holder[best[row]] >= 0:
             found[holder[best[row]]] = twin[row]
     return found
+
+
+def _odds_of_one_library(own: np.ndarray, theirs: np.ndarray, twin: np.ndarray) -> np.ndarray:
+    """Log odds, rows by rows, from the strengths of library bias. Twins share those if one library
+    was sequenced twice. The stated pairs show whether they do, and if not the odds are even."""
+    odds = np.zeros((len(own), len(theirs)))
+    for mine, others in zip(own.T, theirs.T):
+        gaps = mine[:, None] - others
+        gaps -= np.median(stated := gaps[np.arange(len(twin)), twin])
+        strangers, twins = (np.median(np.abs(x)) for x in (gaps, stated - np.median(stated)))
+        if (
+            0 < twins < strangers / 2
+        ):  # Cauchy densities, since a few pairs tell little of the tails
+            odds += np.log(twins * (strangers**2 + gaps**2) / (strangers * (twins**2 + gaps**2)))
+    return odds
 
 
 def _bias_directions(centred: np.ndarray) -> np.ndarray:

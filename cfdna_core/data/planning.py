@@ -174,7 +174,7 @@ def _merged(plan: Preparation, size: int, gc_track: pd.Series | None) -> Prepara
     assert bins is not None
     width = int((bins["end"] - bins["start"]).median())
     if size < width:
-        raise InputError(f"bin_size is {size:,}, but the bins are {width:,} bp wide. Raise it.")
+        raise InputError(f"The bin size is {size:,}, but the bins are {width:,} bp wide. Raise it.")
     slots = (bins["start"] + bins["end"]) // 2 // size
     prefix = "chr" if plan.inputs.names[0].lower().startswith("chr") else ""
     names = [

@@ -35,6 +35,8 @@ class Line(NamedTuple):
 def bland_altman(differences: np.ndarray, people: np.ndarray) -> Differences:
     """One person may give many differences, such as one per chromosome. They count for as many
     independent ones as their scatter between people shows."""
+    from scipy.special import nctdtrit
+
     _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)
     if (count := len(sizes)) < FEWEST:
         return Differences()
@@ -49,11 +51,13 @@ def bland_altman(differences: np.ndarray, people: np.ndarray) -> Differences:
     effective = 2 * squares.mean() ** 2 / max(error_of_mean(squares) ** 2, 1e-300)
     if len(differences) > count:  # that error is itself uncertain
         effective *= (NORMAL_95 / Estimate.about(0, 1, count - 1).high) ** 2
-    spread = Estimate.of_spread(variance, np.clip(effective, count - 1, len(differences) - 1))
+    freedom = np.clip(effective, count - 1, len(differences) - 1)
+    # The distance from the mean to a limit follows the noncentral t distribution.
+    reach = NORMAL_95 * np.sqrt(variance)
+    ends = error * nctdtrit(freedom, reach / error, [0.025, 0.975]) if error else (reach, reach)
+    limit, centre = Estimate(reach, *ends), Estimate(mean, mean, mean)
     bias = Estimate.about(float(mean), error, count - 1)
-    return Differences(
-        bias, bias.plus(spread.times(-NORMAL_95)), bias.plus(spread.times(NORMAL_95))
-    )
+    return Differences(bias, centre.plus(limit.times(-1)), centre.plus(limit))
 
 
 def passing_bablok(old: np.ndarray, new: np.ndarray, people: int | None = None) -> Line:

@@ -32,4 +32,6 @@ def headed(table: pd.DataFrame) -> pd.DataFrame:
 
 def has_labels(table: pd.DataFrame) -> bool:
     """Whether its index says more than the rows' positions."""
-    return any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
+    return any(table.index.names) or bool(
+        len(table) and not pd.api.types.is_integer_dtype(table.index)
+    )

@@ -10,7 +10,7 @@ from ..errors import InputError, listing
 from ..io.readers import InputFile, Question, UnreadFile, collect
 from ..io.readers.documents import all_cells
 from ..io.readers.excel import is_workbook
-from ..io.readers.files import CLUTTER, _natural, contents, only_file
+from ..io.readers.files import CLUTTER, contents, natural_key, only_file
 from ..io.readers.text import encoding_of
 from .project import Upload
 
@@ -26,7 +26,7 @@ class Arrival:
                 f"There are only hidden files or indexes in {listing(f.name for f in files)}. "
                 "Choose the files with the profiles."
             )
-        wanted.sort(key=lambda file: _natural(file.name))  # a browser's order is the disk's
+        wanted.sort(key=lambda file: natural_key(file.name))  # a browser's order is the disk's
         self.rejected: list[UnreadFile] = []
         self.files = collect(wanted, self._reject, among_others=True)
         self._names = {file.name for file in wanted}

@@ -1,7 +1,7 @@
 """Whether a protocol still behaves as it did when its model was validated.
 
-Each run is one point on a Levey-Jennings chart, in SDs of one validation sample. A run of many
-samples gets no narrower limits, because runs differ more than the samples within one do.
+Each run is one point on a Levey-Jennings chart, in SDs of which one sample's QC limit is four. A
+run of many samples gets no narrower limits, because runs differ more than their samples suggest.
 """
 
 from __future__ import annotations

@@ -217,7 +217,8 @@ def _number(value: float) -> str:
 
 def _settings(run: Run) -> Rows:
     choices = CHOICES.dump(run.project.choices)
-    choices["samples_left_out"] = len(choices.pop("exclude"))
+    del choices["exclude"]
+    choices["samples_left_out"] = int((~run.project.samples.used).sum())
     choices["samples_put_back"] = len(choices.pop("trust"))
     given = {name: value for name, value in choices.items() if value not in (None, [], {})}
     return [("Study", _listed(given)), *(_model_settings(x.model) for x in run.results.values())]

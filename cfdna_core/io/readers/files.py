@@ -141,7 +141,7 @@ def folder_entries(folder: Path, prefix: str = "", is_limited: bool = True) -> l
                 _require_count(len(found), f"The folder '{folder}'")
     if not found:
         raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
-    return sorted(found, key=lambda entry: _natural(entry.name))
+    return sorted(found, key=lambda entry: natural_key(entry.name))
 
 
 def contents(file: InputFile, whole_bam: bool = False) -> bytes:
@@ -213,7 +213,7 @@ def _members(
             return [file]
         if not entries:
             raise InputError(f"The zip '{file.name}' holds no files. Zip the profiles again.")
-        entries.sort(key=lambda entry: _natural(entry.filename))
+        entries.sort(key=lambda entry: natural_key(entry.filename))
         return [_member(archive, entry, file.name, folder) for entry in entries]
 
 
@@ -256,6 +256,6 @@ def _mb(size: int) -> str:
     return f"{size / 2**20:,.0f} MB"
 
 
-def _natural(name: str) -> list[str]:
+def natural_key(name: str) -> list[str]:
     """A sort key that puts `s2` before `s10`."""
     return [run.zfill(20) if run.isdecimal() else run for run in re.split(r"(\d+)", name)]
