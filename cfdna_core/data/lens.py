@@ -61,6 +61,11 @@ class Lens:
         levels = np.where(levels > 0, levels, 1)
         return values / levels, levels
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether a method sees every feature, so that its result needs no second normalising."""
+        return bool(self.fitted.all()) and self._fits_every_anchor
+
     @cached_property
     def _fits_every_anchor(self) -> bool:
         return bool((self.fitted == self.preparation.anchors).all())

@@ -41,8 +41,13 @@ class Evidence:
     pairs: int
     pair_ratios: np.ndarray  # each pair's distance after correction, over that before
     chance: dict[str, float] = field(default_factory=dict)  # what a flawless correction can score
-    qq: QQ | None = None
+    curves: list[QQ] = field(default_factory=list)  # of the folds, by their error
     pairing: Pairing | None = None
+
+    @property
+    def qq(self) -> QQ | None:
+        """The middle fold's. A mean of the curves would show less error than any of them has."""
+        return self.curves[len(self.curves) // 2] if self.curves else None
 
     @property
     def worst(self) -> Survival:

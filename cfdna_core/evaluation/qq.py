@@ -13,15 +13,14 @@ import numpy as np
 
 from .two_sample import relabelled
 
-MAX_FEATURES = 1000  # evenly spaced; more would cost time and draw the same curve
+MAX_FEATURES = 500  # evenly spaced; more would cost time and draw the same curve
 
 
 class FeatureRanks:
     """Each feature sorted once, so that any labelling of the rows is tested in linear time."""
 
     def __init__(self, values: np.ndarray) -> None:
-        step = math.ceil(values.shape[1] / MAX_FEATURES)
-        by_feature = np.ascontiguousarray(values[:, ::step].T)
+        by_feature = np.ascontiguousarray(values.T)
         self.order = np.argsort(by_feature).T
         ordered = np.take_along_axis(by_feature.T, self.order, axis=0)
         self.ends_tie = np.diff(ordered, axis=0) > 0
@@ -59,11 +58,6 @@ class QQ:
     def error(self) -> float:
         return float(np.abs(self.observed - self.expected).mean())
 
-    @property
-    def is_too_similar(self) -> bool:
-        """Whether the domains agree better than chance allows, a sign of over-correction."""
-        return bool((self.observed > self.band[1]).mean() > 0.5)
-
 
 def qq(
     values: np.ndarray,
@@ -74,6 +68,7 @@ def qq(
 ) -> QQ:
     """Features are correlated, so the null comes from relabelling and is not uniform. The
     domains' offset is removed first, or a strong bias would widen the band that judges it."""
+    values = values[:, :: feature_step(values)]
     centred = values.copy()
     for rows in (is_source, ~is_source):
         centred[rows] -= values[rows].mean(axis=0)
@@ -83,6 +78,17 @@ def qq(
     return QQ(FeatureRanks(values).sorted_p_values(is_source), permuted)
 
 
-def averaged(curves: list[QQ]) -> QQ:
+def feature_step(values: np.ndarray) -> int:
+    return math.ceil(values.shape[1] / MAX_FEATURES)
+
+
+def on_one_band(curves: list[QQ]) -> list[QQ]:
+    """The folds' curves, each against the relabellings of all, from the least error to the most."""
+    permuted = np.vstack([curve.permuted for curve in curves])
+    return sorted((QQ(curve.observed, permuted) for curve in curves), key=lambda curve: curve.error)
+
+
+def is_too_similar(curves: list[QQ]) -> bool:
+    """Whether the domains agree better than chance allows, a sign of over-correction."""
     observed = np.mean([curve.observed for curve in curves], axis=0)
-    return QQ(observed, np.vstack([curve.permuted for curve in curves]))
+    return bool((observed > curves[0].band[1]).mean() > 0.5)

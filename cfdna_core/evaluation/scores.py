@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from .evidence import INTERVAL_IN_SDS, Evidence, standard_error
+from .evidence import INTERVAL_IN_SDS, Evidence, over_folds, standard_error
 
 MEANINGS = {
     "bias_removed": "The share of the offset between the domains that is gone (1 is all).",
@@ -33,17 +33,33 @@ def scores_of(evidence: Evidence) -> dict[str, float]:
         if np.isfinite(left.high)
         else np.nan,
     }
+    if evidence.qq is not None:
+        folds["qq_error"] = [curve.error for curve in evidence.curves]
     for name in ("domain_auc", "qq_error", "signal_kept", "signal_error", "case_auc"):
         if name in folds:
             row[name], row[f"{name}_se"] = float(folds[name].mean()), standard_error(folds[name])
         if name in evidence.chance:
             row[f"{name}_chance"] = evidence.chance[name]
+    if evidence.qq is not None:
+        row["qq_error"] = evidence.qq.error
     if evidence.pairing is not None:
         found = evidence.pairing.found
         row["pairing_accuracy"] = float(found.mean())
         row["pairing_accuracy_se"] = float(found.std() / np.sqrt(len(found)))
         row["pair_r2"] = evidence.pairing.r2
     return row
+
+
+def intervals_of(evidence: Evidence) -> dict[str, float]:
+    """Those that the verdict rests on."""
+    left, kept = evidence.offset_left, over_folds(evidence.worst.kept)
+    ends = {
+        "bias_removed_low": 1 - left.high,
+        "bias_removed_high": 1 - left.low,
+        "signal_kept_low": kept.low,
+        "signal_kept_high": kept.high,
+    }
+    return {name: end if np.isfinite(end) else np.nan for name, end in ends.items()}
 
 
 def overall(evidence: Iterable[Evidence]) -> pd.Series:

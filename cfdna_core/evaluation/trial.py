@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,17 @@ from ..numerics.influence import MIN_PEOPLE
 from ..numerics.roc import auc
 from ..numerics.shrinkage import pair_evidence
 from ..progress import SILENT, Progress
-from . import planting, two_sample
+from .. import parallel
+from . import case_auc, planting, two_sample
 from .bias_test import domains_differ
 from .chance import chance_limits
 from .evidence import Evidence, Survival
-from .qq import QQ, averaged, qq
+from .qq import QQ, on_one_band, qq
 from .replicates import pairing
 from .scale import Scale
 
 MIN_DONORS = 5  # two folds of two people, and one to spare
 DRAWS = 200  # of the people, behind an interval: ten then lie beyond each end
-CASE_RIDGE = 0.3  # of a standardised profile's squared length, so that the detector cannot overfit
 PERMUTATIONS = 100  # relabellings behind a Q-Q band: two or three fall outside on each side
 # Comparable samples -> folds and repeats. A fold needs four a side for its scores to mean much,
 # and the repeats make up for the few folds of a small study.
@@ -38,14 +39,19 @@ DEALINGS = {60: (5, 1), 12: (3, 2), 0: (2, 3)}
 FitWithout = Callable[[Rows], Correct]  # the correction that is learned without these rows
 
 
-@dataclass
-class _Tally:
-    """One domain's results, fold by fold."""
+class _Bias(NamedTuple):
+    offset: np.ndarray  # squared, for each draw of the people
+    own_scatter: float
+    reference_scatter: float
 
-    rows: list[dict[str, float]] = field(default_factory=list)
-    offsets: list[np.ndarray] = field(default_factory=list)
-    survivals: list[list[tuple[float, float]]] = field(default_factory=list)
-    curves: list[QQ] = field(default_factory=list)
+
+class _Scored(NamedTuple):
+    """One domain's results in one fold."""
+
+    fold: int
+    row: dict[str, float]
+    offsets: np.ndarray
+    curve: QQ | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +63,9 @@ class Trial:
     covariates: dict[str, np.ndarray]  # their effect is already out of `study`
     lens: Lens
     seed: int
+    _differs: dict[str, bool] = field(default_factory=dict)
+    _before: dict[str, list[_Bias | None]] = field(default_factory=dict)  # by fold
+    _survived: dict[tuple[str, Correct], list[Survival]] = field(default_factory=dict)
 
     @cached_property
     def domains(self) -> list[str]:
@@ -78,15 +87,20 @@ class Trial:
         seeds = range(self.seed, self.seed + 2 * repeats, 2)  # seed + 1 is another trial's
         return [self.study.folds(count, seed) for seed in seeds]
 
-    @property
+    @cached_property
     def folds(self) -> list[Rows]:
         return [fold for dealing in self.dealings for fold in dealing]
 
     def differs(self, domain: str) -> bool:
         """Whether the uncorrected domain differs from the reference by more than chance."""
+        if domain not in self._differs:
+            self._differs[domain] = self._test_for_bias(domain)
+        return self._differs[domain]
+
+    def _test_for_bias(self, domain: str) -> bool:
         match, views, names = (
             self.matches[domain],
-            self._uncorrected,
+            self._views,
             (domain, self.study.reference),
         )
         if len(match.paired_source):
@@ -112,43 +126,45 @@ class Trial:
     def run(
         self,
         fit_without: FitWithout,
+        final: Correct,
+        domains: Collection[str],
         progress: Progress = SILENT,
         thorough: bool = True,
-        only: Collection[str] | None = None,
-        final: Correct | None = None,
+        at_once: bool = True,
     ) -> dict[str, Evidence]:
         """Score a correction. Choosing between methods needs only the quick scores.
 
-        A planted change needs no holding out, so it goes through the `final` fit where there is
-        one: that is what patients will meet, and it may have learned more than a fold's fit.
+        A planted change needs no holding out, so it goes through the `final` fit: that is what
+        patients will meet, and it may have learned more than a fold's fit.
         """
-        domains = [domain for domain in self.domains if only is None or domain in only]
-        if not domains:
+        if not (domains := [domain for domain in self.domains if domain in domains]):
             return {}
-        involved = [self.study.reference, *domains]
-        rng, tallies = np.random.default_rng(self.seed), defaultdict[str, _Tally](_Tally)
-        unseen = {domain: self._uncorrected[domain].copy() for domain in involved}
-        for held_out, _ in progress.each(self.folds, "Checking on unseen samples"):
+        involved, folds = [self.study.reference, *domains], self.folds
+        for domain in (domain for domain in domains if domain not in self._before):
+            self._before[domain] = [self._bias_before(domain, held_out) for held_out in folds]
+
+        def correct_fold(held_out: Rows) -> dict[str, np.ndarray]:
             correct = fit_without(held_out)
-            views = {d: self._corrected(correct, d, held_out[d], thorough) for d in involved}
+            return {d: self._through(correct, d, self._views[d][held_out[d]]) for d in involved}
+
+        message = "Checking on unseen samples"
+        corrected = parallel.each(correct_fold, folds, progress.part(0, 0.6), message, at_once)
+        unseen = {domain: self._views[domain].copy() for domain in involved}
+        for held_out, views in zip(folds, corrected):
             for domain in involved:
-                unseen[domain][held_out[domain]] = views[domain][held_out[domain]]
-            for domain in domains:
-                sample = self.comparable(domain, views, held_out)
-                if min(sample[1].sum(), (~sample[1]).sum()) < 2:
-                    continue
-                tally = tallies[domain]
-                row, offsets = self._bias_scores(domain, held_out, views)
-                tally.offsets.append(offsets)
-                tally.survivals.append(self._survivals(domain, final or correct, held_out))
-                if thorough:
-                    tally.curves.append(qq(*sample, PERMUTATIONS // len(self.folds), rng))
-                    gram = self._scales[domain].gram(sample[0])
-                    row["domain_auc"] = two_sample.domain_auc(gram, *sample[1:])
-                    row["qq_error"] = tally.curves[-1].error
-                    row["case_auc"] = self._case_auc(domain, views, held_out)
-                tally.rows.append(row)
-        return {d: self._evidence(d, tally, unseen, rng) for d, tally in tallies.items()}
+                unseen[domain][held_out[domain]] = views[domain]
+
+        def evidence(domain: str) -> Evidence | None:
+            score = partial(self._score_fold, domain, corrected, thorough)
+            scored = [each for each in parallel.each(score, range(len(folds))) if each]
+            return self._evidence(domain, scored, unseen, final, at_once) if scored else None
+
+        found = parallel.each(evidence, domains, progress.part(0.6, 1), message, at_once)
+        return {domain: each for domain, each in zip(domains, found) if each}
+
+    @cached_property
+    def uncorrected(self) -> dict[str, Evidence]:
+        return self.run(lambda held_out: unchanged, unchanged, self.domains)
 
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
         return self.lens.see(prepared, self._centres[domain])
@@ -156,30 +172,30 @@ class Trial:
     def comparable(
         self, domain: str, views: dict[str, np.ndarray], among: Rows | None = None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Standardised profiles of both sides, which of them are the source's, and relatives."""
+        """Standardised profiles of both sides, which of them are the source's, and relatives.
+        `views` hold the rows of `among`, or else all."""
         match, values, groups = self.matches[domain], [], []
         for name, rows in ((domain, match.source), (self.study.reference, match.reference)):
-            rows = rows if among is None else rows[among[name][rows]]
-            values.append(views[name][rows])
+            places = rows
+            if among is not None:
+                rows = rows[among[name][rows]]
+                places = among[name].cumsum()[rows] - 1
+            values.append(views[name][places])
             groups.append(self.study.people[name][rows])
         is_source = np.repeat([True, False], [len(rows) for rows in values])
-        return (
-            self._scales[domain].standardised(np.vstack(values)),
-            is_source,
-            np.concatenate(groups),
-        )
+        return self._scales[domain].standardised(np.vstack(values)), is_source, np.concatenate(groups)
 
     @cached_property
     def _centres(self) -> dict[str, np.ndarray]:
         return {domain: centre_of(self.study, domain) for domain in self.study.tables}
 
     @cached_property
-    def _uncorrected(self) -> dict[str, np.ndarray]:
+    def _views(self) -> dict[str, np.ndarray]:
         return {domain: self.view(table, domain) for domain, table in self.study.tables.items()}
 
     @cached_property
     def _scales(self) -> dict[str, Scale]:
-        profiles, reference = self._uncorrected, self._uncorrected[self.study.reference]
+        profiles, reference = self._views, self._views[self.study.reference]
         return {
             domain: Scale.of(
                 profiles[domain][match.source], reference[match.reference], self.lens.space
@@ -187,18 +203,10 @@ class Trial:
             for domain, match in self.matches.items()
         }
 
-    def _corrected(
-        self, correct: Correct, domain: str, held_out: np.ndarray, thorough: bool
-    ) -> np.ndarray:
-        """The domain with its held-out rows corrected, and all rows if a detector needs them."""
-        rows = held_out | (thorough and self.study.has_conditions and self._has_cases)
-        views = self._uncorrected[domain].copy()
-        if rows.any():
-            views[rows] = self._through(correct, domain, views[rows])
-        return views
-
     def _through(self, correct: Correct, domain: str, views: np.ndarray) -> np.ndarray:
         """Corrected with their gaps filled. A gap left open would show the uncorrected filling."""
+        if not len(views) or correct is unchanged:
+            return views
         lens, centre = self.lens, self._centres[domain]
         values = np.tile(centre, (len(views), 1))
         values[:, lens.fitted] = views * lens.view(centre[None])[1]
@@ -215,7 +223,7 @@ class Trial:
 
     @cached_property
     def _plantings(self) -> dict[str, list[planting.Planting]]:
-        study, views, found = self.study, self._uncorrected, {}
+        study, views, found = self.study, self._views, {}
         for domain in self.domains:
             match, names = self.matches[domain], (domain, study.reference)
             cases = [(views[d][study.is_case(d)], views[d][study.is_control(d)]) for d in names]
@@ -223,103 +231,126 @@ class Trial:
             found[domain] = planting.plantings(self.lens.space, own, cases, theirs)
         return found
 
-    @cached_property
-    def _has_cases(self) -> bool:
-        return any(self.study.is_case(domain).any() for domain in self.domains)
+    def _bias_before(self, domain: str, held_out: Rows) -> _Bias | None:
+        """None where the fold has too few of either side."""
+        views = {d: self._views[d][held_out[d]] for d in (domain, self.study.reference)}
+        sample = self.comparable(domain, views, held_out)
+        return self._bias(domain, *sample) if min(sample[1].sum(), (~sample[1]).sum()) > 1 else None
 
-    def _bias_scores(
-        self, domain: str, held_out: Rows, views: dict[str, np.ndarray]
-    ) -> tuple[dict[str, float], np.ndarray]:
-        offsets, spreads, scale = [], [], self._scales[domain]
-        for profiles in (self._uncorrected, views):
-            values, is_source, group = self.comparable(domain, profiles, held_out)
-            weights = self._draws[:, group].astype(float)
-            offsets.append(two_sample.squared_offset(scale.gram(values), is_source, group, weights))
-            spreads.append([scale.scatter(values[side]) for side in (is_source, ~is_source)])
-        before, (own, theirs) = spreads
+    def _bias(self, domain: str, values: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> _Bias:
+        scale, weights = self._scales[domain], self._draws[:, group].astype(float)
+        offset = two_sample.squared_offset(scale.gram(values), is_source, group, weights)
+        return _Bias(offset, scale.scatter(values[is_source]), scale.scatter(values[~is_source]))
+
+    def _score_fold(
+        self, domain: str, corrected: list[dict[str, np.ndarray]], thorough: bool, number: int
+    ) -> _Scored | None:
+        if (before := self._before[domain][number]) is None:
+            return None
+        sample = self.comparable(domain, corrected[number], self.folds[number])
+        after, curve = self._bias(domain, *sample), None
+        own, theirs, earlier = after.own_scatter, after.reference_scatter, before[1:]
         row = {
-            "offset_before": offsets[0][0],
-            "offset_after": offsets[1][0],
+            "offset_before": before.offset[0],
+            "offset_after": after.offset[0],
             "excess_variance": max(own**2 - theirs**2, 0),
-            "noise_added": own / max(*before, 1e-12),
-            "spread_kept": own / max(min(*before, theirs), 1e-12),
+            "noise_added": own / max(*earlier, 1e-12),
+            "spread_kept": own / max(min(*earlier, theirs), 1e-12),
         }
-        return row, np.array(offsets)
+        if thorough:
+            rng = np.random.default_rng([self.seed, number])
+            curve = qq(*sample, PERMUTATIONS // len(self.folds), rng)
+            row["domain_auc"] = two_sample.domain_auc(self._scales[domain].gram(sample[0]), *sample[1:])
+        return _Scored(number, row, np.array([before.offset, after.offset]), curve)
 
-    def _survivals(
-        self, domain: str, correct: Correct, held_out: Rows
-    ) -> list[tuple[float, float]]:
-        space, source = self.lens.space, self.matches[domain].source
-        rows = np.resize(source[held_out[domain][source]], planting.COPIES)
-        plain, weights = self._uncorrected[domain][rows], self._feature_weights[domain]
-        changed = [planting.planted_in(space, plain, p.changes) for p in self._plantings[domain]]
-        through = self._through(correct, domain, np.vstack([plain, *changed]))
-        corrected, *found = np.split(through, 1 + len(changed))
-        return [
-            planting.survival(space, (plain, before), (corrected, after), weights)
-            for before, after in zip(changed, found)
-        ]
+    def _survivals(self, domain: str, correct: Correct, folds: list[Rows], at_once: bool) -> list[Survival]:
+        """Each change is planted in each fold's controls."""
+        space, source, plantings = self.lens.space, self.matches[domain].source, self._plantings[domain]
+        weights = self._feature_weights[domain]
+
+        def in_fold(held_out: Rows) -> list[tuple[float, float]]:
+            if correct is unchanged:
+                return [(1.0, 0.0)] * len(plantings)
+            plain = self._views[domain][np.resize(source[held_out[domain][source]], planting.COPIES)]
+            changed = [planting.planted_in(space, plain, each.changes) for each in plantings]
+            through = self._through(correct, domain, np.vstack([plain, *changed]))
+            corrected, *found = np.split(through, 1 + len(changed))
+            return [
+                planting.survival(space, (plain, before), (corrected, after), weights)
+                for before, after in zip(changed, found)
+            ]
+
+        if (domain, correct) not in self._survived:  # auto has often asked already
+            by_planting = np.transpose(parallel.each(in_fold, folds, at_once=at_once), (1, 2, 0))
+            self._survived[domain, correct] = [
+                Survival(each.name, each.is_from_cases, pd.Series(kept), pd.Series(error))
+                for each, (kept, error) in zip(plantings, by_planting)
+            ]
+        return self._survived[domain, correct]
 
     @cached_property
     def _feature_weights(self) -> dict[str, np.ndarray]:
         return {
             d: planting.feature_weights(
-                self.lens.space, self._uncorrected[d][self.matches[d].source]
+                self.lens.space, self._views[d][self.matches[d].source]
             )
             for d in self.domains
         }
 
-    def _case_auc(self, domain: str, views: dict[str, np.ndarray], held_out: Rows) -> float:
-        """A ridge detector trained on both domains, and tested within `domain` alone: across
-        domains it would be rewarded for recognising the protocol."""
-        study, names = self.study, (domain, self.study.reference)
-        is_case = np.concatenate([study.is_case(name) for name in names])
-        known = is_case | np.concatenate([study.is_control(name) for name in names])
-        left_out = np.concatenate([held_out[name] for name in names])
-        train, test = known & ~left_out, known & left_out
-        test[len(views[domain]) :] = False
-        if len(set(is_case[train])) < 2 or len(set(is_case[test])) < 2:
-            return np.nan
-        values = self._scales[domain].standardised(np.vstack([views[name] for name in names]))
-        seen = values[train] - values[train].mean(axis=0)
-        labels = is_case[train] - is_case[train].mean()
-        weights = np.linalg.solve(seen @ seen.T + CASE_RIDGE * np.eye(len(seen)), labels) @ seen
-        return auc(values[test] @ weights, is_case[test])
+    def _case_aucs(self, domain: str, unseen: dict[str, np.ndarray], folds: list[Rows]) -> list[float]:
+        study, space = self.study, self.lens.space
+        if not study.is_case(domain).any():
+            return [np.nan] * len(folds)
+        has_dosage = space.is_ordered and space.kind.name == "coverage"
+        names = [domain] if has_dosage else [domain, study.reference]
+
+        def labelled(by_domain: Callable[[str], np.ndarray]) -> np.ndarray:
+            return np.concatenate([by_domain(d)[study.is_case(d) | study.is_control(d)] for d in names])
+
+        values, is_case = labelled(unseen.__getitem__), labelled(study.is_case)
+        held_out = [labelled(fold.__getitem__) for fold in folds]
+        if has_dosage:
+            return case_auc.by_dosage(values, is_case, held_out, space)
+        is_own = labelled(lambda name: np.full(len(unseen[name]), name == domain))
+        return case_auc.by_direction(self._scales[domain].standardised(values), is_case, is_own, held_out)
 
     def _evidence(
-        self, domain: str, tally: _Tally, unseen: dict[str, np.ndarray], rng: np.random.Generator
+        self, domain: str, scored: list[_Scored], unseen: dict[str, np.ndarray], final: Correct, at_once: bool
     ) -> Evidence:
         match, scale, reference = self.matches[domain], self._scales[domain], self.study.reference
-        survivals = [
-            Survival(each.name, each.is_from_cases, pd.Series(kept), pd.Series(error))
-            for each, (kept, error) in zip(
-                self._plantings[domain], np.transpose(tally.survivals, (1, 2, 0))
-            )
-        ]
+        folds = [self.folds[each.fold] for each in scored]
         before, after = (
             (views[domain][match.paired_source], views[reference][match.paired_reference])
-            for views in (self._uncorrected, unseen)
+            for views in (self._views, unseen)
         )
         was, remains = (
             np.linalg.norm((own - twin) / scale.unit, axis=1) for own, twin in (before, after)
         )
         evidence = Evidence(
-            pd.DataFrame(tally.rows),
-            np.mean(tally.offsets, axis=0),
-            survivals,
+            pd.DataFrame([each.row for each in scored]),
+            np.mean([each.offsets for each in scored], axis=0),
+            self._survivals(domain, final, folds, at_once),
             self.study.headcount(domain, match.source),
             len(match.paired_source),
             remains / np.maximum(was, 1e-300),
         )
-        if not tally.curves:
+        if not (curves := [each.curve for each in scored if each.curve]):
             return evidence
-        share = float(np.mean([fold[domain].mean() for fold in self.folds]))
+        chance = {}
+        if final is not unchanged:  # without a correction there is nothing to hold to it
+            share = float(np.mean([fold[domain].mean() for fold in self.folds]))
+            chance = chance_limits(*self.comparable(domain, unseen), scale, share, self.seed)
         return replace(
             evidence,
-            chance=chance_limits(*self.comparable(domain, unseen), scale, share, rng),
-            qq=averaged(tally.curves),
+            folds=evidence.folds.assign(case_auc=self._case_aucs(domain, unseen, folds)),
+            chance=chance,
+            curves=on_one_band(curves),
             pairing=pairing(*after) if evidence.pairs >= MIN_PEOPLE else None,
         )
+
+
+def unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+    return prepared
 
 
 def trial_for(study: Study, lens: Lens, confounded: str, seed: int) -> Trial:

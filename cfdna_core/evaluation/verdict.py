@@ -10,6 +10,7 @@ import numpy as np
 from ..data.space import Space
 from ..errors import counted, listing
 from .evidence import SHAPE_OVER_SIZE, Evidence, Survival, over_folds
+from .qq import is_too_similar
 from .scores import scores_of
 
 Grade = Literal["good", "caution", "bad"]
@@ -190,7 +191,7 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
         )
         return "absent", f"The domains differ no more than chance explains{margin}."
     is_flattened = over_folds(evidence.folds["spread_kept"]).high < LEAST_SPREAD_KEPT
-    if is_flattened or (evidence.qq is not None and evidence.qq.is_too_similar):
+    if is_flattened or is_too_similar(evidence.curves):
         return "over-corrected", "The corrected samples are more alike than real ones are."
     if not differs:
         said = "The domains differed no more than chance explains, so correcting only adds error."

@@ -102,7 +102,7 @@ def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
         if large and winner.label != options[0].label:
             fits, checked = fits.dealt_again(), {}
         left = [domain for domain in biased if domain not in checked and domain not in alone]
-        checked |= _tried(fits, winner.recipe, left, progress.part(0.9, 1))
+        checked |= fits.tried(winner.recipe, left, progress.part(0.9, 1), thorough=False)
         for domain, evidence in checked.items():
             if not _helps(evidence) or _damages(evidence, fits):
                 alone[domain] = "on held-out samples, correcting it does not clearly help"
@@ -125,7 +125,7 @@ def _best(
 ) -> tuple[Option | None, dict[str, Evidence]]:
     best = None
     for option, part in progress.each(options, "Trying the methods"):
-        evidence = _tried(fits, option.recipe, domains, part)
+        evidence = fits.tried(option.recipe, domains, part, thorough=False)
         if not evidence:  # a few donors fill whole folds, so nothing could be scored
             return option, evidence
         if any(_damages(each, fits) for each in evidence.values()):
@@ -135,14 +135,6 @@ def _best(
             if _is_unbeatable(evidence):
                 break
     return best or (None, {})
-
-
-def _tried(
-    fits: CrossFits, recipe: Recipe, domains: list[str], progress: Progress
-) -> dict[str, Evidence]:
-    if not set(domains) & set(fits.trial.domains):
-        return {}
-    return fits.trial.run(fits.of(recipe), progress, False, domains, fits.on_all(recipe))
 
 
 def _damages(evidence: Evidence, fits: CrossFits) -> bool:

@@ -16,7 +16,7 @@ from ..evaluation import scores
 from ..evaluation.evidence import Evidence
 from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_DONORS, PERMUTATIONS, Trial
+from ..evaluation.trial import MIN_DONORS, PERMUTATIONS, Trial, unchanged
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
 from ..lazy import cached_property
 from ..progress import SILENT, Progress
@@ -53,8 +53,8 @@ class Checker:
 
     def check(self, recipe: Recipe, corrector: Corrector, progress: Progress = SILENT) -> Check:
         progress(0, "Checking on unseen samples")
-        after = self._evidence(recipe, corrector, progress.part(0.2, 1))
-        stages = dict(zip(STAGES, (self._baseline, after)))
+        after = self._evidence(recipe, progress.part(0.2, 1))
+        stages = dict(zip(STAGES, (self.trial.uncorrected, after)))
         findings, rows, curves, pairing = {}, [], {}, {}
         for domain in self.study.sources:
             if domain in stages["after"]:
@@ -63,7 +63,7 @@ class Checker:
                     domain, evidence["after"], self.trial.differs(domain)
                 )
                 rows += [
-                    {"domain": domain, "stage": stage} | scores.scores_of(each)
+                    {"domain": domain, "stage": stage} | scores.scores_of(each) | scores.intervals_of(each)
                     for stage, each in evidence.items()
                 ]
                 curves[domain] = {stage: each.qq for stage, each in evidence.items() if each.qq}
@@ -80,18 +80,18 @@ class Checker:
 
     def table(self, recipes: dict[str, Recipe], progress: Progress = SILENT) -> pd.DataFrame:
         """A row of held-out scores per recipe, averaged over the domains, with its verdict."""
-        if not self._baseline:
+        if not self.trial.uncorrected:
             raise InputError(
                 f"Comparing methods takes two domains with {MIN_TO_CHECK} controls or replicate "
                 "pairs each, so that some can be held out. Add samples, or correct without "
                 "comparing."
             )
-        differs = {domain: self.trial.differs(domain) for domain in self._baseline}
+        differs = {domain: self.trial.differs(domain) for domain in self.trial.uncorrected}
         rows = {}
         known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
         for name, part in progress.each(list(recipes), "Comparing the methods"):
             evidence = next((found for same, found in known if same == recipes[name]), None)
-            evidence = evidence or self._evidence(recipes[name], None, part)
+            evidence = evidence or self._evidence(recipes[name], part)
             known.append((recipes[name], evidence))
             findings = {
                 domain: self._judge(domain, each, differs[domain])
@@ -103,25 +103,13 @@ class Checker:
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
         return table.dropna(axis=1, how="all")
 
-    def evidence(self, recipe: Recipe, final: Corrector, domain: str) -> Evidence | None:
-        """The quick scores of one domain, if it is large enough for any."""
-        fit_without = self.fits.of(recipe) if recipe.method.corrects else lambda rows: _unchanged
-        return self.trial.run(fit_without, SILENT, False, [domain], final).get(domain)
-
-    @cached_property
-    def _baseline(self) -> dict[str, Evidence]:
-        return self.trial.run(lambda held_out: _unchanged)
-
-    def _evidence(
-        self, recipe: Recipe, final: Corrector | None, progress: Progress
-    ) -> dict[str, Evidence]:
-        if not recipe.method.corrects:
-            return self._baseline
-        final = final or recipe.refit(self.study, self.fits.lens)
-        return self.trial.run(self.fits.of(recipe), progress, final=final)
+    def _evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
+        """A domain that is left alone has the very evidence that it had before."""
+        corrected = [d for d in self.trial.domains if recipe.method.corrects and d not in recipe.leave_alone]
+        return self.trial.uncorrected | self.fits.tried(recipe, corrected, progress)
 
     def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:
-        finding = judge(evidence, self._baseline[domain], differs, self.trial.lens.space)
+        finding = judge(evidence, self.trial.uncorrected[domain], differs, self.trial.lens.space)
         odd = {(each.domain, each.code) for each in self.fits.screening.set_aside}
         if finding.is_corrected and (domain, screening.PAIR) in odd:
             finding = replace(finding, doubts_pairs=True)
@@ -168,7 +156,7 @@ class Checker:
             return {}
         tables = {name: study.tables[name] for name in (domain, study.reference)}
         rng, curves = np.random.default_rng(trial.seed), {}
-        for stage, correct in zip(STAGES, [_unchanged, corrector.__call__]):
+        for stage, correct in zip(STAGES, [unchanged, corrector.__call__]):
             views = {name: trial.view(correct(table, name), name) for name, table in tables.items()}
             curves[stage] = qq(*trial.comparable(domain, views), PERMUTATIONS, rng)
         return curves
@@ -197,7 +185,3 @@ class Checker:
                 if domain != study.reference and (left := corrector.uncorrected_chromosomes(domain))
             ]
         return remarks
-
-
-def _unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-    return prepared

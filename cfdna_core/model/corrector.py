@@ -124,6 +124,8 @@ class Corrector:
         moved = self._moved(values, domain)
         if self.stays_positive and preparation.kind.link == "log":
             moved = _kept_positive(moved, values, self._least_ratio(domain))
+        if lens.is_whole and not np.isnan(prepared).any():
+            return preparation.kind.project(moved)
         corrected = prepared.copy()
         corrected[:, lens.fitted] = preparation.kind.project(moved) * level
         if domain in self.sex_factors:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,7 +11,10 @@ import numpy as np
 from ..data.lens import Lens
 from ..data.screening import Screening
 from ..data.study import Rows, Study, outside
-from ..evaluation.trial import FitWithout, Trial, trial_for
+from .. import parallel
+from ..evaluation.evidence import Evidence
+from ..progress import Progress
+from ..evaluation.trial import Trial, trial_for
 from ..lazy import cached_property
 from .corrector import Corrector, Recipe
 
@@ -38,13 +42,20 @@ class CrossFits:
     def trial(self) -> Trial:
         return trial_for(self.study, self.lens, self.confounded, self.seed)
 
-    def of(self, recipe: Recipe) -> FitWithout:
-        return partial(self._without, recipe)
-
-    def on_all(self, recipe: Recipe) -> Corrector:
-        """The fit on everybody in the trial. It may learn what no fold's fit has the power to."""
+    def tried(
+        self, recipe: Recipe, domains: Collection[str], progress: Progress, thorough: bool = True
+    ) -> dict[str, Evidence]:
+        """The held-out evidence on those of the domains that are large enough for any."""
+        if set(domains).isdisjoint(self.trial.domains):
+            return {}
+        # The fit on everybody may learn what no fold's fit has the power to.
         nobody = {d: np.zeros(len(table), bool) for d, table in self.trial.study.tables.items()}
-        return self._without(recipe, nobody)
+        final, *_ = self._without_each(recipe, [nobody, *self.trial.folds], progress.part(0, 0.6))
+        fit_without, at_once = partial(self._without, recipe), recipe.method.is_thread_safe
+        return self.trial.run(fit_without, final, domains, progress.part(0.6, 1), thorough, at_once)
+
+    def fit_folds(self, recipe: Recipe, progress: Progress) -> None:
+        self._without_each(recipe, self._folds, progress)
 
     def dealt_again(self) -> CrossFits:
         """Other folds, on which a method that won on these has no advantage."""
@@ -69,6 +80,10 @@ class CrossFits:
     def _folds(self) -> list[Rows]:
         first = next(iter(self.trial.dealings), [])
         return first if len(first) >= LEAST_FOLDS else self.trial.study.folds(OWN_FOLDS, self.seed)
+
+    def _without_each(self, recipe: Recipe, folds: list[Rows], progress: Progress) -> list[Corrector]:
+        fit, at_once = partial(self._without, recipe), recipe.method.is_thread_safe
+        return parallel.each(fit, folds, progress, "Fitting without each fold", at_once)
 
     def _without(self, recipe: Recipe, held_out: Rows) -> Corrector:
         what = recipe.method.name, recipe.settings, recipe.seed, sorted(recipe.leave_alone)

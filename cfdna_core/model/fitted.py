@@ -131,8 +131,8 @@ class FittedModel(Model):
         return replace(self.description, findings=self.verdict.findings)
 
     def _calibrate(self, progress: Progress) -> Calibration:
-        for fold, _ in progress.part(0, 0.4).each(self._folds, "Fitting without each fold"):
-            self.corrector_without(fold)
+        if self.corrector.fitted.corrections:
+            self.fits.fit_folds(self.recipe, progress.part(0, 0.4))
         return self._calibrator.calibrate(progress.part(0.4, 1))
 
     @cached_property

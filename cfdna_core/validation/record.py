@@ -16,7 +16,7 @@ from ..model.checking import Checker
 from ..model.fit import fit
 from ..model.fitted import FittedModel
 from ..numerics.intervals import Estimate
-from ..progress import Progress, Report
+from ..progress import SILENT, Progress, Report
 from . import agreement
 from .bench import Bench
 from .criteria import PASS, Limits, Measured, checked_limits, default_limits, judged, overall
@@ -147,7 +147,10 @@ def _limits(bench: Bench, option: str) -> dict[str, Measured]:
 
 def _of_profiles(model: FittedModel, domain: str) -> dict[str, Measured]:
     """From the folds behind the verdict."""
-    evidence = Checker(model.fits, model.study).evidence(model.recipe, model.corrector, domain)
+    if domain in model.corrector.fitted.corrections:
+        evidence = model.fits.tried(model.recipe, [domain], SILENT, thorough=False).get(domain)
+    else:
+        evidence = model.fits.trial.uncorrected.get(domain)
     if evidence is None:
         return dict.fromkeys(
             ("remaining_offset", "signal_kept"), Measured(Estimate(), 0, "control")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import parallel
 from ...numerics.robust import median
 from ...progress import SILENT, Progress
 from .baseline import MIN_BINS, Baseline, fit_baselines
@@ -43,18 +44,18 @@ class PanelFit:
         values = controls(None)
         self._usable_y = {d: usable_y_bins(rows[:, grid.on_y]) for d, rows in values.items()}
         self._lines, self._male, baselines = self._with_sex_lines(values)
-
+        numbers = np.unique(np.concatenate(list(folds.values()))).tolist()
         self._baselines: dict[int, dict[str, Baseline]] = {}
         self._scored: dict[str, list[tuple[int, HeldOut, np.ndarray]]] = {d: [] for d in values}
-        numbers = np.unique(np.concatenate(list(folds.values()))).tolist()
-        for fold, _ in progress.part(0.1, 0.8).each(numbers, "Measuring the panel"):
-            self._score_fold(fold, controls(fold))
-
+        parallel.each(
+            lambda fold: self._score_fold(fold, controls(fold)), numbers, progress.part(0.1, 0.8), "Measuring the panel"
+        )
+        for scored in self._scored.values():
+            scored.sort(key=lambda each: each[0])
         progress(0.8, "Calling the controls")
         norms = self._norms(None)
-        self.panels = {
-            domain: self._panel(domain, baselines[domain], norms[domain]) for domain in norms
-        }
+        panels = parallel.each(lambda d: self._panel(d, baselines[d], norms[d]), list(norms))
+        self.panels = dict(zip(norms, panels))
 
     def without(self, fold: int) -> dict[str, Panel]:
         """The panels as the other controls make them. The detection limits stay."""
