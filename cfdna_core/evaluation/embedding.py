@@ -1,12 +1,11 @@
-"""Two-dimensional views of pooled profiles, and the transport plan between two domains."""
+"""Two-dimensional views of pooled profiles."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..numerics.linalg import principal_directions, squared_distances
+from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
-from ..numerics.transport import exact_plan
 
 COMPONENTS = 30  # a convention before t-SNE: later ones add more noise than structure
 PERPLEXITY = 30.0  # openTSNE's default
@@ -48,10 +47,3 @@ def tsne(scores: np.ndarray, seed: int) -> np.ndarray:
         random_state=seed,
     )
     return np.array(model.fit(scores))
-
-
-def plan_and_cost(source: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, float]:
-    """The exact plan, with rows that sum to 1, and the typical distance moved per feature."""
-    cost = squared_distances(source, reference) / source.shape[1]
-    plan = exact_plan(cost)
-    return plan * len(source), float(np.sqrt((plan * cost).sum()))

@@ -121,6 +121,23 @@ class Diagnostic:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """One side of the setting `as_published`, or a method's only form."""
+
+    account: str = ""  # what it does, for a methods section; {name} stands for a setting
+    automatic: Settings = field(default_factory=dict)  # what `auto` stands for
+    fixed: Settings = field(default_factory=dict)  # what it runs with, in place of the defaults
+    unused: tuple[str, ...] = ()  # the other variant's settings
+    uses_pairs: bool = True  # or it takes their samples for unrelated ones
+
+
+def as_published(difference: str) -> Parameter:
+    """The setting of a method that has a `published` variant."""
+    meaning = f"Run the method as its paper describes it, to follow or cite that. {difference}"
+    return Parameter("as_published", bool, False, meaning, advanced=False)
+
+
+@dataclass(frozen=True)
 class Method:
     """`apply` treats each row on its own. Its caller clips and renormalises the result."""
 
@@ -139,6 +156,38 @@ class Method:
     uses_few_pairs: bool = False  # it can learn from one or two pairs, and save nothing of them
     learns_from_cases: Callable[[Settings], bool] = lambda settings: False  # beside their pairs
     is_installed: bool = True  # see `needing`
+    title: str = ""  # for people; by default the name
+    default: Variant = Variant()
+    published: Variant | None = None  # runs under the setting `as_published`
+
+    def variant(self, settings: Settings) -> Variant:
+        # Files of format 1 lack the setting.
+        return self.published if self.published and settings.get("as_published") else self.default
+
+    def variant_name(self, settings: Settings) -> str:
+        """Such as "ComBat", "DAGIP (as published)" or "DAGIP (adapted)"."""
+        title = self.title or self.name
+        if self.published is None:
+            return title
+        return (
+            f"{title} ({'adapted' if self.variant(settings) is self.default else 'as published'})"
+        )
+
+    def in_effect(self, settings: Settings) -> Settings:
+        """The settings that the variant runs with. One that it would pass over is refused."""
+        variant, effective = self.variant(settings), {}
+        for each in self.parameters:
+            value = settings.get(each.name, each.default)
+            is_open = each.name not in (*variant.fixed, *variant.unused)
+            if not is_open and value not in (each.default, variant.fixed.get(each.name)):
+                raise InputError(
+                    f"The setting '{each.name}' has no effect on {self.variant_name(settings)}. "
+                    f"Leave it at {each.shown_default}, or change 'as_published'."
+                )
+            if each.name not in variant.unused:
+                value = variant.automatic.get(each.name) if value is None else value
+                effective[each.name] = variant.fixed.get(each.name, value)
+        return effective
 
     def takes_pairs(self, match: Match) -> bool:
         """Whether it learns from this match's pairs, however few they are."""

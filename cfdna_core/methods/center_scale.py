@@ -6,7 +6,7 @@ import numpy as np
 
 from ..numerics.robust import median_and_iqr
 from ..parameters import Settings
-from .base import Arrays, Candidate, Fitted, Method, Space, Training
+from .base import Arrays, Candidate, Fitted, Method, Space, Training, Variant
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
@@ -26,6 +26,10 @@ def apply_line(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
 
 CENTER_SCALE = Method(
     name="center_scale",
+    title="Centre and scale",
+    default=Variant(
+        "Each feature's median and interquartile range were matched.", uses_pairs=False
+    ),
     summary="Match each feature's median and spread. Simple, but it also rescales tumour signal.",
     fit=fit,
     apply=apply_line,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..numerics.robust import at_least_typical
 from ..parameters import Settings
-from .base import Arrays, Candidate, Fitted, Method, Training
+from .base import Arrays, Candidate, Fitted, Method, Training, Variant
 from .center_scale import apply_line
 
 # A floor that keeps a constant feature finite. It is far under the usual one, so that every
@@ -51,6 +51,12 @@ def posterior(standardised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 COMBAT = Method(
     name="combat",
+    title="ComBat",
+    default=Variant(
+        "Each feature's mean and variance were matched to a reference batch by parametric "
+        "empirical Bayes (Johnson et al. 2007).",
+        uses_pairs=False,
+    ),
     summary="Match each feature's mean and variance, borrowing strength across features.",
     fit=fit,
     apply=apply_line,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ..numerics.influence import shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 from ..parameters import Parameter, Settings
-from .base import Arrays, Fitted, Method, Space, Training
+from . import plans
+from .base import Arrays, Fitted, Method, Space, Training, Variant
 
 MAX_SAMPLES = 300  # per side; the plan has a cell for every two samples, and is solved many times
 # With as many components as people, the map could return another patient's profile.
@@ -18,10 +20,16 @@ PLAN_ROUNDS, MAP_STEPS = 10, 5  # POT's outer and inner iterations: more fit clo
 
 def fit(training: Training, settings: Settings) -> Fitted:
     domains = training.progress.each(list(training.matches), "Fitting the linear map")
-    return Fitted({domain: _fit_domain(training, domain, settings) for domain, _ in domains})
+    found = {domain: _fit_domain(training, domain, settings) for domain, _ in domains}
+    return Fitted(
+        {domain: arrays for domain, (arrays, _) in found.items()},
+        diagnostics=plans.as_diagnostics({d: plan for d, (_, plan) in found.items() if plan}),
+    )
 
 
-def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
+def _fit_domain(
+    training: Training, domain: str, settings: Settings
+) -> tuple[Arrays, plans.UsedPlan | None]:
     source, reference = map(training.space.to_centred_free, training.comparable(domain))
     people = training.people(domain)
     fewest = min(len(np.unique(codes)) for codes in people)
@@ -40,17 +48,26 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> Arrays:
     )
     start, end = (rows.mean(axis=0) for rows in sides)
     own, theirs = (sides[0] - start) @ reader / unit, (sides[1] - end) @ reader / unit
+    used = None
     if not len(directions):
         linear = identity
     elif paired:
         linear = _map_for_pairs(own, theirs, settings["eta"])
     else:
-        linear = _joint_map(own, theirs, settings["eta"], np.random.default_rng(training.seed))
+        rng, match = np.random.default_rng(training.seed), training.matches[domain]
+        rows, columns = (rng.permutation(len(side))[:MAX_SAMPLES] for side in (own, theirs))
+        plan, linear = _joint_map(own[rows], theirs[columns], settings["eta"])
+        used = plans.UsedPlan(
+            pd.DataFrame(plan, match.source[rows], match.reference[columns]),
+            plans.PlanRules(
+                np.zeros(len(rows)), np.zeros(len(columns)), "after", reader=reader / unit
+            ),
+        )
     writer = (linear - identity) @ (directions * scale)
     # The same map about the comparable people's mean, since the pairs' own must not be saved.
     centre = source.mean(axis=0)
     shift = end - start + (centre - start) @ reader @ writer
-    return {"centre": centre, "shift": shift, "reader": reader, "writer": writer}
+    return {"centre": centre, "shift": shift, "reader": reader, "writer": writer}, used
 
 
 def _map_for_pairs(own: np.ndarray, theirs: np.ndarray, eta: float) -> np.ndarray:
@@ -59,15 +76,14 @@ def _map_for_pairs(own: np.ndarray, theirs: np.ndarray, eta: float) -> np.ndarra
     return np.linalg.solve(own.T @ own + ridge, own.T @ theirs + ridge)
 
 
-def _joint_map(
-    own: np.ndarray, theirs: np.ndarray, eta: float, rng: np.random.Generator
-) -> np.ndarray:
+def _joint_map(own: np.ndarray, theirs: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
+    """The plan and the map."""
     from ot.mapping import joint_OT_mapping_linear
 
-    own, theirs = (rng.permutation(rows)[:MAX_SAMPLES] for rows in (own, theirs))
-    return joint_OT_mapping_linear(
+    plan, linear = joint_OT_mapping_linear(
         own, theirs, eta=eta, numItermax=PLAN_ROUNDS, numInnerItermax=MAP_STEPS
-    )[1]
+    )
+    return plan, linear
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
@@ -77,11 +93,17 @@ def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
 
 MAPPING_TRANSPORT = Method(
     name="mapping_transport",
+    title="Mapping transport",
+    default=Variant(
+        "The joint linear map of Perrot et al. (2016) was fitted in the leading principal "
+        "components, after removing the offset, and not on all features as in that paper."
+    ),
     summary="Learn one linear map together with a transport plan. It mixes the domains well, but "
     "can distort tumour signal.",
     fit=fit,
     apply=apply,
     min_samples=5,
+    diagnostics=plans.DIAGNOSTICS,
     parameters=(
         Parameter("components", int, 10, "The most principal components that are mapped.", 1, 100),
         Parameter("eta", float, 0.001, "How strongly the map is held to the identity.", 1e-9, 1000),

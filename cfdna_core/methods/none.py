@@ -6,6 +6,7 @@ from .base import Fitted, Method
 
 NONE = Method(
     name="none",
+    title="No correction",
     summary="Prepare the profiles and change nothing else.",
     fit=lambda training, settings: Fitted({}),
     apply=lambda arrays, values, space: values,

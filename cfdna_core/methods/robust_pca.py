@@ -9,7 +9,7 @@ from ..numerics.linalg import principal_directions
 from ..numerics.robust import quantiles
 from ..parameters import Parameter, Settings
 from ..progress import SILENT, Progress
-from .base import Arrays, Fitted, Method, Space, Training
+from .base import Arrays, Fitted, Method, Space, Training, Variant
 
 MAX_CONTROLS = 300  # every iteration decomposes a matrix of controls by controls
 RANK_PER_PERSON = 1 / 2  # more directions would span most of each person
@@ -101,6 +101,12 @@ def _shrink_singular_values(matrix: np.ndarray, threshold: float) -> np.ndarray:
 
 ROBUST_PCA = Method(
     name="robust_pca",
+    title="Robust PCA",
+    default=Variant(
+        "The low-rank background of each domain's log controls (Candès et al. 2011) was "
+        "subtracted, in the reference too.",
+        uses_pairs=False,
+    ),
     summary="Subtract each domain's own background variation, as dryclean does. It also "
     "denoises the reference.",
     fit=fit,

@@ -70,6 +70,11 @@ class Model:
         return self.corrector.method.name
 
     @property
+    def variant(self) -> str:
+        """What ran, for people: "Factor transport", or "DAGIP (as published)"."""
+        return self.corrector.method.variant_name(self.settings)
+
+    @property
     def preparation(self) -> Preparation:
         return self.corrector.lens.preparation
 

@@ -10,8 +10,10 @@ import pandas as pd
 from ..data.matching import match_for
 from ..evaluation import embedding
 from ..lazy import cached_property
+from ..methods.plans import PlanRules, used_plan
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical, quantiles
+from ..numerics.transport import block_plan
 from .checking import STAGES
 from .fitted import FittedModel
 
@@ -28,12 +30,14 @@ class Embedding:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Rows are the domain's samples and columns the reference's. The first `pairs` of both are
-    replicates; the others are sorted along the reference's first component."""
+    """Rows are the domain's samples and columns the reference's, by condition and then along the
+    direction in which they differ most. A large plan is shown in part."""
 
-    mass: pd.DataFrame
-    cost: float
-    pairs: int
+    mass: pd.DataFrame  # each row's shares
+    distance: float  # the root mean square, over the whole plan
+    is_used: bool  # by the method; otherwise it was solved for the plot
+    conditions: tuple[np.ndarray, np.ndarray]  # of the rows and of the columns
+    twins: tuple[np.ndarray, ...]  # the rows and the columns of the replicate pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,23 +120,54 @@ class Views:
         return found
 
     def plans(self, domain: str) -> dict[str, Plan]:
-        study = self.model.study
-        match, names = match_for(study, domain, override=True), (domain, study.reference)
-        paired = [rows[:MOST_IN_PLAN] for rows in (match.paired_source, match.paired_reference)]
-        rows = [
-            np.concatenate([twins, np.setdiff1d(others, twins)])[:MOST_IN_PLAN].astype(int)
-            for twins, others in zip(paired, (match.source, match.reference))
-        ]
-        plans, pairs = {}, len(paired[0])
-        for stage, tables in self.stages.items():
-            frames = [tables[name].iloc[chosen] for name, chosen in zip(names, rows)]
-            sides = [self.model.corrector.view(*each) / self._spread for each in zip(frames, names)]
-            axis = principal_directions(sides[1] - sides[1].mean(axis=0), 1)[1].sum(axis=0)
-            orders = [np.r_[:pairs, pairs + np.argsort(side[pairs:] @ axis)] for side in sides]
-            mass, cost = embedding.plan_and_cost(*(side[o] for side, o in zip(sides, orders)))
-            labels = [frame.index[order] for frame, order in zip(frames, orders)]
-            plans[stage] = Plan(pd.DataFrame(mass, *labels), cost, pairs)
+        """By stage: the plan that the method used, and otherwise one solved by the same rules."""
+        study, used = self.model.study, used_plan(self.model.diagnostics, domain)
+        names, space = (domain, study.reference), self.model.corrector.lens.space
+        members, rules = self._in_plan(domain)
+        ids = [study.tables[name].index[rows] for name, rows in zip(names, members)]
+        conditions = [study.column(name, "condition")[rows] for name, rows in zip(names, members)]
+        is_twin = np.zeros([len(rows) for rows in members], bool)
+        for row, column in zip(*study.pairs(domain)):
+            is_twin[np.ix_(members[0] == row, members[1] == column)] = True
+        sides = {
+            stage: [self.model.corrector.view(tables[d].iloc[r], d) for d, r in zip(names, members)]
+            for stage, tables in self.stages.items()
+        }
+        orders = _orders([rules.seen(side, space) for side in sides["after"]], conditions)
+
+        plans = {}
+        for stage, (own, theirs) in sides.items():
+            cost, is_used = rules.cost(own, theirs, space), bool(used) and stage == rules.stage
+            if used and is_used:
+                mass = used.mass.to_numpy()
+            else:
+                mass = block_plan(cost, rules.row_blocks, rules.column_blocks)
+            rows, columns = _shown(mass, is_twin, *orders)
+            shares = mass[np.ix_(rows, columns)] / mass.sum(axis=1).max()
+            plans[stage] = Plan(
+                pd.DataFrame(shares, ids[0][rows], ids[1][columns]),
+                float(np.sqrt(np.average(cost, weights=mass))),
+                is_used,
+                (conditions[0][rows], conditions[1][columns]),
+                np.nonzero(is_twin[np.ix_(rows, columns)]),
+            )
         return plans
+
+    def _in_plan(self, domain: str) -> tuple[list[np.ndarray], PlanRules]:
+        """Each side's positions in the study, and how they are matched."""
+        study = self.model.study
+        if used := used_plan(self.model.diagnostics, domain):
+            learned_from = self.model.fits.screening.rows
+            sides = zip((domain, study.reference), used.mass.axes)
+            return [learned_from[name][axis] for name, axis in sides], used.rules
+        match = match_for(study, domain, override=True)
+        rng, members = np.random.default_rng(self.model.recipe.seed), []
+        for twins, others in zip(study.pairs(domain), (match.source, match.reference)):
+            rows = np.concatenate([twins, rng.permutation(np.setdiff1d(others, twins))])
+            members.append(rows[:MOST_IN_PLAN].astype(int))
+        own, theirs = (np.zeros(len(rows)) for rows in members)
+        z_scores = np.array([np.zeros_like(self._spread), self._spread])
+        return members, PlanRules(own, theirs, "before", z_scores=z_scores)
 
     @property
     def stages(self) -> dict[str, dict[str, pd.DataFrame]]:
@@ -156,6 +191,22 @@ class Views:
         """Within domains and before correction, so that both stages share one ruler."""
         centred = [values - values.mean(axis=0) for values in self._values("before")]
         return at_least_typical(np.vstack(centred).std(axis=0), 0.1)
+
+
+def _orders(sides: list[np.ndarray], conditions: list[np.ndarray]) -> list[np.ndarray]:
+    """One rule for rows and columns, so that like meets like on the diagonal."""
+    centred = [side - side.mean(axis=0) for side in sides]
+    axis = principal_directions(np.vstack(centred), 1)[1].sum(axis=0)
+    return [np.lexsort((side @ axis, own.astype(str))) for side, own in zip(centred, conditions)]
+
+
+def _shown(
+    mass: np.ndarray, is_twin: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of these ordered rows, some evenly spaced; of the columns, their twins and main partners."""
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_IN_PLAN)).round().astype(int)]
+    wanted = np.argsort(-(mass + is_twin)[rows].sum(axis=0), kind="stable")[:MOST_IN_PLAN]
+    return rows, columns[np.isin(columns, wanted)]
 
 
 def band(table: pd.DataFrame) -> pd.DataFrame:

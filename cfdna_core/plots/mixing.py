@@ -18,6 +18,7 @@ from ..model.views import MOST_IN_PLAN, Embedding, Plan
 from .theme import BAND, GAIN, INK, NEUTRAL, PALETTE, STAGES, Colours, plain, styled, translucent
 
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "cross")
+STRIP = 0.015  # half the room for the strip of conditions, as a share of a heatmap's side
 MOST_QQ_POINTS = 200  # the curves only rise, so more points would look the same
 MOST_NUMBERED_GROUPS = 8  # a column with more distinct numbers is a measurement, such as age
 
@@ -103,24 +104,60 @@ def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
 
 def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour: str) -> go.Figure:
     figure = _side_by_side(
-        f"{STAGES[stage]}: distance {plan.cost:.2f} SD" for stage, plan in plans.items()
+        f"{STAGES[stage]}: distance {plan.distance:.3g}"
+        + ("<br>The plan that the method used" if plan.is_used else "")
+        for stage, plan in plans.items()
     )
+    conditions = np.concatenate([side for plan in plans.values() for side in plan.conditions])
     for column, plan in enumerate(plans.values(), 1):
-        rows, columns = (np.array([plain(name) for name in axis]) for axis in plan.mass.axes)
-        matched = plan.mass.to_numpy() > 0
-        text = np.where(matched, np.char.add(rows[:, None], np.char.add(" → ", columns)), "")
-        figure.add_trace(
-            _heatmap(
-                plan.mass.to_numpy(), text=text, hovertemplate="%{text} %{z:.2f}<extra></extra>"
-            ),
-            1,
-            column,
+        rows, columns = (
+            np.array([plain(f"{name} ({its})" if its else name) for name, its in zip(*side)])
+            for side in zip(plan.mass.axes, plan.conditions)
         )
+        mass = plan.mass.to_numpy()
+        text = np.where(mass > 0, np.char.add(rows[:, None], np.char.add(" → ", columns)), "")
+        hover = {"text": text, "hovertemplate": "%{text}: %{z:.0%}<extra></extra>"}
         figure.add_trace(
-            _pair_marks(np.arange(plan.pairs), "Replicate pair", INK, column == 1), 1, column
+            _heatmap(np.where(mass > 0, mass, np.nan), hoverongaps=False, **hover), 1, column
         )
-    scale = [[0, "white"], [1e-6, translucent(colour, 0.3)], [1, colour]]
-    return _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
+        figure.add_trace(_pair_marks(plan.twins, "Replicate pair", INK, column == 1), 1, column)
+    scale = [[0, translucent(colour, 0.4)], [0.6, colour], [1, INK]]
+    _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
+    if any(conditions):
+        _mark_conditions(figure, list(plans.values()), _category_colours(pd.Series(conditions)))
+    return figure.update_layout(coloraxis={"cmin": 0, "cmax": 1}, margin_t=100, height=560)
+
+
+def _mark_conditions(figure: go.Figure, plans: list[Plan], colours: Colours) -> None:
+    """A strip left of the rows, and one above the columns."""
+    rows, columns = plans[0].mass.shape
+    left, top = (0.5 - STRIP * count for count in (columns, rows))
+    for panel, plan in enumerate(plans, 1):
+        for name, colour in colours.items():
+            x: list[float | None] = []
+            y: list[float | None] = []
+            for start, end in _runs(plan.conditions[0] == name):
+                x, y = [*x, left, left, None], [*y, start, end, None]
+            for start, end in _runs(plan.conditions[1] == name):
+                x, y = [*x, start, end, None], [*y, top, top, None]
+            strip = go.Scatter(
+                x=x,
+                y=y,
+                mode="lines",
+                line={"color": colour, "width": 8},
+                name=plain(name),
+                hoverinfo="name",
+                legendgroup=plain(name),
+                showlegend=panel == 1,
+            )
+            figure.add_trace(strip, 1, panel)
+    figure.update_xaxes(range=[left - STRIP * columns, columns + 0.5])
+    figure.update_yaxes(range=[rows + 0.5, top - STRIP * rows])
+
+
+def _runs(mask: np.ndarray) -> np.ndarray:
+    """Where each run of true cells starts and ends, on a heatmap's axis."""
+    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2) + 0.5
 
 
 def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) -> go.Figure:
@@ -130,7 +167,9 @@ def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) ->
     for column, pairing in enumerate(pairings.values(), 1):
         figure.add_trace(_heatmap(pairing.distances[:MOST_IN_PLAN, :MOST_IN_PLAN]), 1, column)
         found = np.flatnonzero(pairing.found[:MOST_IN_PLAN])
-        figure.add_trace(_pair_marks(found, "Each other's nearest", GAIN, column == 2), 1, column)
+        figure.add_trace(
+            _pair_marks((found, found), "Each other's nearest", GAIN, column == 2), 1, column
+        )
     most = np.quantile(np.concatenate([p.distances.ravel() for p in pairings.values()]), 0.9)
     figure.update_layout(coloraxis={"cmin": 0, "cmax": most})
     return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis<br>distance")
@@ -153,9 +192,7 @@ def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, 
         scale = {"color": numbers[known].to_numpy(), "coloraxis": "coloraxis"}
         return [("unknown", ~known, {"color": NEUTRAL}), (str(labels.name), known, scale)]
     if labels.name != "domain":
-        commonest = sorted(labels[labels != ""].value_counts().index[: len(PALETTE)])
-        # From the palette's far end, so that no category takes the colour of the first domains.
-        colours = dict(zip(commonest, [*PALETTE[2:], *PALETTE[:2]]))
+        colours = _category_colours(labels)
     groups = [
         (name, (labels == name).to_numpy(), {"color": colour}) for name, colour in colours.items()
     ]
@@ -165,20 +202,28 @@ def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, 
     ]
 
 
+def _category_colours(labels: pd.Series) -> Colours:
+    commonest = sorted(labels[labels != ""].value_counts().index[: len(PALETTE)])
+    # From the palette's far end, so that no category takes the colour of the first domains.
+    return dict(zip(commonest, [*PALETTE[2:], *PALETTE[:2]]))
+
+
 def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
     return go.Heatmap(z=cells.astype(np.float32), x0=1, y0=1, coloraxis="coloraxis", **style)
 
 
-def _pair_marks(positions: np.ndarray, name: str, colour: str, in_legend: bool) -> go.Scatter:
+def _pair_marks(
+    cells: tuple[np.ndarray, ...], name: str, colour: str, in_legend: bool
+) -> go.Scatter:
     marker = {"symbol": "square-open", "color": colour, "size": 8}
     return go.Scatter(
-        x=positions + 1,
-        y=positions + 1,
+        x=cells[1] + 1,
+        y=cells[0] + 1,
         mode="markers",
         marker=marker,
         name=name,
         hoverinfo="skip",
-        showlegend=in_legend and bool(len(positions)),
+        showlegend=in_legend and bool(len(cells[0])),
     )
 
 

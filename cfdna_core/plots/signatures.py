@@ -11,38 +11,52 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
 from plotly.subplots import make_subplots
 
 from ..data.features import Features
+from ..data.space import SHORT_BP
 from ..readouts.copy_number.bins import evenly
-from .theme import GAIN, LOSS, NEUTRAL, OKABE_ITO, TOL_MUTED, Colours, plain, styled, translucent
+from .theme import GAIN, LOSS, NEUTRAL, OKABE_ITO, TOL_MUTED, Colours, plain, styled
 
 MOST_BARS = 600  # more would be thinner than a pixel
 MOST_POINTS = 5000  # more would slow the browser
 PANELS_PER_ROW = 3  # more would leave no room for their titles
 OWN_PALETTE = TOL_MUTED + OKABE_ITO[::-1]  # last come the colours of the first domains
 SYMBOLS = ("circle", "square-open", "diamond", "x")
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+NAMED_MOTIFS = 2  # more would not fit a panel's title
+
+
+def signature_names(signatures: pd.DataFrame) -> list[str]:
+    """Each signature's number, and what sets it apart from the others' average."""
+    shares, lengths = signatures.to_numpy(), Features(signatures.columns).lengths
+    if lengths is None:
+        excess = (shares - shares.mean(axis=0)) / np.sqrt(shares.mean(axis=0) + 1e-12)
+        motifs = (signatures.columns[np.argsort(-row)[:NAMED_MOTIFS]] for row in excess)
+        traits = [f"rich in {', '.join(map(str, each))}" for each in motifs]
+    else:
+        peaks, short = lengths[shares.argmax(axis=1)], shares[:, lengths < SHORT_BP].sum(axis=1)
+        traits = [f"peak {at:g} bp, {share:.0%} short" for at, share in zip(peaks, short)]
+    return [f"{number}: {trait}" for number, trait in enumerate(traits, 1)]
+
+
+def signature_colours(count: int) -> list[str]:
+    """One each, by position, in every figure."""
+    if count <= len(OWN_PALETTE):
+        return list(OWN_PALETTE[:count])
+    return list(sample_colorscale("Turbo", count))
 
 
 def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
-    """Signatures by features. With `association`, red marks cases, blue controls and grey
-    neither; the stronger the association, the bolder the line."""
+    """Signatures by features. With `association`, the legend says which go with cases and which
+    with controls; the stronger that is, the bolder the line."""
     x, title = _feature_axis(signatures.columns)
     figure = go.Figure()
-    for number, (name, shares) in enumerate(signatures.iterrows()):
-        label, line = plain(name), {"color": OWN_PALETTE[number % len(OWN_PALETTE)], "width": 2}
-        if association is not None:
-            leaning = association[name] / max(association.abs().max(), 1e-12)
-            alike = (np.sign(association.iloc[:number]) == np.sign(leaning)).sum()
-            colour = GAIN if leaning > 0 else LOSS if leaning < 0 else NEUTRAL
-            line = {
-                "color": translucent(colour, 0.55 + 0.45 * abs(leaning)),
-                "width": 1.5 + 2 * abs(leaning),
-                "dash": DASHES[alike % len(DASHES)],
-            }
-            side = "cases" if leaning > 0 else "controls"
-            label += f" ({side}, {association[name]:+.2f})" if leaning else " (neither)"
+    for (name, shares), colour in zip(signatures.iterrows(), signature_colours(len(signatures))):
+        label, line = plain(name), {"color": colour, "width": 2}
+        if association is not None and (leaning := association[name]):
+            line["width"] = 2 + 2 * abs(leaning) / association.abs().max()
+            label += f" ({'cases' if leaning > 0 else 'controls'}, {leaning:+.2f})"
         figure.add_scatter(x=x, y=shares.to_numpy(), name=label, line=line, mode="lines")
     return _with_side_legend(styled(figure, title, "Share of the signature"))
 
@@ -54,7 +68,7 @@ def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:
     for domain, values in filters.iterrows():
         line = {"color": colours.get(domain, NEUTRAL)}
         figure.add_scatter(x=x, y=values.to_numpy(), name=plain(domain), line=line, mode="lines")
-    figure.update_yaxes(type="log", dtick="D2", minorloglabels="complete")
+    figure.update_yaxes(type="log", minorloglabels="complete")
     return _with_side_legend(styled(figure, title, "Yield relative to the reference"))
 
 
@@ -68,7 +82,7 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
     x = np.arange(len(order)) + gaps * max(len(order) / 50, 1)
     ids = [plain(name) for name in weights.index[order]]
     figure = go.Figure()
-    for name, colour in zip(weights.columns, cycle(OWN_PALETTE)):
+    for name, colour in zip(weights.columns, signature_colours(weights.shape[1])):
         figure.add_bar(
             x=x,
             y=weights[name].to_numpy()[order],
@@ -87,6 +101,8 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
 def weights_by_group(weights: pd.DataFrame, samples: pd.DataFrame, colours: Colours) -> go.Figure:
     """A panel per signature, with a box per condition and domain. Whiskers span 5 to 95%."""
     figure, cells = _panels(list(weights.columns))
+    for title, colour in zip(figure.layout.annotations, signature_colours(weights.shape[1])):
+        title.text = f'<span style="color:{colour}">■</span> {title.text}'
     conditions = _conditions(samples).map(plain).to_numpy()
     boxes, places = [], []
     for domain in samples["domain"].unique():

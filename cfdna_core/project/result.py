@@ -112,8 +112,8 @@ class StudyResult(Result):
         return study.preparation.restore(self.model.corrected[domain], study.inputs[domain], domain)
 
     def banner(self) -> Banner:
-        verdict, reason = self.check.verdict, self.model.reason or f"Method: {self.model.method}."
-        return Banner(verdict.grade, verdict.headline, [*verdict.lines, reason])
+        verdict, method = self.check.verdict, f"Method: {self.model.variant}. {self.model.reason}"
+        return Banner(verdict.grade, verdict.headline, [*verdict.lines, method.strip()])
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
         return StudyResult(self.model.renamed(codes))

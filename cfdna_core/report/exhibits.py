@@ -11,6 +11,7 @@ import pandas as pd
 from .. import plots
 from ..data.study import Study
 from ..evaluation.embedding import MIN_FOR_TSNE
+from ..methods.plans import used_plan
 from ..model.views import MOST_IN_PLAN
 from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
@@ -81,9 +82,7 @@ def transport(result: StudyResult) -> Exhibits:
         yield Exhibit(
             f"plan/{domain}",
             f"Transport plan: {domain} to {reference}",
-            f"The cheapest way to match the domains' controls and pairs (at most {MOST_IN_PLAN} "
-            "of each are shown). The distance should fall after correction, and marked replicate "
-            "pairs should be matched.",
+            _about_plans(result, domain),
             partial(plans, domain),
         )
     for domain, pairings in result.check.pairing.items():
@@ -94,6 +93,28 @@ def transport(result: StudyResult) -> Exhibits:
             f"{MOST_IN_PLAN} pairs are shown).",
             partial(plots.mixing.pair_distances, pairings, domain, reference),
         )
+
+
+def _about_plans(result: StudyResult, domain: str) -> str:
+    used, origin = (
+        used_plan(result.model.diagnostics, domain),
+        (
+            "The cheapest way to match the domains' controls and pairs, by the Euclidean distance "
+            "between z-scores. It is solved for this plot, and played no part in the correction."
+        ),
+    )
+    if used:
+        origin = (
+            f"The cheapest way to match the samples, by the {used.rules.distance_in_words}. "
+            f"{result.model.variant} used the plan {used.rules.stage} correction; the other is "
+            "solved for comparison."
+        )
+        if (used.rules.row_blocks < 0).any():
+            origin += " Replicate pairs are fixed in both, so their match proves nothing."
+    return (
+        f"{origin} The distance should fall. At most {MOST_IN_PLAN} samples a side are shown, by "
+        "condition and then along their main difference, so a diagonal means that like meets like."
+    )
 
 
 def profiles(result: StudyResult) -> Exhibits:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..data.study import Study
 from ..errors import counted
-from ..methods.dagip import DAGIP
+from ..model.model import Model
 from ..project.analyses import ANALYSES
 from ..project.result import Result, StudyResult
 from ..project.run import Run
@@ -55,8 +55,7 @@ def methods_paragraphs(run: Run) -> list[str]:
 
 
 def citations(run: Run) -> list[str]:
-    found = [] if run.project.is_weekly else [DAGIP.citation]  # the verdict's plots follow it
-    found += [result.model.corrector.method.citation for result in run.results.values()]
+    found = [result.model.corrector.method.citation for result in run.results.values()]
     found += [ANALYSES[name].citation for name in run.analyses]
     return [citation for citation in dict.fromkeys(found) if citation]
 
@@ -64,8 +63,9 @@ def citations(run: Run) -> list[str]:
 def _of_new_samples(result: Result) -> list[str]:
     model = result.model
     return [
-        f"The profiles went through a saved {model.method} model toward {model.reference}, without "
-        "a refit, and were compared with the controls that it summarises."
+        f"The profiles went through a saved model toward {model.reference}, without a refit, and "
+        f"were compared with the controls that it summarises. Its method was {model.variant}.",
+        *_of_method(model),
     ]
 
 
@@ -79,16 +79,24 @@ def _of_fit(result: StudyResult) -> list[str]:
         f"with cfDNA Bridge {__version__}."
     ]
     if model.corrector.fitted.corrections:
-        learned = f"samples labelled '{study.control}'" if study.has_conditions else "all samples"
-        if any(len(study.pairs(domain)[0]) for domain in study.sources):
-            learned += " and replicate pairs"
         sentences.append(
-            f"The domains were corrected toward {study.reference} by {model.method}, learned from "
-            f"{learned}."
+            f"The domains were corrected toward {study.reference} with {model.variant}, learned "
+            f"from {_learned_from(result)}."
+        )
+    elif model.corrector.method.has_signatures:
+        sentences.append(
+            f"No domain was corrected, and signatures were found with {model.variant}."
         )
     else:
         sentences.append("No domain was corrected.")
-    sentences.append(model.reason)
+    sentences += _of_method(model)
+    if model.corrector.method.has_signatures:
+        chosen = (
+            ", a number chosen on held-out samples" if "rank_curve" in model.diagnostics else ""
+        )
+        sentences.append(f"The model has {counted(len(model.signatures), 'signature')}{chosen}.")
+    if model.reason:
+        sentences.append(f"The method was chosen automatically. {model.reason}")
     if not result.check.scores.empty:
         sentences.append(
             "The result was checked by cross-validation with the correction refitted in each fold "
@@ -96,6 +104,40 @@ def _of_fit(result: StudyResult) -> list[str]:
             "plots against label permutations, and the survival of a planted change."
         )
     return sentences
+
+
+def _of_method(model: Model) -> list[str]:
+    """What the variant does, and the settings that were changed."""
+    method, settings = model.corrector.method, model.settings
+    effective, usual = method.in_effect(settings), {"as_published": settings.get("as_published")}
+    changed = [
+        f"{name} = {value}"
+        for name, value in effective.items()
+        if value != method.in_effect(usual)[name]
+    ]
+    sentences = [method.variant(settings).account.format(**effective)]
+    if changed:
+        sentences.append(f"Settings other than the defaults were {', '.join(changed)}.")
+    return sentences
+
+
+def _learned_from(result: StudyResult) -> str:
+    study, model = result.study, result.model
+    method = model.corrector.method
+    learns_from_cases = method.learns_from_cases(model.settings)
+    if not study.has_conditions or (learns_from_cases and method.has_signatures):
+        learned = "all samples"
+    else:
+        learned = f"samples labelled '{study.control}'"
+        if learns_from_cases:
+            learned += " and cases of matching conditions"
+    if method.variant(model.settings).uses_pairs and any(
+        len(study.pairs(domain)[0]) for domain in study.sources
+    ):
+        learned += ", and from replicate pairs"
+    if set_aside := len(model.set_aside):
+        learned += f" (screening set aside {set_aside:,})"
+    return learned
 
 
 def _preparation_steps(study: Study) -> list[str]:
@@ -116,7 +158,8 @@ def _result(result: StudyResult) -> dict[str, Any]:
         "kind": model.kind,
         "reference": model.reference,
         "method": model.method,
-        "settings": model.settings,
+        "variant": model.variant,
+        "settings": model.corrector.method.in_effect(model.settings),
         "reason": model.reason,
         "domains": result.status()["status"].to_dict(),
         "set_aside": model.set_aside.reset_index().to_dict("records"),

@@ -9,35 +9,58 @@ import numpy as np
 
 from ...numerics.transport import DISTANCES
 from ...parameters import Parameter, Settings
-from ..base import Arrays, Diagnostic, Fitted, Method, Space, Training
+from .. import plans
+from ..base import Arrays, Diagnostic, Fitted, Method, Space, Training, Variant, as_published
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
-    from .training import train
+    from . import published_training
+    from . import training as adapted_training
 
+    settings = DAGIP.in_effect(settings)
+    train = published_training.train if settings["as_published"] else adapted_training.train
     results = {
         domain: train(training, domain, settings, progress)
         for domain, progress in training.progress.each(list(training.matches), "Fitting DAGIP")
     }
+    losses = {domain: result.losses for domain, result in results.items()}
+    used = {domain: result.plan for domain, result in results.items()}
     return Fitted(
         {domain: result.arrays for domain, result in results.items()},
-        diagnostics={
-            "losses": {domain: result.losses for domain, result in results.items()},
-            "plans": {domain: result.plan for domain, result in results.items()},
-        },
+        diagnostics={"losses": losses} | plans.as_diagnostics(used),
     )
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
-    from .network import correct
+    from . import network, published_network
 
-    return correct(arrays, values, space)
+    if "covariate" in arrays:  # which only the published network has
+        return space.kind.shift(values, published_network.bias_of(arrays, values))
+    return space.kind.shift(values, network.bias_of(arrays, values, space))
 
 
 DAGIP = Method(
     name="dagip",
+    title="DAGIP",
     summary="A small neural network learns each sample's bias, guided by optimal transport "
-    "between the two domains.",
+    "between the two domains. By default it is our adaptation of the paper's method.",
+    default=Variant(
+        "This is not the algorithm of Passemiers et al. (2025), but an adaptation: its network "
+        "reads and writes only the directions in which a domain varies more than the reference, "
+        "its transport cost and loss are on robust z-scores, and its plan is solved anew between "
+        "a few full-batch Adam steps.",
+        automatic={"learning_rate": 0.08, "hidden_units": 8},
+        unused=("schedule", "epochs", "batch_size"),
+    ),
+    published=Variant(
+        "The network, the loss and the single transport plan were those of Passemiers et al. "
+        "(2025), as their package computes them, in an independent implementation. The training "
+        "schedule was the {schedule} one ('original' is their 500 epochs of batches of 8, and "
+        "'short' has 200 epochs of 32).",
+        automatic={"learning_rate": 0.005},
+        unused=("rounds", "steps", "plan_size"),
+        uses_pairs=False,
+    ),
     fit=fit,
     apply=apply,
     min_samples=5,
@@ -46,12 +69,16 @@ DAGIP = Method(
         Diagnostic(
             "losses",
             "Training loss",
-            "The first panel should fall and level off. It jumps where the plan is solved again.",
+            "The first panel should fall and level off. It jumps where a plan is solved again.",
             "trace",
         ),
-        Diagnostic("plans", "Transport plans", "The last plan, by row position.", None),
+        *plans.DIAGNOSTICS,
     ),
     parameters=(
+        as_published(
+            "Left off, an adapted algorithm runs, which is much faster and corrects single "
+            "samples differently."
+        ),
         Parameter(
             "regularisation",
             float,
@@ -78,16 +105,55 @@ DAGIP = Method(
         ),
         Parameter("univariate", float, 0.001, "Weight of matching medians and IQRs (λ3).", 0, 100),
         Parameter("l2", float, 2e-7, "Weight of the penalty on the network's weights (λ2).", 0, 1),
-        Parameter("rounds", int, 4, "How often the transport plan is solved.", 1, 1000),
-        Parameter("steps", int, 4, "Adam steps after each plan.", 1, 1000),
-        Parameter("learning_rate", float, 0.08, "Adam's first step size.", 1e-5, 1),
-        Parameter("hidden_units", int, 8, "The width of the two hidden layers.", 2, 256),
+        Parameter(
+            "learning_rate",
+            float,
+            None,
+            "Adam's first step size. Auto is 0.08, or 0.005 as published.",
+            1e-5,
+            1,
+        ),
+        Parameter(
+            "hidden_units",
+            int,
+            None,
+            "The width of the two hidden layers. Auto is 8, or as published one per 500 features "
+            "if that is more.",
+            2,
+            256,
+        ),
+        Parameter("rounds", int, 4, "Adapted only: how often the plan is solved.", 1, 1000),
+        Parameter("steps", int, 4, "Adapted only: Adam steps after each plan.", 1, 1000),
         Parameter(
             "plan_size",
             int,
             300,
-            "Domains with more samples are transported in random minibatches of this size.",
+            "Adapted only: larger domains are transported in random minibatches of this size.",
             16,
+            5000,
+        ),
+        Parameter(
+            "schedule",
+            str,
+            "short",
+            "As published only: 'original' is the authors' 500 epochs of batches of 8. 'short' "
+            "lowers the same loss in 200 epochs of 32, with a tenth of the steps.",
+            choices=("short", "original"),
+        ),
+        Parameter(
+            "epochs",
+            int,
+            None,
+            "As published only: passes over the samples. Auto follows the schedule.",
+            1,
+            100_000,
+        ),
+        Parameter(
+            "batch_size",
+            int,
+            None,
+            "As published only: the most samples in a step. Auto follows the schedule.",
+            2,
             5000,
         ),
     ),

@@ -1,4 +1,4 @@
-"""The bias function g(x) = b + MLP(x) + SWB(x) of the paper's Eq. 5, as a pure function."""
+"""The adapted bias function g(x) = b + MLP(x) + SWB(x), after the paper's Eq. 5."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import layer_norm, prelu
 
 from ..base import Arrays, Space
+from .descent import Tensors
 
-Tensors = dict[str, Tensor]
 DEGREE = 9  # of the sample-wise polynomial: a higher one follows finer bias, and more noise
 SAMPLE_WISE_SCALE = 0.01  # the paper's
 RIDGE = 1e-4  # per feature; keeps the polynomials independent where the covariate is flat
@@ -69,8 +69,7 @@ def standardise(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     return (space.to_free(values) - arrays["centre"]) / arrays["scale"]
 
 
-def correct(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
+def bias_of(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     network = {name: torch.tensor(array, dtype=torch.float64) for name, array in arrays.items()}
     standardised = torch.from_numpy(standardise(arrays, values, space))
-    change = bias(network, standardised, standardised @ network["reader"])
-    return space.kind.shift(values, change.numpy())
+    return bias(network, standardised, standardised @ network["reader"]).numpy()

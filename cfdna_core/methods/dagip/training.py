@@ -1,4 +1,4 @@
-"""Training DAGIP's bias function on the objective of the paper's Eq. 8."""
+"""Training the adapted DAGIP: the paper's Eq. 8 on z-scores, in a few full-batch steps."""
 
 from __future__ import annotations
 
@@ -9,31 +9,24 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
-from torch.optim.adam import adam
 
 from ...data.kinds import Kind
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
-from ...numerics.influence import MIN_PEOPLE
 from ...numerics.robust import IQR_PER_SD, at_least_typical, median_and_iqr
 from ...numerics.transport import DISTANCES
 from ...parameters import Settings
 from ...progress import Progress
-from ..base import Arrays, DomainProfiles, Space, Training
+from ..base import Arrays, Space, Training
+from ..plans import PlanRules, UsedPlan
 from . import network as net
-from .targets import transport_targets
+from .descent import Adam, Tensors, Trained, as_tensor
+from .targets import blocks_of, transport_targets
 
 MAX_COMPONENTS = 12  # as factor transport's default, whose directions these are
 # Adam's averages span about 3 and 20 steps. Its usual 10 and 1,000 would outlast the 16 of a fit.
-GRADIENT_DECAY, SQUARE_DECAY = 0.7, 0.95
+DECAYS = 0.7, 0.95
 LEAST_SPREAD = 0.5  # of the plain SD: the quartiles of a few samples can coincide by chance
 TERMS = ("transport", "regularisation", "univariate", "l2")
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    arrays: Arrays
-    losses: pd.DataFrame  # each weighted term, by step
-    plan: pd.DataFrame  # the last plan, indexed by row position in each domain
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,34 +39,6 @@ class Minibatch:
     kept: Tensor
 
 
-class Adam:
-    """torch's own Adam step. Its optimiser class would spend a second importing the compiler."""
-
-    def __init__(self, parameters: list[Tensor]) -> None:
-        self.parameters = parameters
-        self.means = [torch.zeros_like(each) for each in parameters]
-        self.squares = [torch.zeros_like(each) for each in parameters]
-        self.steps = [torch.zeros(()) for _ in parameters]
-
-    def step(self, loss: Tensor, rate: float) -> None:
-        gradients = list(torch.autograd.grad(loss, self.parameters))
-        state = self.parameters, gradients, self.means, self.squares
-        with torch.no_grad():
-            adam(
-                *state,
-                [],
-                self.steps,
-                lr=rate,
-                beta1=GRADIENT_DECAY,
-                beta2=SQUARE_DECAY,
-                eps=1e-8,
-                weight_decay=0,
-                amsgrad=False,
-                maximize=False,
-                foreach=True,
-            )
-
-
 def train(training: Training, domain: str, settings: Settings, progress: Progress) -> Trained:
     rng, space = np.random.default_rng(training.seed), training.space
     source, reference = (rows.astype(np.float32) for rows in training.comparable(domain))
@@ -82,18 +47,18 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
         source, reference, training.people(domain)[0], own_statistics, statistics, space, rng
     )
     start = net.initial_parameters(constants, settings["hidden_units"], rng)
-    parameters = {name: _tensor(array).requires_grad_() for name, array in start.items()}
-    network = {name: _tensor(array) for name, array in constants.items()} | parameters
-    optimiser = Adam(list(parameters.values()))
+    parameters = {name: as_tensor(array).requires_grad_() for name, array in start.items()}
+    network = {name: as_tensor(array) for name, array in constants.items()} | parameters
+    optimiser = Adam(list(parameters.values()), DECAYS)
     centre, spread = statistics
     distance = DISTANCES[settings["distance"]]
 
     def z_scores(batch: Minibatch) -> Tensor:
         change = net.bias(network, batch.standardised, batch.scores)
         moved = _on_manifold(space.kind, batch.values, change)
-        return torch.addcmul(_tensor(-centre / spread), moved, _tensor(1 / spread))
+        return torch.addcmul(as_tensor(-centre / spread), moved, as_tensor(1 / spread))
 
-    members = _members(training, domain, settings["match_conditions"])
+    members = blocks_of(training, domain, settings["match_conditions"], fix_pairs=True)
     losses, batch = [], None
     for round_ in range(settings["rounds"]):
         if batch is None or max(map(len, members)) > settings["plan_size"]:
@@ -111,23 +76,21 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
             if step == 0:
                 now, blocks = corrected.detach().numpy(), (own.to_numpy(), theirs.to_numpy())
                 # NumPy's threads would spin against torch's, so the product is torch's.
-                cost = distance(corrected.detach(), _tensor(partners))
+                cost = distance(corrected.detach(), as_tensor(partners))
                 targets, plan = transport_targets(cost, now, partners, blocks)
                 quartile_rows = _quartile_rows(now, comparable)
             terms = _loss_terms(
-                corrected, batch, _tensor(targets), quartile_rows, network, settings
+                corrected, batch, as_tensor(targets), quartile_rows, network, settings
             )
             optimiser.step(terms.sum(), settings["learning_rate"] * (1 - done))
             losses.append(terms.tolist())
 
-    arrays = {
-        name: tensor.detach().numpy().astype(float, order="C") for name, tensor in network.items()
-    }
-    return Trained(
-        arrays,
-        pd.DataFrame(losses, columns=TERMS).rename_axis("step"),
-        pd.DataFrame(plan / plan.sum(), own.index, theirs.index).sort_index(axis=1),
+    order = np.argsort(theirs.index)
+    used = UsedPlan(
+        pd.DataFrame(plan[:, order] / plan.sum(), own.index, theirs.index[order]),
+        PlanRules(blocks[0], blocks[1][order], "after", settings["distance"], np.array(statistics)),
     )
+    return Trained.of(network, pd.DataFrame(losses, columns=TERMS).rename_axis("step"), used)
 
 
 def _loss_terms(
@@ -135,7 +98,7 @@ def _loss_terms(
     batch: Minibatch,
     targets: Tensor,
     quartile_rows: Tensor,
-    network: net.Tensors,
+    network: Tensors,
     settings: Settings,
 ) -> Tensor:
     """In the reference's z-scores, where its median is 0 and its IQR is IQR_PER_SD."""
@@ -228,39 +191,10 @@ def _batch(
     values: np.ndarray, constants: Arrays, statistics: tuple[np.ndarray, np.ndarray], space: Space
 ) -> Minibatch:
     values = values.astype(np.float32)
-    standardised = _tensor(net.standardise(constants, values, space))
-    scores = standardised @ _tensor(constants["reader"])
+    standardised = as_tensor(net.standardise(constants, values, space))
+    scores = standardised @ as_tensor(constants["reader"])
     centre, spread = statistics
-    return Minibatch(_tensor(values), standardised, scores, _tensor((values - centre) / spread))
-
-
-def _members(
-    training: Training, domain: str, match_conditions: bool
-) -> tuple[pd.Series, pd.Series]:
-    """For each side, the block of every row that takes part: 0 for controls, a positive number
-    for each matched condition, and a negative one for each replicate pair."""
-    match = training.matches[domain]
-    cohorts = training.cohorts[domain], training.cohorts[training.reference]
-    own_conditions, their_conditions = map(_common_conditions, cohorts)
-    conditions = sorted(own_conditions & their_conditions) if match_conditions else []
-    sides = []
-    for cohort, comparable, paired in zip(
-        cohorts, (match.source, match.reference), (match.paired_source, match.paired_reference)
-    ):
-        block = np.full(len(cohort.values), np.nan)
-        for number, condition in enumerate(conditions, 1):
-            block[~cohort.is_control & (cohort.condition == condition)] = number
-        block[comparable] = 0
-        block[paired] = -1 - np.arange(len(paired))
-        sides.append(pd.Series(block).dropna().astype(int))
-    return sides[0], sides[1]
-
-
-def _common_conditions(cohort: DomainProfiles) -> set[str]:
-    """The cases' conditions. One that few people have would teach the network their profiles."""
-    is_case = ~cohort.is_control & (cohort.condition != "")
-    people = pd.Series(cohort.group[is_case]).groupby(cohort.condition[is_case]).nunique()
-    return set(people.index[people >= MIN_PEOPLE])
+    return Minibatch(as_tensor(values), standardised, scores, as_tensor((values - centre) / spread))
 
 
 def _minibatch(
@@ -273,7 +207,3 @@ def _minibatch(
     if len(unpaired) > size:
         unpaired = unpaired.sample(size, random_state=rng)
     return own, pd.concat([unpaired, theirs[theirs.isin(own[own < 0])]])
-
-
-def _tensor(array: np.ndarray) -> Tensor:
-    return torch.as_tensor(array, dtype=torch.float32)

@@ -12,7 +12,7 @@ from ...numerics.influence import MIN_PEOPLE, drawn
 from ...numerics.robust import at_least_typical
 from ...numerics.shrinkage import believed
 from ...parameters import Parameter, Settings
-from ..base import Arrays, Candidate, Diagnostic, Fitted, Method, Space, Training
+from ..base import Arrays, Candidate, Diagnostic, Fitted, Method, Space, Training, Variant
 from .few_pairs import few_pairs_offset
 from .moments import MOST_FOR_DIRECTIONS, pooled_offset, shrunken_scale, within_domains
 from .strengths import strengths
@@ -214,6 +214,11 @@ def _rescales(choice: str, space: Space) -> bool:
 
 FACTOR_TRANSPORT = Method(
     name="factor_transport",
+    title="Factor transport",
+    default=Variant(
+        "This is cfDNA Bridge's own method: it removes an offset, and shrinks the directions in "
+        "which a domain varies more than the reference by the Gaussian transport map."
+    ),
     summary="Remove the protocol's offset and its few variable directions, and leave the rest, "
     "tumour signal included, alone. Uses replicate pairs where there are any.",
     fit=fit,

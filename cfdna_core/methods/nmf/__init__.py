@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
-from ...parameters import Parameter
-from ..base import Arrays, Candidate, Diagnostic, Method, Space
-from .fitting import fit
+from ...parameters import Parameter, Settings
+from ..base import (
+    Arrays,
+    Candidate,
+    Diagnostic,
+    Fitted,
+    Method,
+    Space,
+    Training,
+    Variant,
+    as_published,
+)
+from . import fitting
 from .frozen import NewBatch, filters, new_batch, weights
 
 __all__ = ["BNMF", "NMF", "SFNMF", "SIGNATURES", "NewBatch", "filters", "new_batch", "weights"]
 
-CITATION = "Batch NMF, medRxiv 2025.09.25.25336628"
+CITATION = (
+    "Transferable cancer detection from cell-free DNA fragment lengths through extensions of "
+    "non-negative matrix factorization. medRxiv 2025.09.25.25336628. Its code is the Besenbacher "
+    "lab's, at github.com/BesenbacherLab/batch-NMF."
+)
 
 SIGNATURES = Parameter(
     "signatures",
@@ -29,19 +43,34 @@ ANCHOR = Parameter(
     "anchor",
     bool,
     True,
-    "Learn each filter from controls or replicate pairs. When off, it is learned from everybody "
-    "along with the signatures, and may remove tumour signal.",
+    "Adapted only: learn each filter from controls or replicate pairs. When off, it is learned "
+    "from everybody along with the signatures, and may remove tumour signal.",
 )
 MIN_VOLUME = Parameter(
     "min_volume",
     float,
     0.01,
-    "Among signatures that fit equally well, prefer those closest to the data. 0 turns it off.",
+    "Adapted only: among signatures that fit equally well, prefer those closest to the data. "
+    "0 turns it off.",
     low=0,
     high=0.1,
 )
 STARTS = Parameter(
-    "starts", int, 3, "Random starts to screen; the best one is run to the end.", low=1, high=50
+    "starts",
+    int,
+    None,
+    "Random starts to screen; the best one is run to the end. Auto is 3, or 10 as published.",
+    low=1,
+    high=50,
+)
+WITH_FILTERS = (
+    as_published(
+        "The filters are then learned from everybody, patients too, and may remove tumour signal."
+    ),
+    SIGNATURES,
+    ANCHOR,
+    MIN_VOLUME,
+    STARTS,
 )
 
 DIAGNOSTICS = (
@@ -59,41 +88,91 @@ def _apply(correction: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     return values * correction["factor"]
 
 
+def _fit(name: str) -> Callable[[Training, Settings], Fitted]:
+    def fit(training: Training, settings: Settings) -> Fitted:
+        method = next(each for each in (NMF, BNMF, SFNMF) if each.name == name)
+        return fitting.fit(name, training, method.in_effect(settings))
+
+    return fit
+
+
+def _has_free_filters(settings: Settings) -> bool:
+    return not BNMF.in_effect(settings)["anchor"]
+
+
+def _adapted(model: str, changes: str) -> Variant:
+    return Variant(
+        f"{model} It departs from the batch-NMF preprint (medRxiv 2025.09.25.25336628): by "
+        f"default, {changes}the signatures have a minimum-volume penalty.",
+        automatic={"starts": 3},
+    )
+
+
+def _published(model: str) -> Variant:
+    return Variant(
+        f"{model} The model and the loss were those of the batch-NMF preprint (medRxiv "
+        "2025.09.25.25336628), in an independent implementation that takes Newton steps from the "
+        "best of {starts} starts.",
+        automatic={"starts": 10},
+        fixed={"anchor": False, "min_volume": 0.0},
+        uses_pairs=False,
+    )
+
+
+PLAIN = "Profiles were factorised into non-negative signatures under Kullback-Leibler loss"
+FREE = f"{PLAIN}, with a filter of any shape for each domain."
+SIGMOID = f"{PLAIN}, with a rising and a falling sigmoid filter for each domain."
+ANCHORED = "the filters are estimated first, under a prior, from comparable samples alone, and "
+
 NMF = Method(
     "nmf",
     "Finds signatures and corrects nothing, so they may describe the lab as well as the biology.",
-    partial(fit, "nmf"),
+    _fit("nmf"),
     _apply,
-    (SIGNATURES, MIN_VOLUME, STARTS),
+    (
+        as_published("The signatures then have no volume penalty, and vary more between seeds."),
+        SIGNATURES,
+        MIN_VOLUME,
+        STARTS,
+    ),
+    title="NMF",
+    default=_adapted(f"{PLAIN}.", ""),
+    published=_published(f"{PLAIN}."),
     kinds=("lengths", "motifs"),
     corrects=False,
     has_signatures=True,
     diagnostics=DIAGNOSTICS,
-    citation="Renaud et al. 2022",
+    citation=CITATION,
 )
 BNMF = Method(
     "bnmf",
     "Finds signatures shared by all domains, and a filter of any shape for each domain.",
-    partial(fit, "bnmf"),
+    _fit("bnmf"),
     _apply,
-    (SIGNATURES, ANCHOR, MIN_VOLUME, STARTS),
+    WITH_FILTERS,
+    title="Batch NMF",
+    default=_adapted(FREE, ANCHORED),
+    published=_published(FREE),
     kinds=("lengths", "motifs"),
     has_signatures=True,
     diagnostics=DIAGNOSTICS,
-    learns_from_cases=lambda settings: not settings["anchor"],
+    learns_from_cases=_has_free_filters,
     candidates=(Candidate(20, suits=_has_lengths),),
     citation=CITATION,
 )
 SFNMF = Method(
     "sfnmf",
     "Finds shared signatures, and each protocol's smooth loss of short and of long fragments.",
-    partial(fit, "sfnmf"),
+    _fit("sfnmf"),
     _apply,
-    (SIGNATURES, ANCHOR, MIN_VOLUME, STARTS),
+    WITH_FILTERS,
+    title="Sigmoid-filter NMF",
+    default=_adapted(SIGMOID, ANCHORED),
+    published=_published(SIGMOID),
     kinds=("lengths",),
     has_signatures=True,
     diagnostics=DIAGNOSTICS,
-    learns_from_cases=lambda settings: not settings["anchor"],
+    learns_from_cases=_has_free_filters,
     candidates=(Candidate(10, suits=_has_lengths, is_safe_untried=True),),
     citation=CITATION,
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..base import Training
 from . import hill
 from .contrast import Contrast, between, paired, summarise
 from .free_filter import free_filter
-from .solver import FilterRule
+from .solver import TINY_SHARE, FilterRule
 
 ENOUGH_PAIRS = 3  # the fewest from which `paired` learns a direction of error
 MOST_LOG_FILTER = np.log(1000)  # beyond this, a correction would only amplify stray fragments
@@ -58,38 +57,51 @@ def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool)
     if not sigmoid_only:
         return Filter(_levelled(free.log_filter, contrast.mean))
     best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
-    size = np.square(hill.weighted(SHAPE_PRECISION * contrast.mean)(free.log_filter)).sum()
-    is_rough = best.misfit > max(ROUGH_SHARE**2 * size, ROUGH_ERROR**2 * SHAPE_PRECISION)
+    is_rough = _is_rough(best, free.log_filter, contrast)
     return Filter(_levelled(best.log_filter, contrast.mean), best, is_rough)
 
 
-def free_rule() -> FilterRule:
+def free_rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """bNMF's exact update. The reference moves too, which converges faster; only ratios count."""
+    ratio = np.divide(observed, expected, out=filters.copy(), where=expected > 0)
+    return _bounded(np.log(np.maximum(ratio, 1e-300)))
+
+
+def sigmoid_rule(lengths: np.ndarray, batches: int, rng: np.random.Generator) -> FilterRule:
+    """sfNMF's update from a random start: scoring steps on all the batches' curves at once.
+
+    The filters that it returns share a factor of any shape, which belongs to the signatures.
+    """
+    curves = hill.Protocols.random(np.log(np.maximum(lengths, 1.0)), batches, rng)
 
     def rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
-        present = expected > 0
-        ratio = np.divide(observed, expected, out=filters.copy(), where=present)
-        return _bounded(np.log(np.maximum(ratio, 1e-300)))
+        nonlocal curves
+        model = expected * filters
+        precision = np.maximum(observed, model) + TINY_SHARE  # the larger, so no step overshoots
+        target = np.log(filters) + (observed - model) / precision
+        steps = RULE_STEPS if np.isfinite(curves.misfit) else hill.MOST_STEPS
+        whiten = hill.weighted_across(RULE_PRECISION * precision)
+        curves = curves.fitted(target.ravel(), whiten, steps)
+        logs = curves.log_filter.reshape(filters.shape)
+        profile = precision.sum(axis=0) / precision.sum()
+        ratios = np.array([_levelled(each - logs[0], profile) for each in logs])
+        left = target - np.log(ratios)
+        common = np.average(left, axis=0, weights=precision)
+        levels = np.average(left - common, axis=1, weights=precision)
+        return ratios * _bounded(common) * np.exp(levels)[:, None]
 
     return rule
 
 
-def sigmoid_rule(starts: Sequence[hill.Hill]) -> FilterRule:
-    """sfNMF's update: a scoring step on the curves of each batch after the reference."""
-    curves = list(starts)
-
-    def rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
-        updated = filters.copy()
-        for batch in np.flatnonzero(expected[1:].any(axis=1)) + 1:
-            model = expected[batch] * filters[batch]
-            target = np.log(filters[batch]) + observed[batch] / model - 1
-            whiten = hill.weighted(RULE_PRECISION * model)
-            curves[batch - 1] = curves[batch - 1].fitted(target, whiten, RULE_STEPS)
-            profile = expected[batch] / observed[batch].sum()
-            updated[batch] = _levelled(curves[batch - 1].log_filter, profile)
-        return updated
-
-    return rule
+def _is_rough(curve: hill.Hill, log_filter: np.ndarray, contrast: Contrast) -> bool:
+    """Whether the curve misses much of the free filter, by fragments or by what tells the domains
+    apart: people hardly differ in a histogram's fine detail, so a small miss there stands out."""
+    rulers = hill.weighted(contrast.mean), contrast.whiten
+    missed, whole = (
+        np.array([np.linalg.norm(ruler(each)) for ruler in rulers])
+        for each in (log_filter - curve.log_filter, log_filter)
+    )
+    return bool(missed[0] > ROUGH_ERROR and (missed > ROUGH_SHARE * whole).any())
 
 
 def _surprise(curve: hill.Hill) -> float:

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...errors import InputError, counted, listing
 from ...parameters import Settings
-from ..base import Arrays, Fitted, Training
+from ..base import Arrays, Fitted, Space, Training
 from .anonymous import anchors, off_people, usable_rows
 from .filtering import Filter, anchored, contrast_of, free_rule, sigmoid_rule
 from .newton import shares
 from .rank import FOLDS, chosen_rank, rank_curve
-from .solver import Factorisation, factorise
+from .solver import TINY_SHARE, Factorisation, factorise
 
 
 def fit(method: str, training: Training, settings: Settings) -> Fitted:
@@ -39,9 +39,7 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
         diagnostics["rank_curve"] = rank_curve(problem, rng, progress.part(0, 0.25))
         rank, progress = chosen_rank(diagnostics["rank_curve"]), progress.part(0.25, 1)
     if is_free:
-        curves = [f.sigmoid for f in filters.values() if f.sigmoid]
-        rule = partial(sigmoid_rule, curves) if method == "sfnmf" else free_rule
-        problem = replace(problem, new_rule=rule)
+        problem = _with_free_filters(problem, method, training.space, rng)
     solution, losses = factorise(problem, rank, settings["starts"], rng, progress)
 
     # Everything saved is as the reference protocol would see it.
@@ -72,6 +70,20 @@ def _anchored_filters(method: str, training: Training) -> dict[str, Filter]:
         domain: anchored(contrast_of(training, domain), lengths, method == "sfnmf")
         for domain, _ in training.progress.part(0, 0.05).each(domains, "Estimating the filters")
     }
+
+
+def _with_free_filters(
+    problem: Factorisation, method: str, space: Space, rng: np.random.Generator
+) -> Factorisation:
+    """They start from the ratios of everybody's means, so that they owe nothing to the labels."""
+    means = shares(problem.totals) + TINY_SHARE
+    has_rows = np.bincount(problem.batch, minlength=len(means)) > 0
+    start = np.where(has_rows[:, None] & has_rows[0], means / means[0], problem.filters)
+    if method == "bnmf":
+        return replace(problem, filters=start, new_rule=lambda: free_rule)
+    assert space.lengths is not None
+    rule = partial(sigmoid_rule, space.lengths, len(start), rng)
+    return replace(problem, filters=start, new_rule=rule)
 
 
 def _corrections(filters: dict[str, np.ndarray]) -> dict[str, Arrays]:

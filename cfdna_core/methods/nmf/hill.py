@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Hill:
     def log_filter(self) -> np.ndarray:
         return self._curve(self.offsets)[0]
 
-    def fitted(self, target: np.ndarray, whiten: Whiten, steps: int = MOST_STEPS) -> Hill:
+    def fitted(self, target: np.ndarray, whiten: Whiten, steps: int = MOST_STEPS) -> Self:
         """The most probable parameters near these. The prior adds one residual per parameter."""
         from scipy.optimize import least_squares
 
@@ -79,6 +80,40 @@ class Hill:
         rows[1::2] = slope * steepness * PRIOR_SD[0]
         rows[2::2] = -slope * exponent * PRIOR_SD[1]
         return rows
+
+
+class Protocols(Hill):
+    """Every batch's own two curves, as in the sfNMF paper. Their log filters lie end to end."""
+
+    @classmethod
+    def random(cls, position: np.ndarray, batches: int, rng: np.random.Generator) -> Protocols:
+        return cls(position, BATCH, rng.normal(size=4 * batches).clip(-MOST_OFFSET, MOST_OFFSET))
+
+    def _curve(self, offsets: np.ndarray) -> np.ndarray:
+        from scipy.linalg import block_diag
+
+        each = [Hill._curve(self, own) for own in offsets.reshape(-1, 4)]
+        filters = np.concatenate([rows[0] for rows in each])
+        return np.vstack([filters, block_diag(*(rows[1:] for rows in each))])
+
+
+def weighted_across(precision: np.ndarray) -> Whiten:
+    """Weighted least squares over batches × features, end to end. It ignores a constant per batch,
+    which the weights take up, and one per feature, which the signatures take up."""
+    (batches, features), root = precision.shape, np.sqrt(precision)
+    say = precision / precision.sum(axis=0)
+
+    def contrasts(rows: np.ndarray) -> np.ndarray:
+        table = rows.reshape(-1, batches, features)
+        return ((table - (say * table).sum(axis=1, keepdims=True)) * root).reshape(rows.shape)
+
+    levels = np.linalg.qr(contrasts(np.repeat(np.eye(batches)[1:], features, axis=1)).T)[0]
+
+    def whiten(rows: np.ndarray) -> np.ndarray:
+        rows = contrasts(rows)
+        return rows - rows @ levels @ levels.T
+
+    return whiten
 
 
 def weighted(precision: np.ndarray) -> Whiten:

@@ -97,12 +97,13 @@ class Descent:
         problem: Factorisation,
         signatures: np.ndarray,
         filters: np.ndarray,
+        rule: FilterRule | None,
         slack: float = 1.0,
     ) -> None:
-        self.problem = problem
+        self.problem, self.rule = problem, rule
         self.losses: list[float] = []
-        self._rule = problem.new_rule() if problem.new_rule else None
         weights = regress(problem.values, filters[problem.batch], signatures, ROUGH)
+        filters = self._refitted(filters, weights, signatures)  # the start may be of another shape
         self.best = self._now = self._before = self._assess(weights, signatures, filters)
         self._slack = slack  # the barriers' height, as a share of the loss
         self._streak = 0  # steps since the objective last rose
@@ -127,9 +128,7 @@ class Descent:
             problem.values, filters[problem.batch], signatures, self._weights, for_weights
         )
         weights = self._weights.values
-        if self._rule is not None:
-            expected = problem.membership @ weights @ signatures
-            filters = self._rule(problem.totals, expected, filters)
+        filters = self._refitted(filters, weights, signatures)
         columns, duals = newton_step(
             problem.values.T,
             filters[problem.batch].T,
@@ -142,6 +141,14 @@ class Descent:
         self._weights = Point(weights * sums, self._weights.duals / sums)
         self._signature_duals = duals * sums
         self._record(self._assess(self._weights.values, (columns / sums).T, filters))
+
+    def _refitted(
+        self, filters: np.ndarray, weights: np.ndarray, signatures: np.ndarray
+    ) -> np.ndarray:
+        if self.rule is None:
+            return filters
+        expected = self.problem.membership @ weights @ signatures
+        return self.rule(self.problem.totals, expected, filters)
 
     def _record(self, solution: Solution) -> None:
         self._streak = self._streak + 1 if solution.objective < self._now.objective else 0
@@ -206,7 +213,8 @@ def start(problem: Factorisation, rank: int, rng: np.random.Generator) -> Descen
         )
         picks.append(pick)
     signatures = shares(problem.unfiltered[picks] + START_FILLING * problem.mean)
-    return Descent(problem, signatures, problem.filters)
+    rule = problem.new_rule() if problem.new_rule else None
+    return Descent(problem, signatures, problem.filters, rule)
 
 
 def factorise(
@@ -227,6 +235,7 @@ def factorise(
     stages = [(sample, RELAXING_STEPS)] if search is not sample else []
     stages += [(problem, POLISHING_STEPS)] if sample is not problem else []
     for (stage, steps), part in progress.part(0.5, 1).each(stages, "Learning the signatures"):
-        descent = Descent(stage, descent.best.signatures, descent.best.filters, RESUMING_SLACK)
+        best = descent.best
+        descent = Descent(stage, best.signatures, best.filters, descent.rule, RESUMING_SLACK)
         losses += descent.run(steps, part).losses
     return descent.best, np.array(losses)

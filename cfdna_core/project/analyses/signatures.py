@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ... import plots
+from ...data.space import SHORT_BP
 from ...methods.nmf import NMF
 from ...model.fit import fit_study
 from ...model.fitted import FittedModel
@@ -26,7 +27,12 @@ class Signatures:
 
     @property
     def weights(self) -> pd.DataFrame:
-        return self.scores[list(self.model.signatures.index)]
+        """Under the names that people see; files keep `signature_1` and so on."""
+        return self.scores[list(self.model.signatures.index)].set_axis(self.names, axis=1)
+
+    @property
+    def names(self) -> list[str]:
+        return plots.signatures.signature_names(self.model.signatures)
 
 
 def find(result: StudyResult, progress: Progress) -> Signatures:
@@ -54,14 +60,16 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     weights = found.weights.droplevel("domain")
     is_control = np.concatenate([study.is_control(domain) for domain in study.domains])
     caption, leaning = "Every profile is a mixture of these.", None
+    if model.corrector.lens.space.lengths is not None:
+        caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
     if (association := model.calibration().case_score.get("association")) is not None:
-        caption += " Red goes with cases and blue with controls."
+        caption += " The legend says which go with cases or controls, and how strongly."
         leaning = pd.Series(association, weights.columns)
     yield Exhibit(
         "signatures",
         "Signatures",
         caption,
-        lambda: draw.signature_curves(model.signatures, leaning),
+        lambda: draw.signature_curves(model.signatures.set_axis(found.names), leaning),
     )
     if model.corrector.fitted.corrections:
         yield Exhibit(
