@@ -1,6 +1,8 @@
-"""`dagip` and `auto` at 250 + 250 × 2,700, beside the cost of DAGIP's published schedule."""
+"""Both variants of `dagip` at 250 + 250 × 2,700, beside the cost of the published schedule."""
 
 from __future__ import annotations
+
+from functools import partial
 
 import pandas as pd
 
@@ -13,15 +15,13 @@ SAMPLES, FEATURES = 250, 2700
 
 def measure() -> dict[str, tuple[float, float]]:
     tables = coverage(SAMPLES, FEATURES)
-
-    def dagip() -> cfdna_core.Model:
-        return cfdna_core.fit(tables, "old", "dagip")
-
+    adapted = partial(cfdna_core.fit, tables, "old", "dagip")
     work = {
-        "dagip, first fit (imports torch and POT)": (dagip, 1),
-        "dagip": (dagip, 7),
-        "dagip, and saving (five more fits)": (lambda: dagip().to_bytes(), 3),
-        "auto with its verdict": (lambda: cfdna_core.fit(tables, "old").verdict, 3),
+        "adapted, first fit (imports torch and POT)": (adapted, 1),
+        "adapted": (adapted, 5),
+        "adapted, and saving (more fits)": (lambda: adapted().to_bytes(), 1),
+        "as published": (partial(adapted, as_published=True), 3),
+        "auto with its verdict": (lambda: cfdna_core.fit(tables, "old").verdict, 1),
     }
     return {name: (seconds(*each), peak_gigabytes()) for name, each in work.items()}
 
@@ -30,7 +30,7 @@ def main() -> None:
     published = published_seconds("dagip", SAMPLES, FEATURES)
     table = pd.DataFrame(in_fresh_process(measure), ["seconds", "peak GB"]).T
     table["times faster"] = published / table["seconds"]
-    show(f"Against the published schedule, which takes {published:.1f} s", table)
+    show(f"dagip on simulated coverage; the published schedule takes {published:.1f} s", table)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,19 @@
-"""bNMF on seven real sites, beside the cost of the published Adam schedule. Use an idle machine.
-
-python -m benchmarks.nmf_speed
-"""
+"""Both variants of each NMF on seven real sites, beside the cost of bNMF's published schedule."""
 
 from __future__ import annotations
 
 import time
+from itertools import product
 from statistics import median
 
 import pandas as pd
 
 import cfdna_core
 
-from .common import SHARED, published_seconds
+from .common import SHARED, published_seconds, show
 
-ADAM_LOSS = {5: 1.075e-4, 20: 3.31e-6}  # after 40,000 steps, from the yardstick's README
-PLAIN = {"anchor": False, "min_volume": 0}
+ADAM_LOSS = {5: 1.075e-4, 20: 3.31e-6}  # bNMF's after 40,000 steps, from the yardstick's README
+VARIANTS = {"adapted": False, "as published": True}
 SEEDS = range(3)
 
 
@@ -25,38 +23,33 @@ def seven_sites() -> dict[str, pd.DataFrame]:
     return dict(list(counts.groupby(pd.read_csv(folder / "samples.csv", index_col=0)["domain"])))
 
 
-def timed(tables: dict[str, pd.DataFrame], **settings: object) -> tuple[float, float]:
+def timed(tables: dict[str, pd.DataFrame], method: str, **settings: object) -> tuple[float, float]:
     """The median seconds of a whole `fit`, and the worst loss, over the seeds."""
+    everybody = list(pd.concat(tables.values()).index)  # Adam's losses are of unscreened samples
     seconds, losses = [], []
     for seed in SEEDS:
         start = time.perf_counter()
-        model = cfdna_core.fit(tables, method="bnmf", kind="lengths", seed=seed, **settings)
+        model = cfdna_core.fit(tables, method=method, trust=everybody, seed=seed, **settings)
         seconds.append(time.perf_counter() - start)
         losses.append(model.diagnostics["kl"])
     return median(seconds), max(losses)
 
 
 def main() -> None:
-    tables = seven_sites()
-    shape = pd.concat(tables).shape
-    rows = []
+    tables, rows = seven_sites(), {}
     for rank, adam_loss in ADAM_LOSS.items():
-        published = published_seconds("bnmf", *shape, rank)
-        for name, settings in (("no anchor, no penalty", PLAIN), ("defaults", {})):
-            seconds, loss = timed(tables, signatures=rank, **settings)
-            rows.append(
-                {
-                    "signatures": rank,
-                    "settings": name,
-                    "seconds": f"{seconds:.2f}",
-                    "published": f"{published:.0f}",
-                    "times faster": f"{published / seconds:.0f}",
-                    "loss": f"{loss:.3e}",
-                    "loss / Adam's": f"{loss / adam_loss:.3f}",
-                }
-            )
-    print(pd.DataFrame(rows).to_string(index=False))
-    print(f"With the number of signatures chosen from the data: {timed(tables)[0]:.2f} s")
+        published = published_seconds("bnmf", *pd.concat(tables).shape, rank)
+        for method, variant in product(("nmf", "bnmf", "sfnmf"), VARIANTS):
+            seconds, loss = timed(tables, method, signatures=rank, as_published=VARIANTS[variant])
+            rows[rank, method, variant] = {
+                "seconds": seconds,
+                "bNMF's schedule": round(published),
+                "times faster": round(published / seconds),
+                "loss": loss,
+                "loss / Adam's bNMF": loss / adam_loss,
+            }
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    show("The NMFs on 553 real histograms", table.rename_axis(["signatures", "method", "variant"]))
 
 
 if __name__ == "__main__":

@@ -59,9 +59,10 @@ def study_with_patient(kind, place):
     return tables, sheet
 
 
-def fit(method, kind, place):
+def fit(method, kind, place, **options):
     tables, sheet = study_with_patient(kind, place)
     settings = {"signatures": 4, "starts": 1} if method.endswith("nmf") else {}
+    settings |= options
     return cfdna_core.fit(tables, "old", method, kind=kind, samples=sheet, **settings)
 
 
@@ -120,9 +121,9 @@ def unexplained(data, kind, place, ignoring=None):
     return np.array(left)
 
 
-def shares_left(method, kind, places):
+def shares_left(method, kind, places, **options):
     """For each place, what her own model leaves of the patient, against what the others leave."""
-    files = {place: fit(method, kind, place).to_bytes() for place in places}
+    files = {place: fit(method, kind, place, **options).to_bytes() for place in places}
     shares = {}
     for place in places:
         left = {other: unexplained(data, kind, place) for other, data in files.items()}
@@ -144,6 +145,16 @@ def test_a_lone_patient_cannot_be_rebuilt(method, kind):
 )
 def test_nor_can_one_who_stands_out_among_the_controls_or_gave_many_draws(method, kind):
     shares = shares_left(method, kind, PLACES[3:])
+    assert (shares > LEAST_LEFT).all(), shares
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [("dagip", "positive"), ("nmf", "motifs"), ("bnmf", "motifs"), ("sfnmf", "lengths")],
+)
+def test_nor_from_a_method_as_published(method, kind):
+    briefly = {"epochs": 25} if method == "dagip" else {}
+    shares = shares_left(method, kind, PLACES[:3], as_published=True, **briefly)
     assert (shares > LEAST_LEFT).all(), shares
 
 

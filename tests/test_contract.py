@@ -16,6 +16,7 @@ from cfdna_core.methods import METHODS
 
 CASES = [("auto", kind) for kind in KINDS]
 CASES += [(method.name, kind) for method in METHODS.values() for kind in method.kinds]
+CASES += [("dagip as published", "coverage"), ("bnmf as published", "lengths")]
 pytestmark = pytest.mark.parametrize(("method", "kind"), CASES)
 
 CONSTANT, ONLY_IN_NEW, GAP, DROPOUT = 3, 5, (2, 7), (4, 9)
@@ -33,7 +34,12 @@ def inputs(kind):
 
 def fit(method, kind, tables=None):
     given, sheet = inputs(kind)
+    method, *variant = method.split()
     settings = {"signatures": 3} if method.endswith("nmf") else {}
+    if variant:
+        settings |= {"as_published": True} | (
+            {"epochs": 25} if method == "dagip" else {"starts": 1}
+        )
     return cfdna_core.fit(tables or given, "old", method, kind=kind, samples=sheet, **settings)
 
 
@@ -79,6 +85,8 @@ def test_the_output_keeps_ids_order_gaps_and_constants(method, kind):
     assert list(out) == [name for name in backwards if name not in model.dropped]
     assert out.isna().equals(backwards[out.columns].isna())
     assert (out[new.columns[CONSTANT]] == new.iloc[0, CONSTANT]).all()
+    if KINDS[kind].link == "log":
+        assert (out > 0).equals(backwards[out.columns] > 0)
     low, high = KINDS[kind].bounds
     assert low <= out.min(axis=None) <= out.max(axis=None) <= high
     assert not np.isinf(out).any(axis=None)
@@ -120,6 +128,8 @@ def test_a_saved_model_holds_summaries_and_nobody(method, kind):
 
 
 def test_the_case_mix_does_not_move_the_correction(method, kind):
+    if method == "bnmf as published":
+        pytest.skip("the paper learns its filters from everybody")
     tables, sheet = inputs(kind)
     is_control = sheet["condition"] == "control"
     fewer = {"old": tables["old"][is_control[tables["old"].index]], "new": tables["new"]}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cfdna_core.plots import signatures as plots
-from cfdna_core.plots.theme import GAIN, LOSS, NEUTRAL, colours_for, translucent
+from cfdna_core.plots.theme import colours_for
 
 MARKUP = "<a href='x'>lab</a>"
 COLOURS = colours_for([MARKUP, "old"])
@@ -19,12 +19,31 @@ def cohort(count, rank=3):
     return weights, pd.DataFrame({k: rng.choice(v, count) for k, v in columns.items()}, ids)
 
 
-def test_signatures_are_in_bp_and_coloured_by_association():
+def test_signatures_are_in_bp_and_say_whom_they_go_with():
     table = pd.DataFrame(np.eye(3), list("abc"), ["length_100", "length_101", "length_102"])
-    figure = plots.signature_curves(table, pd.Series([2.0, -2.0, 0.0], table.index))
+    figure = plots.signature_curves(table, pd.Series([2.0, -1.0, 0.0], table.index))
     assert list(figure.data[0].x) == [100, 101, 102]
-    expected = [translucent(GAIN, 1.0), translucent(LOSS, 1.0), translucent(NEUTRAL, 0.55)]
-    assert [trace.line.color for trace in figure.data] == expected
+    assert [trace.name for trace in figure.data] == ["a (cases, +2.00)", "b (controls, -1.00)", "c"]
+
+
+def test_names_say_what_a_signature_is():
+    shares = [[0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]
+    lengths = plots.signature_names(pd.DataFrame(shares, columns=["140", "149", "167"]))
+    assert lengths == ["1: peak 140 bp, 80% short", "2: peak 167 bp, 30% short"]
+    motifs = plots.signature_names(pd.DataFrame(shares, columns=["AAA", "CCA", "TGG"]))
+    assert motifs == ["1: rich in AAA, CCA", "2: rich in TGG, CCA"]
+
+
+@pytest.mark.parametrize("rank", [3, 20])
+def test_a_signature_has_one_colour_of_its_own_in_every_plot(rank):
+    weights, samples = cohort(30, rank)
+    table = pd.DataFrame(1.0, weights.columns, ["100", "101"])
+    curves = plots.signature_curves(table, weights.iloc[0] - 1 / rank)
+    colours = [trace.line.color for trace in curves.data]
+    assert len(set(colours)) == rank
+    assert [bar.marker.color for bar in plots.weights_by_sample(weights, samples).data] == colours
+    titles = plots.weights_by_group(weights, samples, COLOURS).layout.annotations
+    assert all(colour in title.text for colour, title in zip(colours, titles, strict=True))
 
 
 def test_filters_keep_their_domains_colours_and_motif_names():

@@ -6,6 +6,8 @@ and all the rest is small. tests/test_published.py has the plain form.
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,7 +20,9 @@ from .network import DEGREE
 TERM_SCALE = 0.01  # of the MLP and of the sample-wise term
 FIRST_OFFSET, FIRST_SLOPE = 0.001, 0.25  # the authors' biases, and torch's PReLU
 EPSILON = 1e-5  # of torch's LayerNorm
-RIDGE = 1e-12  # per feature; it only decides where there are fewer features than powers
+RIDGE = (
+    1e-4  # of powers whose size is 1; it only decides where there are fewer features than powers
+)
 UNPENALISED = ("bias", "covariate")
 
 
@@ -85,11 +89,10 @@ def _basis(covariate: Tensor) -> Tensor:
     power, which normalising makes minus the sum of the others.
     """
     features = len(covariate)
-    unit = covariate.double() / (covariate.double().std() if features > 1 else 1)
-    powers = unit.expand(DEGREE, -1).cumprod(0)
+    unit = covariate / covariate.std() if features > 1 else covariate
+    powers = torch.stack(list(accumulate([unit] * DEGREE, torch.mul)))
     powers = powers - powers.mean(0)
-    powers = powers[:-1] * (powers.square().mean(0) + EPSILON).rsqrt()
+    powers = powers[:-1] * ((powers * powers).mean(0) + EPSILON).rsqrt()
     powers = powers - powers.mean(1, keepdim=True)
-    identity = torch.eye(len(powers), dtype=powers.dtype)
-    root = torch.linalg.cholesky(powers @ powers.T + RIDGE * features * identity)
-    return (torch.linalg.solve_triangular(root, identity, upper=False) @ powers).to(covariate.dtype)
+    ridge = RIDGE * torch.eye(len(powers), dtype=powers.dtype)
+    return torch.linalg.qr(torch.cat([powers, ridge], dim=1).T).Q[:features].T

@@ -184,8 +184,10 @@ def _renormalised(kind: Kind, moved: Tensor) -> Tensor:
     if kind.level == "sum":
         return moved * moved.sum(1, keepdim=True).reciprocal()
     if kind.level == "median":
-        middle = moved.shape[1] // 2
-        columns = np.argpartition(moved.detach().numpy(), middle)[:, [middle]]
+        # Looking the median up is several times faster than `torch.median` or `np.argpartition`.
+        values, middle = moved.detach().numpy(), moved.shape[1] // 2
+        is_median = values == np.partition(values, middle)[:, [middle]]
+        columns = is_median.argmax(axis=1, keepdims=True)
         return moved * moved.gather(1, torch.from_numpy(columns)).reciprocal()
     return moved
 
