@@ -15,7 +15,9 @@ from nmf_support import (
     sigmoid_filter,
     training,
 )
+from support import SHARED, needs_shared
 
+import cfdna_core
 from cfdna_core.errors import InputError
 from cfdna_core.methods import nmf
 from cfdna_core.methods.nmf import hill
@@ -72,6 +74,16 @@ def test_bnmf_follows_filters_of_other_shapes(make_filter, most):
     assert mine.max() < min(most, ratio.max() / 2)
     # The ratio wins where the two groups of controls happen to be alike.
     assert (mine < 1.3 * ratio).all()
+
+
+@needs_shared
+def test_the_batch_nmf_authors_example_is_corrected_by_a_filter_that_is_no_sigmoid():
+    folder = SHARED / "lengths-two-datasets"
+    table = cfdna_core.read_profiles(folder / "length_data.tsv")
+    tables = cfdna_core.split_by_domain(table, cfdna_core.read_sheet(folder / "batch_file.tsv"))
+    model = cfdna_core.fit(tables)
+    assert (model.method, model.verdict.grade) == ("bnmf", "good") and len(model.signatures) <= 4
+    assert any("'bnmf'" in note for note in cfdna_core.fit(tables, method="sfnmf").notes)
 
 
 def test_sfnmf_says_when_sigmoids_do_not_fit():

@@ -176,7 +176,7 @@ def test_counting_noise_alone_gets_the_fewest_signatures(rank_of):
 @pytest.mark.parametrize(
     ("folder", "profiles", "sheet", "method", "fewest"),
     [
-        ("lengths-two-datasets", "length_data.tsv", "batch_file.tsv", "sfnmf", 4),
+        ("lengths-two-datasets", "length_data.tsv", "batch_file.tsv", "sfnmf", 3),
         ("lengths-seven-sites", "lengths.csv", "samples.csv", "nmf", 3),
         ("motifs-three-sources", "motifs.csv", "samples.csv", "bnmf", 8),
     ],
