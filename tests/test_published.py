@@ -133,14 +133,14 @@ def test_dagip_starts_at_the_references_medians():
 
 def test_dagip_has_one_plan_of_raw_profiles_and_scales_its_loss_by_the_first():
     study = small_study("positive", cases=0, population=Population(replicates=5))
-    options = {"as_published": True, "schedule": "original", "epochs": 3, "batch_size": 20}
+    options = {"as_published": True, "schedule": "original", "epochs": 60, "batch_size": 20}
     model = cfdna_core.fit(
         study.tables, "old", "dagip", samples=study.samples, covariates=[], **options
     )
     partners = linear_sum_assignment(cdist(study.tables["new"], study.tables["old"], "sqeuclidean"))
     assert model.diagnostics["plans"]["new"].idxmax(axis=1).tolist() == partners[1].tolist()
     losses = model.diagnostics["losses"]["new"].drop(columns="l2").sum(axis=1)
-    assert len(losses) == 3 and losses[0] == pytest.approx(1) and losses[2] < 1
+    assert len(losses) == 60 and losses[0] == pytest.approx(1) and losses.iloc[-1] < 0.99
 
 
 @pytest.mark.parametrize("features", [1, 2, 9])

@@ -49,7 +49,7 @@ DAGIP = Method(
         "reads and writes only the directions in which a domain varies more than the reference, "
         "its transport cost and loss are on robust z-scores, and its plan is solved anew between "
         "a few full-batch Adam steps.",
-        automatic={"learning_rate": 0.08, "hidden_units": 8},
+        automatic={"hidden_units": 8},
         unused=("schedule", "epochs", "batch_size"),
     ),
     published=Variant(
@@ -57,8 +57,7 @@ DAGIP = Method(
         "(2025), as their package computes them, in an independent implementation. The training "
         "schedule was the {schedule} one ('original' is their 500 epochs of batches of 8, and "
         "'short' has 200 epochs of 32).",
-        automatic={"learning_rate": 0.005},
-        unused=("rounds", "steps", "plan_size"),
+        unused=("rounds", "steps", "learning_rate", "plan_size"),
         uses_pairs=False,
     ),
     fit=fit,
@@ -106,14 +105,6 @@ DAGIP = Method(
         Parameter("univariate", float, 0.001, "Weight of matching medians and IQRs (λ3).", 0, 100),
         Parameter("l2", float, 2e-7, "Weight of the penalty on the network's weights (λ2).", 0, 1),
         Parameter(
-            "learning_rate",
-            float,
-            None,
-            "Adam's first step size. Auto is 0.08, or 0.005 as published.",
-            1e-5,
-            1,
-        ),
-        Parameter(
             "hidden_units",
             int,
             None,
@@ -124,6 +115,7 @@ DAGIP = Method(
         ),
         Parameter("rounds", int, 4, "Adapted only: how often the plan is solved.", 1, 1000),
         Parameter("steps", int, 4, "Adapted only: Adam steps after each plan.", 1, 1000),
+        Parameter("learning_rate", float, 0.08, "Adapted only: Adam's first step size.", 1e-5, 1),
         Parameter(
             "plan_size",
             int,

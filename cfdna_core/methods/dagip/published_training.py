@@ -26,6 +26,7 @@ from .descent import Adam, Tensors, Trained, as_tensor
 from .targets import blocks_of, stretch
 
 FEWEST_HIDDEN, FEATURES_PER_HIDDEN = 8, 500  # the authors'
+FIRST_RATE = 0.005  # the authors'
 MOST_PLAN_CELLS = 25_000_000  # 200 MB for each of the solver's matrices
 # Sorting every feature would be half of a step's cost. A random subset gives the same gradient
 # on average.
@@ -168,7 +169,7 @@ def _descend(
     optimiser = Adam(list(network.values()), schedule.decays)
     losses, first = np.zeros((epochs, len(TERMS))), None
     for epoch in range(epochs):
-        rate = settings["learning_rate"] * schedule.rate(epoch / epochs)
+        rate = FIRST_RATE * schedule.rate(epoch / epochs)
         for rows in torch.from_numpy(rng.permutation(samples)).tensor_split(batches):
             progress(epoch / epochs, "Fitting DAGIP")
             some = rng.choice(features, min(features, UNIVARIATE_FEATURES), replace=False)
