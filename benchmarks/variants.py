@@ -77,9 +77,12 @@ def jobs() -> None:
             command = [sys.executable, "-m", "cfdna_app.launch", "correct", *inputs]
             command += [f"--method={method}", f"--out={Path(folder, f'{method} {variant}')}"]
             command += [f"--set=as_published={str(VARIANTS[variant]).lower()}"]
-            taken = seconds(partial(subprocess.check_output, command, cwd=ROOT))
-            rows[method, variant] = taken, published, published / taken
-    table = pd.DataFrame(rows, ["seconds", "one published fit", "times faster"]).T
+            taken = seconds(
+                partial(subprocess.run, command, cwd=ROOT, check=True, capture_output=True)
+            )
+            rows[method, variant] = taken, round(published), published / taken
+    columns = ["seconds", "one published fit", "times faster"]
+    table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows), columns)
     show("Whole `correct` commands on real data", table)
 
 

@@ -120,7 +120,7 @@ class Diagnostic:
     shown_as: Literal["trace", "table"] | None = "table"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variant:
     """One side of the setting `as_published`, or a method's only form."""
 
