@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 
 import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
 
 from . import dagip_speed, nmf_speed
 from .common import ROOT, SHARED, published_seconds, seconds, show
@@ -29,14 +30,19 @@ def yardstick(name: str) -> ModuleType:
     return import_module(name)
 
 
-def quality() -> None:
+def scores(case: str, method: str, variant: str) -> pd.Series:
     score = yardstick("score")
-    for case, methods in METHODS.items():
-        rows = {}
-        for method, variant in product(methods, VARIANTS):
-            fit = score.product(method, as_published=VARIANTS[variant])
-            rows[method, variant] = score.average(score.CASES[case], fit, score.SPLITS[case])
-        show(f"Quality on unseen real samples: {case}", pd.DataFrame(rows).T)
+    fit = score.product(method, as_published=VARIANTS[variant])
+    return score.average(score.CASES[case], fit, score.SPLITS[case])
+
+
+def quality() -> None:
+    """Nothing is timed here, so it runs on every core."""
+    runs = [(case, *each) for case in METHODS for each in product(METHODS[case], VARIANTS)]
+    found = Parallel(n_jobs=-1)(delayed(scores)(*run) for run in runs)
+    table = pd.DataFrame(found, pd.MultiIndex.from_tuples(runs))
+    for case in METHODS:
+        show(f"Quality on unseen real samples: {case}", table.loc[case].dropna(axis=1, how="all"))
 
 
 def agreement() -> None:

@@ -121,7 +121,7 @@ def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour:
             _heatmap(np.where(mass > 0, mass, np.nan), hoverongaps=False, **hover), 1, column
         )
         figure.add_trace(_pair_marks(plan.twins, "Replicate pair", INK, column == 1), 1, column)
-    scale = [[0, translucent(colour, 0.4)], [0.6, colour], [1, INK]]
+    scale = [[0, translucent(colour, 0.45)], [1, colour]]
     _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
     if any(conditions):
         _mark_conditions(figure, list(plans.values()), _category_colours(pd.Series(conditions)))
