@@ -10,7 +10,7 @@ import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.data.kinds import KINDS
 from cfdna_core.evaluation import two_sample
-from cfdna_core.evaluation.qq import FeatureRanks, qq
+from cfdna_core.evaluation.qq import FeatureRanks, is_too_similar, qq
 from cfdna_core.evaluation.replicates import pairing
 from cfdna_core.methods import METHODS, methods_for
 from cfdna_core.methods.base import Fitted, Method
@@ -61,8 +61,8 @@ def test_the_qq_band_holds_chance_and_shows_both_faults():
     )
     values[IS_SOURCE] += values[~IS_SOURCE].mean(axis=0) - values[IS_SOURCE].mean(axis=0)
     assert fair.error < 0.03 < 0.2 < biased.error
-    assert not fair.is_too_similar
-    assert qq(values, IS_SOURCE, ALONE, 100, RNG(1)).is_too_similar
+    assert not is_too_similar([fair])
+    assert is_too_similar([qq(values, IS_SOURCE, ALONE, 100, RNG(1))])
 
 
 def test_pairing_counts_mutual_nearest_neighbours():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .. import parallel
 from ..data.covariates import adjusted
 from ..data.lens import Lens, centre_of
 from ..data.matching import MIN_TO_CHECK, Match, match_for, match_people, match_size
@@ -17,10 +18,8 @@ from ..data.study import Correct, Rows, Study
 from ..data.thinning import thinned
 from ..lazy import cached_property
 from ..numerics.influence import MIN_PEOPLE
-from ..numerics.roc import auc
 from ..numerics.shrinkage import pair_evidence
 from ..progress import SILENT, Progress
-from .. import parallel
 from . import case_auc, planting, two_sample
 from .bias_test import domains_differ
 from .chance import chance_limits
@@ -183,7 +182,11 @@ class Trial:
             values.append(views[name][places])
             groups.append(self.study.people[name][rows])
         is_source = np.repeat([True, False], [len(rows) for rows in values])
-        return self._scales[domain].standardised(np.vstack(values)), is_source, np.concatenate(groups)
+        return (
+            self._scales[domain].standardised(np.vstack(values)),
+            is_source,
+            np.concatenate(groups),
+        )
 
     @cached_property
     def _centres(self) -> dict[str, np.ndarray]:
@@ -237,7 +240,9 @@ class Trial:
         sample = self.comparable(domain, views, held_out)
         return self._bias(domain, *sample) if min(sample[1].sum(), (~sample[1]).sum()) > 1 else None
 
-    def _bias(self, domain: str, values: np.ndarray, is_source: np.ndarray, group: np.ndarray) -> _Bias:
+    def _bias(
+        self, domain: str, values: np.ndarray, is_source: np.ndarray, group: np.ndarray
+    ) -> _Bias:
         scale, weights = self._scales[domain], self._draws[:, group].astype(float)
         offset = two_sample.squared_offset(scale.gram(values), is_source, group, weights)
         return _Bias(offset, scale.scatter(values[is_source]), scale.scatter(values[~is_source]))
@@ -260,18 +265,28 @@ class Trial:
         if thorough:
             rng = np.random.default_rng([self.seed, number])
             curve = qq(*sample, PERMUTATIONS // len(self.folds), rng)
-            row["domain_auc"] = two_sample.domain_auc(self._scales[domain].gram(sample[0]), *sample[1:])
+            row["domain_auc"] = two_sample.domain_auc(
+                self._scales[domain].gram(sample[0]), *sample[1:]
+            )
         return _Scored(number, row, np.array([before.offset, after.offset]), curve)
 
-    def _survivals(self, domain: str, correct: Correct, folds: list[Rows], at_once: bool) -> list[Survival]:
+    def _survivals(
+        self, domain: str, correct: Correct, folds: list[Rows], at_once: bool
+    ) -> list[Survival]:
         """Each change is planted in each fold's controls."""
-        space, source, plantings = self.lens.space, self.matches[domain].source, self._plantings[domain]
+        space, source, plantings = (
+            self.lens.space,
+            self.matches[domain].source,
+            self._plantings[domain],
+        )
         weights = self._feature_weights[domain]
 
         def in_fold(held_out: Rows) -> list[tuple[float, float]]:
             if correct is unchanged:
                 return [(1.0, 0.0)] * len(plantings)
-            plain = self._views[domain][np.resize(source[held_out[domain][source]], planting.COPIES)]
+            plain = self._views[domain][
+                np.resize(source[held_out[domain][source]], planting.COPIES)
+            ]
             changed = [planting.planted_in(space, plain, each.changes) for each in plantings]
             through = self._through(correct, domain, np.vstack([plain, *changed]))
             corrected, *found = np.split(through, 1 + len(changed))
@@ -291,13 +306,13 @@ class Trial:
     @cached_property
     def _feature_weights(self) -> dict[str, np.ndarray]:
         return {
-            d: planting.feature_weights(
-                self.lens.space, self._views[d][self.matches[d].source]
-            )
+            d: planting.feature_weights(self.lens.space, self._views[d][self.matches[d].source])
             for d in self.domains
         }
 
-    def _case_aucs(self, domain: str, unseen: dict[str, np.ndarray], folds: list[Rows]) -> list[float]:
+    def _case_aucs(
+        self, domain: str, unseen: dict[str, np.ndarray], folds: list[Rows]
+    ) -> list[float]:
         study, space = self.study, self.lens.space
         if not study.is_case(domain).any():
             return [np.nan] * len(folds)
@@ -305,17 +320,26 @@ class Trial:
         names = [domain] if has_dosage else [domain, study.reference]
 
         def labelled(by_domain: Callable[[str], np.ndarray]) -> np.ndarray:
-            return np.concatenate([by_domain(d)[study.is_case(d) | study.is_control(d)] for d in names])
+            return np.concatenate(
+                [by_domain(d)[study.is_case(d) | study.is_control(d)] for d in names]
+            )
 
         values, is_case = labelled(unseen.__getitem__), labelled(study.is_case)
         held_out = [labelled(fold.__getitem__) for fold in folds]
         if has_dosage:
             return case_auc.by_dosage(values, is_case, held_out, space)
         is_own = labelled(lambda name: np.full(len(unseen[name]), name == domain))
-        return case_auc.by_direction(self._scales[domain].standardised(values), is_case, is_own, held_out)
+        return case_auc.by_direction(
+            self._scales[domain].standardised(values), is_case, is_own, held_out
+        )
 
     def _evidence(
-        self, domain: str, scored: list[_Scored], unseen: dict[str, np.ndarray], final: Correct, at_once: bool
+        self,
+        domain: str,
+        scored: list[_Scored],
+        unseen: dict[str, np.ndarray],
+        final: Correct,
+        at_once: bool,
     ) -> Evidence:
         match, scale, reference = self.matches[domain], self._scales[domain], self.study.reference
         folds = [self.folds[each.fold] for each in scored]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .base import Method, needing
 from .center_scale import CENTER_SCALE
 from .combat import COMBAT
@@ -13,7 +15,7 @@ from .none import NONE
 from .robust_pca import ROBUST_PCA
 
 METHODS: dict[str, Method] = {
-    method.name: method
+    method.name: replace(method, is_thread_safe=True)  # none of these has a global state
     for method in (
         FACTOR_TRANSPORT,
         needing("torch", DAGIP),

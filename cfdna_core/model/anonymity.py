@@ -27,7 +27,7 @@ def anonymised(corrector: Corrector, calibration: Calibration) -> tuple[Correcto
     """Both, with what summarised everybody replaced by what summarises the controls."""
     fitted = corrector.fitted
     corrections = fitted.corrections
-    if corrector.method is factor_transport.FACTOR_TRANSPORT:
+    if corrector.method.name == factor_transport.FACTOR_TRANSPORT.name:
         corrections = {
             domain: factor_transport.without_unused_levels(arrays, corrector.lens.space)
             for domain, arrays in corrections.items()

@@ -18,7 +18,6 @@ from ..evaluation.qq import QQ, qq
 from ..evaluation.replicates import Pairing
 from ..evaluation.trial import MIN_DONORS, PERMUTATIONS, Trial, unchanged
 from ..evaluation.verdict import Finding, Verdict, judge, unchecked
-from ..lazy import cached_property
 from ..progress import SILENT, Progress
 from .corrector import Corrector, Recipe, sex_bins
 from .cross_fits import CrossFits
@@ -63,7 +62,9 @@ class Checker:
                     domain, evidence["after"], self.trial.differs(domain)
                 )
                 rows += [
-                    {"domain": domain, "stage": stage} | scores.scores_of(each) | scores.intervals_of(each)
+                    {"domain": domain, "stage": stage}
+                    | scores.scores_of(each)
+                    | scores.intervals_of(each)
                     for stage, each in evidence.items()
                 ]
                 curves[domain] = {stage: each.qq for stage, each in evidence.items() if each.qq}
@@ -105,7 +106,9 @@ class Checker:
 
     def _evidence(self, recipe: Recipe, progress: Progress) -> dict[str, Evidence]:
         """A domain that is left alone has the very evidence that it had before."""
-        corrected = [d for d in self.trial.domains if recipe.method.corrects and d not in recipe.leave_alone]
+        corrected = [
+            d for d in self.trial.domains if recipe.method.corrects and d not in recipe.leave_alone
+        ]
         return self.trial.uncorrected | self.fits.tried(recipe, corrected, progress)
 
     def _judge(self, domain: str, evidence: Evidence, differs: bool) -> Finding:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import operator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from .. import parallel
 from ..data.lens import Lens
 from ..data.screening import Screening
 from ..data.study import Rows, Study, outside
-from .. import parallel
 from ..evaluation.evidence import Evidence
-from ..progress import Progress
 from ..evaluation.trial import Trial, trial_for
 from ..lazy import cached_property
+from ..progress import SILENT, Progress
 from .corrector import Corrector, Recipe
 
 # A fit on half of a small study errs much more than the final one, and would widen the controls'
@@ -48,14 +49,20 @@ class CrossFits:
         """The held-out evidence on those of the domains that are large enough for any."""
         if set(domains).isdisjoint(self.trial.domains):
             return {}
-        # The fit on everybody may learn what no fold's fit has the power to.
-        nobody = {d: np.zeros(len(table), bool) for d, table in self.trial.study.tables.items()}
-        final, *_ = self._without_each(recipe, [nobody, *self.trial.folds], progress.part(0, 0.6))
+        steps: list[Callable[[], Corrector]] = [partial(self._on_everybody, recipe)]
+        steps += [partial(self._without, recipe, fold) for fold in self.trial.folds]
+        final, *_ = _fit_each(steps, recipe, progress.part(0, 0.6))
         fit_without, at_once = partial(self._without, recipe), recipe.method.is_thread_safe
         return self.trial.run(fit_without, final, domains, progress.part(0.6, 1), thorough, at_once)
 
     def fit_folds(self, recipe: Recipe, progress: Progress) -> None:
-        self._without_each(recipe, self._folds, progress)
+        _fit_each([partial(self._without, recipe, x) for x in self._folds], recipe, progress)
+
+    def fitted(self, recipe: Recipe, progress: Progress = SILENT) -> Corrector:
+        """The final fit."""
+        if (key := (_key(recipe), b"final")) not in self._fits:
+            self._fits[key] = recipe.fit(self.study, progress, self.lens)
+        return self._fits[key]
 
     def dealt_again(self) -> CrossFits:
         """Other folds, on which a method that won on these has no advantage."""
@@ -81,13 +88,30 @@ class CrossFits:
         first = next(iter(self.trial.dealings), [])
         return first if len(first) >= LEAST_FOLDS else self.trial.study.folds(OWN_FOLDS, self.seed)
 
-    def _without_each(self, recipe: Recipe, folds: list[Rows], progress: Progress) -> list[Corrector]:
-        fit, at_once = partial(self._without, recipe), recipe.method.is_thread_safe
-        return parallel.each(fit, folds, progress, "Fitting without each fold", at_once)
+    def _on_everybody(self, recipe: Recipe) -> Corrector:
+        """It may learn what no fold's fit has the power to. Signatures, and the samples beyond the
+        trial's, would cost time and change no planted signal."""
+        if self.trial.study is self.study and not recipe.method.has_signatures:
+            return self.fitted(recipe)
+        return self._without(
+            recipe, {d: np.zeros(len(t), bool) for d, t in self.trial.study.tables.items()}
+        )
 
     def _without(self, recipe: Recipe, held_out: Rows) -> Corrector:
-        what = recipe.method.name, recipe.settings, recipe.seed, sorted(recipe.leave_alone)
-        key = repr(what), np.concatenate(list(held_out.values())).tobytes()
+        key = _key(recipe), np.concatenate(list(held_out.values())).tobytes()
         if key not in self._fits:
             self._fits[key] = recipe.refit(self.trial.study.subset(outside(held_out)), self.lens)
         return self._fits[key]
+
+
+def _key(recipe: Recipe) -> str:
+    return repr(
+        (recipe.method.name, recipe.settings, recipe.seed, sorted(recipe.leave_alone.items()))
+    )
+
+
+def _fit_each(
+    fits: list[Callable[[], Corrector]], recipe: Recipe, progress: Progress
+) -> list[Corrector]:
+    message, at_once = "Fitting without each fold", recipe.method.is_thread_safe
+    return parallel.each(operator.call, fits, progress, message, at_once)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from .. import parallel
 from ..data.matching import match_for
 from ..data.profiles import Profiles
 from ..data.study import Rows, Study
@@ -56,6 +57,15 @@ class FittedModel(Model):
     def set_aside(self) -> pd.DataFrame:
         """The controls and pairs that the fit did not learn from, by domain and id, and why."""
         return self.fits.screening.table(self.study)
+
+    def complete(self, progress: Progress = SILENT) -> None:
+        """Work out the verdict and the controls' summaries, side by side."""
+        if self.corrector.fitted.corrections:
+            self.fits.fit_folds(self.recipe, progress.part(0, 0.4))
+        quiet = Progress(cancel=progress.cancel)  # two reports at once would jump to and fro
+        steps: list[Callable[[Progress], object]] = [self.calibration, self.check]
+        message, at_once = "Checking on unseen samples", self.recipe.method.is_thread_safe
+        parallel.each(lambda step: step(quiet), steps, progress.part(0.4, 1), message, at_once)
 
     def check(self, progress: Progress = SILENT) -> Check:
         """The verdict, with the held-out scores and curves behind it."""

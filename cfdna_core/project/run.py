@@ -170,8 +170,7 @@ def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
         model = fit_study(
             study, part.method, part.settings, choices.confounded, choices.seed, share.part(0, 0.45)
         )
-        model.check(share.part(0.45, 0.8))
-        model.calibration(share.part(0.8, 1))
+        model.complete(share.part(0.45, 1))
         results[label] = StudyResult(model, choices.criteria)
     return results
 

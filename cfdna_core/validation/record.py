@@ -12,7 +12,6 @@ import pandas as pd
 
 from ..data.profiles import TableLike
 from ..errors import InputError
-from ..model.checking import Checker
 from ..model.fit import fit
 from ..model.fitted import FittedModel
 from ..numerics.intervals import Estimate

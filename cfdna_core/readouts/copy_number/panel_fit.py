@@ -48,7 +48,10 @@ class PanelFit:
         self._baselines: dict[int, dict[str, Baseline]] = {}
         self._scored: dict[str, list[tuple[int, HeldOut, np.ndarray]]] = {d: [] for d in values}
         parallel.each(
-            lambda fold: self._score_fold(fold, controls(fold)), numbers, progress.part(0.1, 0.8), "Measuring the panel"
+            lambda fold: self._score_fold(fold, controls(fold)),
+            numbers,
+            progress.part(0.1, 0.8),
+            "Measuring the panel",
         )
         for scored in self._scored.values():
             scored.sort(key=lambda each: each[0])
