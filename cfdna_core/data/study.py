@@ -105,11 +105,18 @@ class Study:
     def pairs(self, domain: str, other: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Row positions in `domain` and in the reference, or `other`, that hold one specimen."""
         own, theirs = (
-            pd.Series(self.column(name, "specimen")).loc[lambda s: s != ""].drop_duplicates()
-            for name in (domain, self.reference if other is None else other)
+            self._specimens(name) for name in (domain, self.reference if other is None else other)
         )
-        found = pd.Index(theirs).get_indexer(own)
-        return own.index.to_numpy(int)[found >= 0], theirs.index.to_numpy(int)[found[found >= 0]]
+        shared = [specimen for specimen in own if specimen in theirs]
+        return np.array([own[x] for x in shared], int), np.array([theirs[x] for x in shared], int)
+
+    def _specimens(self, domain: str) -> dict[str, int]:
+        """The first row of each."""
+        rows: dict[str, int] = {}
+        for row, specimen in enumerate(self.column(domain, "specimen")):
+            rows.setdefault(specimen, row)
+        rows.pop("", None)
+        return rows
 
     def cross_table(self) -> pd.DataFrame:
         """Sample counts by domain and condition."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..lazy import cached_property
 from ..numerics.intervals import Estimate
 from .qq import QQ
 from .replicates import Pairing
@@ -49,7 +50,7 @@ class Evidence:
         """The middle fold's. A mean of the curves would show less error than any of them has."""
         return self.curves[len(self.curves) // 2] if self.curves else None
 
-    @property
+    @cached_property
     def worst(self) -> Survival:
         return max(self.survivals, key=lambda each: each.damage)
 
@@ -67,7 +68,7 @@ class Evidence:
             np.divide(after.clip(0), before, out=np.full(len(before), np.inf), where=before > 0)
         )
 
-    @property
+    @cached_property
     def offset_left(self) -> Estimate:
         return Estimate.of_draws(self.offset_left_draws, VERDICT_CONFIDENCE)
 
@@ -89,5 +90,9 @@ def over_folds(values: pd.Series) -> Estimate:
 
 def standard_error(values: pd.Series) -> float:
     """Of a mean over folds."""
-    known = values.dropna()
-    return float(known.std() / np.sqrt(min(len(known), MOST_FOLDS))) if len(known) > 1 else np.nan
+    known = values.to_numpy(float)[values.notna().to_numpy()]
+    return (
+        float(known.std(ddof=1) / np.sqrt(min(len(known), MOST_FOLDS)))
+        if len(known) > 1
+        else np.nan
+    )

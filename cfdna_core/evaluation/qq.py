@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..lazy import cached_property
 from .two_sample import relabelled
 
 MAX_FEATURES = 500  # evenly spaced; more would cost time and draw the same curve
@@ -54,7 +55,7 @@ class QQ:
     def band(self) -> np.ndarray:
         return np.quantile(self.permuted, [0.025, 0.975], axis=0)
 
-    @property
+    @cached_property
     def error(self) -> float:
         return float(np.abs(self.observed - self.expected).mean())
 

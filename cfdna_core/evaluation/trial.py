@@ -31,6 +31,8 @@ from .scale import Scale
 MIN_DONORS = 5  # two folds of two people, and one to spare
 DRAWS = 200  # of the people, behind an interval: ten then lie beyond each end
 PERMUTATIONS = 100  # relabellings behind a Q-Q band: two or three fall outside on each side
+# For each fold. On wide profiles a few copies measure a change as well, and the folds take turns.
+MOST_PLANTED_CELLS, FEWEST_COPIES = 30_000, 5
 # Comparable samples -> folds and repeats. A fold needs four a side for its scores to mean much,
 # and the repeats make up for the few folds of a small study.
 DEALINGS = {60: (5, 1), 12: (3, 2), 0: (2, 3)}
@@ -281,13 +283,16 @@ class Trial:
         )
         weights = self._feature_weights[domain]
 
-        def in_fold(held_out: Rows) -> list[tuple[float, float]]:
+        copies = int(np.clip(MOST_PLANTED_CELLS // len(weights), FEWEST_COPIES, planting.COPIES))
+
+        def in_fold(number: int) -> list[tuple[float, float]]:
             if correct is unchanged:
                 return [(1.0, 0.0)] * len(plantings)
-            plain = self._views[domain][
-                np.resize(source[held_out[domain][source]], planting.COPIES)
+            plain = self._views[domain][np.resize(source[folds[number][domain][source]], copies)]
+            changed = [
+                planting.planted_in(space, plain, np.roll(each.changes, -number * copies, axis=0))
+                for each in plantings
             ]
-            changed = [planting.planted_in(space, plain, each.changes) for each in plantings]
             through = self._through(correct, domain, np.vstack([plain, *changed]))
             corrected, *found = np.split(through, 1 + len(changed))
             return [
@@ -296,7 +301,9 @@ class Trial:
             ]
 
         if (domain, correct) not in self._survived:  # auto has often asked already
-            by_planting = np.transpose(parallel.each(in_fold, folds, at_once=at_once), (1, 2, 0))
+            by_planting = np.transpose(
+                parallel.each(in_fold, range(len(folds)), at_once=at_once), (1, 2, 0)
+            )
             self._survived[domain, correct] = [
                 Survival(each.name, each.is_from_cases, pd.Series(kept), pd.Series(error))
                 for each, (kept, error) in zip(plantings, by_planting)

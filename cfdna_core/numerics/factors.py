@@ -71,10 +71,8 @@ def excess_directions(
     noise = max(noise, 1e-9 * float((scores**2).sum()) / len(scores))  # if one side never varies
     scores = scores.astype(float)
     ratios, combinations = _variance_ratios(scores, weights, is_source, noise)
-    by_chance = [
-        _variance_ratios(scores, weights, rng.permutation(is_source), noise)[0].max(initial=1)
-        for _ in range(PERMUTATIONS)
-    ]
+    dealt = np.array([rng.permutation(is_source) for _ in range(PERMUTATIONS)])
+    by_chance = _variance_ratios(scores, weights, dealt, noise)[0].max(axis=-1, initial=1)
     # The logarithm of the variance of n Gaussian values has a variance of about 2 / (n - 1).
     error = np.sqrt(2 / (is_source.sum() - 1) + 2 / ((~is_source).sum() - 1))
     clear = ratios > max(np.quantile(by_chance, CHANCE_QUANTILE), np.exp(CLEAR_ERRORS * error))
@@ -87,11 +85,12 @@ def excess_directions(
 def _variance_ratios(
     scores: np.ndarray, weights: np.ndarray, is_source: np.ndarray, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
+    """For one labelling, or for each row of many."""
     source, reference = (
-        (scores[rows].T * weights[rows]) @ scores[rows] / weights[rows].sum()
+        (scores.T * (own / own.sum(axis=-1, keepdims=True))[..., None, :]) @ scores
         + noise * np.eye(scores.shape[1])
-        for rows in (is_source, ~is_source)
+        for own in (weights * is_source, weights * ~is_source)
     )
     whiten = np.linalg.inv(np.linalg.cholesky(reference))
-    ratios, vectors = np.linalg.eigh(whiten @ source @ whiten.T)
-    return ratios, whiten.T @ vectors
+    ratios, vectors = np.linalg.eigh(whiten @ source @ whiten.mT)
+    return ratios, whiten.mT @ vectors

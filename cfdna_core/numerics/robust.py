@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 IQR_PER_SD = 1.349  # of a normal distribution: 2 Φ⁻¹(0.75)
+PARTITION_FROM = 1500  # values: fewer are sorted as quickly
 MAD_PER_SD = 0.6745  # of a normal distribution: Φ⁻¹(0.75)
 
 
@@ -28,7 +29,16 @@ def quantiles(values: np.ndarray, shares: Sequence[float], axis: int = 0) -> lis
 
 
 def median(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    return quantiles(values, [0.5], axis)[0]
+    """Long slices without gaps are only partitioned, which is quicker still."""
+    if (count := values.shape[axis]) < PARTITION_FROM:
+        return quantiles(values, [0.5], axis)[0]
+    parted = np.array(np.moveaxis(values, axis, -1), order="C")
+    parted.partition(count // 2, axis=-1)
+    if np.isnan(parted[..., count // 2 :].max(axis=-1)).any():  # gaps go to the end
+        return quantiles(values, [0.5], axis)[0]
+    above = parted[..., count // 2]
+    below = parted[..., : count // 2].max(axis=-1) if count % 2 == 0 else above
+    return below + (above - below) / 2
 
 
 def median_and_iqr(values: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,8 @@ def run(results: Results, progress: Progress) -> Detection:
     studies = {label: result.model.fits.study for label, result in results.items()}
     refits = {label: result.model.recipe.refit for label, result in results.items()}
     seed = next(iter(results.values())).model.recipe.seed
-    return detect(studies, refits, seed=seed, progress=progress)
+    at_once = all(result.model.recipe.method.is_thread_safe for result in results.values())
+    return detect(studies, refits, seed=seed, progress=progress, at_once=at_once)
 
 
 def tables(results: Results, found: Detection) -> Tables:

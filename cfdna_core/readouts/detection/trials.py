@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ... import parallel
 from ...data.study import Refit, Study
 from ...errors import InputError, listing
 from ...numerics import roc
@@ -62,11 +63,13 @@ def detect(
     folds: int = FOLDS.default,
     seed: int = 0,
     progress: Progress = SILENT,
+    at_once: bool = False,
 ) -> Detection:
     """Cross-validate detectors on uncorrected, corrected and reweighted profiles.
 
     `studies` and `refits` are by kind of profile. Each correction is refitted once per fold. By
     default, every scheme that the data allows is run, except one that would withhold cases.
+    With `at_once`, several folds are worked on together, which the refits must allow.
     """
     participants = gather(studies, seed)
     allowed = participants.schemes()
@@ -82,21 +85,24 @@ def detect(
     uncorrected = {kind: _values(study, participants) for kind, study in studies.items()}
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(participants.domain), np.nan))
     held_out = participants.folds(FOLDS.checked(folds), seed, list(chosen.values()))
-    for held, fold in progress.part(0, 0.9).each(held_out, "Training detectors"):
+
+    def in_fold(held: np.ndarray) -> dict[Key, np.ndarray]:
+        quiet, found = Progress(cancel=progress.cancel), {}
         corrected = {
-            kind: _values(studies[kind], participants, refits[kind], held)
-            for kind, _ in fold.part(0, 0.3).each(to_correct, "Refitting in a fold")
+            kind: _values(studies[kind], participants, refits[kind], held) for kind in to_correct
         }
-        for (name, view), part in fold.part(0.3, 1).each(
-            list(product(chosen, views)), "Training detectors"
-        ):
+        for name, view in product(chosen, views):
             trial = _Trial(participants, name, chosen[name].train & ~held, held, seed)
             before = [uncorrected[kind] for kind in views[view]]
             after = [corrected[kind] for kind in views[view]] if corrected else []
-            for classifier, treatment, found in trial.run(
-                classifiers, before, after, progress=part
-            ):
-                scores[name, view, classifier, treatment][held] = found
+            for classifier, treatment, own in trial.run(classifiers, before, after, progress=quiet):
+                found[name, view, classifier, treatment] = own
+        return found
+
+    by_fold = parallel.each(in_fold, held_out, progress.part(0, 0.9), "Training detectors", at_once)
+    for held, found in zip(held_out, by_fold):
+        for key, own in found.items():
+            scores[key][held] = own
     return _tabulated(participants, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
 
 
