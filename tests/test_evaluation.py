@@ -135,7 +135,7 @@ def test_compare_shows_what_rescaling_costs():
 def test_auto_corrects_from_fifteen_samples_and_says_why(kind):
     study = small_study(kind, old=Site(15, 0, 0), new=Site(15, 15))
     model, new, truth = (
-        cfdna_core.fit(study.tables, samples=study.samples),
+        cfdna_core.fit(study.tables, samples=study.samples, kind=kind),
         study.tables["new"],
         study.truth["new"][15:],
     )
@@ -164,19 +164,21 @@ def test_auto_leaves_an_unbiased_domain_alone_beside_a_biased_one():
     )
 
 
-def halves_left_alone(controls, samples=None, tries=20):
+def halves_left_alone(controls, samples=None, tries=20, kind=None):
     choices = []
     for seed in range(tries):
         shuffled, half = controls.sample(frac=1, random_state=seed), len(controls) // 2
         choices.append(
-            cfdna_core.fit({"a": shuffled[:half], "b": shuffled[half:]}, samples=samples).method
+            cfdna_core.fit(
+                {"a": shuffled[:half], "b": shuffled[half:]}, samples=samples, kind=kind
+            ).method
         )
     return choices.count("none") / tries
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_auto_leaves_random_halves_alone(kind):
-    assert halves_left_alone(small_study(kind, only=Site(60)).tables["only"]) >= 0.9
+    assert halves_left_alone(small_study(kind, only=Site(60)).tables["only"], kind=kind) >= 0.9
 
 
 @needs_shared

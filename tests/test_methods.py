@@ -36,7 +36,7 @@ def error_left(study, method, seen, **options):
 @pytest.mark.parametrize("kind", KINDS)
 def test_most_of_a_planted_bias_goes_on_unseen_samples(method, kind):
     study = small_study(kind, old=Site(60, 0, 0), new=Site(80))
-    assert error_left(study, method, 60) < 0.65
+    assert error_left(study, method, 60, kind=kind) < 0.65
 
 
 def test_center_scale_matches_medians_and_iqrs():

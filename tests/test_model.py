@@ -21,7 +21,7 @@ def weekly(kind, method="auto", cases=0):
         kind, {"old": Site(110, 40, 0), "new": Site(110, 40), "third": Site(30, 30)}, seed=3
     )
     seen = {d: study.tables[d].iloc[np.r_[:50, 150 - cases : 150]] for d in ("old", "new")}
-    model = cfdna_core.fit(seen, "old", method, samples=study.samples)
+    model = cfdna_core.fit(seen, "old", method, samples=study.samples, kind=kind)
     unseen = {domain: study.tables[domain][50:140] for domain in seen}
     return Model.from_bytes(model.to_bytes(), "kit"), unseen, study
 
@@ -120,7 +120,7 @@ def test_unknown_domains_and_missing_features_are_named():
     with pytest.raises(InputError, match="lacks features.*'site_007'"):
         model.apply(unseen["new"].drop(columns="site_007"), "new")
     with pytest.raises(InputError, match="no signatures"):
-        model.with_domain(unseen["new"], "other")
+        model.weights(unseen["new"], "new")
 
 
 def rewritten(data, change):

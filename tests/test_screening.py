@@ -99,7 +99,9 @@ def test_an_all_zero_sample_of_fractions_moves_nobody_else():
     study = small_study("fraction", 24, 0)
     new = study.tables["new"]
     spoiled = pd.concat([new, new[:1].rename(lambda _: "zero") * 0])
-    clean, dirty = (cfdna_core.fit(study.tables | {"new": rows}) for rows in (new, spoiled))
+    clean, dirty = (
+        cfdna_core.fit(study.tables | {"new": rows}, kind="fraction") for rows in (new, spoiled)
+    )
     assert list(named(dirty)) == ["zero"]
     pd.testing.assert_frame_equal(dirty.apply(new, "new"), clean.apply(new, "new"), rtol=1e-3)
 

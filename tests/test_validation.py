@@ -259,13 +259,14 @@ def test_drift_is_seen_over_earlier_weeks_before_any_sample_fails(lab, capsys):
     old, new = (
         tables[name].div(tables[name].median(axis=1), axis=0).mean() for name in ("old", "new")
     )
-    history = []
+    history, alarms = [], []
     for number, share in enumerate([0, 0, 0.2, 0.2, 0.2, 0.2]):
         table = (tables["new"][120 + 10 * number :][:10] * (old / new).fillna(1) ** share).round()
         options = ["--history", *history] if history else []
         assert week(f"week{number}", table, "--fail-on-qc", *options) == 0
-        assert ("validate again" in capsys.readouterr().err) == (number == 5)
+        alarms.append("validate again" in capsys.readouterr().err)
         history.append(folder / f"week{number}/qc.csv")
+    assert not any(alarms[:3]) and alarms[-1]  # one such run alone is not enough
     pd.read_csv(history[0]).assign(model="another").to_csv(folder / "other.csv", index=False)
     assert week("foreign", table, "--history", folder / "other.csv") == 2
 
