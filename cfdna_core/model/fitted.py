@@ -97,15 +97,31 @@ class FittedModel(Model):
     ) -> Readouts:
         """`score` for the study's own samples, where `rows` is true. Whoever the fit learned from
         is scored by the model as it would have been without her fold."""
-        profiles, fold_of, parts = self.study.inputs[domain], self.fold_of[domain], []
+        profiles, fold_of = self.study.inputs[domain], self.fold_of[domain]
         sheet = self.study.samples[domain]
-        for fold, part in progress.each(np.unique(fold_of[rows]).tolist(), "Scoring the samples"):
-            model = self.without(fold)
-            chosen = profiles.rows(rows & (fold_of == fold))
-            parts.append(
-                model.score(chosen, domain, sheet, subclones=subclones, before=True, progress=part)
+
+        def score(fold: int) -> Readouts:
+            chosen, quiet = (
+                profiles.rows(rows & (fold_of == fold)),
+                Progress(cancel=progress.cancel),
             )
+            return self.without(fold).score(
+                chosen, domain, sheet, subclones=subclones, before=True, progress=quiet
+            )
+
+        folds, at_once = np.unique(fold_of[rows]).tolist(), self.recipe.method.is_thread_safe
+        if len(folds) > 1:
+            self.prepare_folds(progress.part(0, 0.2))
+        parts = parallel.each(score, folds, progress.part(0.2, 1), "Scoring the samples", at_once)
         return Readouts.joined(parts, profiles.table.index[rows])
+
+    def prepare_folds(self, progress: Progress) -> None:
+        """Make every fold's model now, on several cores."""
+        self.calibration()
+        first, *others = self._folds or [UNSEEN]
+        self.without(first)  # it also works out what they share
+        message, at_once = "Fitting without each fold", self.recipe.method.is_thread_safe
+        parallel.each(self.without, others, progress, message, at_once)
 
     def without(self, fold: int) -> Model:
         """The model as it would have been without that fold."""

@@ -73,6 +73,7 @@ def figures(bench: Bench, option: str) -> Iterator[tuple[str, Measured]]:
             )
             yield "positive_agreement", _share(new[old], people, "positive pair")
             yield "negative_agreement", _share(~new[~old], people, "negative pair")
+    if option == BRIDGED:
         yield "reportable", _share(results["reportable"], people, "sample")
     if "positive" in results:
         controls = results.loc[bench.controls(domain)]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .. import parallel
 from ..data.profiles import Profiles
 from ..model.fitted import FittedModel
 from ..model.readouts import Readouts
@@ -16,8 +19,8 @@ from ..readouts.copy_number.findings import autosomal_chromosomes
 from ..readouts.qc import FAIL
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
-from .options import OLD, Option, options_for, sound_controls
-from .signals import Signal, signal_for
+from .options import BRIDGED, OLD, Option, options_for, sound_controls
+from .signals import MOST_TUMOURS, Signal, signal_for
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
@@ -38,17 +41,42 @@ class Bench:
     model: FittedModel
     domain: str
     options: dict[str, Option]
-    signal: Signal | None
+    signal: Signal | None = None
     scored: dict[str, Scored] = field(default_factory=dict)
     _mixtures: dict[tuple[str, bytes], Profiles] = field(default_factory=dict)
 
     @classmethod
     def run(cls, model: FittedModel, domain: str, progress: Progress) -> Bench:
-        progress(0, "Choosing what to dilute")
-        bench = cls(model, domain, options_for(model, domain), signal_for(model, domain))
-        for name, part in progress.part(0.1, 1).each(list(bench.options), "Scoring each option"):
-            bench.scored[name] = bench._score(bench.options[name], part)
+        bench = cls(model, domain, options_for(model, domain))
+        names, quiet = list(bench.options), Progress(cancel=progress.cancel)
+        model.prepare_folds(progress.part(0, 0.15))
+
+        def read(name: str) -> tuple[np.ndarray, Readouts]:
+            rows = bench._rows_to_score(name)
+            return rows, bench.options[name].readouts(rows, quiet)
+
+        found = dict(
+            zip(names, bench.each(read, names, progress.part(0.15, 0.7), "Scoring each option"))
+        )
+        bench.signal = signal_for(
+            model, domain, {bench.options[x].domain: found[x] for x in (OLD, BRIDGED)}
+        )
+        scored = bench.each(
+            lambda x: bench._scored(bench.options[x], *found[x]),
+            names,
+            progress.part(0.7, 1),
+            "Diluting in silico",
+        )
+        bench.scored = dict(zip(names, scored))
+        bench._call_by_signal()
         return bench
+
+    def each(
+        self, work: Callable[[Any], Any], items: list[Any], progress: Progress, message: str
+    ) -> list[Any]:
+        return parallel.each(
+            work, items, progress, message, self.model.recipe.method.is_thread_safe
+        )
 
     @property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -79,40 +107,41 @@ class Bench:
             signal.score(blanks), study.people[option.domain][rows], steps, mixtures, made_from
         )
 
-    def _score(self, option: Option, progress: Progress) -> Scored:
-        domain, study, controls = option.domain, self.model.study, self.controls(option.domain)
-        is_old = domain == study.reference
-        rows = [controls, self.pairs[is_old], self.repeated(domain)]
-        if not is_old:  # whether they give a result is asked of all, patients too
-            others = np.setdiff1d(
-                np.arange(len(study.tables[domain])), sound_controls(self.model, domain)
-            )
-            rows.append(others[evenly(len(others), MOST_SCORED)])
-        chosen = np.unique(np.concatenate(rows))
-        if not chosen.size:
-            return Scored(pd.DataFrame({"reportable": np.empty(0, bool)}), None, None)
-        readouts = option.readouts(chosen, progress.part(0, 0.6))
-        results = _results(readouts).set_axis(chosen)
-        if readouts.z_scores is None:
+    def _rows_to_score(self, option: str) -> np.ndarray:
+        domain, study = self.options[option].domain, self.model.study
+        rows = [self.controls(domain), self.pairs[option == OLD], self.repeated(domain)]
+        # Whether a sample gives a result is asked of patients too, and tumours are diluted.
+        others = np.setdiff1d(
+            np.arange(len(study.tables[domain])), sound_controls(self.model, domain)
+        )
+        most = {BRIDGED: MOST_SCORED, OLD: MOST_TUMOURS}.get(
+            option, 0 if sum(map(len, rows)) else 1
+        )
+        return np.unique(np.concatenate([*rows, others[evenly(len(others), most)]]))
+
+    def _scored(self, option: Option, rows: np.ndarray, readouts: Readouts) -> Scored:
+        results, controls = _results(readouts).set_axis(rows), self.controls(option.domain)
+        if (z_scores := readouts.z_scores) is None:
             return Scored(results, None, None)
-        progress(0.6, "Diluting in silico")
-        z_scores = readouts.z_scores
-        if (
-            readouts.calls is None
-        ):  # in the model's order of features, which the tables need not share
-            z_scores = option.z_scores(option.profiles(chosen), chosen)
-        z_scores = z_scores.set_axis(chosen)
+        if readouts.calls is None:  # in the model's order of features, which tables need not share
+            z_scores = option.z_scores(option.profiles(rows), rows)
+        z_scores = z_scores.set_axis(rows)
         blanks = z_scores.loc[controls[results["reportable"][controls]]]
         dilution = self.dilution(option, blanks, self.signal.steps) if self.signal else None
-        if readouts.calls is not None:
-            return Scored(results, autosomal_chromosomes(z_scores), dilution)
-        # The lab keeps the cut-off that it set on the old protocol.
-        old = dilution if is_old else self.scored[OLD].dilution
-        if self.signal and self.signal.is_from_cases and old:
-            along = self.signal.score(z_scores)
-            results["positive"] = along > old.threshold
-            results["case_score"] = results.get("case_score", along)
-        return Scored(results, z_scores, dilution)
+        return Scored(
+            results, autosomal_chromosomes(z_scores) if readouts.calls else z_scores, dilution
+        )
+
+    def _call_by_signal(self) -> None:
+        """For kinds without copy number. The lab keeps the cut-off from its old protocol."""
+        signal, old = self.signal, self.scored[OLD].dilution
+        if signal is None or not signal.is_from_cases or old is None:
+            return
+        for scored in self.scored.values():
+            if scored.z_scores is not None:
+                along = signal.score(scored.z_scores)
+                scored.results["positive"] = along > old.threshold
+                scored.results["case_score"] = scored.results.get("case_score", along)
 
 
 def _results(readouts: Readouts) -> pd.DataFrame:

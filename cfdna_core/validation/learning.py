@@ -66,9 +66,7 @@ def learning_curve(bench: Bench, progress: Progress) -> pd.DataFrame:
     )
     limit = scored.dilution.limit.value if scored.dilution else np.inf
 
-    points = []
-    counts = np.unique(np.geomspace(MIN_PEOPLE, max(most, MIN_PEOPLE), POINTS).round().astype(int))
-    for count, _ in progress.each(counts.tolist(), "Learning from fewer samples"):
+    def point(count: int) -> tuple[int, str, float, float]:
         option = Option(model, domain, partial(from_so_many, count))
         z_scores = option.z_scores(option.profiles(rows), rows).set_axis(rows)
         dilution = (
@@ -79,7 +77,10 @@ def learning_curve(bench: Bench, progress: Progress) -> pd.DataFrame:
             errors = autosomal_chromosomes(errors)
         error = np.sqrt(((errors - expected) ** 2).mean(axis=None))
         sensitivity = dilution.curve()["sensitivity"].item() if dilution else np.nan
-        points.append((count, "pair" if is_paired else "control", error, sensitivity))
+        return count, "pair" if is_paired else "control", error, sensitivity
+
+    counts = np.unique(np.geomspace(MIN_PEOPLE, max(most, MIN_PEOPLE), POINTS).round().astype(int))
+    points = bench.each(point, counts.tolist(), progress, "Learning from fewer samples")
     return pd.DataFrame(points, columns=COLUMNS).assign(available=len(order))
 
 

@@ -14,8 +14,8 @@ from ..data.profiles import Profiles
 from ..evaluation import planting
 from ..model.calibration import genome_bins, has_copy_number
 from ..model.fitted import FittedModel
+from ..model.readouts import Readouts
 from ..numerics.robust import at_least_typical
-from ..readouts.copy_number.bins import evenly
 from ..readouts.copy_number.findings import aneuploidy_score
 from .options import sound_controls
 
@@ -79,8 +79,11 @@ def recounted(counts: np.ndarray, factors: np.ndarray, rng: np.random.Generator)
     return changed
 
 
-def signal_for(model: FittedModel, domain: str) -> Signal | None:
-    """None where the reference has too few controls to measure anything against."""
+def signal_for(
+    model: FittedModel, domain: str, scored: dict[str, tuple[np.ndarray, Readouts]]
+) -> Signal | None:
+    """`scored` holds some rows of both domains, with their results. There is no signal where the
+    reference has too few controls to measure anything against."""
     if model.reference not in model.calibration().centre:
         return None
     if not has_copy_number(model.preparation):
@@ -98,7 +101,7 @@ def signal_for(model: FittedModel, domain: str) -> Signal | None:
         words = f"a planted trisomy {TRISOMY}", "fetal fraction", f"the z-score of chr{TRISOMY}"
         return Signal(*words, FRACTIONS, flat, changes, lambda z: z[TRISOMY].to_numpy())
 
-    name, copies = "the study's own tumours", _own_tumours(model)
+    name, copies = "the study's own tumours", _own_tumours(model, scored)
     if len(copies) < FEWEST_TUMOURS:
         arms = pd.factorize(grid.arms.iloc[grid.autosomes])[0]
         chances = [ALTERED_ARMS / 2, 1 - ALTERED_ARMS, ALTERED_ARMS / 2]
@@ -113,16 +116,18 @@ def signal_for(model: FittedModel, domain: str) -> Signal | None:
     )
 
 
-def _own_tumours(model: FittedModel) -> np.ndarray:
+def _own_tumours(model: FittedModel, scored: dict[str, tuple[np.ndarray, Readouts]]) -> np.ndarray:
     """The copy numbers of some patients' clear tumours, one from each."""
     study, found = model.study, []
-    for domain in study.domains:
-        if (cases := np.flatnonzero(study.is_case(domain))).size:
-            rows = cases[evenly(len(cases), MOST_TUMOURS)]
-            calls = model.copy_number(study.inputs[domain].rows(rows), domain)
-            clear = (calls.tumour_fraction >= CLEAR_TUMOUR) & ~calls.failed & ~calls.below_detection
-            found.append(calls.states.set_axis(study.people[domain][rows])[clear.to_numpy()])
-    tumours = pd.concat(found) if found else pd.DataFrame()
+    for domain, (rows, readouts) in scored.items():
+        calls = readouts.stages["after"].copy_number
+        clear = (calls.tumour_fraction >= CLEAR_TUMOUR) & ~calls.failed & ~calls.below_detection
+        found.append(
+            calls.states.set_axis(study.people[domain][rows])[
+                clear.to_numpy() & study.is_case(domain)[rows]
+            ]
+        )
+    tumours = pd.concat(found)
     return tumours[~tumours.index.duplicated()].to_numpy()[:MOST_TUMOURS]
 
 
