@@ -156,8 +156,8 @@ class Trial:
                 unseen[domain][held_out[domain]] = views[domain]
 
         def evidence(domain: str) -> Evidence | None:
-            score = partial(self._score_fold, domain, corrected, thorough)
-            scored = [each for each in parallel.each(score, range(len(folds))) if each]
+            score = partial(self._score_fold, domain, corrected, fit_without, thorough)
+            scored = [x for x in parallel.each(score, range(len(folds)), at_once=at_once) if x]
             return self._evidence(domain, scored, unseen, final, at_once) if scored else None
 
         found = parallel.each(evidence, domains, progress.part(0.6, 1), message, at_once)
@@ -250,7 +250,12 @@ class Trial:
         return _Bias(offset, scale.scatter(values[is_source]), scale.scatter(values[~is_source]))
 
     def _score_fold(
-        self, domain: str, corrected: list[dict[str, np.ndarray]], thorough: bool, number: int
+        self,
+        domain: str,
+        corrected: list[dict[str, np.ndarray]],
+        fit_without: FitWithout,
+        thorough: bool,
+        number: int,
     ) -> _Scored | None:
         if (before := self._before[domain][number]) is None:
             return None
@@ -269,6 +274,10 @@ class Trial:
             curve = qq(*sample, PERMUTATIONS // len(self.folds), rng)
             row["domain_auc"] = two_sample.domain_auc(
                 self._scales[domain].gram(sample[0]), *sample[1:]
+            )
+            held_out, has_cases = self.folds[number], self.study.is_case(domain).any()
+            row["case_auc"] = (
+                self._case_auc(domain, fit_without(held_out), held_out) if has_cases else np.nan
             )
         return _Scored(number, row, np.array([before.offset, after.offset]), curve)
 
@@ -317,27 +326,28 @@ class Trial:
             for d in self.domains
         }
 
-    def _case_aucs(
-        self, domain: str, unseen: dict[str, np.ndarray], folds: list[Rows]
-    ) -> list[float]:
+    def _case_auc(self, domain: str, correct: Correct, held_out: Rows) -> float:
+        """Everybody goes through the fold's fit. Corrected by other folds' fits, those whom the
+        detector learns from would carry something of those that it is tested on."""
         study, space = self.study, self.lens.space
-        if not study.is_case(domain).any():
-            return [np.nan] * len(folds)
         has_dosage = space.is_ordered and space.kind.name == "coverage"
-        names = [domain] if has_dosage else [domain, study.reference]
-
-        def labelled(by_domain: Callable[[str], np.ndarray]) -> np.ndarray:
-            return np.concatenate(
-                [by_domain(d)[study.is_case(d) | study.is_control(d)] for d in names]
-            )
-
-        values, is_case = labelled(unseen.__getitem__), labelled(study.is_case)
-        held_out = [labelled(fold.__getitem__) for fold in folds]
+        rows = {}
+        for name in [domain] if has_dosage else [domain, study.reference]:
+            known = study.is_case(name) | study.is_control(name)
+            if has_dosage:  # which needs only some controls to compare with
+                others = study.is_control(name) & ~held_out[name]
+                known &= held_out[name] | (others & (others.cumsum() <= case_auc.MOST_CONTROLS))
+            rows[name] = known
+        values = np.vstack(
+            [self._through(correct, d, self._views[d][some]) for d, some in rows.items()]
+        )
+        is_case = np.concatenate([study.is_case(d)[some] for d, some in rows.items()])
+        is_held = np.concatenate([held_out[d][some] for d, some in rows.items()])
         if has_dosage:
-            return case_auc.by_dosage(values, is_case, held_out, space)
-        is_own = labelled(lambda name: np.full(len(unseen[name]), name == domain))
+            return case_auc.by_dosage(values, is_case, is_held, space)
+        is_own = np.arange(len(values)) < rows[domain].sum()
         return case_auc.by_direction(
-            self._scales[domain].standardised(values), is_case, is_own, held_out
+            self._scales[domain].standardised(values), is_case, is_held, is_own
         )
 
     def _evidence(
@@ -373,7 +383,6 @@ class Trial:
             chance = chance_limits(*self.comparable(domain, unseen), scale, share, self.seed)
         return replace(
             evidence,
-            folds=evidence.folds.assign(case_auc=self._case_aucs(domain, unseen, folds)),
             chance=chance,
             curves=on_one_band(curves),
             pairing=pairing(*after) if evidence.pairs >= MIN_PEOPLE else None,

@@ -128,6 +128,7 @@ def fit_study(
     progress(0, "Screening the controls")
     fits = cross_fits(study, confounded)
     choice = named_or_chosen(fits, method, settings, SEED.checked(seed), progress.part(0, split))
+    progress(split, "Fitting")
     corrector = fits.fitted(choice.recipe, progress.part(split, 1))
     progress(1, "Fitted")
     assumed = (

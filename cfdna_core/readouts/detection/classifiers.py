@@ -17,7 +17,9 @@ MAX_SDS = 8.0  # far beyond any control, yet low enough that one wild feature ca
 # Rows have unit variance in all, whatever the number of features. This is the strength of
 # scikit-learn's default penalty on 100 standardised features.
 LOGISTIC_C = 100.0
-TREES = 50  # on real nucleosome scores, twice as many add 0.005 to the AUC
+TREES = 100  # scikit-learn's default
+# A split tries the root of the number of features, up to this: more are neighbouring bins.
+MOST_TRIED = 28
 SAMPLES_PER_TREE = 300  # trades the depth of the trees for a bounded time on large studies
 
 
@@ -51,9 +53,14 @@ def _forest(blocks: Blocks, is_case: np.ndarray, weights: np.ndarray, seed: int)
         widest = max(block.shape[1] for block in kinds)
         return np.hstack([block[:, np.arange(widest) % block.shape[1]] for block in kinds])
 
-    drawn = min(len(is_case), SAMPLES_PER_TREE)
-    model = RandomForestClassifier(TREES, min_samples_leaf=2, max_samples=drawn, random_state=seed)
-    model.fit(equally_wide(blocks), is_case, sample_weight=weights)
+    rows = equally_wide(blocks)
+    model = RandomForestClassifier(
+        TREES,
+        min_samples_leaf=2,
+        max_features=min(int(np.sqrt(rows.shape[1])), MOST_TRIED),
+        max_samples=min(len(rows), SAMPLES_PER_TREE),
+        random_state=seed,
+    ).fit(rows, is_case, sample_weight=weights)
     return lambda new: model.predict_proba(equally_wide(new))[:, 1] - 0.5
 
 
