@@ -20,6 +20,7 @@ from .fitted import FittedModel
 MOST_POINTS = 1500  # more would bury one another, and slow t-SNE down
 MOST_CELLS = 20_000_000  # 160 MB for each stage
 MOST_IN_PLAN = 100  # leaves each cell of the heatmap a few pixels
+MIDDLE_95_IN_SDS = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,32 @@ class Views:
             stage: {d: band(tables[d].iloc[self._controls(d)]) for d in tables}
             for stage, tables in self.stages.items()
         }
+
+    @cached_property
+    def differences(self) -> dict[str, pd.DataFrame]:
+        """By stage, features by domains: the controls' mean less the reference's, in SDs of the
+        reference's controls. X and Y, which follow the mix of sexes, are left empty."""
+        study = self.model.study
+        reference = study.tables[study.reference].iloc[self._controls(study.reference)]
+        spread = at_least_typical(reference.std().to_numpy(), 0.1)
+        spread = np.where(study.preparation.features.autosomal, spread, np.nan)
+        return {
+            stage: pd.DataFrame(
+                {
+                    d: (bands[d]["mean"] - bands[study.reference]["mean"]) / spread
+                    for d in study.sources
+                }
+            )
+            for stage, bands in self.bands.items()
+        }
+
+    @property
+    def chance_difference(self) -> float:
+        """What 95% of the `differences` stay within, in the smallest domain, if it has no bias."""
+        study = self.model.study
+        fewest = min(len(self._controls(domain)) for domain in study.sources)
+        variance = 1 / fewest + 1 / len(self._controls(study.reference))
+        return float(MIDDLE_95_IN_SDS * np.sqrt(variance))
 
     @cached_property
     def bias(self) -> dict[str, pd.DataFrame]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -11,23 +13,26 @@ from plotly.subplots import make_subplots
 from ..errors import InputError, listing
 from ..numerics.roc import SPECIFICITY
 from ..readouts.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
-from .theme import NEUTRAL, Colours, plain, styled
+from .theme import NEUTRAL, TITLE_LINE, Colours, plain, styled, wrapped
 
 # Line styles and not the palette, whose colours stand for domains.
 LINES = {
-    UNCORRECTED: {"color": NEUTRAL, "width": 3},
+    UNCORRECTED: {"color": "#737B86", "width": 3},
     CORRECTED: {"color": "#111111", "width": 3},
     REWEIGHTED: {"color": "#882255", "width": 2, "dash": "dash"},
 }
-SHARES = {"range": [-0.02, 1.02], "tickformat": ".0%", "dtick": 0.25}
+SHARES = {"range": [-0.02, 1.02], "tickformat": ".0%", "dtick": 0.5}
+HEADING_LETTERS = 70  # on a narrow screen, more would run under the toolbar
 
 
 def roc_curves(
-    detection: Detection, scheme: str | None = None, kinds: str | None = None
+    detection: Detection, scheme: str | None = None, kinds: str | None = None, kinds_name: str = ""
 ) -> go.Figure:
-    """A panel per classifier. By default, of the first scheme and of all kinds together."""
+    """A panel per classifier. By default, of the first scheme and of all kinds together.
+    `kinds_name` stands in the heading in place of their labels."""
     curves = _chosen(_chosen(detection.curves, "scheme", scheme), "kinds", kinds)
-    return _roc_panels(detection, curves, "classifier")
+    about = {"Kinds": kinds_name or curves["kinds"].iloc[0], "Scheme": curves["scheme"].iloc[0]}
+    return _headed(_roc_panels(detection, curves, "classifier"), about)
 
 
 def roc_curves_by_kind(
@@ -35,10 +40,13 @@ def roc_curves_by_kind(
 ) -> go.Figure:
     """All kinds together, beside each kind alone."""
     curves = _chosen(_chosen(detection.curves, "scheme", scheme), "classifier", classifier)
-    return _roc_panels(detection, curves, "kinds")
+    about = {"Classifier": curves["classifier"].iloc[0], "Scheme": curves["scheme"].iloc[0]}
+    return _headed(_roc_panels(detection, curves, "kinds"), about)
 
 
-def false_positives(detection: Detection, colours: Colours, kinds: str | None = None) -> go.Figure:
+def false_positives(
+    detection: Detection, colours: Colours, kinds: str | None = None, kinds_name: str = ""
+) -> go.Figure:
     """The share of each other domain's controls that the reference's detector calls positive."""
     table = detection.false_positives
     table = table[table["domain"] != detection.reference]
@@ -47,7 +55,8 @@ def false_positives(detection: Detection, colours: Colours, kinds: str | None = 
             f"False positives need cases and controls in '{detection.reference}', and controls in "
             "another domain. Add them, and run the cross-study scheme."
         )
-    panels = _chosen(table, "kinds", kinds).groupby("classifier", sort=False)
+    table = _chosen(table, "kinds", kinds)
+    panels = table.groupby("classifier", sort=False)
     titles = [_capitalised(name) for name, _ in panels]
     figure = make_subplots(1, len(titles), shared_yaxes=True, subplot_titles=titles)
     for column, (_, panel) in enumerate(panels, start=1):
@@ -87,10 +96,24 @@ def false_positives(detection: Detection, colours: Colours, kinds: str | None = 
             row=1,
             col=column,
         )
-    styled(figure, y="Controls called positive (95% interval)")
-    figure.update_xaxes(tickfont_size=13)
+    styled(figure, y="Controls called positive<br>(95% interval)")
+    figure.update_xaxes(tickfont_size=12)
     figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * max(panels["high"].max())])
-    return figure.update_layout(showlegend=True, scattermode="group")
+    figure.update_layout(showlegend=True, scattermode="group")
+    about = {"Kinds": kinds_name or table["kinds"].iloc[0], "Trained on": detection.reference}
+    return _headed(figure, about)
+
+
+def _headed(figure: go.Figure, about: Mapping[str, str]) -> go.Figure:
+    """Say what was tested in the figure itself, which may be saved without its caption."""
+    text = wrapped(". ".join(f"{name}: {value}" for name, value in about.items()), HEADING_LETTERS)
+    heading: dict[str, Any] = {"text": text, "x": 0, "y": 1, "yanchor": "top", "font_size": 14}
+    more_lines = text.count("<br>")
+    # Plotly pads a title of several lines from its first baseline, and one line from its top.
+    heading["pad"] = {"l": 8, "t": 20 if more_lines else 8}
+    return figure.update_layout(
+        title=heading, margin_t=figure.layout.margin.t + TITLE_LINE * more_lines
+    )
 
 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
@@ -105,8 +128,8 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
         columns,
         shared_yaxes=True,
         subplot_titles=titles,
-        horizontal_spacing=0.05,
-        vertical_spacing=0.36 / rows,
+        horizontal_spacing=0.06,
+        vertical_spacing=0.34 / rows,
     )
     aurocs = detection.metrics.query("metric == 'AUROC'")
     aurocs = aurocs.set_index(["scheme", "kinds", "classifier", "treatment"])
@@ -140,9 +163,9 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
             lines.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
         corner = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "right"}
         figure.add_annotation(
-            text="<br>".join(lines), showarrow=False, font_size=14, **corner, **place
+            text="<br>".join(lines), showarrow=False, font_size=13, **corner, **place
         )
-    styled(figure, "Controls called positive", "Cases found", 70 + 350 * rows)
+    styled(figure, "Controls called positive", "Cases found", 110 + 310 * rows)
     return figure.update_xaxes(tickangle=0, **SHARES).update_yaxes(**SHARES)
 
 

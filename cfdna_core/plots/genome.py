@@ -6,6 +6,7 @@ A patient's figures take `stages`: before and after, or `{"only": calls}` for a 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,12 +21,31 @@ from ..readouts.copy_number.calls import Calls
 from ..readouts.copy_number.consistency import Consistency
 from ..readouts.copy_number.regions import Z_LIMIT
 from ..readouts.copy_number.z_scores import Level
-from .theme import BAND, DIVERGING, GAIN, INK, LOSS, NEUTRAL, STAGES, Colours, plain, styled
+from .theme import (
+    BAND,
+    DIVERGING,
+    GAIN,
+    INK,
+    LOSS,
+    NEUTRAL,
+    STAGES,
+    TITLE_LINE,
+    TOOLBAR,
+    Colours,
+    legend_key,
+    plain,
+    styled,
+    translucent,
+)
 
 MAX_POINTS = 3_000  # the autosomes at 1 Mb are drawn whole; more would slow the browser
 MAX_ROWS, MAX_COLUMNS = 200, 700  # of the heatmap: about as many as its pixels can show
 MAX_NAMED_ROWS = 30  # more names would overlap
 MAX_Z_SHOWN = 12.0  # a taller bar would flatten the band of the controls
+MAX_SEX_Z_SHOWN = 2 * Z_LIMIT  # a boy puts Y in the hundreds, which is no finding
+LABEL_SHARE = 1 / 32  # of the genome's axis: the room that two digits need on a narrow screen
+# A change in a finding, with its region; a karyotype stands at X.
+NAMED_CHANGE = re.compile(r"(?:trisomy|gain of|loss of) ((?:\d+|X|Y)[pq]?)\b|4[57],(X)[XY]*")
 CALL_COLOURS = {"Loss": LOSS, "Two copies": NEUTRAL, "Gain": GAIN}
 
 
@@ -51,15 +71,23 @@ class GenomeAxis:
         total = np.add.reduceat(np.nan_to_num(cells), self.starts, axis=-1, dtype=float)
         return total / np.where(known > 0, known, np.nan)
 
+    def labels(self) -> list[tuple[float, str, bool]]:
+        """Each chromosome's middle and name, and whether it must step down to a second line."""
+        labels, last = [], -np.inf
+        for name, middle in (self.offsets + self.lengths / 2).items():
+            is_lower = middle - last < LABEL_SHARE * self.lengths.sum()
+            last = last if is_lower else middle
+            labels.append((middle, name, is_lower))
+        return labels
+
     def draw(self, figure: go.Figure) -> None:
-        # The short chromosomes' numbers would run into one another on a printed page.
-        crowded = ("16", "18", "20", "22") if len(self.lengths) > 16 else ()
+        labels = self.labels()
         figure.update_xaxes(
             range=[0, self.lengths.sum()],
-            tickvals=(self.offsets + self.lengths / 2).tolist(),
-            ticktext=["" if name in crowded else name for name in self.lengths.index],
+            tickvals=[middle for middle, _, _ in labels],
+            ticktext=[f" <br>{name}" if is_lower else name for _, name, is_lower in labels],
             tickangle=0,
-            tickfont_size=13,
+            tickfont_size=12,
             ticks="",
         )
         edge = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "opacity": 1}
@@ -73,7 +101,7 @@ def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
     patient = {stage: calls.copy_number.of(sample) for stage, calls in stages.items()}
     titles = [f"<b>{_title(stage)}:</b> {_finding(calls)}" for stage, calls in patient.items()]
     figure = make_subplots(
-        len(patient), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.1
+        len(patient), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.12
     )
     axis, reach = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.1
     for row, calls in enumerate(patient.values(), start=1):
@@ -98,9 +126,8 @@ def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
         reach = max(reach, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99), 1.15 * widest)
     for row, calls in enumerate(patient.values(), start=1):
         figure.add_trace(_focal_marks(calls, axis, reach), row, 1)
-    for name, colour in CALL_COLOURS.items():
-        _key(figure, name, colour)
-    styled(figure, y="Coverage (log₂ ratio)", height=150 + 230 * len(patient))
+    figure.add_traces([legend_key(name, color=colour) for name, colour in CALL_COLOURS.items()])
+    styled(figure, y="log₂ coverage", height=150 + 230 * len(patient))
     figure.update_yaxes(range=[-reach, reach], zeroline=True, zerolinecolor=BAND)
     figure.update_annotations(x=0, xanchor="left", bgcolor="white")
     note = f" (each point is the mean of {axis.merged} bins)" if axis.merged > 1 else ""
@@ -112,36 +139,82 @@ def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
 def z_score_bars(
     stages: Mapping[str, Calls], sample: object, colour: str, level: Level = "chromosome"
 ) -> go.Figure:
-    """One patient's z-scores against the band that holds the controls."""
-    figure, reach = go.Figure(), 2 * Z_LIMIT
+    """One patient's z-scores against the band that holds the controls. What the last stage's
+    finding names is marked; X and Y, unless it names them, are pale and kept short."""
+    if not all(calls.z_scores for calls in stages.values()):
+        raise InputError("Z-scores need a panel. Mark at least 3 reference samples as controls.")
+    last = list(stages.values())[-1]
+    regions, findings = last.z_scores[level].columns, last.summary()["finding"]
+    changes = _named_changes(findings.iloc[row_of(findings.index, sample)], regions)
+    chromosomes = regions.str.rstrip("pq")
+    is_sex = chromosomes.isin(["X", "Y"])
+    is_aside = is_sex & ~regions[is_sex].isin(list(changes)).any()
+    limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
+    figure, reach, is_any_cut = go.Figure(), 2 * Z_LIMIT, False
     for stage, calls in stages.items():
-        if not calls.z_scores:
-            raise InputError(
-                "Z-scores need a panel. Mark at least 3 reference samples as controls."
-            )
         table = calls.z_scores[level]
         scores = table.iloc[row_of(table.index, sample)]
-        shown = scores.clip(-MAX_Z_SHOWN, MAX_Z_SHOWN)
-        reach = max(reach, shown.abs().max())
+        shown, is_cut = scores.clip(-limits, limits), scores.abs() > limits
+        reach, is_any_cut = max(reach, shown.abs().max()), is_any_cut or is_cut.any()
         figure.add_bar(
-            x=scores.index,
+            x=regions,
             y=shown,
             customdata=scores,
-            text=[f"{z:.0f}" if abs(z) > MAX_Z_SHOWN else "" for z in scores],
+            text=np.where(is_cut, scores.map("{:.0f}".format), ""),
             textangle=-90,
             textposition="outside",
-            textfont_size=11,
+            textfont_size=12,
             constraintext="none",
-            marker_color=NEUTRAL if stage == "before" else colour,
+            marker={
+                "color": NEUTRAL if stage == "before" else colour,
+                "opacity": np.where(is_aside, 0.35, 1),
+            },
             name=_title(stage),
             showlegend=True,
             hovertemplate="%{x}: z = %{customdata:.1f}",
         )
     _band(figure, "y", -Z_LIMIT, Z_LIMIT, f"Range of controls (|z| ≤ {Z_LIMIT:g})")
-    cut = f" (bars stop at ±{MAX_Z_SHOWN:g})" if reach >= MAX_Z_SHOWN else ""
-    styled(figure, "Chromosome arm" if level == "arm" else "Chromosome", "z-score" + cut, 380)
-    figure.update_xaxes(type="category", dtick=1, tickangle=-90 if level == "arm" else 0)
+    cut = " (a number marks a cut bar)" if is_any_cut else ""
+    styled(figure, "Chromosome arm" if level == "arm" else "Chromosome", "z-score" + cut, 400)
+    _mark_changes(figure, changes, regions)
+    figure.update_xaxes(
+        type="category",
+        tickvals=regions,
+        ticktext=[f"<b>{name}</b>" if name in changes else name for name in regions],
+        tickangle=-90 if level == "arm" else 0,
+    )
     return figure.update_yaxes(range=[-1.35 * reach, 1.35 * reach], zeroline=True)
+
+
+def _named_changes(finding: str, regions: pd.Index) -> dict[str, str]:
+    """The finding's words for each of these chromosomes, or arms, that it names."""
+    return {
+        region: change[0]
+        for change in NAMED_CHANGE.finditer(finding)
+        for named in [change[1] or change[2]]
+        for region in regions
+        if named in (region, region.rstrip("pq")) or region == named.rstrip("pq")
+    }
+
+
+def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index) -> None:
+    """A tinted column behind each, and above it the words, or how many there are."""
+    places = [regions.get_loc(region) for region in changes]
+    tint = {"fillcolor": translucent(GAIN, 0.15), "line_width": 0, "layer": "below"}
+    for place in places:
+        figure.add_shape(x0=place - 0.5, x1=place + 0.5, yref="paper", y0=0, y1=1, **tint)
+    if words := list(dict.fromkeys(changes.values())):
+        is_alone = len(words) == 1
+        figure.add_annotation(
+            text=f"<b>{words[0]}</b>" if is_alone else f"<b>{len(words)} changes, tinted</b>",
+            x=places[0] if is_alone else len(regions) / 2,
+            yref="paper",
+            y=1,
+            yanchor="bottom",
+            showarrow=False,
+            font={"color": GAIN, "size": 17},
+        )
+        figure.update_layout(margin_t=TOOLBAR + TITLE_LINE)
 
 
 def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
@@ -164,9 +237,9 @@ def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: st
     controls = patient[0].control_range
     basis = f"; controls read {controls[0]:.1%} to {controls[1]:.1%}" if controls else ""
     _band(figure, "x", 0, limit, f"Below detection (up to {limit:.1%}{basis})")
-    styled(figure, "Tumour fraction", height=150 + 50 * len(stages))
+    styled(figure, "Tumour fraction", height=130 + 50 * len(stages))
     figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(*fractions, 3 * limit)])
-    return figure.update_yaxes(autorange="reversed", ticks="")
+    return figure.update_yaxes(autorange="reversed", ticks="", tickfont_size=15)
 
 
 def changed_calls(consistency: Consistency) -> go.Figure:
@@ -207,7 +280,7 @@ def changed_calls(consistency: Consistency) -> go.Figure:
     if 0 < cases < len(shown):
         figure.add_hline(cases - 0.5, line={"color": INK, "width": 1}, opacity=1)
     figure.update_yaxes(tickvals=list(ticks), ticktext=list(ticks.values()), ticks="")
-    figure.update_yaxes(autorange="reversed").update_layout(margin_t=20)
+    figure.update_yaxes(autorange="reversed")
     axis.draw(figure)
     return figure
 
@@ -235,7 +308,9 @@ def _fractions(
 ) -> go.Figure:
     across, up = (f"tumour_fraction_{side}" for side in sides)
     top = 1.08 * max(0.1, *(rows[[across, up]].to_numpy().max() for rows in panels.values()))
-    figure = make_subplots(1, len(panels), shared_yaxes=True, subplot_titles=list(panels))
+    figure = make_subplots(
+        1, len(panels), shared_yaxes=True, subplot_titles=list(panels), horizontal_spacing=0.06
+    )
     for column, rows in enumerate(panels.values(), start=1):
         diagonal = {"mode": "lines", "line": {"color": NEUTRAL, "dash": "dot", "width": 1}}
         figure.add_scatter(
@@ -319,12 +394,6 @@ def _finding(patient: CopyNumber) -> str:
 
 def _title(stage: str) -> str:
     return STAGES.get(stage, plain(stage))
-
-
-def _key(figure: go.Figure, name: str, colour: str) -> None:
-    """A legend entry that is there whether or not any point has its colour."""
-    marker = {"color": colour, "size": 10}
-    figure.add_scatter(x=[None], y=[None], mode="markers", marker=marker, name=name)
 
 
 def _band(figure: go.Figure, axis: str, low: float, high: float, name: str) -> None:

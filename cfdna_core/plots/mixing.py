@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
@@ -15,12 +16,42 @@ from ..data.sheet import stage_numbers
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..model.views import MOST_IN_PLAN, Embedding, Plan
-from .theme import BAND, GAIN, INK, NEUTRAL, PALETTE, STAGES, Colours, plain, styled, translucent
+from .theme import (
+    BAND,
+    GAIN,
+    INK,
+    NEUTRAL,
+    STAGES,
+    Colours,
+    colour_at,
+    legend_key,
+    plain,
+    styled,
+    translucent,
+    wrapped,
+)
 
-SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "cross")
+SYMBOLS = (
+    "circle",
+    "diamond",
+    "square",
+    "triangle-up",
+    "x",
+    "cross",
+    "triangle-down",
+    "star",
+    "hourglass",
+    "bowtie",
+    "triangle-left",
+    "triangle-right",
+)
 STRIP = 0.015  # half the room for the strip of conditions, as a share of a heatmap's side
 MOST_QQ_POINTS = 200  # the curves only rise, so more points would look the same
 MOST_NUMBERED_GROUPS = 8  # a column with more distinct numbers is a measurement, such as age
+MOST_CATEGORIES = 24  # more colours cannot be told apart, so they are put in order on a scale
+NAMED_ON_SCALE = 8  # more names would crowd the colour bar
+SCALE_SHARES = (0.05, 0.95)  # a few extreme values would leave all the others one colour
+TITLE_LETTERS = 32  # fit under one of two panels on a narrow screen
 
 
 def embedding(
@@ -37,28 +68,40 @@ def embedding(
     )
     sizes = np.full(len(samples), 8 if len(samples) < 400 else 6) + 3 * stages
     shapes = dict(zip(colours, cycle(SYMBOLS if colour_by != "domain" else SYMBOLS[:1])))
-    symbols = samples["domain"].map(shapes).to_numpy()
-    about = samples.filter(["domain", "condition", "stage"]).assign(id=samples.index.astype(str))
+    about = samples.filter(list(dict.fromkeys([colour_by, "domain", "condition", "stage"])))
+    about = about.assign(id=samples.index.astype(str))
     hover = np.array([plain(", ".join(filter(None, row[::-1]))) for row in about.to_numpy()])
+    values, named, scale = _colouring(samples[colour_by], colours)
+    is_known = values.notna().to_numpy()
+    # In random order, so that no domain lies on top of the others.
+    order = np.random.default_rng(0).permutation(len(samples))
+    unknown, known = order[~is_known[order]], order[is_known[order]]
+    colouring = {"color": values.to_numpy()[known], "coloraxis": "coloraxis" if scale else None}
+    layers = [(unknown, {"color": NEUTRAL})] if len(unknown) else []
     for column, (stage, points) in enumerate(view.points.items(), 1):
-        for name, rows, colouring in _groups(samples[colour_by], colours):
-            marker = {"size": sizes[rows], "symbol": symbols[rows], "opacity": 0.75} | colouring
+        for rows, marker in [*layers, (known, colouring)]:
+            symbols = samples["domain"].iloc[rows].map(shapes) if colour_by != "domain" else None
+            look = {"size": sizes[rows], "symbol": symbols, "opacity": 0.8}
             scatter = go.Scatter(
                 x=points[rows, 0].astype(np.float32),
                 y=points[rows, 1].astype(np.float32),
                 mode="markers",
-                marker=marker | {"line": {"width": 0.5, "color": "white"}},
+                marker=look | marker | {"line": {"width": 0.5, "color": "white"}},
                 text=hover[rows],
                 hoverinfo="text",
-                name=plain(name),
-                legendgroup=plain(name),
-                showlegend=column == 1 and "coloraxis" not in colouring,
+                showlegend=False,
             )
             figure.add_trace(scatter, 1, column)
         figure.update_xaxes(title_text=view.axes[stage][0], col=column)
-        figure.update_yaxes(title_text=view.axes[stage][1], title_standoff=4, col=column)
-    scale = {"colorscale": "Viridis", "colorbar": {"title": plain(colour_by)}}
-    return styled(figure, height=470).update_layout(coloraxis=scale, legend_itemsizing="constant")
+        figure.update_yaxes(title_text=view.axes[stage][1], title_standoff=2, col=column)
+    keys = [legend_key(plain(name), color=colour) for name, colour in named.items()]
+    if len(unknown):
+        keys.append(legend_key("unknown", color=NEUTRAL))
+    if colour_by != "domain" and len(shapes) > 1:
+        keys += [legend_key(plain(d), color=INK, symbol=f"{s}-open") for d, s in shapes.items()]
+    return styled(figure.add_traces(keys), height=450).update_layout(
+        coloraxis=scale, showlegend=True, legend={"itemclick": False, "itemdoubleclick": False}
+    )
 
 
 def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
@@ -94,7 +137,7 @@ def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
             ),
         ]
         figure.add_traces(traces, 1, column)
-        for text, x_at, y_at in (("over-corrected", 0.17, 0.95), ("bias left", 0.72, 0.1)):
+        for text, x_at, y_at in (("over-corrected", 0.26, 0.95), ("bias left", 0.55, 0.08)):
             figure.add_annotation(
                 text=text, x=x_at, y=y_at, showarrow=False, font_color=INK, row=1, col=column
             )
@@ -121,11 +164,11 @@ def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour:
             _heatmap(np.where(mass > 0, mass, np.nan), hoverongaps=False, **hover), 1, column
         )
         figure.add_trace(_pair_marks(plan.twins, "Replicate pair", INK, column == 1), 1, column)
-    scale = [[0, translucent(colour, 0.45)], [1, colour]]
-    _finish_heatmaps(figure, domain, reference, scale, "Share of<br>the sample")
-    if any(conditions):
+    scale = [[0, translucent(colour, 0.6)], [1, colour]]
+    _finish_heatmaps(figure, domain, reference, scale, "Share of the sample")
+    if len(set(conditions)) > 1:
         _mark_conditions(figure, list(plans.values()), _category_colours(pd.Series(conditions)))
-    return figure.update_layout(coloraxis={"cmin": 0, "cmax": 1}, margin_t=100, height=560)
+    return figure.update_layout(coloraxis={"cmin": 0, "cmax": 1})
 
 
 def _mark_conditions(figure: go.Figure, plans: list[Plan], colours: Colours) -> None:
@@ -172,40 +215,48 @@ def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) ->
         )
     most = np.quantile(np.concatenate([p.distances.ravel() for p in pairings.values()]), 0.9)
     figure.update_layout(coloraxis={"cmin": 0, "cmax": most})
-    return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis<br>distance")
+    return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis distance")
 
 
 def _side_by_side(titles: Iterable[str]) -> go.Figure:
     names = list(titles)
-    return make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.1)
+    return make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.11)
 
 
-def _groups(labels: pd.Series, colours: Colours) -> list[tuple[str, np.ndarray, dict[str, Any]]]:
-    """A name, a mask and marker colours for each category, or one scale for numbers."""
-    numbers = pd.to_numeric(labels, errors="coerce")
-    if (
-        labels.name != "domain"
-        and numbers.nunique() > MOST_NUMBERED_GROUPS
-        and numbers[labels != ""].notna().all()
-    ):
-        known = numbers.notna().to_numpy()
-        scale = {"color": numbers[known].to_numpy(), "coloraxis": "coloraxis"}
-        return [("unknown", ~known, {"color": NEUTRAL}), (str(labels.name), known, scale)]
-    if labels.name != "domain":
+def _colouring(labels: pd.Series, domains: Colours) -> tuple[pd.Series, Colours, dict[str, Any]]:
+    """Each sample's colour, with the legend; or its number, with the colour axis."""
+    if labels.name == "domain":
+        return labels.map(domains), domains, {}
+    numbers, names = pd.to_numeric(labels, errors="coerce"), _in_order(labels)
+    bar: dict[str, Any] = _colour_bar(plain(labels.name))
+    if numbers.nunique() > MOST_NUMBERED_GROUPS and numbers[labels != ""].notna().all():
+        low, high = numbers.quantile(list(SCALE_SHARES))
+        return numbers, {}, {"colorscale": "Viridis", "colorbar": bar, "cmin": low, "cmax": high}
+    if len(names) <= MOST_CATEGORIES:
         colours = _category_colours(labels)
-    groups = [
-        (name, (labels == name).to_numpy(), {"color": colour}) for name, colour in colours.items()
-    ]
-    return [
-        ("other or unknown", ~labels.isin(list(colours)).to_numpy(), {"color": NEUTRAL}),
-        *groups,
-    ]
+        return labels.map(colours), colours, {}
+    ticks = np.linspace(0, len(names) - 1, NAMED_ON_SCALE).astype(int)
+    bar |= {"tickvals": ticks, "ticktext": [plain(names[tick]) for tick in ticks]}
+    ranks = labels.map({name: rank for rank, name in enumerate(names)})
+    return ranks, {}, {"colorscale": "Turbo", "colorbar": bar}
+
+
+def _in_order(labels: pd.Series) -> list[str]:
+    """The categories, with run_2 before run_10."""
+    return sorted(
+        labels[labels != ""].unique(),
+        key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name),
+    )
 
 
 def _category_colours(labels: pd.Series) -> Colours:
-    commonest = sorted(labels[labels != ""].value_counts().index[: len(PALETTE)])
-    # From the palette's far end, so that no category takes the colour of the first domains.
-    return dict(zip(commonest, [*PALETTE[2:], *PALETTE[:2]]))
+    # The first two colours stay with the first two domains.
+    return {name: colour_at(position) for position, name in enumerate(_in_order(labels), 2)}
+
+
+def _colour_bar(title: str) -> dict[str, Any]:
+    heading = {"text": title, "side": "right", "font": {"size": 14}}
+    return {"title": heading, "thickness": 12, "outlinewidth": 0, "tickfont": {"size": 13}}
 
 
 def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
@@ -234,7 +285,6 @@ def _finish_heatmaps(
     figure.update_xaxes(range=[0.5, columns + 0.5], mirror=True).update_yaxes(
         range=[rows + 0.5, 0.5], mirror=True
     )
-    figure.update_layout(
-        coloraxis={"colorscale": scale, "colorbar": {"title": unit, "thickness": 14}}
-    )
-    return styled(figure, f"Samples of {plain(reference)}", f"Samples of {plain(domain)}", 500)
+    figure.update_layout(coloraxis={"colorscale": scale, "colorbar": _colour_bar(unit)})
+    x, y = (wrapped(f"Samples of {name}", TITLE_LETTERS) for name in (reference, domain))
+    return styled(figure, x, y, 500)

@@ -1,4 +1,4 @@
-"""Profiles along their features: the preview, before and after, the learned bias, one patient."""
+"""Profiles along their features: the preview, before and after, differences, one patient."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from plotly.subplots import make_subplots
 from ..data.features import Features
 from ..data.kinds import Kind
 from .genome import GenomeAxis
-from .theme import NEUTRAL, STAGES, Colours, plain, styled, translucent
+from .theme import BAND, NEUTRAL, STAGES, Colours, plain, styled, translucent, wrapped
 
 MOST_POINTS = 700  # along the genome: about one per pixel
 MOST_FEATURES = 4 * MOST_POINTS  # unrelated features cannot be averaged, so more of them are drawn
 MOST_NAMED = 64  # every three-base motif; more names would overlap
+MOST_LETTERS = 14  # of a name on the axis; longer ones would leave no room for the plot
+MOST_FAMILIES = 8  # of features that share the start of their name; more would not fit side by side
 PREVIEW_SAMPLES = 5  # per domain; more lines would hide one another
 
 
@@ -28,7 +30,7 @@ class FeatureAxis:
     def __init__(self, features: Features) -> None:
         self._genome = None if features.bins is None else GenomeAxis(features.bins, MOST_POINTS)
         self._step = 1 if features.lengths is not None else math.ceil(len(features) / MOST_FEATURES)
-        self._names = None
+        self._ticks: dict[str, Any] = {}
         self.text: np.ndarray | None
         if self._genome is not None:
             merged = self._genome.merged
@@ -37,10 +39,9 @@ class FeatureAxis:
         elif features.lengths is not None:
             self.x, self.text, self.title = features.lengths, None, "Fragment length (bp)"
         else:
-            self._names = self.text = np.array(
-                [plain(name) for name in features.names[:: self._step]]
-            )
-            self.x = np.arange(len(self._names)) * self._step + 1
+            names = pd.Series(features.names[:: self._step])
+            self.x, self.text = np.arange(len(names)) * self._step + 1, names.map(plain).to_numpy()
+            self._ticks = _name_ticks(names, self.x, bool(features.motifs))
             self.title = "End motif" if features.motifs else "Feature, in order of name"
             self.title += f" (one in {self._step} shown)" if self._step > 1 else ""
 
@@ -87,13 +88,37 @@ class FeatureAxis:
         ]
 
     def finish(self, figure: go.Figure, y: str, rows: int = 1) -> go.Figure:
-        styled(figure, y=y, height=170 + 220 * rows).update_layout(showlegend=True)
+        styled(figure, y=y, height=190 + 190 * rows).update_layout(showlegend=True)
         figure.update_xaxes(title_text=self.title, selector=-1)
         if self._genome is not None:
             self._genome.draw(figure)
-        elif self._names is not None and len(self._names) <= MOST_NAMED:
-            figure.update_xaxes(tickvals=self.x, ticktext=self._names, tickfont_size=11)
+        elif self._ticks:
+            figure.update_xaxes(range=[0.5, self.x[-1] + 0.5], **self._ticks)
         return figure
+
+
+def _name_ticks(names: pd.Series, x: np.ndarray, are_motifs: bool) -> dict[str, Any]:
+    """Every name, if they fit. Otherwise the families of names, such as `amplitude_…`; or names at
+    even steps, which for motifs fall where a new run of letters starts."""
+    families = names.str.rpartition("_")[0]
+    middles = pd.Series(x).groupby(families, sort=False).mean()
+    if len(names) > MOST_NAMED and families.all() and 1 < len(middles) <= MOST_FAMILIES:
+        labels = [wrapped(name.replace("_", " "), MOST_LETTERS) for name in middles.index]
+        return {"tickvals": middles.to_numpy(), "ticktext": labels, "ticks": ""}
+    most = MOST_NAMED if are_motifs or len(names) <= MOST_NAMED else MOST_NAMED // 4
+    step = math.ceil(len(names) / most)
+    labels = [plain(_elided(name)) for name in names[::step]]
+    return {"tickvals": x[::step], "ticktext": labels, "tickangle": -90, "tickfont_size": 10}
+
+
+def _elided(name: str) -> str:
+    half = MOST_LETTERS // 2
+    return name if len(name) <= MOST_LETTERS else f"{name[:half]}…{name[1 - half :]}"
+
+
+def log_scale(figure: go.Figure) -> go.Figure:
+    """With ticks in full: plotly would label 0.002 as 2."""
+    return figure.update_yaxes(type="log", minorloglabels="complete", tickformat="~g")
 
 
 def preview(
@@ -107,7 +132,38 @@ def preview(
                 table.iloc[number], domain, colours[domain], 1, opacity=0.7, showlegend=number == 0
             )
             figure.add_trace(line)
-    return axis.finish(figure, kind.unit).update_layout(height=330, margin_t=40)
+    if kind.name == "coverage":
+        shown = [table.iloc[:PREVIEW_SAMPLES, features.autosomal] for table in tables.values()]
+        figure.update_yaxes(range=_coverage_range(np.vstack(shown)))
+    return axis.finish(figure, kind.unit)
+
+
+def _coverage_range(autosomes: np.ndarray) -> list[float]:
+    """X and Y would squeeze the autosomes into a line."""
+    low, high = np.nanquantile(autosomes, [0.002, 0.998])
+    return [low - 0.05, high + 0.05]
+
+
+def differences(
+    stages: dict[str, pd.DataFrame], chance: float, features: Features, colours: Colours
+) -> go.Figure:
+    """By stage, features by domains: the distance from the reference, in SDs."""
+    axis, figure = FeatureAxis(features), _stacked(list(stages))
+    for row, table in enumerate(stages.values(), 1):
+        band = go.Scatter(
+            x=axis.x[[0, -1, -1, 0]],
+            y=[chance, chance, -chance, -chance],
+            mode="none",
+            fill="toself",
+            fillcolor=BAND,
+            name="Chance (95%)",
+            hoverinfo="skip",
+            showlegend=row == 1,
+        )
+        lines = [axis.line(table[d], d, colours[d], 1.5, showlegend=row == 1) for d in table]
+        figure.add_traces([band, *lines], row, 1)
+    figure.update_yaxes(matches="y", zeroline=True, zerolinecolor=NEUTRAL)
+    return axis.finish(figure, "Difference (SDs)", len(stages))
 
 
 def before_and_after(
@@ -122,12 +178,10 @@ def before_and_after(
         for domain, band in by_domain.items():
             shown = band.where(band > 0) if log else band
             figure.add_traces(axis.band(shown, domain, colours[domain], row == 1), row, 1)
-    figure.update_yaxes(type="log" if log else "linear", matches="y", exponentformat="power")
-    if kind.name == "coverage":  # X and Y would squeeze the autosomes into a line
-        autosomes = pd.concat([band[features.autosomal] for band in bands["before"].values()])
-        figure.update_yaxes(
-            range=[autosomes["low"].quantile(0.01) - 0.05, autosomes["high"].quantile(0.99) + 0.05]
-        )
+    (log_scale(figure) if log else figure).update_yaxes(matches="y")
+    if kind.name == "coverage":
+        autosomes = np.vstack([band[features.autosomal] for band in bands["before"].values()])
+        figure.update_yaxes(range=_coverage_range(autosomes))
     return axis.finish(figure, kind.unit, len(bands))
 
 
@@ -161,5 +215,5 @@ def patient_profile(
 def _stacked(stages: list[str]) -> go.Figure:
     titles = [STAGES[stage] for stage in stages]
     return make_subplots(
-        len(stages), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.1
+        len(stages), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.12
     )

@@ -17,9 +17,23 @@ from plotly.subplots import make_subplots
 from ..data.features import Features
 from ..data.space import SHORT_BP
 from ..readouts.copy_number.bins import evenly
-from .theme import GAIN, LOSS, NEUTRAL, OKABE_ITO, TOL_MUTED, Colours, plain, styled
+from .profiles import FeatureAxis, log_scale
+from .theme import (
+    GAIN,
+    LOSS,
+    NEUTRAL,
+    OKABE_ITO,
+    TOL_MUTED,
+    Colours,
+    legend_key,
+    plain,
+    styled,
+    wrapped,
+)
 
-MOST_BARS = 600  # more would be thinner than a pixel
+MOST_BARS = 200  # in a group's row; more would be thinner than two pixels
+ROW_FILLED = 0.85  # of a group's row; the rest parts it from the next
+PANEL_LETTERS, LABEL_LETTERS = 18, 28  # on a line of a panel's title, and of a name beside an axis
 MOST_POINTS = 5000  # more would slow the browser
 PANELS_PER_ROW = 3  # more would leave no room for their titles
 OWN_PALETTE = TOL_MUTED + OKABE_ITO[::-1]  # last come the colours of the first domains
@@ -50,60 +64,81 @@ def signature_colours(count: int) -> list[str]:
 def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
     """Signatures by features. With `association`, the legend says which go with cases and which
     with controls; the stronger that is, the bolder the line."""
-    x, title = _feature_axis(signatures.columns)
-    figure = go.Figure()
+    axis, figure = FeatureAxis(Features(signatures.columns)), go.Figure()
     for (name, shares), colour in zip(signatures.iterrows(), signature_colours(len(signatures))):
-        label, line = plain(name), {"color": colour, "width": 2}
+        label, width = str(name), 2
         if association is not None and (leaning := association[name]):
-            line["width"] = 2 + 2 * abs(leaning) / association.abs().max()
+            width = 2 + 2 * abs(leaning) / association.abs().max()
             label += f" ({'cases' if leaning > 0 else 'controls'}, {leaning:+.2f})"
-        figure.add_scatter(x=x, y=shares.to_numpy(), name=label, line=line, mode="lines")
-    return _with_side_legend(styled(figure, title, "Share of the signature"))
+        figure.add_trace(axis.line(shares, label, colour, width))
+    return axis.finish(figure, "Share of the signature")
 
 
 def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:
     """Domains by features: each domain's yield relative to the reference's."""
-    x, title = _feature_axis(filters.columns)
-    figure = go.Figure()
-    for domain, values in filters.iterrows():
-        line = {"color": colours.get(domain, NEUTRAL)}
-        figure.add_scatter(x=x, y=values.to_numpy(), name=plain(domain), line=line, mode="lines")
-    figure.update_yaxes(type="log", minorloglabels="complete")
-    return _with_side_legend(styled(figure, title, "Yield relative to the reference"))
+    axis = FeatureAxis(Features(filters.columns))
+    lines = [axis.line(row, d, colours.get(d, NEUTRAL)) for d, row in filters.iterrows()]
+    return axis.finish(log_scale(go.Figure(lines)), "Yield relative to the reference")
 
 
 def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure:
-    """A stacked bar per sample, in groups by domain and condition."""
-    group = (samples["domain"].map(plain) + "<br>" + _conditions(samples).map(plain)).to_numpy()
-    code, names = pd.factorize(group)
-    order = np.lexsort((weights.iloc[:, 0], code, pd.factorize(samples["domain"])[0]))
-    order = order[evenly(len(order), MOST_BARS)]
-    gaps = np.cumsum(np.diff(code[order], prepend=code[order[0]]) != 0)
-    x = np.arange(len(order)) + gaps * max(len(order) / 50, 1)
-    ids = [plain(name) for name in weights.index[order]]
-    figure = go.Figure()
-    for name, colour in zip(weights.columns, signature_colours(weights.shape[1])):
+    """A row per domain and condition, filled with a stacked bar per sample. The rows are equally
+    large, so that the name of a small group has as much room as any."""
+    keys = [samples["domain"].to_numpy(), _conditions(samples).to_numpy()]
+    groups = pd.Series(weights.iloc[:, 0].to_numpy()).groupby(keys, sort=False)
+    domains, labels, rows = list(pd.unique(keys[0])), [], []
+    for (domain, condition), first in sorted(
+        groups, key=lambda g: (domains.index(g[0][0]), g[0][1])
+    ):
+        count = f"{condition} ({len(first):,})"
+        labels.append(
+            f"<b>{wrapped(domain, LABEL_LETTERS)}</b><br>{wrapped(count, LABEL_LETTERS + 8)}"
+        )
+        rows.append(first.sort_values().index.to_numpy()[evenly(len(first), MOST_BARS)])
+    order, sizes = np.concatenate(rows), [len(row) for row in rows]
+    floors = -np.arange(len(rows))
+    x = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
+    shares = weights.to_numpy(np.float32)[order]
+    bases = np.repeat(floors, sizes)[:, None] + ROW_FILLED * (shares.cumsum(axis=1) - shares)
+    ids, figure = [plain(name) for name in weights.index[order]], go.Figure()
+    for at, (name, colour) in enumerate(zip(weights, signature_colours(weights.shape[1]))):
         figure.add_bar(
-            x=x,
-            y=weights[name].to_numpy()[order],
-            width=1,
+            x=x.astype(np.float32),
+            y=ROW_FILLED * shares[:, at],
+            base=bases[:, at].astype(np.float32),
+            width=(1 / np.repeat(sizes, sizes)).astype(np.float32),
             name=plain(name),
             marker={"color": colour, "line_width": 0},
+            customdata=shares[:, at],
             hovertext=ids,
-            hovertemplate="%{hovertext}: %{y:.3f}",
+            hovertemplate="%{hovertext}: %{customdata:.3f}",
         )
-    middles = pd.Series(x).groupby(code[order]).mean()
-    figure.update_xaxes(tickvals=middles.to_numpy(), ticktext=names[middles.index], ticks="")
-    figure.update_layout(barmode="stack", yaxis_range=[0, 1])
-    return _with_side_legend(styled(figure, _shown(len(order), len(weights), "sample"), "Weight"))
+    title = _shown(len(order), len(weights), "sample") or "Samples"
+    styled(
+        figure,
+        f"{title}, by the weight of the first signature",
+        height=120 + 62 * max(len(rows), 3),
+    )
+    return figure.update_layout(
+        barmode="overlay",
+        showlegend=True,
+        xaxis={"range": [0, 1], "showticklabels": False, "ticks": "", "showline": False},
+        yaxis={
+            "range": [floors[-1], ROW_FILLED],
+            "tickvals": floors + ROW_FILLED / 2,
+            "ticktext": labels,
+            "ticks": "",
+            "showline": False,
+        },
+    )
 
 
 def weights_by_group(weights: pd.DataFrame, samples: pd.DataFrame, colours: Colours) -> go.Figure:
     """A panel per signature, with a box per condition and domain. Whiskers span 5 to 95%."""
-    figure, cells = _panels(list(weights.columns))
+    figure, cells = _panels(list(weights.columns), shared_yaxes=True)
     for title, colour in zip(figure.layout.annotations, signature_colours(weights.shape[1])):
         title.text = f'<span style="color:{colour}">■</span> {title.text}'
-    conditions = _conditions(samples).map(plain).to_numpy()
+    conditions = _conditions(samples).map(lambda name: wrapped(name, PANEL_LETTERS)).to_numpy()
     boxes, places = [], []
     for domain in samples["domain"].unique():
         rows = (samples["domain"] == domain).to_numpy()
@@ -111,7 +146,8 @@ def weights_by_group(weights: pd.DataFrame, samples: pd.DataFrame, colours: Colo
         for name, cell in zip(weights.columns, cells):
             table = summary[name].unstack()
             box = go.Box(
-                x=list(table.index),
+                y=list(table.index),
+                orientation="h",
                 **dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), table.T.to_numpy())),
                 name=plain(domain),
                 marker_color=colours.get(domain, NEUTRAL),
@@ -122,8 +158,11 @@ def weights_by_group(weights: pd.DataFrame, samples: pd.DataFrame, colours: Colo
             boxes.append(box)
             places.append(cell)
     figure.add_traces(boxes, *map(list, zip(*places)))
-    figure.update_layout(boxmode="group")
-    return _with_side_legend(styled(figure, y="Weight", height=120 + 260 * cells[-1][0]))
+    slots = len(set(conditions)) * samples["domain"].nunique()
+    styled(figure, "Weight", height=90 + (110 + int(np.clip(18 * slots, 140, 500))) * cells[-1][0])
+    figure.update_yaxes(type="category", autorange="reversed", ticks="")
+    figure.update_xaxes(nticks=4, tickangle=0)
+    return figure.update_layout(boxmode="group", boxgap=0.15, showlegend=True)
 
 
 def control_weights_pca(
@@ -135,28 +174,31 @@ def control_weights_pca(
     variances, axes = np.linalg.eigh(centred.T @ centred)
     leading = [-1, -2]  # `eigh` puts the largest last
     explained = variances[leading].clip(0) / max(variances.sum(), 1e-300)
-    shown = evenly(len(weights), MOST_POINTS)
-    points, domains = centred[shown] @ axes[:, leading], samples["domain"].to_numpy()[shown]
-    figure = go.Figure()
-    for domain in pd.unique(domains):
-        rows = domains == domain
-        figure.add_scatter(
-            x=points[rows, 0],
-            y=points[rows, 1],
-            mode="markers",
-            name=plain(domain),
-            marker={"color": colours.get(domain, NEUTRAL), "size": 8, "opacity": 0.75},
-            hovertext=[plain(name) for name in weights.index[shown][rows]],
-            hoverinfo="text+name",
-        )
+    # In random order, so that no domain lies on top of the others.
+    shown = np.random.default_rng(0).permutation(len(weights))[:MOST_POINTS]
+    points, domains = centred[shown] @ axes[:, leading], samples["domain"].iloc[shown]
+    colours = {domain: colours.get(domain, NEUTRAL) for domain in samples["domain"].unique()}
+    scatter = go.Scatter(
+        x=points[:, 0],
+        y=points[:, 1],
+        mode="markers",
+        marker={"color": domains.map(colours), "size": 7, "opacity": 0.75},
+        hovertext=[plain(f"{name}, {d}") for name, d in zip(weights.index[shown], domains)],
+        hoverinfo="text",
+        showlegend=False,
+    )
+    keys = [legend_key(plain(domain), color=colour) for domain, colour in colours.items()]
     x, y = (f"Component {n + 1} ({share:.0%})" for n, share in enumerate(explained))
     subset = _shown(len(shown), len(weights), "control")
-    return _with_side_legend(styled(figure, f"{x}<br>{subset}" if subset else x, y))
+    figure = styled(go.Figure([scatter, *keys]), f"{x}<br>{subset}" if subset else x, y)
+    return figure.update_layout(
+        showlegend=True, legend={"itemclick": False, "itemdoubleclick": False}
+    )
 
 
 def rank_curve(curve: pd.DataFrame, chosen: int) -> go.Figure:
     """Held-out loss and stability by the number of signatures."""
-    figure, _ = _panels(["Held-out loss (lower is better)", "Stability across folds"])
+    figure, _ = _panels(["Held-out loss", "Stability across folds"])
     line = {"x": curve.index, "mode": "lines+markers", "line_color": LOSS, "showlegend": False}
     errors = {"array": curve["standard_error"], "thickness": 1}
     figure.add_scatter(y=curve["held_out_loss"], error_y=errors, name="Loss", **line, row=1, col=1)
@@ -164,8 +206,8 @@ def rank_curve(curve: pd.DataFrame, chosen: int) -> go.Figure:
     figure.add_vline(chosen, line={"color": GAIN, "dash": "dash", "width": 2}, opacity=1)
     figure.update_yaxes(type="log", dtick="D2", tickformat=".0e", col=1)
     figure.update_yaxes(range=[0, 1.05], col=2)
-    figure.update_xaxes(dtick=1)
-    return styled(figure, f"Signatures (chosen: {chosen})", "Nats per sample")
+    figure.update_xaxes(dtick=1 + len(curve) // 10, tick0=chosen, tickangle=0)
+    return styled(figure, f"Signatures (chosen: {chosen})", "Nats per sample (lower is better)")
 
 
 def transfer_by_rank(table: pd.DataFrame) -> go.Figure:
@@ -180,7 +222,7 @@ def transfer_by_batch_size(table: pd.DataFrame) -> go.Figure:
 
 def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
     domains, ticks = list(table["held_out"].unique()), sorted(table[column].dropna().unique())
-    figure, cells = _panels([f"Held out: {domain}" for domain in domains])
+    figure, cells = _panels([f"Held out: {domain}" for domain in domains], shared_yaxes=True)
     methods = table["method"].unique()
     colours = dict(zip(methods, cycle((NEUTRAL, *OWN_PALETTE))))
     symbols = dict(zip(methods, cycle(SYMBOLS)))  # methods often coincide
@@ -205,7 +247,9 @@ def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
     return styled(figure, title, "AUC", height=120 + 300 * cells[-1][0])
 
 
-def _panels(titles: list[str]) -> tuple[go.Figure, list[tuple[int, int]]]:
+def _panels(
+    titles: list[str], shared_yaxes: bool = False
+) -> tuple[go.Figure, list[tuple[int, int]]]:
     """A grid with a panel per title, and each panel's row and column."""
     count = max(len(titles), 1)
     columns = 2 if count == 4 else min(count, PANELS_PER_ROW)
@@ -214,17 +258,14 @@ def _panels(titles: list[str]) -> tuple[go.Figure, list[tuple[int, int]]]:
     figure = make_subplots(
         rows,
         columns,
-        subplot_titles=[plain(title) for title in titles],
-        vertical_spacing=0.4 / rows,
+        shared_yaxes=shared_yaxes,
+        subplot_titles=[
+            wrapped(title, PANEL_LETTERS * PANELS_PER_ROW // columns) for title in titles
+        ],
+        vertical_spacing=0.45 / rows,
         horizontal_spacing=0.08,
     )
-    return figure, cells
-
-
-def _feature_axis(columns: pd.Index) -> tuple[np.ndarray | list[str], str]:
-    if (lengths := Features(columns).lengths) is not None:
-        return lengths, "Fragment length (bp)"
-    return [plain(name) for name in columns], "End motif"
+    return figure.update_annotations(font_size=14), cells
 
 
 def _conditions(samples: pd.DataFrame) -> pd.Series:
@@ -235,10 +276,3 @@ def _conditions(samples: pd.DataFrame) -> pd.Series:
 
 def _shown(shown: int, count: int, noun: str) -> str:
     return f"Showing {shown:,} of {count:,} {noun}s" if shown < count else ""
-
-
-def _with_side_legend(figure: go.Figure) -> go.Figure:
-    """Twenty signatures, or long site names, would not fit above the plot."""
-    return figure.update_layout(
-        legend={"orientation": "v", "yref": "paper", "x": 1.02}, margin_t=40, showlegend=True
-    )

@@ -15,6 +15,7 @@ from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis
 from .theme import BAND, GAIN, LOSS, NEUTRAL
 
 WIDTH, HEIGHT, LEFT, BOTTOM = 940, 250, 60, 30
+LINE = 13  # of text
 MOST_POINTS = 900  # one for each pixel
 MOST_LABELS = 30  # along the axis, if each is short
 
@@ -37,7 +38,7 @@ def genome(calls: CopyNumber, axis: GenomeAxis) -> str:
         marks.append(
             f'<path d="{dots}" stroke="{colour}" stroke-width="3" stroke-linecap="round"/>'
         )
-    labels = zip((axis.offsets + axis.lengths / 2) / total, axis.lengths.index)
+    labels = [(middle / total, name, is_lower) for middle, name, is_lower in axis.labels()]
     return _svg(marks, labels, "Coverage (log₂ ratio)", reach, round(0.8 * reach, 2))
 
 
@@ -59,7 +60,7 @@ def z_bars(scores: pd.Series) -> str:
         marks.append(f'<path d="{bars}" stroke="{colour}" stroke-width="{width:.1f}"/>')
     names = scores.index[::step].astype(str)
     most = min(MOST_LABELS, 3 * MOST_LABELS // names.str.len().max() or 1)
-    labels = list(zip(x, names))[:: -(-len(names) // most)]
+    labels = [(at, name, False) for at, name in zip(x, names)][:: -(-len(names) // most)]
     return _svg(marks, labels, "z-score", reach, Z_LIMIT)
 
 
@@ -73,10 +74,16 @@ def _y(share: np.ndarray | float) -> np.ndarray:
 
 
 def _svg(
-    marks: list[str], labels: Iterable[tuple[float, str]], title: str, reach: float, tick: float
+    marks: list[str],
+    labels: Iterable[tuple[float, str, bool]],
+    title: str,
+    reach: float,
+    tick: float,
 ) -> str:
     texts = [
-        f'<text x="{_x(x):.0f}" y="{HEIGHT - 12}">{html.escape(name)}</text>' for x, name in labels
+        f'<text x="{_x(x):.0f}" y="{HEIGHT - 3 - (0 if is_lower else LINE)}">'
+        f"{html.escape(name)}</text>"
+        for x, name, is_lower in labels
     ]
     texts += [
         f'<text x="{LEFT - 20}" y="{_y(y / reach) + 4:.0f}">{y:g}</text>' for y in (-tick, 0, tick)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import colorsys
 import html
+import math
+import textwrap
 from collections.abc import Iterable
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -20,20 +24,60 @@ CONFIG = {
     "displaylogo": False,
     "showSendToCloud": False,
     "responsive": True,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
     "toImageButtonOptions": {"format": "svg"},
 }
+
+GOLDEN_TURN = 0.382  # of the colour wheel: however many steps are taken, the hues stay spread out
+
+# In pixels. The toolbar has the top edge to itself, and the legend the bottom edge.
+TOOLBAR, TITLE_LINE, LEGEND_LINE = 32, 22, 20
+NARROWEST_PLOT = 600  # on a screen 768 wide, between the margins
+LEGEND_LETTER, LEGEND_SWATCH = 7, 45
+MOST_LEGEND_LINES = 8  # a longer legend scrolls
+
+_AXIS = {
+    "automargin": True,
+    "showgrid": False,
+    "showline": True,
+    "linecolor": INK,
+    "ticks": "outside",
+    "tickfont": {"size": 13},
+    "title": {"standoff": 8, "font": {"size": 15}},
+    "zeroline": False,
+}
+# One of plotly's own would be checked for every type of trace, in every figure.
+TEMPLATE = {"layout": {"xaxis": _AXIS, "yaxis": _AXIS, "hovermode": "closest"}}
 
 Colours = dict[str, str]
 
 
+def colour_at(position: int) -> str:
+    """The palette, and after it ever new hues, dark and light in turn."""
+    if position < len(PALETTE):
+        return PALETTE[position]
+    shares = colorsys.hls_to_rgb(position * GOLDEN_TURN % 1, (0.35, 0.62)[position % 2], 0.85)
+    return "#" + bytes(round(255 * share) for share in shares).hex()
+
+
 def colours_for(names: Iterable[str]) -> Colours:
     """One colour per name, by position. Pass the study's domains to get their fixed colours."""
-    return {name: PALETTE[position % len(PALETTE)] for position, name in enumerate(names)}
+    return {name: colour_at(position) for position, name in enumerate(names)}
 
 
 def plain(text: object) -> str:
     """Users' text for a legend, title, tick or hover label, which would otherwise render HTML."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
+
+
+def wrapped(text: object, letters: int) -> str:
+    """`plain`, on lines of at most this many letters."""
+    return "<br>".join(map(plain, textwrap.wrap(str(text), letters)))
+
+
+def legend_key(name: str, **marker: Any) -> go.Scatter:
+    """A legend entry without points of its own."""
+    return go.Scatter(x=[None], y=[None], mode="markers", marker={"size": 10} | marker, name=name)
 
 
 def translucent(colour: str, opacity: float) -> str:
@@ -42,13 +86,32 @@ def translucent(colour: str, opacity: float) -> str:
 
 
 def styled(figure: go.Figure, x: str = "", y: str = "", height: int = 420) -> go.Figure:
-    """Apply the shared look. `x` titles every x axis, and `y` the first column's y axes."""
+    """Apply the shared look, once the traces are in. `x` titles every x axis, and `y` the first
+    column's y axes. A legend of several lines adds to the `height`."""
+    titles = [note.text for note in figure.layout.annotations if note.yref == "paper"]
+    title_lines = max((title.count("<br>") + 1 for title in titles), default=0)
+    figure.layout.template = TEMPLATE
     figure.update_layout(
-        template="simple_white",
-        height=height,
-        font={"family": "Source Sans Pro, Source Sans, Helvetica, Arial, sans-serif", "size": 15},
-        margin={"l": 70, "r": 20, "t": 70, "b": 60},
-        legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0},
+        height=height + LEGEND_LINE * (_legend_lines(figure) - 1),
+        paper_bgcolor="white",
+        plot_bgcolor="white",
+        font={
+            "family": "Source Sans Pro, Source Sans, Helvetica, Arial, sans-serif",
+            "size": 15,
+            "color": INK,
+        },
+        margin={"l": 70, "r": 20, "t": TOOLBAR + TITLE_LINE * title_lines, "b": 30},
+        legend={
+            "orientation": "h",
+            "yref": "container",
+            "y": 0,
+            "yanchor": "bottom",
+            "x": 0,
+            "font": {"size": 14},
+            "tracegroupgap": 0,
+            "traceorder": "normal",
+            "maxheight": LEGEND_LINE * (MOST_LEGEND_LINES + 1),
+        },
         hoverlabel={"namelength": -1},
     )
     if x:
@@ -56,6 +119,14 @@ def styled(figure: go.Figure, x: str = "", y: str = "", height: int = 420) -> go
     if y:
         figure.update_yaxes(title_text=y, selector=lambda axis: _starts_at_left(figure, axis))
     return figure
+
+
+def _legend_lines(figure: go.Figure) -> int:
+    """On the narrowest screen. Plotly gives every entry the width of the longest."""
+    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
+    widest = LEGEND_SWATCH + LEGEND_LETTER * max(map(len, names), default=0)
+    lines = math.ceil(len(names) / max(NARROWEST_PLOT // widest, 1))
+    return min(max(lines, 1), MOST_LEGEND_LINES)
 
 
 def _starts_at_left(figure: go.Figure, y_axis: go.layout.YAxis) -> bool:

@@ -17,8 +17,8 @@ from .theme import GAIN, INK, NEUTRAL, plain, styled
 
 GUIDE = {"color": NEUTRAL, "dash": "dash", "width": 1}
 HALVES = {
-    "xaxis": {"domain": [0, 0.44]},
-    "xaxis2": {"domain": [0.56, 1]},
+    "xaxis": {"domain": [0, 0.43]},
+    "xaxis2": {"domain": [0.57, 1]},
     "yaxis2": {"anchor": "x2"},
 }
 
@@ -59,7 +59,7 @@ def agreement(
         traces.append(
             _line(ends, fitted, "Passing-Bablok", {"color": GAIN}, xaxis="x2", yaxis="y2")
         )
-    figure = styled(go.Figure(traces, HALVES), height=340)
+    figure = styled(go.Figure(traces, HALVES), height=370)
     figure.update_layout(
         xaxis_title=f"{name}, mean of both",
         yaxis_title="New less old",
@@ -92,7 +92,7 @@ def dilution(curves: pd.DataFrame, old_colour: str, colour: str) -> go.Figure:
                 showlegend=False,
             )
         )
-    traces.append(_line(steps[[0, -1]], [SENSITIVITY] * 2, f"{SENSITIVITY:.0%}", GUIDE))
+    traces.append(_line(steps[[0, -1]], [SENSITIVITY] * 2, f"{SENSITIVITY:.0%} found", GUIDE))
     figure = styled(go.Figure(traces), curves["amount"].iloc[0].capitalize(), "Sensitivity", 380)
     figure.update_xaxes(
         type="log", tickvals=steps, ticktext=[f"{100 * step:.3g}%" for step in steps]
@@ -112,11 +112,10 @@ def learning(curve: pd.DataFrame, colour: str) -> go.Figure:
         go.Scatter(y=curve["sensitivity"], xaxis="x2", yaxis="y2", **look),
     ]
     figure = styled(
-        go.Figure(traces, HALVES), f"{curve['unit'].iloc[0].capitalize()}s learned from", height=300
+        go.Figure(traces, HALVES), f"{curve['unit'].iloc[0].capitalize()}s learned from", height=310
     )
     figure.update_xaxes(tickvals=curve["count"].tolist())
     return figure.update_layout(
-        margin_t=20,
         yaxis={"title": "Error of z-scores", "range": [0, 1.15 * curve["error"].max()]},
         yaxis2={"title": "Sensitivity", "tickformat": ".0%", "range": [0, 1.05]},
     )

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from .. import plots
+from ..data.features import Features
 from ..data.study import Study
+from ..errors import listing
 from ..evaluation.embedding import MIN_FOR_TSNE
 from ..methods.plans import used_plan
 from ..model.views import MOST_IN_PLAN
@@ -33,8 +35,8 @@ def pca(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = Tr
         "pca",
         "Principal components",
         "Each point is a sample, on the axes along which the controls differ most. Domains that "
-        f"lay apart should overlap after correction.{_sizes(result, size_by_stage)} "
-        f"{views.subset_note}",
+        "lay apart should overlap after correction."
+        f"{_marks(result, colour_by, size_by_stage)} {views.subset_note}",
         lambda: plots.mixing.embedding(
             views.pca, views.samples, result.colours, colour_by, size_by_stage
         ),
@@ -47,8 +49,8 @@ def tsne(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = T
         yield Exhibit(
             "tsne",
             "t-SNE",
-            f"Similar samples lie close together.{_sizes(result, size_by_stage)} Good mixing alone "
-            f"proves nothing: read it with the verdict. {views.tsne_note}",
+            f"Similar samples lie close together.{_marks(result, colour_by, size_by_stage)} Good "
+            f"mixing alone proves nothing: read it with the verdict. {views.tsne_note}",
             lambda: plots.mixing.embedding(
                 views.tsne, views.samples, result.colours, colour_by, size_by_stage
             ),
@@ -121,6 +123,16 @@ def _about_plans(result: StudyResult, domain: str) -> str:
 def profiles(result: StudyResult) -> Exhibits:
     views, preparation = result.views, result.study.preparation
     shared = (preparation.features, preparation.kind, result.colours)
+    noun = _feature_noun(preparation.features)
+    if result.study.sources:
+        yield Exhibit(
+            "difference",
+            f"Difference from {result.study.reference}",
+            _about_differences(result),
+            lambda: plots.profiles.differences(
+                views.differences, views.chance_difference, preparation.features, result.colours
+            ),
+        )
     yield Exhibit(
         "profiles",
         "Profiles",
@@ -132,18 +144,40 @@ def profiles(result: StudyResult) -> Exhibits:
         yield Exhibit(
             "log_profiles",
             "Profiles on a log scale",
-            "The same, with the rare lengths or motifs visible.",
+            f"The same, with the rare {noun}s visible.",
             lambda: plots.profiles.before_and_after(views.bands, *shared, log=True),
         )
     if result.model.corrector.fitted.corrections:
         yield Exhibit(
             "bias",
             "Learned bias",
-            "What the correction took out of each feature; the shading is how much that varies "
+            f"What the correction took out of each {noun}; the shading is how much that varies "
             "between samples.",
             lambda: plots.profiles.learned_bias(views.bias, *shared),
         )
     yield from diagnostics(result)
+
+
+def _about_differences(result: StudyResult) -> str:
+    study, features = result.study, result.study.preparation.features
+    whose = " for the smallest domain" if len(study.sources) > 1 else ""
+    caption = (
+        f"How far each domain's controls lie from the reference's at each {_feature_noun(features)}"
+        f", in SDs of the reference's controls. The grey band is chance{whose}: without bias, a "
+        "line stays mostly inside it."
+    )
+    lacking = [domain for domain in study.domains if not study.is_control(domain).any()]
+    if study.has_conditions and lacking:
+        caption += f" With no controls in {listing(lacking)}, disease adds to the difference."
+    return caption if features.autosomal.all() else f"{caption} X and Y are left out."
+
+
+def _feature_noun(features: Features) -> str:
+    if features.bins is not None:
+        return "bin"
+    if features.lengths is not None:
+        return "length"
+    return "motif" if features.motifs else "feature"
 
 
 def diagnostics(result: StudyResult) -> Exhibits:
@@ -196,6 +230,10 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     )
 
 
-def _sizes(result: StudyResult, size_by_stage: bool) -> str:
-    has_sizes = size_by_stage and "stage" in result.views.samples
-    return " Larger points are later stages." if has_sizes else ""
+def _marks(result: StudyResult, colour_by: str, size_by_stage: bool) -> str:
+    samples = result.views.samples
+    has_sizes = size_by_stage and "stage" in samples and (samples["stage"] != "").any()
+    sizes = " Larger points are later stages." if has_sizes else ""
+    if colour_by == "domain" or not result.study.sources:
+        return sizes
+    return f" Colour shows {colour_by}, and shape the domain.{sizes}"

@@ -10,6 +10,7 @@ from ... import plots
 from ...errors import InputError
 from ...io.schema import FRAME, TEXT, TEXTS, record
 from ...progress import Progress
+from ...readouts.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
 from ...readouts.detection.trials import Detection, available_schemes, detect
 from ..analysis import Analysis, Exhibit, Exhibits, Tables
 from ..result import StudyResult
@@ -21,6 +22,11 @@ ABOUT = {
     "detection_by_domain": "The same within each domain.",
     "detection_false_positives": "Controls that the reference's detector calls positive.",
     "detection_scores": "Every sample's held-out score.",
+}
+SCHEMES = {
+    ONE_DOMAIN: "The detector learns from one domain's cases and from every domain's controls.",
+    BOTH_DOMAINS: "The detector learns from the cases and controls of every domain.",
+    TRANSFER: "The detector learns from the reference alone, and is tested on the other domains.",
 }
 
 
@@ -45,13 +51,15 @@ def tables(results: Results, found: Detection) -> Tables:
 
 
 def exhibits(results: Results, found: Detection) -> Exhibits:
+    first = next(iter(results.values()))
+    kinds = first.model.kind if len(results) == 1 else found.kinds[0]
     for scheme in found.schemes:
         yield Exhibit(
             f"roc/{scheme}",
             f"ROC curves: {scheme}",
-            "Held-out samples, with the correction refitted in each fold. Nearer the top left is "
-            "better.",
-            partial(plots.detection.roc_curves, found, scheme),
+            f"{SCHEMES[scheme]} Each panel is a classifier, tested on samples that neither it nor "
+            "the correction saw. Nearer the top left is better.",
+            partial(plots.detection.roc_curves, found, scheme, kinds_name=kinds),
         )
     if len(results) > 1:
         yield Exhibit(
@@ -64,9 +72,9 @@ def exhibits(results: Results, found: Detection) -> Exhibits:
         yield Exhibit(
             "false_positives",
             "Controls that the old detector calls positive",
-            "A detector trained on the reference alone meets the other protocol's healthy people. "
+            "A detector trained on the reference alone meets the other domains' controls. "
             "Lower is better.",
-            partial(plots.detection.false_positives, found, next(iter(results.values())).colours),
+            partial(plots.detection.false_positives, found, first.colours, kinds_name=kinds),
         )
     yield Exhibit(
         "detection_metrics",

@@ -60,7 +60,8 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     weights = found.weights.droplevel("domain")
     is_control = np.concatenate([study.is_control(domain) for domain in study.domains])
     caption, leaning = "Every profile is a mixture of these.", None
-    if model.corrector.lens.space.lengths is not None:
+    has_lengths = model.corrector.lens.space.lengths is not None
+    if has_lengths:
         caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
     if (association := model.calibration().case_score.get("association")) is not None:
         caption += " The legend says which go with cases or controls, and how strongly."
@@ -75,13 +76,14 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
         yield Exhibit(
             "filters",
             "Filters",
-            "How much of each length or motif a domain yields, relative to the reference.",
+            f"How much of each {'length' if has_lengths else 'motif'} a domain yields, relative to "
+            "the reference.",
             lambda: draw.filter_curves(model.filters, colours),
         )
     yield Exhibit(
         "weights_by_sample",
         "Weights by sample",
-        "Each bar is a sample, split into its signatures.",
+        "Each bar is a sample, split into its signatures. Rows of one condition should look alike.",
         lambda: draw.weights_by_sample(weights, samples),
     )
     yield Exhibit(
