@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from planted import called, median_shift, two_protocols
 
@@ -8,7 +9,7 @@ from cfdna_core.plots.theme import colours_for
 from cfdna_core.readouts.copy_number.calls import Calls
 from cfdna_core.readouts.copy_number.standalone import copy_number
 from cfdna_core.readouts.detection.trials import detect
-from cfdna_core.simulation import Site, simulate
+from cfdna_core.simulation import Population, Site, simulate
 
 MARKUP = "<a href=x>"
 CONTROL, CASE = f"{MARKUP}sim-new-010", f"{MARKUP}sim-new-035"
@@ -44,6 +45,41 @@ def test_z_bars_are_cut_but_keep_their_values(results):
     bars = genome.z_score_bars(stages, CASE, "red").data[1]
     np.testing.assert_allclose(bars.customdata, stages["after"].z_scores["chromosome"].loc[CASE])
     assert np.abs(bars.y).max() == genome.MAX_Z_SHOWN
+
+
+def test_the_bars_and_the_profile_give_one_detection_limit(results):
+    stages = results[1].stages(MARKUP)
+    limit = stages["after"].copy_number.of(CONTROL).detection_limit
+    assert limit != stages["before"].copy_number.of(CONTROL).detection_limit
+    assert genome.tumour_fraction_bars(stages, CONTROL, "red").layout.shapes[0].x1 == limit
+
+
+def test_a_trisomy_is_marked_and_stands_above_a_boys_y():
+    sites = {"lab": Site(30, 6, bias=0, depth=1)}
+    study = simulate(sites=sites, population=Population(pregnancies=True))
+    sheet = study.samples.assign(pregnant="yes")
+    calls = called(study.tables, sheet, "none")[1].readouts["lab"].calls
+    table = calls.summary()
+    boy = table.query("finding == 'trisomy 21' and fetal_sex == 'male'").index[0]
+    figure = genome.z_score_bars({"only": calls}, boy, "red")
+    (bars,), (_, tint) = figure.data, figure.layout.shapes
+    shown, real = (dict(zip(bars.x, values)) for values in (bars.y, bars.customdata))
+    assert real["Y"] > real["21"] and shown["Y"] < shown["21"]
+    assert titles(figure) == ["<b>trisomy 21</b>"] and bars.x[int(tint.x0 + 0.5)] == "21"
+    healthy = table.index[~calls.has_finding()][0]
+    assert not titles(genome.z_score_bars({"only": calls}, healthy, "red"))
+
+
+@pytest.mark.parametrize(
+    ("finding", "marked"),
+    [
+        ("gain of 1q; loss of 12; 47,XXY", ["1", "12", "X"]),
+        ("no finding, if the fetal fraction is at least 2.1%", []),
+        ("tumour fraction 12.0%; focal gain of chr1:1-5000000 (×2.00)", []),
+    ],
+)
+def test_only_the_changes_in_a_finding_are_marked(finding, marked):
+    assert list(genome._named_changes(finding, pd.Index(["1", "2", "12", "X", "Y"]))) == marked
 
 
 def test_fine_bins_are_averaged_and_the_figure_says_so():
@@ -83,11 +119,15 @@ def test_detection_figures_show_the_tables_numbers(results):
         folds=2,
     )
     assert f"{result.metrics['value'].iloc[0]:.2f}" in titles(detection.roc_curves(result))[1]
+    assert detection.roc_curves(result, kinds="coverage").layout.title.text == (
+        f"Kinds: coverage<br>Scheme: {result.schemes[0]}"
+    )
     alarms = detection.false_positives(result, COLOURS, "coverage")
     expected = result.false_positives.query("kinds == 'coverage' and domain != 'old'")["value"]
     np.testing.assert_allclose(alarms.data[0].y, expected)
     by_kind = detection.roc_curves_by_kind(result)
     assert len(by_kind.data) == 3 * 4
+    assert by_kind.layout.title.text.startswith("Classifier: SVM<br>Scheme: ")
     assert MARKUP not in str(by_kind.to_dict()) + str(alarms.to_dict())
     with pytest.raises(InputError, match="no result for 'other'"):
         detection.roc_curves(result, "other")

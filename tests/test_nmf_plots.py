@@ -49,7 +49,7 @@ def test_a_signature_has_one_colour_of_its_own_in_every_plot(rank):
 def test_filters_keep_their_domains_colours_and_motif_names():
     figure = plots.filter_curves(pd.DataFrame(1.0, list(COLOURS), ["AAC", "ACC"]), COLOURS)
     assert [trace.line.color for trace in figure.data] == list(COLOURS.values())
-    assert figure.data[0].x == ("AAC", "ACC") and "<a" not in figure.data[0].name
+    assert figure.layout.xaxis.ticktext == ("AAC", "ACC") and "<a" not in figure.data[0].name
 
 
 @pytest.mark.parametrize(("count", "rank"), [(1, 1), (20_000, 5)])
@@ -63,6 +63,18 @@ def test_weight_figures_stay_small_and_escape_text(count, rank):
     for figure in (bars, points):
         assert figure.data[0].hovertext[0].startswith("&lt;a href")
         assert ("of 20,000" in (figure.layout.xaxis.title.text or "")) == (count > 1)
+
+
+def test_a_small_group_gets_a_whole_row_and_its_weights_stack():
+    weights, samples = cohort(2000)
+    samples = samples.assign(domain=["small"] * 2 + ["large"] * 1998, condition="control")
+    figure = plots.weights_by_sample(weights, samples)
+    small, large = figure.layout.yaxis.ticktext
+    assert "small" in small and "control (2)" in small and "control (1,998)" in large
+    first, second, _ = figure.data
+    np.testing.assert_allclose(first.customdata[:2], sorted(weights.iloc[:2, 0]), rtol=1e-6)
+    assert first.width[:2].sum() == 1
+    np.testing.assert_allclose((second.base - first.base).astype(float), first.y, atol=1e-6)
 
 
 def test_boxes_show_each_groups_median():

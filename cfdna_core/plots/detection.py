@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -13,7 +12,7 @@ from plotly.subplots import make_subplots
 from ..errors import InputError, listing
 from ..numerics.roc import SPECIFICITY
 from ..readouts.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
-from .theme import NEUTRAL, TITLE_LINE, Colours, plain, styled, wrapped
+from .theme import NEUTRAL, TITLE_LINE, VEIL, Colours, plain, styled, wrapped
 
 # Line styles and not the palette, whose colours stand for domains.
 LINES = {
@@ -97,7 +96,7 @@ def false_positives(
             col=column,
         )
     styled(figure, y="Controls called positive<br>(95% interval)")
-    figure.update_xaxes(tickfont_size=12)
+    figure.update_xaxes(tickangle=-30)
     figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * max(panels["high"].max())])
     figure.update_layout(showlegend=True, scattermode="group")
     about = {"Kinds": kinds_name or table["kinds"].iloc[0], "Trained on": detection.reference}
@@ -106,14 +105,12 @@ def false_positives(
 
 def _headed(figure: go.Figure, about: Mapping[str, str]) -> go.Figure:
     """Say what was tested in the figure itself, which may be saved without its caption."""
-    text = wrapped(". ".join(f"{name}: {value}" for name, value in about.items()), HEADING_LETTERS)
-    heading: dict[str, Any] = {"text": text, "x": 0, "y": 1, "yanchor": "top", "font_size": 14}
-    more_lines = text.count("<br>")
-    # Plotly pads a title of several lines from its first baseline, and one line from its top.
-    heading["pad"] = {"l": 8, "t": 20 if more_lines else 8}
-    return figure.update_layout(
-        title=heading, margin_t=figure.layout.margin.t + TITLE_LINE * more_lines
+    text = "<br>".join(
+        wrapped(f"{name}: {value}", HEADING_LETTERS) for name, value in about.items()
     )
+    heading = {"text": text, "x": 0, "y": 1, "yanchor": "top", "pad": {"l": 8, "t": 18}}
+    top = figure.layout.margin.t + TITLE_LINE * text.count("<br>") - TITLE_LINE // 2
+    return figure.update_layout(title=heading, title_font_size=14, margin_t=top)
 
 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
@@ -163,7 +160,7 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
             lines.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
         corner = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "right"}
         figure.add_annotation(
-            text="<br>".join(lines), showarrow=False, font_size=13, **corner, **place
+            text="<br>".join(lines), showarrow=False, font_size=13, bgcolor=VEIL, **corner, **place
         )
     styled(figure, "Controls called positive", "Cases found", 110 + 310 * rows)
     return figure.update_xaxes(tickangle=0, **SHARES).update_yaxes(**SHARES)

@@ -19,6 +19,7 @@ from ..readouts.copy_number.bins import evenly, run_starts
 from ..readouts.copy_number.calling import NO_CALL, CopyNumber, row_of
 from ..readouts.copy_number.calls import Calls
 from ..readouts.copy_number.consistency import Consistency
+from ..readouts.copy_number.findings import fetal_fractions
 from ..readouts.copy_number.regions import Z_LIMIT
 from ..readouts.copy_number.z_scores import Level
 from .theme import (
@@ -32,6 +33,7 @@ from .theme import (
     TITLE_LINE,
     TOOLBAR,
     Colours,
+    colour_bar,
     legend_key,
     plain,
     styled,
@@ -140,15 +142,15 @@ def z_score_bars(
     stages: Mapping[str, Calls], sample: object, colour: str, level: Level = "chromosome"
 ) -> go.Figure:
     """One patient's z-scores against the band that holds the controls. What the last stage's
-    finding names is marked; X and Y, unless it names them, are pale and kept short."""
+    finding names is marked; X and Y are pale and kept short where a boy explains them."""
     if not all(calls.z_scores for calls in stages.values()):
         raise InputError("Z-scores need a panel. Mark at least 3 reference samples as controls.")
     last = list(stages.values())[-1]
     regions, findings = last.z_scores[level].columns, last.summary()["finding"]
-    changes = _named_changes(findings.iloc[row_of(findings.index, sample)], regions)
-    chromosomes = regions.str.rstrip("pq")
-    is_sex = chromosomes.isin(["X", "Y"])
-    is_aside = is_sex & ~regions[is_sex].isin(list(changes)).any()
+    row = row_of(findings.index, sample)
+    changes = _named_changes(findings.iloc[row], regions)
+    is_sex = regions.str.startswith(("X", "Y"))
+    is_aside = is_sex & _has_boy(last, row) & ~regions[is_sex].isin(list(changes)).any()
     limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
     figure, reach, is_any_cut = go.Figure(), 2 * Z_LIMIT, False
     for stage, calls in stages.items():
@@ -163,7 +165,7 @@ def z_score_bars(
             text=np.where(is_cut, scores.map("{:.0f}".format), ""),
             textangle=-90,
             textposition="outside",
-            textfont_size=12,
+            textfont_size=11,
             constraintext="none",
             marker={
                 "color": NEUTRAL if stage == "before" else colour,
@@ -175,7 +177,10 @@ def z_score_bars(
         )
     _band(figure, "y", -Z_LIMIT, Z_LIMIT, f"Range of controls (|z| ≤ {Z_LIMIT:g})")
     cut = " (a number marks a cut bar)" if is_any_cut else ""
-    styled(figure, "Chromosome arm" if level == "arm" else "Chromosome", "z-score" + cut, 400)
+    boy = " (pale: X and Y, as with a boy)" if is_aside.any() else ""
+    styled(
+        figure, ("Chromosome arm" if level == "arm" else "Chromosome") + boy, "z-score" + cut, 400
+    )
     _mark_changes(figure, changes, regions)
     figure.update_xaxes(
         type="category",
@@ -184,6 +189,11 @@ def z_score_bars(
         tickangle=-90 if level == "arm" else 0,
     )
     return figure.update_yaxes(range=[-1.35 * reach, 1.35 * reach], zeroline=True)
+
+
+def _has_boy(calls: Calls, row: int) -> bool:
+    assert calls.dosage is not None
+    return bool(fetal_fractions(calls.dosage)["from_y"].notna().iloc[row])
 
 
 def _named_changes(finding: str, regions: pd.Index) -> dict[str, str]:
@@ -218,10 +228,10 @@ def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index)
 
 
 def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
-    """One patient's tumour fraction against the range in which controls fall."""
+    """One patient's tumour fraction against the range in which controls fall at the last stage."""
     patient = [calls.copy_number.of(sample) for calls in stages.values()]
     fractions = [np.nan_to_num(calls.tumour_fraction.iloc[0]) for calls in patient]
-    limit = patient[0].detection_limit
+    limit = patient[-1].detection_limit
     bars = go.Bar(
         x=fractions,
         y=[_title(stage) for stage in stages],
@@ -234,7 +244,7 @@ def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: st
         showlegend=False,
     )
     figure = go.Figure(bars)
-    controls = patient[0].control_range
+    controls = patient[-1].control_range
     basis = f"; controls read {controls[0]:.1%} to {controls[1]:.1%}" if controls else ""
     _band(figure, "x", 0, limit, f"Below detection (up to {limit:.1%}{basis})")
     styled(figure, "Tumour fraction", height=130 + 50 * len(stages))
@@ -255,14 +265,14 @@ def changed_calls(consistency: Consistency) -> go.Figure:
     # Cells reach halfway to their neighbours, but never into the next chromosome.
     edges = np.concatenate([[0], (axis.x[1:] + axis.x[:-1]) / 2, [axis.lengths.sum()]])
     edges[run_starts(consistency.bins["chromosome"].iloc[axis.starts])] = axis.offsets
-    key = {"tickvals": [-1, 0, 1], "ticktext": ["Lower", "Same", "Higher"], "thickness": 14}
+    key = {"tickvals": [-1, 0, 1], "ticktext": ["Lower", "Same", "Higher"]}
     cells = go.Heatmap(
         x=edges,
         z=changes.astype(np.float32),
         zmin=-1,
         zmax=1,
         colorscale=DIVERGING,
-        colorbar={"title": "Copies after<br>correction<br> ", "len": 0.6, **key},
+        colorbar=colour_bar("Copies after correction") | key,
         hovertemplate="%{z:+.1f} copies<extra></extra>",
     )
     notes = []

@@ -22,8 +22,10 @@ from .theme import (
     INK,
     NEUTRAL,
     STAGES,
+    VEIL,
     Colours,
     colour_at,
+    colour_bar,
     legend_key,
     plain,
     styled,
@@ -46,6 +48,8 @@ SYMBOLS = (
     "triangle-right",
 )
 STRIP = 0.015  # half the room for the strip of conditions, as a share of a heatmap's side
+CROWD = 400  # samples, from which points are drawn smaller
+STAGE_GROWTH = 0.2  # of a point's width per stage; with more, late stages hide the controls
 MOST_QQ_POINTS = 200  # the curves only rise, so more points would look the same
 MOST_NUMBERED_GROUPS = 8  # a column with more distinct numbers is a measurement, such as age
 MOST_CATEGORIES = 24  # more colours cannot be told apart, so they are put in order on a scale
@@ -66,7 +70,7 @@ def embedding(
     stages = (
         stage_numbers(samples["stage"].to_numpy()) if size_by_stage and "stage" in samples else 0
     )
-    sizes = np.full(len(samples), 8 if len(samples) < 400 else 6) + 3 * stages
+    sizes = np.full(len(samples), 8 if len(samples) < CROWD else 5.5) * (1 + STAGE_GROWTH * stages)
     shapes = dict(zip(colours, cycle(SYMBOLS if colour_by != "domain" else SYMBOLS[:1])))
     about = samples.filter(list(dict.fromkeys([colour_by, "domain", "condition", "stage"])))
     about = about.assign(id=samples.index.astype(str))
@@ -137,9 +141,9 @@ def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
             ),
         ]
         figure.add_traces(traces, 1, column)
-        for text, x_at, y_at in (("over-corrected", 0.26, 0.95), ("bias left", 0.55, 0.08)):
+        for text, x_at, y_at in (("over-corrected", 0.26, 0.95), ("bias left", 0.72, 0.08)):
             figure.add_annotation(
-                text=text, x=x_at, y=y_at, showarrow=False, font_color=INK, row=1, col=column
+                text=text, x=x_at, y=y_at, showarrow=False, bgcolor=VEIL, row=1, col=column
             )
     figure.update_xaxes(range=[0, 1.01]).update_yaxes(range=[-0.02, 1.02])
     return styled(figure, "p-value expected by chance", "p-value observed", 450)
@@ -228,7 +232,7 @@ def _colouring(labels: pd.Series, domains: Colours) -> tuple[pd.Series, Colours,
     if labels.name == "domain":
         return labels.map(domains), domains, {}
     numbers, names = pd.to_numeric(labels, errors="coerce"), _in_order(labels)
-    bar: dict[str, Any] = _colour_bar(plain(labels.name))
+    bar = colour_bar(plain(labels.name))
     if numbers.nunique() > MOST_NUMBERED_GROUPS and numbers[labels != ""].notna().all():
         low, high = numbers.quantile(list(SCALE_SHARES))
         return numbers, {}, {"colorscale": "Viridis", "colorbar": bar, "cmin": low, "cmax": high}
@@ -254,11 +258,6 @@ def _category_colours(labels: pd.Series) -> Colours:
     return {name: colour_at(position) for position, name in enumerate(_in_order(labels), 2)}
 
 
-def _colour_bar(title: str) -> dict[str, Any]:
-    heading = {"text": title, "side": "right", "font": {"size": 14}}
-    return {"title": heading, "thickness": 12, "outlinewidth": 0, "tickfont": {"size": 13}}
-
-
 def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
     return go.Heatmap(z=cells.astype(np.float32), x0=1, y0=1, coloraxis="coloraxis", **style)
 
@@ -266,7 +265,7 @@ def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
 def _pair_marks(
     cells: tuple[np.ndarray, ...], name: str, colour: str, in_legend: bool
 ) -> go.Scatter:
-    marker = {"symbol": "square-open", "color": colour, "size": 8}
+    marker = {"symbol": "square-open", "color": colour, "size": 8, "line": {"width": 1.5}}
     return go.Scatter(
         x=cells[1] + 1,
         y=cells[0] + 1,
@@ -285,6 +284,6 @@ def _finish_heatmaps(
     figure.update_xaxes(range=[0.5, columns + 0.5], mirror=True).update_yaxes(
         range=[rows + 0.5, 0.5], mirror=True
     )
-    figure.update_layout(coloraxis={"colorscale": scale, "colorbar": _colour_bar(unit)})
+    figure.update_layout(coloraxis={"colorscale": scale, "colorbar": colour_bar(unit)})
     x, y = (wrapped(f"Samples of {name}", TITLE_LETTERS) for name in (reference, domain))
     return styled(figure, x, y, 500)

@@ -21,6 +21,7 @@ MOST_FEATURES = 4 * MOST_POINTS  # unrelated features cannot be averaged, so mor
 MOST_NAMED = 64  # every three-base motif; more names would overlap
 MOST_LETTERS = 14  # of a name on the axis; longer ones would leave no room for the plot
 MOST_FAMILIES = 8  # of features that share the start of their name; more would not fit side by side
+FINE_FROM = 300  # points, from which a thick line would hide what lies behind it
 PREVIEW_SAMPLES = 5  # per domain; more lines would hide one another
 
 
@@ -201,15 +202,18 @@ def patient_profile(
     stages: Mapping[str, pd.Series],
     controls: pd.DataFrame,
     features: Features,
-    kind: Kind,
+    unit: str,
     colour: str,
 ) -> go.Figure:
     """One patient against the band of the reference's controls; a panel per stage."""
     axis, figure = FeatureAxis(features), _stacked(list(stages))
+    width = 2 if len(axis.x) < FINE_FROM else 1
     for row, values in enumerate(stages.values(), 1):
         figure.add_traces(axis.band(controls, "Reference controls", NEUTRAL, row == 1), row, 1)
-        figure.add_trace(axis.line(values, "This patient", colour, showlegend=row == 1), row, 1)
-    return axis.finish(figure.update_yaxes(matches="y"), kind.unit, len(stages))
+        figure.add_trace(
+            axis.line(values, "This patient", colour, width, showlegend=row == 1), row, 1
+        )
+    return axis.finish(figure.update_yaxes(matches="y"), unit, len(stages))
 
 
 def _stacked(stages: list[str]) -> go.Figure:

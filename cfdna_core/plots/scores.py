@@ -39,7 +39,10 @@ def comparison(table: pd.DataFrame) -> go.Figure:
     figure.add_hrect(0.9, 1.1, fillcolor=BAND, opacity=0.6, line_width=0, layer="below")
     figure.add_annotation(x=1, y=1, text="ideal", ax=28, ay=-28, arrowcolor=NEUTRAL)
     styled(figure, "Offset between the domains removed", "Planted change kept", 480)
-    return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
+    # With white above and below it, the band reads as one.
+    return figure.update_xaxes(tickformat=".0%").update_yaxes(
+        tickformat=".0%", autorangeoptions_include=[0.85, 1.12]
+    )
 
 
 def losses(by_domain: dict[str, pd.DataFrame], colours: Colours) -> go.Figure:

@@ -117,7 +117,7 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
     styled(
         figure,
         f"{title}, by the weight of the first signature",
-        height=120 + 62 * max(len(rows), 3),
+        height=120 + 62 * max(len(rows), 4),
     )
     return figure.update_layout(
         barmode="overlay",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import colorsys
 import html
-import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -16,7 +15,7 @@ OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "
 TOL_MUTED = ("#332288", "#999933", "#882255", "#44AA99", "#DDCC77")
 PALETTE = OKABE_ITO + TOL_MUTED
 GAIN, LOSS, NEUTRAL, BAND = "#D55E00", "#0072B2", "#8C939D", "rgba(140, 147, 157, 0.25)"
-INK = "#333333"
+INK, VEIL = "#333333", "rgba(255, 255, 255, 0.75)"  # text, and its ground where lines may cross it
 DIVERGING = [[0, LOSS], [0.5, "#F4F4F4"], [1, GAIN]]
 STAGES = {"before": "Before correction", "after": "After correction", "only": "Result"}
 
@@ -34,7 +33,7 @@ GOLDEN_TURN = 0.382  # of the colour wheel: however many steps are taken, the hu
 TOOLBAR, TITLE_LINE, LEGEND_LINE = 32, 22, 20
 NARROWEST_PLOT = 600  # on a screen 768 wide, between the margins
 LEGEND_LETTER, LEGEND_SWATCH = 7, 45
-MOST_LEGEND_LINES = 8  # a longer legend scrolls
+MOST_LEGEND_LINES = 12  # a longer legend scrolls
 
 _AXIS = {
     "automargin": True,
@@ -80,6 +79,11 @@ def legend_key(name: str, **marker: Any) -> go.Scatter:
     return go.Scatter(x=[None], y=[None], mode="markers", marker={"size": 10} | marker, name=name)
 
 
+def colour_bar(title: str) -> dict[str, Any]:
+    heading = {"text": title, "side": "right", "font": {"size": 14}}
+    return {"title": heading, "thickness": 12, "outlinewidth": 0, "tickfont": {"size": 13}}
+
+
 def translucent(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return f"rgba({red}, {green}, {blue}, {opacity})"
@@ -90,9 +94,12 @@ def styled(figure: go.Figure, x: str = "", y: str = "", height: int = 420) -> go
     column's y axes. A legend of several lines adds to the `height`."""
     titles = [note.text for note in figure.layout.annotations if note.yref == "paper"]
     title_lines = max((title.count("<br>") + 1 for title in titles), default=0)
+    entries = [trace for trace in figure.data if trace.name and trace.showlegend is not False]
+    for trace in entries:  # groups flow like words; single entries all get the longest one's width
+        trace.legendgroup = trace.legendgroup or trace.name
     figure.layout.template = TEMPLATE
     figure.update_layout(
-        height=height + LEGEND_LINE * (_legend_lines(figure) - 1),
+        height=height + LEGEND_LINE * (_legend_lines([trace.name for trace in entries]) - 1),
         paper_bgcolor="white",
         plot_bgcolor="white",
         font={
@@ -109,7 +116,7 @@ def styled(figure: go.Figure, x: str = "", y: str = "", height: int = 420) -> go
             "x": 0,
             "font": {"size": 14},
             "tracegroupgap": 0,
-            "traceorder": "normal",
+            "traceorder": "grouped",
             "maxheight": LEGEND_LINE * (MOST_LEGEND_LINES + 1),
         },
         hoverlabel={"namelength": -1},
@@ -121,12 +128,14 @@ def styled(figure: go.Figure, x: str = "", y: str = "", height: int = 420) -> go
     return figure
 
 
-def _legend_lines(figure: go.Figure) -> int:
-    """On the narrowest screen. Plotly gives every entry the width of the longest."""
-    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
-    widest = LEGEND_SWATCH + LEGEND_LETTER * max(map(len, names), default=0)
-    lines = math.ceil(len(names) / max(NARROWEST_PLOT // widest, 1))
-    return min(max(lines, 1), MOST_LEGEND_LINES)
+def _legend_lines(names: list[str]) -> int:
+    """On the narrowest screen."""
+    lines, used = 1, 0
+    for width in (LEGEND_SWATCH + LEGEND_LETTER * len(name) for name in names):
+        if used and used + width > NARROWEST_PLOT:
+            lines, used = lines + 1, 0
+        used += width
+    return min(lines, MOST_LEGEND_LINES)
 
 
 def _starts_at_left(figure: go.Figure, y_axis: go.layout.YAxis) -> bool:

@@ -114,7 +114,10 @@ def learning(curve: pd.DataFrame, colour: str) -> go.Figure:
     figure = styled(
         go.Figure(traces, HALVES), f"{curve['unit'].iloc[0].capitalize()}s learned from", height=310
     )
-    figure.update_xaxes(tickvals=curve["count"].tolist())
+    figure.update_xaxes(type="log", tickvals=curve["count"].tolist(), minorloglabels="complete")
+    if curve["sensitivity"].isna().all():
+        middle = {"xref": "x2 domain", "yref": "y2 domain", "x": 0.5, "y": 0.5}
+        figure.add_annotation(text="No detection limit<br>was reached", showarrow=False, **middle)
     return figure.update_layout(
         yaxis={"title": "Error of z-scores", "range": [0, 1.15 * curve["error"].max()]},
         yaxis2={"title": "Sensitivity", "tickformat": ".0%", "range": [0, 1.05]},

@@ -19,6 +19,7 @@ from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import Result, StudyResult
 from ..project.whole_result import result_table
+from ..readouts.copy_number.regions import Z_LIMIT
 
 MIDDLE_90_IN_SDS = 1.645
 
@@ -114,6 +115,8 @@ def _about_plans(result: StudyResult, domain: str) -> str:
         )
         if (used.rules.row_blocks < 0).any():
             origin += " Replicate pairs are fixed in both, so their match proves nothing."
+    if domain in result.check.pairing:
+        origin += " Squares mark replicate pairs, which are counted in the replicate distances."
     return (
         f"{origin} The distance should fall. At most {MOST_IN_PLAN} samples a side are shown, by "
         "condition and then along their main difference, so a diagonal means that like meets like."
@@ -164,7 +167,8 @@ def _about_differences(result: StudyResult) -> str:
     caption = (
         f"How far each domain's controls lie from the reference's at each {_feature_noun(features)}"
         f", in SDs of the reference's controls. The grey band is chance{whose}: without bias, a "
-        "line stays mostly inside it."
+        "line stays mostly inside it. The correction was learned from these controls, so the "
+        "verdict is the stricter test."
     )
     lacking = [domain for domain in study.domains if not study.is_control(domain).any()]
     if study.has_conditions and lacking:
@@ -209,25 +213,55 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     if model.reference not in calibration.centre or domain in model.description.unverified:
         return
 
-    def build() -> Any:
-        centre = calibration.centre[model.reference]
-        reach = MIDDLE_90_IN_SDS * calibration.spread[model.reference]
-        controls = pd.DataFrame({"low": centre - reach, "mean": centre, "high": centre + reach})
+    preparation, colour = model.preparation, result.colours[domain]
+    centre, spread = calibration.centre[model.reference], calibration.spread[model.reference]
+
+    def stages() -> dict[str, pd.Series]:
         corrected = readouts().corrected
         assert corrected is not None
-        stages = {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
         if domain not in model.corrector.fitted.corrections:
-            stages = {"only": stages["after"]}
-        shape = model.preparation.features, model.preparation.kind
-        return plots.profiles.patient_profile(stages, controls, *shape, result.colours[domain])
+            return {"only": corrected.iloc[0]}
+        return {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
 
+    def as_measured() -> Any:
+        controls = _band(centre, MIDDLE_90_IN_SDS * spread)
+        shape = preparation.features, preparation.kind.unit
+        return plots.profiles.patient_profile(stages(), controls, *shape, colour)
+
+    def as_z_scores() -> Any:
+        unit = np.where(spread > 0, spread, np.nan)
+        shown = {stage: (profile - centre) / unit for stage, profile in stages().items()}
+        if (reported := readouts().z_scores) is not None:
+            shown[list(shown)[-1]] = _in_model_order(result, domain, reported.iloc[0])
+        controls = _band(np.zeros_like(centre), Z_LIMIT)
+        return plots.profiles.patient_profile(
+            shown, controls, preparation.features, "z-score", colour
+        )
+
+    # Lengths have a shape that people know. Other features differ among themselves so much more
+    # than between people that the controls' band would be thinner than the line.
+    has_shape = preparation.features.lengths is not None
+    holds = "about nine in ten" if has_shape else "nearly all"
     yield Exhibit(
         "profile",
         f"Profile of {sample}",
-        "The grey band holds about nine in ten of the reference's controls. What stays outside it "
-        "is the patient's own, unless the protocol's bias is still in.",
-        build,
+        f"At each {_feature_noun(preparation.features)}, the grey band holds {holds} of the "
+        "controls. What lies outside it is the patient's own, unless the protocol's bias is "
+        "still in.",
+        as_measured if has_shape else as_z_scores,
     )
+
+
+def _band(centre: np.ndarray, reach: np.ndarray | float) -> pd.DataFrame:
+    return pd.DataFrame({"low": centre - reach, "mean": centre, "high": centre + reach})
+
+
+def _in_model_order(result: Result, domain: str, values: pd.Series) -> pd.Series:
+    """Undo `Preparation.restore`, which puts results into the order of the user's file."""
+    preparation = result.model.preparation
+    places = pd.DataFrame([np.arange(len(preparation.features))])
+    restored = preparation.restore(places, result.study.inputs[domain], domain)
+    return values.set_axis(restored.iloc[0]).reindex(places.columns)
 
 
 def _marks(result: StudyResult, colour_by: str, size_by_stage: bool) -> str:

@@ -52,7 +52,7 @@ def tables(results: Results, found: Detection) -> Tables:
 
 def exhibits(results: Results, found: Detection) -> Exhibits:
     first = next(iter(results.values()))
-    kinds = first.model.kind if len(results) == 1 else found.kinds[0]
+    kinds = first.study.preparation.kind.description if len(results) == 1 else found.kinds[0]
     for scheme in found.schemes:
         yield Exhibit(
             f"roc/{scheme}",

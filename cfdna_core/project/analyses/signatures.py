@@ -77,7 +77,7 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
             "filters",
             "Filters",
             f"How much of each {'length' if has_lengths else 'motif'} a domain yields, relative to "
-            "the reference.",
+            "the reference. The reference, and any domain left as it was, lie at 1.",
             lambda: draw.filter_curves(model.filters, colours),
         )
     yield Exhibit(
