@@ -26,6 +26,12 @@ def test_signatures_are_in_bp_and_say_whom_they_go_with():
     assert [trace.name for trace in figure.data] == ["a (cases, +2.00)", "b (controls, -1.00)", "c"]
 
 
+def test_motif_signatures_are_mapped_against_their_average():
+    table = pd.DataFrame([[0.75, 0.25], [0.25, 0.75]], ["a", "b"], ["AAC", "ACC"])
+    (cells,) = plots.signature_map(table, pd.Series([2.0, 0.0], table.index)).data
+    assert cells.z.tolist() == [[1.5, 0.5], [0.5, 1.5]] and cells.y == ("a (cases, +2.00)", "b")
+
+
 def test_names_say_what_a_signature_is():
     shares = [[0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]
     lengths = plots.signature_names(pd.DataFrame(shares, columns=["140", "149", "167"]))

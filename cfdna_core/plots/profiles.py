@@ -13,6 +13,7 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.kinds import Kind
+from ..readouts.copy_number.regions import Z_LIMIT
 from .genome import GenomeAxis
 from .theme import BAND, NEUTRAL, STAGES, Colours, plain, styled, translucent, wrapped
 
@@ -21,7 +22,8 @@ MOST_FEATURES = 4 * MOST_POINTS  # unrelated features cannot be averaged, so mor
 MOST_NAMED = 64  # every three-base motif; more names would overlap
 MOST_LETTERS = 14  # of a name on the axis; longer ones would leave no room for the plot
 MOST_FAMILIES = 8  # of features that share the start of their name; more would not fit side by side
-FINE_FROM = 300  # points, from which a thick line would hide what lies behind it
+# Spans of a log axis: up to the first, plotly's even steps do; then three ticks a decade, then one.
+LINEAR_DECADES, FEW_DECADES, MOST_DECADES = 0.8, 2.5, 6
 PREVIEW_SAMPLES = 5  # per domain; more lines would hide one another
 
 
@@ -118,8 +120,17 @@ def _elided(name: str) -> str:
 
 
 def log_scale(figure: go.Figure) -> go.Figure:
-    """With ticks in full: plotly would label 0.002 as 2."""
-    return figure.update_yaxes(type="log", minorloglabels="complete", tickformat="~g")
+    """Left to itself, plotly labels 0.002 as 2, or crowds nine ticks into a decade."""
+    values = np.concatenate([trace.y for trace in figure.data])
+    logs = np.log10(values[values > 0])
+    decades = np.ptp(logs) if logs.size else 0
+    step = math.ceil(decades / MOST_DECADES) if decades > FEW_DECADES else "D2"  # at 1, 2 and 5
+    return figure.update_yaxes(
+        type="log",
+        dtick=step if decades > LINEAR_DECADES else None,
+        minorloglabels="complete",
+        tickformat="~g",
+    )
 
 
 def preview(
@@ -149,22 +160,7 @@ def differences(
     stages: dict[str, pd.DataFrame], chance: float, features: Features, colours: Colours
 ) -> go.Figure:
     """By stage, features by domains: the distance from the reference, in SDs."""
-    axis, figure = FeatureAxis(features), _stacked(list(stages))
-    for row, table in enumerate(stages.values(), 1):
-        band = go.Scatter(
-            x=axis.x[[0, -1, -1, 0]],
-            y=[chance, chance, -chance, -chance],
-            mode="none",
-            fill="toself",
-            fillcolor=BAND,
-            name="Chance (95%)",
-            hoverinfo="skip",
-            showlegend=row == 1,
-        )
-        lines = [axis.line(table[d], d, colours[d], 1.5, showlegend=row == 1) for d in table]
-        figure.add_traces([band, *lines], row, 1)
-    figure.update_yaxes(matches="y", zeroline=True, zerolinecolor=NEUTRAL)
-    return axis.finish(figure, "Difference (SDs)", len(stages))
+    return _about_zero(stages, features, colours, chance, "Chance (95%)", "Difference (SDs)")
 
 
 def before_and_after(
@@ -198,22 +194,40 @@ def learned_bias(
     return axis.finish(figure, "Before ÷ after" if is_ratio else "Before − after")
 
 
-def patient_profile(
-    stages: Mapping[str, pd.Series],
-    controls: pd.DataFrame,
+def patient_profile(stages: Mapping[str, pd.Series], features: Features, colour: str) -> go.Figure:
+    """One patient's z-scores. Features differ among themselves so much more than between people
+    that, as measured, the controls' band would be thinner than the line."""
+    name, band = "This patient", f"Range of controls (|z| ≤ {Z_LIMIT:g})"
+    tables = {stage: scores.to_frame(name) for stage, scores in stages.items()}
+    return _about_zero(tables, features, {name: colour}, Z_LIMIT, band, "z-score")
+
+
+def _about_zero(
+    stages: dict[str, pd.DataFrame],
     features: Features,
-    unit: str,
-    colour: str,
+    colours: Colours,
+    reach: float,
+    band: str,
+    y: str,
 ) -> go.Figure:
-    """One patient against the band of the reference's controls; a panel per stage."""
+    """A panel per stage and a line per column, over a band of this `reach`."""
     axis, figure = FeatureAxis(features), _stacked(list(stages))
-    width = 2 if len(axis.x) < FINE_FROM else 1
-    for row, values in enumerate(stages.values(), 1):
-        figure.add_traces(axis.band(controls, "Reference controls", NEUTRAL, row == 1), row, 1)
-        figure.add_trace(
-            axis.line(values, "This patient", colour, width, showlegend=row == 1), row, 1
+    for row, table in enumerate(stages.values(), 1):
+        area = go.Scatter(
+            x=axis.x[[0, -1, -1, 0]],
+            y=[reach, reach, -reach, -reach],
+            mode="none",
+            fill="toself",
+            fillcolor=BAND,
+            name=band,
+            legendgroup=band,
+            hoverinfo="skip",
+            showlegend=row == 1,
         )
-    return axis.finish(figure.update_yaxes(matches="y"), unit, len(stages))
+        lines = [axis.line(table[x], x, colours[x], 1.5, showlegend=row == 1) for x in table]
+        figure.add_traces([area, *lines], row, 1)
+    figure.update_yaxes(matches="y", zeroline=True, zerolinecolor=NEUTRAL)
+    return axis.finish(figure, y, len(stages))
 
 
 def _stacked(stages: list[str]) -> go.Figure:

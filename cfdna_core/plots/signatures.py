@@ -17,14 +17,16 @@ from plotly.subplots import make_subplots
 from ..data.features import Features
 from ..data.space import SHORT_BP
 from ..readouts.copy_number.bins import evenly
-from .profiles import FeatureAxis, log_scale
+from .profiles import MOST_NAMED, FeatureAxis, log_scale
 from .theme import (
+    DIVERGING,
     GAIN,
     LOSS,
     NEUTRAL,
     OKABE_ITO,
     TOL_MUTED,
     Colours,
+    colour_bar,
     legend_key,
     plain,
     styled,
@@ -66,12 +68,43 @@ def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = N
     with controls; the stronger that is, the bolder the line."""
     axis, figure = FeatureAxis(Features(signatures.columns)), go.Figure()
     for (name, shares), colour in zip(signatures.iterrows(), signature_colours(len(signatures))):
-        label, width = str(name), 2
-        if association is not None and (leaning := association[name]):
-            width = 2 + 2 * abs(leaning) / association.abs().max()
-            label += f" ({'cases' if leaning > 0 else 'controls'}, {leaning:+.2f})"
-        figure.add_trace(axis.line(shares, label, colour, width))
+        width = 2
+        if association is not None and association[name]:
+            width += 2 * abs(association[name]) / association.abs().max()
+        figure.add_trace(axis.line(shares, _labelled(name, association), colour, width))
     return axis.finish(figure, "Share of the signature")
+
+
+def signature_map(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
+    """A row per signature, against their average. Motifs have no order that would make a curve,
+    and as lines the signatures would tangle."""
+    axis = FeatureAxis(Features(signatures.columns))
+    ratios = signatures / signatures.mean()
+    cells = np.array([axis.y(row) for _, row in ratios.iterrows()])
+    heatmap = go.Heatmap(
+        x=axis.x,
+        y=[wrapped(_labelled(name, association), LABEL_LETTERS) for name in signatures.index],
+        z=cells,
+        text=[axis.text] * len(cells),
+        zmin=0,
+        zmax=2,
+        ygap=2,
+        colorscale=DIVERGING,
+        colorbar=colour_bar("Times the average"),
+        hovertemplate="%{text}: ×%{z:.2f}<extra></extra>",
+    )
+    figure = axis.finish(go.Figure(heatmap), "")
+    if len(cells[0]) > MOST_NAMED // 2:  # the rows' names take the room of every other motif's
+        ticks = figure.layout.xaxis
+        ticks.update(tickvals=ticks.tickvals[::2], ticktext=ticks.ticktext[::2], overwrite=True)
+    figure.update_yaxes(type="category", autorange="reversed", ticks="")
+    return figure.update_layout(height=max(figure.layout.height, 120 + 36 * len(cells)))
+
+
+def _labelled(name: object, association: pd.Series | None) -> str:
+    if association is None or not (leaning := association[name]):
+        return str(name)
+    return f"{name} ({'cases' if leaning > 0 else 'controls'}, {leaning:+.2f})"
 
 
 def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:

@@ -19,9 +19,6 @@ from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import Result, StudyResult
 from ..project.whole_result import result_table
-from ..readouts.copy_number.regions import Z_LIMIT
-
-MIDDLE_90_IN_SDS = 1.645
 
 
 def preview(study: Study) -> Any:
@@ -167,9 +164,12 @@ def _about_differences(result: StudyResult) -> str:
     caption = (
         f"How far each domain's controls lie from the reference's at each {_feature_noun(features)}"
         f", in SDs of the reference's controls. The grey band is chance{whose}: without bias, a "
-        "line stays mostly inside it. The correction was learned from these controls, so the "
-        "verdict is the stricter test."
+        "line stays mostly inside it."
     )
+    if result.model.corrector.fitted.corrections:
+        caption += (
+            " The correction learned from these samples, so the verdict is the stricter test."
+        )
     lacking = [domain for domain in study.domains if not study.is_control(domain).any()]
     if study.has_conditions and lacking:
         caption += f" With no controls in {listing(lacking)}, disease adds to the difference."
@@ -213,47 +213,31 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     if model.reference not in calibration.centre or domain in model.description.unverified:
         return
 
-    preparation, colour = model.preparation, result.colours[domain]
-    centre, spread = calibration.centre[model.reference], calibration.spread[model.reference]
+    features = model.preparation.features
 
-    def stages() -> dict[str, pd.Series]:
-        corrected = readouts().corrected
+    def build() -> Any:
+        centre, spread = calibration.centre[model.reference], calibration.spread[model.reference]
+        corrected, reported = readouts().corrected, readouts().z_scores
         assert corrected is not None
-        if domain not in model.corrector.fitted.corrections:
-            return {"only": corrected.iloc[0]}
-        return {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
-
-    def as_measured() -> Any:
-        controls = _band(centre, MIDDLE_90_IN_SDS * spread)
-        shape = preparation.features, preparation.kind.unit
-        return plots.profiles.patient_profile(stages(), controls, *shape, colour)
-
-    def as_z_scores() -> Any:
-        unit = np.where(spread > 0, spread, np.nan)
-        shown = {stage: (profile - centre) / unit for stage, profile in stages().items()}
-        if (reported := readouts().z_scores) is not None:
-            shown[list(shown)[-1]] = _in_model_order(result, domain, reported.iloc[0])
-        controls = _band(np.zeros_like(centre), Z_LIMIT)
-        return plots.profiles.patient_profile(
-            shown, controls, preparation.features, "z-score", colour
+        before, after = (
+            (profile - centre) / np.where(spread > 0, spread, np.nan)
+            for profile in (result.study.tables[domain].loc[sample], corrected.iloc[0])
         )
+        if reported is not None:  # a domain with controls of its own is measured against those
+            after = _in_model_order(result, domain, reported.iloc[0])
+        is_corrected = domain in model.corrector.fitted.corrections
+        stages = {"before": before, "after": after} if is_corrected else {"only": after}
+        return plots.profiles.patient_profile(stages, features, result.colours[domain])
 
-    # Lengths have a shape that people know. Other features differ among themselves so much more
-    # than between people that the controls' band would be thinner than the line.
-    has_shape = preparation.features.lengths is not None
-    holds = "about nine in ten" if has_shape else "nearly all"
+    short = " Tumours raise the short lengths." if features.lengths is not None else ""
     yield Exhibit(
         "profile",
         f"Profile of {sample}",
-        f"At each {_feature_noun(preparation.features)}, the grey band holds {holds} of the "
-        "controls. What lies outside it is the patient's own, unless the protocol's bias is "
-        "still in.",
-        as_measured if has_shape else as_z_scores,
+        f"How far the patient lies from the controls at each {_feature_noun(features)}. What "
+        "leaves the grey band is the patient's own, unless the protocol's bias is still "
+        f"in.{short}",
+        build,
     )
-
-
-def _band(centre: np.ndarray, reach: np.ndarray | float) -> pd.DataFrame:
-    return pd.DataFrame({"low": centre - reach, "mean": centre, "high": centre + reach})
 
 
 def _in_model_order(result: Result, domain: str, values: pd.Series) -> pd.Series:

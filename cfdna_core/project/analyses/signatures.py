@@ -63,14 +63,17 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     has_lengths = model.corrector.lens.space.lengths is not None
     if has_lengths:
         caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
+    else:
+        caption += " Orange marks the motifs that a signature is rich in, and blue those it lacks."
     if (association := model.calibration().case_score.get("association")) is not None:
-        caption += " The legend says which go with cases or controls, and how strongly."
+        caption += " The names say which go with cases or controls, and how strongly."
         leaning = pd.Series(association, weights.columns)
+    shapes = draw.signature_curves if has_lengths else draw.signature_map
     yield Exhibit(
         "signatures",
         "Signatures",
         caption,
-        lambda: draw.signature_curves(model.signatures.set_axis(found.names), leaning),
+        lambda: shapes(model.signatures.set_axis(found.names), leaning),
     )
     if model.corrector.fitted.corrections:
         yield Exhibit(
