@@ -16,7 +16,7 @@ from cfdna_core.data.features import Features
 from cfdna_core.data.kinds import KINDS
 from cfdna_core.model.views import Embedding
 from cfdna_core.plots import mixing, profiles, signatures
-from cfdna_core.plots.theme import CONFIG, colours_for
+from cfdna_core.plots.theme import CONFIG, colours_for, wrapped
 from cfdna_core.project.result import StudyResult
 from cfdna_core.report import exhibits
 
@@ -81,6 +81,13 @@ def test_very_many_categories_are_put_in_order_on_a_scale():
     assert sorted(unknown.x) == [0, 100]
     np.testing.assert_array_equal(known.marker.color, known.x % 100 - 1)
     assert figure.layout.coloraxis.colorbar.ticktext[-1] == "run_98"
+
+
+def test_a_long_name_is_never_broken_inside_an_id():
+    assert (
+        wrapped("relapse of Smith-17 <MRN45000000>", 6)
+        == "relapse<br>of<br>Smith-17<br>&lt;MRN45000000&gt;"
+    )
 
 
 def test_axes_name_motifs_and_families_of_features():

@@ -70,8 +70,10 @@ def plain(text: object) -> str:
 
 
 def wrapped(text: object, letters: int) -> str:
-    """`plain`, on lines of at most this many letters."""
-    return "<br>".join(map(plain, textwrap.wrap(str(text), letters)))
+    """`plain`, on lines of about this many letters. Words stay whole, so that a coded report still
+    finds an id in a name."""
+    lines = textwrap.wrap(str(text), letters, break_long_words=False, break_on_hyphens=False)
+    return "<br>".join(map(plain, lines))
 
 
 def legend_key(name: str, **marker: Any) -> go.Scatter:
