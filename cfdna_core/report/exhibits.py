@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from .. import plots
+from ..data.features import Features
 from ..data.study import Study
+from ..errors import listing
 from ..evaluation.embedding import MIN_FOR_TSNE
 from ..methods.plans import used_plan
 from ..model.views import MOST_IN_PLAN
@@ -17,8 +19,6 @@ from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import Result, StudyResult
 from ..project.whole_result import result_table
-
-MIDDLE_90_IN_SDS = 1.645
 
 
 def preview(study: Study) -> Any:
@@ -33,8 +33,8 @@ def pca(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = Tr
         "pca",
         "Principal components",
         "Each point is a sample, on the axes along which the controls differ most. Domains that "
-        f"lay apart should overlap after correction.{_sizes(result, size_by_stage)} "
-        f"{views.subset_note}",
+        "lay apart should overlap after correction."
+        f"{_marks(result, colour_by, size_by_stage)} {views.subset_note}",
         lambda: plots.mixing.embedding(
             views.pca, views.samples, result.colours, colour_by, size_by_stage
         ),
@@ -47,8 +47,8 @@ def tsne(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = T
         yield Exhibit(
             "tsne",
             "t-SNE",
-            f"Similar samples lie close together.{_sizes(result, size_by_stage)} Good mixing alone "
-            f"proves nothing: read it with the verdict. {views.tsne_note}",
+            f"Similar samples lie close together.{_marks(result, colour_by, size_by_stage)} Good "
+            f"mixing alone proves nothing: read it with the verdict. {views.tsne_note}",
             lambda: plots.mixing.embedding(
                 views.tsne, views.samples, result.colours, colour_by, size_by_stage
             ),
@@ -112,6 +112,8 @@ def _about_plans(result: StudyResult, domain: str) -> str:
         )
         if (used.rules.row_blocks < 0).any():
             origin += " Replicate pairs are fixed in both, so their match proves nothing."
+    if domain in result.check.pairing:
+        origin += " Squares mark replicate pairs, which are counted in the replicate distances."
     return (
         f"{origin} The distance should fall. At most {MOST_IN_PLAN} samples a side are shown, by "
         "condition and then along their main difference, so a diagonal means that like meets like."
@@ -121,6 +123,16 @@ def _about_plans(result: StudyResult, domain: str) -> str:
 def profiles(result: StudyResult) -> Exhibits:
     views, preparation = result.views, result.study.preparation
     shared = (preparation.features, preparation.kind, result.colours)
+    noun = _feature_noun(preparation.features)
+    if result.study.sources:
+        yield Exhibit(
+            "difference",
+            f"Difference from {result.study.reference}",
+            _about_differences(result),
+            lambda: plots.profiles.differences(
+                views.differences, views.chance_difference, preparation.features, result.colours
+            ),
+        )
     yield Exhibit(
         "profiles",
         "Profiles",
@@ -132,18 +144,44 @@ def profiles(result: StudyResult) -> Exhibits:
         yield Exhibit(
             "log_profiles",
             "Profiles on a log scale",
-            "The same, with the rare lengths or motifs visible.",
+            f"The same, with the rare {noun}s visible.",
             lambda: plots.profiles.before_and_after(views.bands, *shared, log=True),
         )
     if result.model.corrector.fitted.corrections:
         yield Exhibit(
             "bias",
             "Learned bias",
-            "What the correction took out of each feature; the shading is how much that varies "
+            f"What the correction took out of each {noun}; the shading is how much that varies "
             "between samples.",
             lambda: plots.profiles.learned_bias(views.bias, *shared),
         )
     yield from diagnostics(result)
+
+
+def _about_differences(result: StudyResult) -> str:
+    study, features = result.study, result.study.preparation.features
+    whose = " for the smallest domain" if len(study.sources) > 1 else ""
+    caption = (
+        f"How far each domain's controls lie from the reference's at each {_feature_noun(features)}"
+        f", in SDs of the reference's controls. The grey band is chance{whose}: without bias, a "
+        "line stays mostly inside it."
+    )
+    if result.model.corrector.fitted.corrections:
+        caption += (
+            " The correction learned from these samples, so the verdict is the stricter test."
+        )
+    lacking = [domain for domain in study.domains if not study.is_control(domain).any()]
+    if study.has_conditions and lacking:
+        caption += f" With no controls in {listing(lacking)}, disease adds to the difference."
+    return caption if features.autosomal.all() else f"{caption} X and Y are left out."
+
+
+def _feature_noun(features: Features) -> str:
+    if features.bins is not None:
+        return "bin"
+    if features.lengths is not None:
+        return "length"
+    return "motif" if features.motifs else "feature"
 
 
 def diagnostics(result: StudyResult) -> Exhibits:
@@ -175,27 +213,45 @@ def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
     if model.reference not in calibration.centre or domain in model.description.unverified:
         return
 
-    def build() -> Any:
-        centre = calibration.centre[model.reference]
-        reach = MIDDLE_90_IN_SDS * calibration.spread[model.reference]
-        controls = pd.DataFrame({"low": centre - reach, "mean": centre, "high": centre + reach})
-        corrected = readouts().corrected
-        assert corrected is not None
-        stages = {"before": result.study.tables[domain].loc[sample], "after": corrected.iloc[0]}
-        if domain not in model.corrector.fitted.corrections:
-            stages = {"only": stages["after"]}
-        shape = model.preparation.features, model.preparation.kind
-        return plots.profiles.patient_profile(stages, controls, *shape, result.colours[domain])
+    features = model.preparation.features
 
+    def build() -> Any:
+        centre, spread = calibration.centre[model.reference], calibration.spread[model.reference]
+        corrected, reported = readouts().corrected, readouts().z_scores
+        assert corrected is not None
+        before, after = (
+            (profile - centre) / np.where(spread > 0, spread, np.nan)
+            for profile in (result.study.tables[domain].loc[sample], corrected.iloc[0])
+        )
+        if reported is not None:  # a domain with controls of its own is measured against those
+            after = _in_model_order(result, domain, reported.iloc[0])
+        is_corrected = domain in model.corrector.fitted.corrections
+        stages = {"before": before, "after": after} if is_corrected else {"only": after}
+        return plots.profiles.patient_profile(stages, features, result.colours[domain])
+
+    short = " Tumours raise the short lengths." if features.lengths is not None else ""
     yield Exhibit(
         "profile",
         f"Profile of {sample}",
-        "The grey band holds about nine in ten of the reference's controls. What stays outside it "
-        "is the patient's own, unless the protocol's bias is still in.",
+        f"How far the patient lies from the controls at each {_feature_noun(features)}. What "
+        "leaves the grey band is the patient's own, unless the protocol's bias is still "
+        f"in.{short}",
         build,
     )
 
 
-def _sizes(result: StudyResult, size_by_stage: bool) -> str:
-    has_sizes = size_by_stage and "stage" in result.views.samples
-    return " Larger points are later stages." if has_sizes else ""
+def _in_model_order(result: Result, domain: str, values: pd.Series) -> pd.Series:
+    """Undo `Preparation.restore`, which puts results into the order of the user's file."""
+    preparation = result.model.preparation
+    places = pd.DataFrame([np.arange(len(preparation.features))])
+    restored = preparation.restore(places, result.study.inputs[domain], domain)
+    return values.set_axis(restored.iloc[0]).reindex(places.columns)
+
+
+def _marks(result: StudyResult, colour_by: str, size_by_stage: bool) -> str:
+    samples = result.views.samples
+    has_sizes = size_by_stage and "stage" in samples and (samples["stage"] != "").any()
+    sizes = " Larger points are later stages." if has_sizes else ""
+    if colour_by == "domain" or not result.study.sources:
+        return sizes
+    return f" Colour shows {colour_by}, and shape the domain.{sizes}"

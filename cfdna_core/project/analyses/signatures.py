@@ -60,28 +60,33 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     weights = found.weights.droplevel("domain")
     is_control = np.concatenate([study.is_control(domain) for domain in study.domains])
     caption, leaning = "Every profile is a mixture of these.", None
-    if model.corrector.lens.space.lengths is not None:
+    has_lengths = model.corrector.lens.space.lengths is not None
+    if has_lengths:
         caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
+    else:
+        caption += " Orange marks the motifs that a signature is rich in, and blue those it lacks."
     if (association := model.calibration().case_score.get("association")) is not None:
-        caption += " The legend says which go with cases or controls, and how strongly."
+        caption += " The names say which go with cases or controls, and how strongly."
         leaning = pd.Series(association, weights.columns)
+    shapes = draw.signature_curves if has_lengths else draw.signature_map
     yield Exhibit(
         "signatures",
         "Signatures",
         caption,
-        lambda: draw.signature_curves(model.signatures.set_axis(found.names), leaning),
+        lambda: shapes(model.signatures.set_axis(found.names), leaning),
     )
     if model.corrector.fitted.corrections:
         yield Exhibit(
             "filters",
             "Filters",
-            "How much of each length or motif a domain yields, relative to the reference.",
+            f"How much of each {'length' if has_lengths else 'motif'} a domain yields, relative to "
+            "the reference. The reference, and any domain left as it was, lie at 1.",
             lambda: draw.filter_curves(model.filters, colours),
         )
     yield Exhibit(
         "weights_by_sample",
         "Weights by sample",
-        "Each bar is a sample, split into its signatures.",
+        "Each bar is a sample, split into its signatures. Rows of one condition should look alike.",
         lambda: draw.weights_by_sample(weights, samples),
     )
     yield Exhibit(
