@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -32,7 +33,8 @@ def each(
     if threads < 2 or not at_once or _is_worker.get():
         return [work(item) for item, _ in progress.each(items, message)]
     # These matrices are too small for BLAS to share out, and its idle threads would spin.
-    with threadpool_limits(1, "blas"):
+    # Libraries swap the warning filters for a moment, and two at once could leave the wrong ones.
+    with threadpool_limits(1, "blas"), warnings.catch_warnings():
         pool = ThreadPoolExecutor(threads, initializer=_is_worker.set, initargs=(True,))
         try:
             futures = [pool.submit(work, item) for item in items]

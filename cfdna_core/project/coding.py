@@ -59,7 +59,9 @@ class Codes:
     def hide(self, content: Any) -> Any:
         """The same text, table, or nest of lists and dicts, without any name that holds an id."""
         if isinstance(content, str):
-            return "".join(self._pieces(content))
+            flat = content.replace("<br>", " ")  # a figure may break a line within an id
+            hidden = "".join(self._pieces(flat))
+            return content if hidden == flat else hidden
         if isinstance(content, dict):  # plotly packs numbers as text under `bdata`
             return {k: v if k == "bdata" else self.hide(v) for k, v in content.items()}
         if isinstance(content, pd.DataFrame):

@@ -60,7 +60,9 @@ def _forest(blocks: Blocks, is_case: np.ndarray, weights: np.ndarray, seed: int)
         max_features=min(int(np.sqrt(rows.shape[1])), MOST_TRIED),
         max_samples=min(len(rows), SAMPLES_PER_TREE),
         random_state=seed,
+        n_jobs=-1,  # threads
     ).fit(rows, is_case, sample_weight=weights)
+    model.set_params(n_jobs=1)  # votes added in any order would differ in the last digit
     return lambda new: model.predict_proba(equally_wide(new))[:, 1] - 0.5
 
 

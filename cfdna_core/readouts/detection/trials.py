@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ... import parallel
-from ...data.study import Refit, Study
+from ...data.study import Correct, Refit, Study
 from ...errors import InputError, listing
 from ...numerics import roc
 from ...parameters import Parameter
@@ -69,7 +69,7 @@ def detect(
 
     `studies` and `refits` are by kind of profile. Each correction is refitted once per fold. By
     default, every scheme that the data allows is run, except one that would withhold cases.
-    With `at_once`, several folds are worked on together, which the refits must allow.
+    With `at_once`, several refits are made at the same time.
     """
     participants = gather(studies, seed)
     allowed = participants.schemes()
@@ -86,23 +86,24 @@ def detect(
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(participants.domain), np.nan))
     held_out = participants.folds(FOLDS.checked(folds), seed, list(chosen.values()))
 
-    def in_fold(held: np.ndarray) -> dict[Key, np.ndarray]:
-        quiet, found = Progress(cancel=progress.cancel), {}
-        corrected = {
-            kind: _values(studies[kind], participants, refits[kind], held) for kind in to_correct
+    def refitted(held: np.ndarray) -> dict[str, Correct | None]:
+        return {
+            kind: _refitted(studies[kind], participants, refits[kind], held) for kind in to_correct
         }
-        for name, view in product(chosen, views):
+
+    # scikit-learn's forests share out their own trees, and must not be fitted side by side.
+    fits = parallel.each(refitted, held_out, progress.part(0, 0.2), "Refitting in a fold", at_once)
+    for number, fold in progress.part(0.2, 0.9).each(range(len(fits)), "Training detectors"):
+        held = held_out[number]
+        corrected = {k: _values(studies[k], participants, fit) for k, fit in fits[number].items()}
+        for (name, view), part in fold.each(list(product(chosen, views)), "Training detectors"):
             trial = _Trial(participants, name, chosen[name].train & ~held, held, seed)
             before = [uncorrected[kind] for kind in views[view]]
             after = [corrected[kind] for kind in views[view]] if corrected else []
-            for classifier, treatment, own in trial.run(classifiers, before, after, progress=quiet):
-                found[name, view, classifier, treatment] = own
-        return found
-
-    by_fold = parallel.each(in_fold, held_out, progress.part(0, 0.9), "Training detectors", at_once)
-    for held, found in zip(held_out, by_fold):
-        for key, own in found.items():
-            scores[key][held] = own
+            for classifier, treatment, found in trial.run(
+                classifiers, before, after, progress=part
+            ):
+                scores[name, view, classifier, treatment][held] = found
     return _tabulated(participants, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
 
 
@@ -166,22 +167,28 @@ def _among(names: Sequence[str], known: Mapping[str, object], what: str) -> list
     return names
 
 
-def _values(
-    study: Study,
-    participants: Participants,
-    refit: Refit | None = None,
-    held: np.ndarray | None = None,
-) -> np.ndarray:
-    """Their profiles of one kind; with `refit`, corrected by a fit that never saw `held`."""
-    tables, seen = {}, {}
-    for domain in participants.study.tables:
-        rows = ids_of(study, domain).get_indexer(ids_of(participants.study, domain))
-        tables[domain] = study.tables[domain].iloc[rows]
-        if held is not None and len(rows := rows[~held[participants.domain == domain]]):
+def _rows(study: Study, participants: Participants) -> dict[str, np.ndarray]:
+    """Where the participants stand in the study of one kind."""
+    everybody = participants.study
+    return {d: ids_of(study, d).get_indexer(ids_of(everybody, d)) for d in everybody.tables}
+
+
+def _refitted(
+    study: Study, participants: Participants, refit: Refit, held: np.ndarray
+) -> Correct | None:
+    """A correction that never saw `held`, if any of the reference is left to learn it from."""
+    seen = {}
+    for domain, rows in _rows(study, participants).items():
+        if len(rows := rows[~held[participants.domain == domain]]):
             seen[domain] = np.isin(np.arange(len(study.tables[domain])), rows)
-    if refit is not None and study.reference in seen:
-        correct = refit(study.subset(seen))
-        tables |= {domain: correct(tables[domain], domain) for domain in seen}
+    return refit(study.subset(seen)) if study.reference in seen else None
+
+
+def _values(study: Study, participants: Participants, correct: Correct | None = None) -> np.ndarray:
+    """Their profiles of one kind."""
+    tables = {d: study.tables[d].iloc[rows] for d, rows in _rows(study, participants).items()}
+    if correct is not None:
+        tables = {domain: correct(table, domain) for domain, table in tables.items()}
     # Sex is not cancer, though the cases of a study are often of one.
     autosomal = study.preparation.features.autosomal
     return np.vstack([table.to_numpy()[:, autosomal] for table in tables.values()])
