@@ -1,4 +1,4 @@
-"""The figures in docs/clinical.md.
+"""The figures in docs/benchmarks.md.
 
 python -m benchmarks.clinical [agreement planted prenatal detection] [--method auto]
 """
