@@ -21,6 +21,7 @@ from cfdna_core.frontend import (
     Download,
     Run,
     described_downloads,
+    document_download,
     layouts,
     project_bytes,
     zipped,
@@ -89,6 +90,14 @@ def bundles(outcome: Run, form: Form) -> None:
     )
     _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")
+
+
+def document(run: Run, name: str, label: str) -> None:
+    form = Form(coded_ids=st.session_state.get("coded", False))
+    file = document_download(run, name, label, form)
+    if len(run.results) > 1:  # each kind's must have a name of its own
+        file = file._replace(path=f"{list(run.results).index(label) + 1}/{file.path}")
+    _offer("Download the record to print and sign", file, run, form, primary=True)
 
 
 def further_analyses(run: Run) -> None:

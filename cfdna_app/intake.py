@@ -36,11 +36,17 @@ ZONES_PER_ROW = 2
 
 def examples() -> None:
     st.markdown("**Try a simulated example**")
-    for column, example in zip(st.columns(len(EXAMPLES), border=True), EXAMPLES):
-        column.button(
-            example.title, on_click=editing.load_example, args=(session(), example), width="stretch"
-        )
-        column.caption(example.story)
+    with st.container(horizontal=True, key="cards-examples"):
+        for example in EXAMPLES:
+            with st.container(border=True):
+                st.button(
+                    f"**{example.title}**",
+                    on_click=editing.load_example,
+                    args=(session(), example),
+                    icon=":material/play_arrow:",
+                    width="stretch",
+                )
+                st.caption(example.story)
 
 
 def profiles() -> None:
@@ -210,7 +216,7 @@ def model() -> None:
     build = f" on {saved.preparation.build[0]}" if saved.preparation.build else ""
     st.caption(
         text(
-            f"{saved.method} for {saved.kind}{build}, "
+            f"{saved.variant} for {saved.kind}{build}, "
             f"{counted(len(saved.preparation.features), 'feature')}. "
             f"It corrects toward '{saved.reference}'. {' '.join(saved.provenance)}"
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from cfdna_core.frontend import Parameter, Study, method_choices
+from cfdna_core.frontend import Parameter, Study, method_choices, method_title
 
 from . import widgets
 from .state import session
@@ -20,7 +20,11 @@ def method_form(label: str, study: Study, key: int) -> bool:
     part = state.project.parts[label]
     if not (suits := part.method in choices):  # other data was loaded since
         kind = study.preparation.kind.name
-        st.warning(widgets.text(f"'{part.method}' does not suit {kind}. Choose another method."))
+        st.warning(
+            widgets.text(
+                f"{method_title(part.method)} does not suit {kind}. Choose another method."
+            )
+        )
 
     def change(name: str, value: Any) -> None:
         state.change_part(label, settings=state.project.parts[label].settings | {name: value})
@@ -50,7 +54,7 @@ def method_form(label: str, study: Study, key: int) -> bool:
         return False
     parameters = choices[part.method][1]
     with right.container(border=True):
-        st.markdown(f"**Settings of {widgets.text(part.method)}**")
+        st.markdown(f"**Settings: {widgets.text(method_title(part.method))}**")
         fields([each for each in parameters if not each.advanced])
         if not parameters:
             st.caption("It has none.")
@@ -62,4 +66,4 @@ def method_form(label: str, study: Study, key: int) -> bool:
 
 def _title(method: str) -> str:
     badge = " :blue-badge[recommended]" if method == "auto" else ""
-    return f"**{widgets.text(method)}**{badge}"
+    return f"**{widgets.text(method_title(method))}**{badge}"

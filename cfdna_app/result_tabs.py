@@ -4,20 +4,39 @@ from __future__ import annotations
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from cfdna_core import ANALYSES, Analysis
-from cfdna_core.frontend import Run, Tab, slides, tabs
+from cfdna_core.frontend import Run, Tab, method_title, tabs
 
-from . import widgets
+from . import delivery, widgets
 from .state import session
-from .widgets import show, text
+from .widgets import text
 
 STARTS_ITSELF_UP_TO = 1000  # samples; a quick analysis of more takes over ten seconds
 
 
-def details(run: Run, label: str) -> None:
-    widgets.banner(*run.banner(label))
+def kind_chooser(run: Run) -> None:
+    widgets.bound(
+        st.segmented_control,
+        "Kind",
+        chosen_kind(run),
+        lambda label: st.session_state.update(kind=label),
+        "kind",
+        options=list(run.results),
+        required=True,
+        format_func=text,
+        label_visibility="collapsed",
+    )
+
+
+def chosen_kind(run: Run) -> str:
+    label = st.session_state.get("kind", "")
+    return label if label in run.results else next(iter(run.results))
+
+
+def show(run: Run, label: str) -> None:
     shown = tabs(run, label)
     panes = st.tabs([tab.title for tab in shown], key="tab", on_change="rerun")
     for pane, tab in zip(panes, shown):
@@ -28,33 +47,38 @@ def details(run: Run, label: str) -> None:
         st.info(widgets.bullets(notes))
 
 
-def presentation(run: Run, label: str) -> None:
-    """Large plots and plain captions, with no settings."""
-    grade, headline, _ = run.banner(label)
-    widgets.banner(grade, headline)
-    for name in run.available:
-        analysis = ANALYSES[name]
-        if analysis.is_quick and not analysis.variant_of and label in run.suited(name):
-            _offer(run, analysis)
-    shown = slides(run, label)
-    panes = st.tabs(list(map(text, shown)), key="slide", on_change="rerun")
-    for pane, (heading, slide) in zip(panes, shown.items()):
-        if pane.open:
-            with pane:
-                show(slide, label, heading, *run.analyses, large=True)
-
-
 def _draw(run: Run, label: str, tab: Tab) -> None:
     for analysis in tab.analyses:
-        (_switch if analysis.variant_of else _offer)(run, analysis)
+        (_switch if analysis.variant_of else offer)(run, analysis)
     for analysis, subject, found in run.findings(label):
         if analysis in tab.analyses and analysis.document is not None:
             widgets.banner(*analysis.document(subject, found).banner)
-            st.caption("The record to print and sign is at the Download step.")
+            with st.container(width=380):
+                delivery.document(run, analysis.name, label)
+        if analysis in tab.analyses and analysis.name == "comparison":
+            _methods(run, label, found)
     answers: tuple[Any, ...] = ()
     if tab.asks is not None:
         answers = {"colouring": _colouring, "patient": _patient}[tab.asks](run, label)
-    show(tab.exhibits(*answers), label, tab.title, *answers, *run.analyses)
+    widgets.show(tab.exhibits(*answers), label, tab.title, *answers, *run.analyses)
+
+
+def _methods(run: Run, label: str, table: pd.DataFrame) -> None:
+    """Each compared method with its verdict, and a button that takes it."""
+    state = session()
+    with st.container(gap="xsmall"):
+        for method, verdict in table["verdict"].items():
+            is_used = method == run.results[label].asked_for
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button(
+                    "In use" if is_used else "Use this method",
+                    key=f"use-{method}",
+                    on_click=state.use_method,
+                    args=(label, method),
+                    disabled=is_used or state.job is not None,
+                    width=150,
+                )
+                st.markdown(f"**{text(method_title(method))}:** {text(verdict)}")
 
 
 def _colouring(run: Run, label: str) -> tuple[str, bool]:
@@ -72,10 +96,15 @@ def _colouring(run: Run, label: str) -> tuple[str, bool]:
 def _patient(run: Run, label: str) -> tuple[str, str]:
     study = run.results[label].study
     domains = sorted(study.domains, key=lambda domain: domain == study.reference)
-    with st.container(horizontal=True):
-        domain = st.selectbox("Domain", domains, key="patient-domain", persist_state="session")
-        ids = list(study.tables[domain].index)
-        sample = st.selectbox("Sample", ids, key="patient", persist_state="session")
+    samples = [(domain, sample) for domain in domains for sample in study.tables[domain].index]
+    domain, sample = st.selectbox(
+        "Sample: type any part of an id to find it",
+        samples,
+        format_func=lambda each: f"{each[1]} ({each[0]})",
+        key="patient",
+        width=560,
+        persist_state="session",
+    )
     known = study.samples[domain].loc[sample]
     st.caption(text(" · ".join(f"{name}: {value}" for name, value in known.items() if value)))
     return domain, sample
@@ -94,7 +123,7 @@ def _switch(run: Run, variant: Analysis) -> None:
     )
 
 
-def _offer(run: Run, analysis: Analysis) -> None:
+def offer(run: Run, analysis: Analysis) -> None:
     """A button for an analysis that is not done. Quick ones start unasked."""
     state = session()
     if run.is_done(analysis.name):

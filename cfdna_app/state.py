@@ -19,6 +19,7 @@ from cfdna_core.frontend import (
     Study,
     Upload,
     Work,
+    method_title,
     project_from_bytes,
     saved_work,
 )
@@ -32,8 +33,8 @@ FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a p
 MOST_REMEMBERED = 60  # figures: every tab of a run, and a dozen patients
 # The keys of the widgets that hold their own value, which a refresh would reset.
 VIEW = (
-    *("folders", "layout", "coded", "presenting", "tab", "slide"),
-    *("colour_by", "by_stage", "patient-domain", "patient"),
+    *("folders", "layout", "coded", "presenting", "kind", "tab", "slide"),
+    *("colour_by", "by_stage", "patient"),
 )
 
 
@@ -62,7 +63,7 @@ class Session:
     prompts: list[Prompt] = field(default_factory=list)
     view: dict[str, Any] = field(default_factory=dict)  # by the keys in VIEW
     destination: str | None = None  # the step that the router goes to on its next turn
-    analysing: bool = False  # the job adds to the results, and does not replace them
+    analysing: bool = False  # the results stay on show while the job runs
     tried: set[str] = field(default_factory=set)  # analyses that started by themselves
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -135,6 +136,13 @@ class Session:
     def analyse(self, analysis: Analysis) -> None:
         if (run := self.fresh_outcome) is not None:
             self._start(analysis.title, partial(run.analyse, analysis.name), analysing=True)
+
+    def use_method(self, label: str, method: str) -> None:
+        """The results stay until the new ones are ready, so cancelling loses nothing."""
+        if (run := self.fresh_outcome) is not None:
+            self._start(
+                method_title(method), partial(run.with_method, label, method), analysing=True
+            )
 
     def cancel(self) -> None:
         if self.job is not None:

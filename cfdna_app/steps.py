@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from cfdna_core.frontend import WARNING, Run, work_bytes
 
@@ -30,7 +32,7 @@ def page(name: str) -> st.Page:
 def navigate() -> None:
     # The built-in icon names are fetched from the web, so the tab's icon is an emoji.
     st.set_page_config(page_title="cfDNA Bridge", page_icon="🧬", layout="wide")
-    st.html("<style>.stMainBlockContainer {padding-top: 4.5rem; max-width: 90rem}</style>")
+    st.html(Path(__file__).with_name("style.css"))
     current, state = st.navigation([page(name) for name in STEPS], position="top"), session()
     state.collect()
     take_files()
@@ -71,14 +73,21 @@ def _save_button(label: str) -> None:
     )
 
 
-def heading(title: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.header(title, anchor=False)
-        if session().project.is_simulated:
-            st.badge("Simulated data", color="orange", icon=":material/science:")
+def simulated_badge() -> None:
+    if session().project.is_simulated:
+        st.badge("Simulated data", color="orange", icon=":material/science:")
+
+
+def heading(title: str) -> DeltaGenerator:
+    """Returns its row, to which a page may add buttons."""
+    with (row := st.container(horizontal=True, vertical_alignment="center")):
+        st.header(title, anchor=False, width="content")
+        st.space("stretch")
+        simulated_badge()
         st.badge("cfDNA Bridge · for research use only", color="gray")
         if session().has_work:
             _save_button("Save project")
+    return row
 
 
 def go_on(name: str, label: str, disabled: bool = False) -> None:

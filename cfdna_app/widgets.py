@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from cfdna_core import ConfoundingError, Exhibit, InputError
-from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed
+from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed, share_columns, table_html
 
 from .state import attempt, session
 
@@ -19,6 +19,8 @@ PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, icons and arrows even in escaped text; an invisible joiner stops it.
 TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
 MOST_ROWS = 5000  # each is sent to the browser at every click
+FEW_ROWS = 30  # up to here, a table is shown whole and its text wraps
+SLIDE_HEIGHT = 440  # what 720 pixels leave beside the navigation, a heading and a caption
 
 
 def text(value: object) -> str:
@@ -38,41 +40,48 @@ def refusal(error: InputError) -> None:
         table(error.table)
 
 
-def table(frame: pd.DataFrame) -> None:
+def table(frame: pd.DataFrame, wraps: bool = False) -> None:
+    """One that `wraps` shows all of its text, but cannot be sorted or searched."""
     shown = frame.head(MOST_ROWS).reset_index(drop=not has_labels(frame), allow_duplicates=True)
     shown.columns = [
         f"{name} " if repeated else str(name)
         for name, repeated in zip(shown, shown.columns.duplicated())
     ]
+    if wraps:
+        st.html(table_html(shown))
+        return
     numbers = st.column_config.NumberColumn(format="localized")
     formats = dict.fromkeys(shown.select_dtypes("float").columns, numbers)
+    for name in share_columns(shown):
+        shown[name] *= 100
+        formats[name] = st.column_config.NumberColumn(format="%.1f%%")
     st.dataframe(shown, hide_index=True, column_config=formats, placeholder="")
     if len(frame) > MOST_ROWS:
         st.caption(f"The first {MOST_ROWS:,} of {len(frame):,} rows; the downloads hold all.")
 
 
-def show(exhibits: Iterable[Exhibit], *about: Hashable, large: bool = False) -> None:
+def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) -> None:
     """Lay out exhibits. Each is built once for its key and whatever else it is `about`."""
     for exhibit in exhibits:
         key = (exhibit.key, *about)
-        (st.subheader if large else st.markdown)(f"**{text(exhibit.title)}**")
+        if not as_slide:
+            st.markdown(f"**{text(exhibit.title)}**")
         with st.spinner("Drawing"):
             built = session().remember(key, partial(attempt, exhibit.build))
         if isinstance(built, InputError):
             st.info(text(built.message))
             continue
         if isinstance(built, pd.DataFrame):
-            table(headed(built))
+            table(headed(built), wraps=len(built) <= FEW_ROWS and not exhibit.lists_samples)
         else:
-            chart(built, key, large)
+            chart(built, key, as_slide)
         if exhibit.caption:
-            (st.markdown if large else st.caption)(text(exhibit.caption))
+            (st.markdown if as_slide else st.caption)(text(exhibit.caption))
 
 
-def chart(figure: Any, key: Hashable, large: bool = False) -> None:
-    if large:
-        figure = type(figure)(figure).update_layout(height=1.2 * figure.layout.height, font_size=19)
-        figure.update_annotations(font_size=21)
+def chart(figure: Any, key: Hashable, as_slide: bool = False) -> None:
+    if as_slide:
+        figure = type(figure)(figure).update_layout(height=SLIDE_HEIGHT, font_size=17)
     st.plotly_chart(
         figure, theme=None, config=CONFIG, key=repr(key), height=int(figure.layout.height)
     )
@@ -114,7 +123,7 @@ def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], ke
             "max_value": declared.type(declared.high),
         }
         if declared.type is float:
-            number |= {"format": "%g", "step": declared.default / 10 or 0.1}
+            number |= {"format": "%g", "step": (declared.default or 1) / 10}
         if declared.default is None:
             number |= {"value": None, "placeholder": "auto"}
         bound(st.number_input, label, value, change, key, help=declared.help, **number)
@@ -136,7 +145,7 @@ def banner(grade: str, headline: str, lines: Iterable[str] = ()) -> None:
         "caution": (st.warning, "warning"),
         "bad": (st.error, "cancel"),
     }[grade]
-    box(f"#### {text(headline)}\n{bullets(lines)}", icon=f":material/{icon}:")
+    box(f"**{text(headline)}**\n{bullets(lines)}", icon=f":material/{icon}:")
 
 
 def job_status() -> None:

@@ -11,13 +11,13 @@ from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
-from .model.auto import method_choices
+from .model.auto import method_choices, method_title
 from .model.fit import SEED
 from .parameters import Parameter
 from .plots.theme import CONFIG
 from .progress import Progress
 from .project import advice
-from .project.headings import has_labels, headed
+from .project.headings import has_labels, headed, share_columns, table_html
 from .project.project import SOLE, ProjectPart, Upload, side_file
 from .project.project_file import (
     WARNING,
@@ -27,6 +27,7 @@ from .project.project_file import (
     saved_work,
     work_bytes,
 )
+from .project.result import StudyResult
 from .project.run import Run, is_new_batch
 from .project.samples import (
     EDITABLE,
@@ -44,9 +45,9 @@ from .project.uploads import (
     without_files,
     worksheet_choices,
 )
-from .report.downloads import Download, described_downloads, layouts, zipped
+from .report.downloads import Download, described_downloads, document_download, layouts, zipped
 from .report.exhibits import preview
-from .report.tabs import Tab, slides, tabs
+from .report.tabs import Tab, slides, statistics, tabs
 from .validation.criteria import (
     CRITERIA,
     checked_limits,
@@ -87,6 +88,7 @@ __all__ = [
     "SampleTable",
     "Screening",
     "Study",
+    "StudyResult",
     "Tab",
     "Upload",
     "Work",
@@ -98,6 +100,7 @@ __all__ = [
     "csv_bytes",
     "default_limits",
     "described_downloads",
+    "document_download",
     "edits_under_new_ids",
     "file_names",
     "find_matches",
@@ -110,6 +113,7 @@ __all__ = [
     "limits_table",
     "listing",
     "method_choices",
+    "method_title",
     "preview",
     "project_bytes",
     "project_from_bytes",
@@ -117,10 +121,13 @@ __all__ = [
     "renamed_edits",
     "saved_work",
     "screen",
+    "share_columns",
     "sheet_headers",
     "side_file",
     "slides",
     "standard_name",
+    "statistics",
+    "table_html",
     "tabs",
     "without_files",
     "work_bytes",

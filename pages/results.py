@@ -1,31 +1,29 @@
-"""Step 3: the verdict, then before and after."""
+"""Step 3: the answers, then before and after."""
 
 import streamlit as st
 
-from cfdna_app import result_tabs, steps, widgets
+from cfdna_app import opening, presentation, result_tabs, steps, widgets
+from cfdna_app.state import session
 
-steps.heading("Results")
+outcome = session().fresh_outcome
+if st.session_state.get("presenting") and outcome and not outcome.project.is_weekly:
+    with st.container():
+        widgets.job_status()
+    presentation.show(outcome, result_tabs.chosen_kind(outcome))
+    st.stop()
+
+bar = steps.heading("Results")
 with st.container():
     widgets.job_status()
 run = steps.require_outcome()
+with bar:
+    if not run.project.is_weekly:
+        presentation.start_button()
+    steps.go_on("download", "Download")
 
 if overall := run.overall():
     widgets.banner(*overall)
-labels = list(run.results)
-with st.container(horizontal=True, vertical_alignment="center"):
-    label = labels[0]
-    if len(labels) > 1:
-        label = st.segmented_control(
-            "Kind",
-            labels,
-            default=label,
-            required=True,
-            format_func=widgets.text,
-            label_visibility="collapsed",
-        )
-    presenting = not run.project.is_weekly and st.toggle(
-        "Presentation view", key="presenting", persist_state="session"
-    )
-    st.space("stretch")
-    steps.go_on("download", "Download")
-(result_tabs.presentation if presenting else result_tabs.details)(run, label)
+    result_tabs.kind_chooser(run)
+label = result_tabs.chosen_kind(run)
+opening.show(run, label)
+result_tabs.show(run, label)

@@ -39,11 +39,15 @@ with st.container():
     widgets.job_status()
     if state.task == FIT and not state.has_work:
         st.markdown(
-            "Remove a protocol's bias from cell-free DNA profiles, and see whether the biology "
-            "survived. Your files are never written to disk. If you leave, they stay in memory "
-            f"for up to {KEPT_HOURS} hours, for this browser alone."
+            "**Changed your kit or sequencer? Keep your old reference set.**  \n"
+            "cfDNA Bridge removes a protocol's bias from cell-free DNA profiles, and checks on "
+            "unseen samples that the biology is kept."
         )
         intake.examples()
+        st.caption(
+            "Your files are never written to disk. If you leave, they stay in memory for up to "
+            f"{KEPT_HOURS} hours, for this browser alone."
+        )
 
 if state.task == OPEN:
     drop_zone("Project file", "project", lambda files: removing.open_project(state, files[0]))

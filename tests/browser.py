@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 from support import ROOT
 
+from cfdna_core.frontend import method_title
+
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
 HOW_TO_GET_IT = (
@@ -56,8 +58,8 @@ def chromium():
 class Analyst:
     """One browser session. Requests for anything but the app are blocked and recorded."""
 
-    def __init__(self, browser, address, height=1000):
-        self.context = browser.new_context(viewport={"width": 1440, "height": height})
+    def __init__(self, browser, address, height=1000, width=1440):
+        self.context = browser.new_context(viewport={"width": width, "height": height})
         self.context.set_default_timeout(PATIENCE)
         self.outside = []
         self.context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._block)
@@ -127,7 +129,9 @@ class Analyst:
 
     def choose_method(self, method):
         self.click("Choose a method")
-        self.page.get_by_test_id("stRadio").get_by_text(method, exact=True).first.click()
+        self.page.get_by_test_id("stRadio").get_by_text(
+            method_title(method), exact=True
+        ).first.click()
         self.settle()
 
     def run(self):
@@ -143,6 +147,12 @@ class Analyst:
     def tab(self, name, plots):
         self.click(name, "tab")
         self.plots(plots)
+
+    def next_slide(self, heading):
+        """Press Next until this slide is drawn."""
+        while not self.page.get_by_role("heading", name=heading).count():
+            self.click("Next")
+        self.plots(1)
 
     def download(self, name):
         with self.page.expect_download() as waiting:

@@ -72,7 +72,10 @@ def _summarise(run: Run) -> None:
         model, (_, headline, lines) = result.model, run.banner(label)
         tell(note for each in result.study.inputs.values() for note in each.notes)
         tell(model.notes)
-        say(f"Kind: {model.kind}. Method: {model.method}.", f"{headline}.", *lines)
+        say(f"Kind: {model.kind}. Method: {model.variant}.", f"{headline}.")
+        if not run.project.is_weekly:
+            say(*map(str, result.answers), *result.check.verdict.details)
+        say(*lines)
 
 
 def _earlier_outputs(folder: Path) -> list[Path]:

@@ -113,13 +113,21 @@ class Verdict:
         )
 
     @property
-    def lines(self) -> list[str]:
+    def details(self) -> list[str]:
+        """What each finding rests on."""
         if len(self.findings) == 1:
-            lines = list(self._worst.details)
-        else:
-            lines = [f"{d}: {f.headline}. {' '.join(f.details)}" for d, f in self.findings.items()]
+            return list(self._worst.details)
+        return [f"{d}: {f.headline}. {' '.join(f.details)}" for d, f in self.findings.items()]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The remarks, and what to do next."""
         steps = dict.fromkeys(each.advice for each in self.findings.values() if each.advice)
-        return [*lines, *self.remarks, *(f"What to do next: {step}" for step in steps)]
+        return [*self.remarks, *(f"What to do next: {step}" for step in steps)]
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.details, *self.cautions]
 
     @property
     def _worst(self) -> Finding:
@@ -167,17 +175,10 @@ def unchecked(reason: str, is_corrected: bool) -> Finding:
 
 def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -> Finding:
     """`baseline` is the same folds without correction; `differs` is whether there was a bias."""
-    after, before = scores_of(evidence), scores_of(baseline)
-    bias, said = _bias_of(evidence, after, differs)
-    said += f" A classifier tells them apart with AUC {after['domain_auc']:.2f}"
-    if evidence.is_unchanged:
-        details: tuple[str, ...] = (f"{said}.",)
-    else:
-        details = (
-            said + _compared_with(before["domain_auc"], after["domain_auc_chance"]),
-            _biology_sentence(evidence, after, before),
-            _evidence_sentence(evidence, after),
-        )
+    bias, said = _bias_of(evidence, scores_of(evidence), differs)
+    details: tuple[str, ...] = (said,)
+    if not evidence.is_unchanged:
+        details += (_biology_sentence(evidence), _evidence_sentence(evidence, baseline))
     return Finding(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
 
 
@@ -199,7 +200,7 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
     if left.low > 1 + SAME_OFFSET and np.isfinite(left.value):
         return (
             "worse",
-            f"The offset between the domains has grown to {left.value:.1f} times its size.",
+            f"The difference between the domains has grown to {left.value:.1f} times its size.",
         )
     further = evidence.pair_ratios > 1 + SAME_OFFSET
     if len(further) >= MIN_PAIRS and further.mean() > 0.5:
@@ -207,22 +208,17 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
     if left.high < 1 - SAME_OFFSET:
         at_chance = all(scores[name] <= limit for name, limit in evidence.chance.items())
         is_gone = at_chance and left.high < MOSTLY_GONE and scores["domain_auc"] < STILL_SEPARABLE
-        said = f"About {1 - left.value:.0%} of the offset between the domains is gone"
+        said = f"About {1 - left.value:.0%} of the average difference between the domains is gone"
         return (
             "removed" if is_gone else "reduced",
             f"{said} ({1 - left.high:.0%} to {1 - left.low:.0%}).",
         )
     if left.low >= 1 - SAME_OFFSET and left.high <= 1 + SAME_OFFSET:
-        return "unchanged", "The offset between the domains is as large as before."
-    return "unclear", "These samples cannot show whether the offset between the domains is smaller."
+        return "unchanged", "The difference between the domains is as large as before."
+    return "unclear", "These samples cannot show whether the domains differ less than before."
 
 
-def _compared_with(before: float, chance: float) -> str:
-    flawless = f"; with this many samples, a flawless method scores up to {chance:.2f} by chance"
-    return f" (before: {before:.2f}{flawless if np.isfinite(chance) else ''})."
-
-
-def _biology_sentence(evidence: Evidence, after: dict[str, float], before: dict[str, float]) -> str:
+def _biology_sentence(evidence: Evidence) -> str:
     own = [each for each in evidence.survivals if each.is_from_cases]
     shown = [max(own, key=lambda each: each.damage)] if own else []
     if not evidence.worst.is_from_cases:
@@ -232,11 +228,6 @@ def _biology_sentence(evidence: Evidence, after: dict[str, float], before: dict[
         sentences.append("No cases showed a signal to plant, so this rests on simulated changes.")
     if (noise := evidence.folds["noise_added"].mean()) > MOST_NOISE_ADDED:
         sentences.append(f"After correction, controls scatter {noise:.1f} times as much.")
-    if np.isfinite(after["case_auc"]):
-        sentences.append(
-            f"Cases are told from controls with AUC {after['case_auc']:.2f} "
-            f"(before: {before['case_auc']:.2f})."
-        )
     return " ".join(sentences)
 
 
@@ -251,8 +242,8 @@ def _survival_sentence(survival: Survival) -> str:
     return f"{what} keeps {survival.kept.mean():.0%} of its size{distortion}."
 
 
-def _evidence_sentence(evidence: Evidence, after: dict[str, float]) -> str:
-    if evidence.pairing is None:
+def _evidence_sentence(evidence: Evidence, baseline: Evidence) -> str:
+    if evidence.pairing is None or baseline.pairing is None:
         return (
             f"Indirect evidence only: samples of {evidence.people:,} people, each scored by a fit "
             "that never saw it. Replicate pairs would check the result directly."
@@ -261,6 +252,7 @@ def _evidence_sentence(evidence: Evidence, after: dict[str, float]) -> str:
         f"Checked on {counted(evidence.pairs, 'replicate pair')}, each scored by a fit that never "
         f"saw it: twins lie {np.median(evidence.pair_ratios):.0%} as far apart as before"
     )
-    if after["pairing_accuracy"] < TWINS_FOUND:
+    after, before = evidence.pairing.found.mean(), baseline.pairing.found.mean()
+    if after < TWINS_FOUND:
         return f"{checked}. These people are too alike for a sample to pick out its own twin."
-    return f"{checked}, and {after['pairing_accuracy']:.0%} are each other's nearest profile."
+    return f"{checked}, and {after:.0%} are each other's nearest profile (before: {before:.0%})."

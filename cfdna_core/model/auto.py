@@ -11,7 +11,7 @@ from ..data.matching import MIN_PEOPLE, find_matches, match_people, match_size
 from ..errors import counted
 from ..evaluation.evidence import Evidence, standard_error
 from ..evaluation.verdict import biology_of
-from ..methods import methods_for
+from ..methods import METHODS, methods_for
 from ..parameters import Parameter, Settings, resolve
 from ..progress import SILENT, Progress
 from .corrector import Recipe, recipe_for
@@ -50,7 +50,7 @@ def options_for(fits: CrossFits, seed: int) -> list[Option]:
     return [
         Option(
             recipe_for(method.name, kind, each.settings, fits.confounded, seed),
-            f"{method.name} {each.label}".strip(),
+            f"{method_title(method.name)} {each.label}".strip(),
             each.is_safe_untried,
         )
         for each, method in sorted(declared, key=lambda pair: pair[0].place)
@@ -92,9 +92,8 @@ def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
         alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
     else:
         if not winner.recipe.method.uses_few_pairs:
-            why = (
-                f"'{winner.recipe.method.name}', which suits the others, needs {MIN_PEOPLE} people"
-            )
+            title = method_title(winner.recipe.method.name)
+            why = f"{title}, which suits the others, needs {MIN_PEOPLE} people"
             alone |= {domain: why for domain in few if domain in biased}
             winner = replace(winner, recipe=replace(winner.recipe, leave_alone=dict(alone)))
         # The first option wins by default. A later one won by doing well on these very folds, and
@@ -182,8 +181,8 @@ def _reason(label: str, was_compared: bool) -> str:
             f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain)."
         )
     return (
-        f"Chose {label}, because on held-out samples it reduced the offset and kept a planted "
-        "change, and no alternative can do clearly better without costing signal."
+        f"Chose {label}: on held-out samples it reduced the bias and kept a planted "
+        "change, and no other method can do clearly better."
     )
 
 
@@ -196,6 +195,13 @@ def named_or_chosen(
         return Choice(recipe_for(method, kind, settings, fits.confounded, seed), "", fits)
     resolve((), settings, "auto")
     return choose(fits, seed, progress)
+
+
+def method_title(name: str) -> str:
+    """What people call a method, `auto` included."""
+    if name == "auto":
+        return "Auto"
+    return (METHODS[name].title if name in METHODS else "") or name
 
 
 def method_choices(kind: str) -> dict[str, tuple[str, tuple[Parameter, ...]]]:

@@ -30,6 +30,7 @@ class Exhibit:
     title: str
     caption: str
     build: Callable[[], go.Figure | pd.DataFrame]
+    lists_samples: bool = False  # a table by sample_id, which the report never cuts short
 
 
 Exhibits = Iterable[Exhibit]

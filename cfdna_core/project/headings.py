@@ -1,4 +1,4 @@
-"""Headings for people, in place of the downloads' column names."""
+"""Tables for people: headings in place of the downloads' column names, and rounded numbers."""
 
 from __future__ import annotations
 
@@ -15,9 +15,19 @@ HEADINGS = {
     "sov_refine": "SOV_refine",
     "qc_status": "QC",
     "z_calls": "Controls beyond |z| = 3",
-    "z_rate": "z rate",
+    "z_rate": "Their chromosomes beyond it",
+    "z": "z",
+    "z_before_correction": "z before correction",
+    "z_after_correction": "z after correction",
+    "features_beyond_3": "Features beyond |z| = 3",
+    "smallest_fetal_fraction": "A trisomy shows from",
     "chromosomes_beyond_3": "Chromosomes beyond |z| = 3",
 }
+# People read these as percentages, and the downloads keep them as shares of 1.
+SHARES = (
+    *("tumour_fraction", "detection_limit", "fetal_fraction", "smallest_fetal_fraction"),
+    *("features_beyond_3", "z_rate"),
+)
 
 
 def heading(name: object) -> str:
@@ -28,6 +38,21 @@ def heading(name: object) -> str:
 def headed(table: pd.DataFrame) -> pd.DataFrame:
     """An exhibit's table with headings for people, in place of the downloads' column names."""
     return table.rename(columns=heading).rename_axis([heading(name) for name in table.index.names])
+
+
+def share_columns(table: pd.DataFrame) -> list[str]:
+    """The columns of a `headed` table that read as percentages."""
+    return [name for name in map(heading, SHARES) if name in table.select_dtypes("float")]
+
+
+def table_html(table: pd.DataFrame) -> str:
+    """A `headed` table without its index, as the page and the report write it. Text is escaped."""
+    shares = {x: table[x].map("{:z.1%}".format, na_action="ignore") for x in share_columns(table)}
+    return table.assign(**shares).to_html(index=False, float_format=_number, na_rep="", border=0)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
 def has_labels(table: pd.DataFrame) -> bool:

@@ -6,8 +6,11 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from ..data.screening import screen
 from ..errors import InputError, listing
+from ..evaluation.evidence import INTERVAL_IN_ERRORS
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..evaluation.verdict import Verdict
@@ -171,6 +174,16 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     )
 
 
+def _with_intervals(scores: pd.DataFrame) -> pd.DataFrame:
+    """Format 1 kept only the standard errors over its folds."""
+    for name in scores.columns.intersection(["bias_removed", "signal_kept"]):
+        reach = INTERVAL_IN_ERRORS * scores[f"{name}_se"]
+        scores[f"{name}_low"], scores[f"{name}_high"] = scores[name] - reach, scores[name] + reach
+    if "bias_removed_high" in scores:
+        scores["bias_removed_high"] = scores["bias_removed_high"].clip(upper=1)
+    return scores
+
+
 def _from_format_1(old: Content, file_name: str) -> Content:
     results = old.get("results", {})
     for label, result in results.items():
@@ -178,6 +191,8 @@ def _from_format_1(old: Content, file_name: str) -> Content:
         old["project"]["parts"][label]["kind"] = Model.from_bytes(result["model"], file_name).kind
         for finding in result["check"]["verdict"]["findings"].values():
             finding["doubts_pairs"] = False
+        scores = _with_intervals(FRAME.load(result["check"]["scores"]))
+        result["check"]["scores"] = FRAME.dump(scores)
     analyses: Content = dict.fromkeys(old.get("analyses", ()))
     for name in ("comparison", "transfer"):
         if found := {

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from .. import plots
+from ..data.sheet import pregnancies
 from ..data.study import Study
 from ..errors import counted
 from ..evaluation.verdict import Grade
@@ -23,16 +25,38 @@ from ..readouts.copy_number.calling import row_of
 from ..readouts.qc import FAIL, PASS, UNCLEAR
 from ..validation.criteria import Limits
 from .analysis import Banner
+from .answers import Answer, answers
 
 MOST_NAMED = 5  # samples in a banner; the tables have the rest
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Readouts):
+    """Readouts by stage, for every kind: "before" and "after", or "only" where there is one."""
+
+    features_before: pd.DataFrame | None = None  # z-scores, for the kinds without copy number
+
+    @property
+    def z_stages(self) -> dict[str, pd.DataFrame]:
+        if self.calls is not None:
+            return {stage: x.dosage.z for stage, x in self.distinct_stages.items() if x.dosage}
+        if self.z_scores is None:
+            return {}
+        if self.features_before is None:
+            return {"only": self.z_scores}
+        return {"before": self.features_before, "after": self.z_scores}
+
+    @property
+    def stage_names(self) -> list[str]:
+        return list(self.distinct_stages or self.z_stages or ["only"])
 
 
 class Result(ABC):
     def __init__(self, model: Model, study: Study) -> None:
         self.model, self.study = model, study
-        self._readouts: dict[bool, dict[str, Readouts]] = {}
+        self._readouts: dict[bool, dict[str, Scored]] = {}
 
-    def readouts(self, subclones: bool = False, progress: Progress = SILENT) -> dict[str, Readouts]:
+    def readouts(self, subclones: bool = False, progress: Progress = SILENT) -> dict[str, Scored]:
         """Every sample's results, by domain."""
         if subclones not in self._readouts:
             tables = self.study.tables
@@ -42,7 +66,7 @@ class Result(ABC):
             }
         return self._readouts[subclones]
 
-    def patient(self, domain: str, sample: object, subclones: bool = False) -> Readouts:
+    def patient(self, domain: str, sample: object, subclones: bool = False) -> Scored:
         """What `readouts` gives this sample, without waiting for the others."""
         ids = self.study.tables[domain].index
         return self._score(domain, np.arange(len(ids)) == row_of(ids, sample), subclones, SILENT)
@@ -51,6 +75,10 @@ class Result(ABC):
         """What `model.apply` gives for the domain's own table."""
         corrected = self.model.corrector(self.study.tables[domain], domain)
         return self.study.preparation.restore(corrected, self.study.inputs[domain], domain)
+
+    def pregnancies(self, domain: str) -> pd.Index:
+        """The samples that are read as such."""
+        return pregnancies(self.study.samples[domain], self.model.description.pregnancies).index
 
     def status(self) -> pd.DataFrame:
         """What happened to each domain."""
@@ -82,7 +110,7 @@ class Result(ABC):
     @abstractmethod
     def _score(
         self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
-    ) -> Readouts: ...
+    ) -> Scored: ...
 
 
 class StudyResult(Result):
@@ -107,16 +135,41 @@ class StudyResult(Result):
         return study.preparation.restore(self.model.corrected[domain], study.inputs[domain], domain)
 
     def banner(self) -> Banner:
-        verdict, method = self.check.verdict, f"Method: {self.model.variant}. {self.model.reason}"
-        return Banner(verdict.grade, verdict.headline, [*verdict.lines, method.strip()])
+        """What must not be missed. The `answers` go with it, and the verdict's details beneath."""
+        model, verdict = self.model, self.check.verdict
+        method = f"Method: {model.variant}. {model.reason}".strip()
+        return Banner(verdict.grade, verdict.headline, [*verdict.cautions, method])
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        return answers(self.model)
+
+    @property
+    def asked_for(self) -> str:
+        """The method's name as it was given: "auto", if that chose it."""
+        return "auto" if self.model.reason else self.model.method
+
+    @property
+    def settings(self) -> str:
+        """Those that the method ran with, in one line."""
+        used = self.model.corrector.method.in_effect(self.model.settings)
+        listed = ", ".join(
+            f"{name.replace('_', ' ')} = {_in_words(value)}" for name, value in used.items()
+        )
+        return f"Settings: {listed or 'none'}."
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
         return StudyResult(self.model.renamed(codes), self.limits)
 
-    def _score(
-        self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
-    ) -> Readouts:
-        return self.model.score_study(domain, rows, subclones, progress)
+    def _score(self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress) -> Scored:
+        model, before = self.model, None
+        readouts = model.score_study(domain, rows, subclones, progress)
+        is_comparable = readouts.calls is None and model.reference in model.calibration().centre
+        if is_comparable and domain in model.corrector.fitted.corrections.keys() - {
+            model.reference
+        }:
+            before = model.z_scores(self.study.inputs[domain].rows(rows), model.reference)
+        return Scored(**vars(readouts), features_before=before)
 
 
 class WeeklyResult(Result):
@@ -162,13 +215,18 @@ class WeeklyResult(Result):
     def renamed(self, codes: Mapping[str, pd.Series]) -> WeeklyResult:
         return WeeklyResult(self.model, self.study.renamed(codes), self.history)
 
-    def _score(
-        self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
-    ) -> Readouts:
+    def _score(self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress) -> Scored:
         profiles = self.study.inputs[domain].rows(rows)
-        return self.model.score(
+        readouts = self.model.score(
             profiles, domain, self.study.samples[domain], subclones=subclones, progress=progress
         )
+        return Scored(**vars(readouts))
+
+
+def _in_words(setting: object) -> str:
+    if isinstance(setting, bool):
+        return "yes" if setting else "no"
+    return "auto" if setting is None else str(setting)
 
 
 def first_few(label: str, findings: pd.Series) -> str:
@@ -178,7 +236,7 @@ def first_few(label: str, findings: pd.Series) -> str:
     return f"{label} ({len(findings):,}). {'. '.join(named)}.{more}"
 
 
-def stacked(readouts: dict[str, Readouts]) -> dict[str, pd.DataFrame]:
+def stacked(readouts: Mapping[str, Readouts]) -> dict[str, pd.DataFrame]:
     """Every domain's tables together, by name."""
     by_name: dict[str, dict[str, pd.DataFrame]] = {}
     for domain, each in readouts.items():

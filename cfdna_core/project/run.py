@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..data.study import new_samples
@@ -14,6 +14,7 @@ from ..model.fit import fit_study
 from ..progress import SILENT, Progress
 from ..readouts.detection.trials import Detection
 from .analyses import ANALYSES
+from .analyses.comparison import COMPARISON, with_own_row
 from .analysis import Analysis, Banner
 from .history import earlier_weeks
 from .project import Project
@@ -85,6 +86,18 @@ class Run:
             labels = [label for label in self.suited(name) if is_automatic(self.subject(label))]
             if labels and self.in_use(name) not in self.found:
                 self._analyse(name, labels, part)
+
+    def with_method(self, label: str, method: str, progress: Progress = SILENT) -> Run:
+        """A new run, in which that kind has this method at its defaults. The comparison stays."""
+        part = replace(self.project.parts[label], method=method, settings={})
+        project = replace(self.project, parts=self.project.parts | {label: part})
+        project.adopt_studies(self.project)
+        result = _fit(project, label, progress.part(0, 0.9))
+        run = Run(project, self.results | {label: result})
+        if label in (tables := self.found.get(COMPARISON.name, {})):
+            run.found[COMPARISON.name] = tables | {label: with_own_row(result, tables[label])}
+        run.complete(progress.part(0.9, 1))
+        return run
 
     def in_use(self, name: str) -> str:
         """The variant of an analysis that is done, or else its plain form."""
@@ -164,15 +177,17 @@ def run_project(project: Project, progress: Progress = SILENT) -> Run:
 
 
 def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
-    choices, results = project.choices, dict[str, Result]()
-    for label, share in progress.each(project.labels, "Preparing the profiles"):
-        study, part = project.studies[label], project.parts[label]
-        model = fit_study(
-            study, part.method, part.settings, choices.confounded, choices.seed, share.part(0, 0.45)
-        )
-        model.complete(share.part(0.45, 1))
-        results[label] = StudyResult(model, choices.criteria)
-    return results
+    shares = progress.each(project.labels, "Preparing the profiles")
+    return {label: _fit(project, label, share) for label, share in shares}
+
+
+def _fit(project: Project, label: str, progress: Progress) -> StudyResult:
+    study, part, choices = project.studies[label], project.parts[label], project.choices
+    model = fit_study(
+        study, part.method, part.settings, choices.confounded, choices.seed, progress.part(0, 0.45)
+    )
+    model.complete(progress.part(0.45, 1))
+    return StudyResult(model, choices.criteria)
 
 
 def is_new_batch(project: Project, domain: str) -> bool:

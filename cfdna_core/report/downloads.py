@@ -89,7 +89,14 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     about = "The record of this run, for 'cfdna-bridge repeat'."
     make = at_once(partial(run_json, run, FORM.dump(form), paths))
     files.append(Download(RECORD, make, about, is_quick=True))
-    return files if _is_large(run) else [file._replace(is_quick=True) for file in files]
+    return files if is_large(run) else [file._replace(is_quick=True) for file in files]
+
+
+def document_download(run: Run, name: str, label: str, form: Form) -> Download:
+    """The page of an analysis that has one of its own."""
+    make = at_once(partial(_document, run, name, label, form.coded_ids))
+    about = f"{ANALYSES[name].title}: the record to print and sign."
+    return Download(f"{name}.html", make, about, is_quick=not is_large(run))
 
 
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
@@ -100,7 +107,7 @@ def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
 
 
-def _is_large(run: Run) -> bool:
+def is_large(run: Run) -> bool:
     """Whether a browser might give up on a file that is made only once it is asked for."""
     tables = [each.table for x in run.results.values() for each in x.study.inputs.values()]
     return sum(t.size for t in tables) > MANY_CELLS or sum(map(len, tables)) > MANY_SAMPLES
@@ -149,10 +156,7 @@ def _of_findings(run: Run, label: str, form: Form) -> Iterator[Download]:
         for name, table in analysis.tables(subject, found).items():
             yield Download(f"{name}.csv", _csv(table.copy), analysis.about.get(name, ""))
         if analysis.document is not None:
-            make = at_once(partial(_document, run, analysis.name, label, form.coded_ids))
-            yield Download(
-                f"{analysis.name}.html", make, f"{analysis.title}: the record to print and sign."
-            )
+            yield document_download(run, analysis.name, label, form)
 
 
 def _corrected(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict
 from datetime import date
 from importlib.resources import files
-from itertools import count
-from typing import Any
+from itertools import count, starmap
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -18,23 +19,36 @@ from ..errors import counted
 from ..io.writers import csv_bytes
 from ..model.model import Model
 from ..plots.theme import CONFIG
+from ..project import every_sample
 from ..project.analyses import ANALYSES, VALIDATION
 from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.coding import Codes
-from ..project.headings import has_labels, headed
+from ..project.headings import has_labels, headed, heading, table_html
 from ..project.project import CHOICES, SIMULATED_PREFIX
 from ..project.result import StudyResult
 from ..project.run import Run
 from ..validation.record import TABLES, Validation
 from . import record
+from .downloads import is_large
 from .patient_pages import patient_pages
-from .tabs import examples, tabs
+from .tabs import examples, statistics, tabs
 
-MOST_ROWS = 200  # about five printed pages
+MOST_ROWS = 200  # about five printed pages; lists of samples are never cut
 FIGURE_WIDTH = 940  # that of page.html's body
+SCORING = ("copy_number", "subclones", "samples")  # the analyses that score every sample
+UNLISTED = (
+    "This study is large, so its samples are listed only on request. Add every sample's results "
+    "at the Download step, or give --analysis copy_number (for other kinds, --analysis samples)."
+)
 
 Hide = Callable[[Any], Any]
 Rows = list[tuple[str, str]]
+
+
+class Section(NamedTuple):
+    heading: str
+    exhibits: Exhibits
+    is_patient: bool = False  # printed on pages of its own
 
 
 def report_html(run: Run, coded: bool = False) -> bytes:
@@ -47,13 +61,14 @@ def report_html(run: Run, coded: bool = False) -> bytes:
         ]
     return _page(
         hide,
-        dict(_sections(run)),
+        _sections(run),
         {
             "title": "cfDNA Bridge report",
             "verdicts": [
                 *(each._asdict() for each in [run.overall()] if each),
-                *(_banner(run, label) for label in run.results),
+                *(_opening(run, label) for label in run.results),
             ],
+            "unlisted": UNLISTED if not all(_lists_all(run, x) for x in run.results) else "",
             "methods": record.methods_paragraphs(run),
             "model": " ".join(each.model.provenance[0] for each in results if patients),
             "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
@@ -112,13 +127,18 @@ def _document_page(
     }
     citations = filter(None, [result.model.corrector.method.citation, analysis.citation])
     return _page(
-        hide, document.sections, words, document.first_page, citations=list(citations), **given
+        hide,
+        starmap(Section, document.sections.items()),
+        words,
+        document.first_page,
+        citations=list(citations),
+        **given,
     )
 
 
 def _page(
     hide: Hide,
-    sections: Mapping[str, Exhibits],
+    sections: Iterable[Section],
     words: dict[str, Any],
     first_page: Exhibits = (),
     **as_given: Any,
@@ -136,7 +156,9 @@ def _page(
         date=date.today().isoformat(),
         first_page=rendered(first_page),
         sections=[
-            (hide(heading), own) for heading, shown in sections.items() if (own := rendered(shown))
+            (hide(each.heading), own, each.is_patient)
+            for each in sections
+            if (own := rendered(each.exhibits))
         ],
         **hide(words),
         **as_given,
@@ -162,37 +184,55 @@ def _as_it_is(content: Any) -> Any:
     return content
 
 
-def _sections(run: Run) -> Iterator[tuple[str, Exhibits]]:
-    shared = {}
-    for label in run.results:
+def _sections(run: Run) -> Iterator[Section]:
+    """A study's patients come last: the examples, and then the long lists of everybody."""
+    shared, patients, lists = {}, [], []
+    for label, result in run.results.items():
         suffix = f" ({label})" if len(run.results) > 1 else ""
+        if not run.project.is_weekly:
+            yield Section(f"The statistics{suffix}", statistics(result))
+            for title, shown in examples(run, label).items():
+                patients.append(
+                    Section(f"Example{suffix}: {title[:1].lower()}{title[1:]}", shown, True)
+                )
+            if _lists_all(run, label):
+                everybody = every_sample.exhibits(result, "subclones" in run.found)
+                lists.append(Section(f"Samples{suffix}", everybody))
         for tab in tabs(run, label):
             if tab.is_for_all_kinds:
                 shared[tab.title] = tab.exhibits()
             elif tab.asks != "patient":
-                yield tab.title + suffix, tab.exhibits()
-        if not run.project.is_weekly:
-            for heading, shown in examples(run, label).items():
-                yield f"Example{suffix}: {heading[:1].lower()}{heading[1:]}", shown
-    yield from shared.items()
+                own = (x for x in tab.exhibits() if run.project.is_weekly or not x.lists_samples)
+                yield Section(tab.title + suffix, own)
+    yield from (*starmap(Section, shared.items()), *patients, *lists)
 
 
-def _banner(run: Run, label: str) -> dict[str, Any]:
-    grade, headline, lines = run.banner(label)
-    prefix = f"{label}: " if len(run.results) > 1 else ""
-    return {"grade": grade, "headline": prefix + headline, "lines": lines}
+def _lists_all(run: Run, label: str) -> bool:
+    """Scoring a large study takes longer than all the rest, so that waits to be asked for."""
+    is_scored = any(label in run.found.get(name, ()) for name in SCORING)
+    return run.project.is_weekly or is_scored or not is_large(run)
+
+
+def _opening(run: Run, label: str) -> dict[str, Any]:
+    result, opening = run.results[label], run.banner(label)._asdict()
+    if len(run.results) > 1:
+        opening["headline"] = f"{label}: {opening['headline']}"
+    if run.project.is_weekly:
+        return opening
+    answers = [asdict(each) | {"small_print": each.small_print} for each in result.answers]
+    details = [*result.check.verdict.details, result.settings]
+    return opening | {"answers": answers, "details": details}
 
 
 def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
-    built, caption = exhibit.build(), exhibit.caption
+    built, caption, style = exhibit.build(), exhibit.caption, "plot"
     if isinstance(built, pd.DataFrame):
-        if len(built) > MOST_ROWS:
+        style = "table samples" if exhibit.lists_samples else "table"
+        if len(built) > MOST_ROWS and not exhibit.lists_samples:
             rows = counted(len(built), "row")
             caption += f" The first {MOST_ROWS} of {rows}; the downloads hold all."
-        table = headed(built.head(MOST_ROWS))
-        table = hide(table.reset_index(drop=not has_labels(table), allow_duplicates=True))
-        markup = table.to_html(index=False, float_format=_number, na_rep="", border=0)
-        markup = markup if len(table) else ""
+            built = built.head(MOST_ROWS)
+        markup = _table(built, hide, exhibit.lists_samples) if len(built) else ""
     else:
         markup = plotly.io.to_html(
             hide(built.update_layout(width=FIGURE_WIDTH).to_dict()),
@@ -202,7 +242,6 @@ def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
             validate=False,
             div_id=f"figure-{number}",
         )
-    style = "table" if isinstance(built, pd.DataFrame) else "plot"
     return {
         "title": hide(exhibit.title),
         "caption": hide(caption),
@@ -211,8 +250,12 @@ def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
     }
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+def _table(built: pd.DataFrame, hide: Hide, lists_samples: bool) -> str:
+    table = headed(built)
+    table = table.reset_index(drop=not has_labels(table), allow_duplicates=True)
+    if lists_samples:  # page.html keeps their first column on one line, and searches it
+        table.insert(0, heading("sample_id"), table.pop(heading("sample_id")))
+    return table_html(hide(table))
 
 
 def _settings(run: Run) -> Rows:
@@ -225,7 +268,7 @@ def _settings(run: Run) -> Rows:
 
 
 def _model_settings(model: Model) -> tuple[str, str]:
-    return f"{model.method} on {model.kind}", _listed(model.settings) or "no settings"
+    return f"{model.variant} on {model.kind}", _listed(model.settings) or "no settings"
 
 
 def _listed(settings: Mapping[str, Any]) -> str:

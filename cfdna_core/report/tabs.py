@@ -11,8 +11,12 @@ from typing import Any, Literal
 from ..model.calibration import has_copy_number
 from ..project.analyses import ANALYSES
 from ..project.analysis import Analysis, Exhibit, Exhibits
+from ..project.result import StudyResult
 from ..project.run import ALL_KINDS, Run
 from . import exhibits
+
+STATISTICS = ("scores",)  # the keys of the evidence that folds away under the answers
+PATIENT_TABLES = ("result", "furthest", "weights")  # too fine for a slide
 
 
 @dataclass(frozen=True)
@@ -56,16 +60,21 @@ def examples(run: Run, label: str) -> dict[str, Exhibits]:
     return {}
 
 
-def slides(run: Run, label: str) -> dict[str, Exhibits]:
-    """The presentation of a study, by heading. New samples have none."""
+def statistics(result: StudyResult) -> list[Exhibit]:
+    return [each for each in exhibits.evidence(result) if each.key in STATISTICS]
+
+
+def slides(run: Run, label: str) -> dict[str, list[Exhibit]]:
+    """The presentation of a study, by heading: one figure each, so that it fills one screen."""
     if run.project.is_weekly:
         return {}
     shown = {"The protocols before and after": exhibits.pca(run.results[label])}
     shown |= examples(run, label)
     for analysis, subject, found in chain(run.findings(label), run.findings(ALL_KINDS)):
         if analysis.slide:
-            shown[analysis.slide] = analysis.exhibits_of(subject, found)[:1]
-    return shown
+            shown[analysis.slide] = analysis.exhibits_of(subject, found)
+    figures = {name: [x for x in own if x.key not in PATIENT_TABLES] for name, own in shown.items()}
+    return {heading: own[:1] for heading, own in figures.items() if own}
 
 
 def _of_fit(run: Run, label: str) -> Iterator[Tab]:
@@ -74,7 +83,8 @@ def _of_fit(run: Run, label: str) -> Iterator[Tab]:
     result = run.results[label]
 
     def overview(*colouring: Any) -> Exhibits:
-        return chain(exhibits.pca(result, *colouring), exhibits.evidence(result))
+        plain = (each for each in exhibits.evidence(result) if each.key not in STATISTICS)
+        return chain(exhibits.pca(result, *colouring), plain)
 
     yield Tab("Overview", overview, "colouring")
     yield Tab("t-SNE", partial(exhibits.tsne, result), "colouring")

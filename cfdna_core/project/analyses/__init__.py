@@ -9,6 +9,7 @@ from .detection import DETECTION
 from .drift import DRIFT
 from .new_samples import NEW_SAMPLES
 from .signatures import SIGNATURES
+from .study_samples import STUDY_SAMPLES
 from .transfer import TRANSFER
 from .validation import VALIDATION
 
@@ -20,6 +21,7 @@ ANALYSES: dict[str, Analysis] = {
         TRANSFER,
         COPY_NUMBER,
         SUBCLONES,
+        STUDY_SAMPLES,
         DETECTION,
         COMPARISON,
         VALIDATION,

@@ -3,53 +3,96 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ... import plots
+from ...evaluation.evidence import VERDICT_CONFIDENCE
 from ...evaluation.scores import MEANINGS
+from ...evaluation.verdict import Verdict
 from ...io.schema import FRAME
+from ...model.auto import method_title
 from ...model.fit import compare_study
 from ...progress import Progress
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..headings import heading
 from ..result import StudyResult
 
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+# As the answers and the plots' titles write them. Other scores have two decimals.
+FORMS = {
+    **dict.fromkeys(["bias_removed", "signal_kept", "signal_error", "pairing_accuracy"], "z.0%"),
+    **dict.fromkeys(["qq_error", "qq_error_chance"], "z.3f"),
+}
+
 
 def compare(result: StudyResult, progress: Progress) -> pd.DataFrame:
     model, fits = result.model, result.model.fits
     if fits.confounded == "stop":  # a method that corrects nothing was never asked
         fits = replace(fits, confounded="keep")
-    own = {"auto" if model.reason else model.method: model.recipe}
-    return compare_study(result.study, fits, None, model.recipe.seed, progress, own)
+    own = {result.asked_for: model.recipe}
+    table = compare_study(result.study, fits, None, model.recipe.seed, progress, own)
+    return with_own_row(result, table)
+
+
+def with_own_row(result: StudyResult, table: pd.DataFrame) -> pd.DataFrame:
+    """The method in use shows its verdict's figures, on whichever folds the others were scored."""
+    check, table = result.check, table.copy()
+    if result.asked_for in table.index:
+        after = check.scores[check.scores["stage"] == "after"]
+        verdict = Verdict({domain: check.verdict.findings[domain] for domain in after["domain"]})
+        words = {"grade": verdict.grade, "verdict": verdict.headline}
+        table.loc[result.asked_for] = pd.Series(after.mean(numeric_only=True).to_dict() | words)
+    return table
 
 
 def exhibits(result: StudyResult, table: pd.DataFrame) -> Exhibits:
+    def figure() -> go.Figure:
+        drawn = plots.scores.comparison(table)
+        return drawn.for_each_trace(lambda trace: trace.update(name=method_title(trace.name)))
+
+    mean = " Each is the mean over the domains." if len(result.study.sources) > 1 else ""
     yield Exhibit(
         "comparison",
         "Methods compared",
-        "Held-out scores with standard errors. The best methods lie far right, inside the grey "
-        "band.",
-        lambda: plots.scores.comparison(table),
+        f"Held-out scores with standard errors.{mean} The best methods lie far right, inside the "
+        "grey band.",
+        figure,
     )
-    yield score_table("comparison_scores", "Held-out scores of each method", table)
+    titled = table.rename(index=method_title)
+    yield score_table("comparison_scores", "Held-out scores of each method", titled)
 
 
 def score_table(key: str, title: str, table: pd.DataFrame) -> Exhibit:
     names = [name for name in MEANINGS if name in table and table[name].notna().any()]
 
-    def text(value: float, error: float | None) -> str:
-        if pd.isna(value):
-            return ""
-        return f"{value:z.2f}" if pd.isna(error) else f"{value:z.2f}\u00a0±\u00a0{error:.2f}"
-
     def build() -> pd.DataFrame:
-        errors = table.reindex(columns=[f"{name}_se" for name in names])
-        columns = {name: list(map(text, table[name], errors[f"{name}_se"])) for name in names}
+        rows = [row for _, row in table.iterrows()]
+        columns = {name: [_score(row, name) for row in rows] for name in names}
         return table.filter(["verdict"]).assign(**columns)
 
-    caption = " ".join(f"{heading(name)}: {MEANINGS[name]}" for name in names)
-    return Exhibit(key, title, caption, build)
+    meanings = [f"{heading(name)}: {MEANINGS[name]}" for name in names]
+    notation = "± is a standard error."
+    if "signal_kept_low" in table:
+        notation += f" Brackets hold {VERDICT_CONFIDENCE:.0%} intervals."
+    return Exhibit(key, title, " ".join([notation, *meanings]), build)
+
+
+def _score(row: pd.Series, name: str) -> str:
+    value, low, high, error = (row.get(name + part) for part in ("", "_low", "_high", "_se"))
+    form = FORMS.get(name, "z.2f")
+    if pd.isna(value):
+        return ""
+    if pd.notna(low) and pd.notna(high) and low < high:
+        return f"{value:{form}} ({low:{form}}\u00a0to\u00a0{high:{form}})"
+    return (
+        f"{value:{form}}\u00a0±\u00a0{error:{form}}"
+        if pd.notna(error) and error
+        else f"{value:{form}}"
+    )
 
 
 COMPARISON = Analysis(

@@ -26,6 +26,7 @@ def exhibits(result: WeeklyResult, tables: Tables) -> Exhibits:
             "Signature weights",
             "Where verified is false, the batch's filter was not learned from controls.",
             lambda: tables["weights"].drop(columns="model"),
+            lists_samples=True,
         )
     if (qc := tables.get("qc")) is None:
         return
@@ -35,6 +36,7 @@ def exhibits(result: WeeklyResult, tables: Tables) -> Exhibits:
         "Each sample before correction, against the controls that the model was fitted on. A "
         "tumour is not a failure.",
         lambda: qc.drop(columns=["passed", "distance_limit", "mix_up_detectable", "model"]),
+        lists_samples=True,
     )
 
 

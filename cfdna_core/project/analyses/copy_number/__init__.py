@@ -7,6 +7,7 @@ from functools import partial
 
 from ....model.calibration import has_copy_number
 from ...analysis import Analysis
+from ...every_sample import ABOUT_BEFORE
 from . import cohort, patients
 
 COPY_NUMBER = Analysis(
@@ -22,6 +23,7 @@ COPY_NUMBER = Analysis(
         "qc": "Each sample's QC status and finding.",
         "segments": "The gains and losses.",
         "z_scores": "Each sample against the controls.",
+        "z_scores_before": ABOUT_BEFORE,
         "consistency": "How well the calls agree before and after, and across pairs.",
     },
     exhibits=cohort.exhibits,

@@ -7,25 +7,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from .... import plots
-from ....model.readouts import Readouts
 from ....progress import Progress
 from ....readouts.copy_number.calls import StudyCalls
 from ....readouts.copy_number.consistency import Consistency, consistency
+from ... import every_sample
 from ...analysis import Exhibit, Exhibits, Tables
-from ...result import Result, WeeklyResult, first_few, stacked
-
-# The rest is in the download.
-SHOWN = [
-    *("qc_status", "finding", "tumour_fraction", "detection_limit", "sex", "fetal_sex"),
-    *("fetal_fraction", "aneuploidy_score", "gains_and_losses"),
-]
+from ...result import Result, Scored, WeeklyResult, first_few, stacked
 
 
 @dataclass(frozen=True, eq=False)
 class Called:
     """New samples have no `study` and no `agreement`."""
 
-    readouts: dict[str, Readouts]  # by domain
+    readouts: dict[str, Scored]  # by domain
+    subclones: bool
     study: StudyCalls | None = None
     agreement: Consistency | None = None
 
@@ -48,13 +43,13 @@ def is_weekly(result: Result) -> bool:
 def call_everybody(result: Result, progress: Progress, subclones: bool) -> Called:
     study, readouts = result.study, result.readouts(subclones, progress.part(0, 0.9))
     if is_weekly(result):
-        return Called(readouts)
+        return Called(readouts, subclones)
     before, after = (
         {domain: each.stages[stage] for domain, each in readouts.items()}
         for stage in ("before", "after")
     )
     calls = StudyCalls(before, after, {domain: study.is_control(domain) for domain in readouts})
-    return Called(readouts, calls, consistency(study, calls, progress.part(0.9, 1)))
+    return Called(readouts, subclones, calls, consistency(study, calls, progress.part(0.9, 1)))
 
 
 def tables(result: Result, found: Called) -> Tables:
@@ -65,8 +60,9 @@ def tables(result: Result, found: Called) -> Tables:
         for name in (names if is_weekly(result) else [*names, "qc"])
         if name in every
     }
+    before = every_sample.z_scores_before(found.readouts)
     agreement = {} if found.agreement is None else {"consistency": found.agreement.summary()}
-    return {"copy_number": found.summary()} | own | agreement
+    return {"copy_number": found.summary()} | own | before | agreement
 
 
 def remarks(result: Result, found: Called) -> list[str]:
@@ -94,13 +90,7 @@ def _findings(result: Result, found: Called) -> pd.Series:
 def exhibits(result: Result, found: Called) -> Exhibits:
     if found.study is not None and found.agreement is not None:
         yield from _before_and_after(result, found.study, found.agreement)
-    yield Exhibit(
-        "calls",
-        "Every sample",
-        "Against the model's controls, less the sample's own donor. Trust a call only where QC "
-        "passed.",
-        lambda: found.summary().filter(SHOWN),
-    )
+    yield from every_sample.exhibits(result, found.subclones)
 
 
 def _before_and_after(result: Result, calls: StudyCalls, agreement: Consistency) -> Exhibits:
@@ -109,7 +99,7 @@ def _before_and_after(result: Result, calls: StudyCalls, agreement: Consistency)
             "false_calls",
             "False calls in controls",
             "Controls with a tumour call, and with any chromosome beyond |z| = 3. By chance, "
-            "z_rate is 0.0027.",
+            "0.27% of chromosomes are.",
             lambda: calls.false_calls().set_index(["domain", "stage"]),
         )
     if calls.changed:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from .... import plots
-from ....model.readouts import Readouts
 from ....readouts.copy_number.calls import Calls, StudyCalls
 from ....readouts.copy_number.regions import Z_LIMIT
 from ...analysis import Exhibit, Exhibits
-from ...result import Result
-from ...whole_result import result_table
+from ...result import Result, Scored
+from ...whole_result import result_table, whole_results
 from .cohort import Called
 
 
@@ -23,7 +24,7 @@ def exhibits(
     """Until everybody is called, this patient is called alone."""
 
     @cache
-    def readouts() -> Readouts:
+    def readouts() -> Scored:
         return found.readouts[domain] if found else result.patient(domain, sample, subclones)
 
     yield Exhibit(
@@ -33,8 +34,9 @@ def exhibits(
         lambda: result_table(readouts(), sample),
     )
     has_panel = result.model.panel(domain) is not None
+    is_pregnant = sample in result.pregnancies(domain)
     yield from _of_calls(
-        lambda: readouts().distinct_stages, sample, result.colours[domain], has_panel
+        lambda: readouts().distinct_stages, sample, result.colours[domain], has_panel, is_pregnant
     )
 
 
@@ -43,15 +45,28 @@ def examples(result: Result, found: Called) -> dict[str, Exhibits]:
         return {}
     shown: dict[str, Exhibits] = {}
     for heading, (domain, sample) in telling_patients(result, calls).items():
-        after = calls.after[domain]
-        # Where no case has a tumour, as in pregnancies, only the chromosomes tell anything.
-        has_tumours = not after.copy_number.below_detection[result.study.is_case(domain)].all()
-        shown[heading] = [
+        # A trisomy is too small a change to see along the genome.
+        is_prenatal = sample in result.pregnancies(domain) and bool(calls.after[domain].z_scores)
+        outcome, figure, *others = (
             exhibit
             for exhibit in exhibits(result, found, domain, sample)
-            if has_tumours or not after.z_scores or exhibit.key in ("result", "chromosomes")
-        ]
+            if not (is_prenatal and exhibit.key == "genome")
+        )
+        story = _story(result, found.readouts[domain], domain, sample)
+        shown[heading] = [outcome, replace(figure, caption=f"{story} {figure.caption}"), *others]
     return shown
+
+
+def _story(result: Result, scored: Scored, domain: str, sample: str) -> str:
+    before, after = (
+        whole_results(scored, pd.Index([sample]), stage)[sample] for stage in scored.stage_names
+    )
+    label = "Result" if "Result" in after else "Tumour fraction"  # without a panel, there is one
+    condition = result.study.samples[domain].loc[sample, "condition"]
+    return (
+        f"Labelled {condition}, and measured on {domain}. Before correction: {before[label]}. "
+        f"After: {after[label]}."
+    )
 
 
 def telling_patients(result: Result, calls: StudyCalls) -> dict[str, tuple[str, str]]:
@@ -76,23 +91,29 @@ def telling_patients(result: Result, calls: StudyCalls) -> dict[str, tuple[str, 
 
 
 def _of_calls(
-    stages: Callable[[], dict[str, Calls]], sample: str, colour: str, has_panel: bool
+    stages: Callable[[], dict[str, Calls]],
+    sample: str,
+    colour: str,
+    has_panel: bool,
+    is_pregnant: bool,
 ) -> Exhibits:
+    boy = " With a boy, a low X and a high Y are normal." if is_pregnant else ""
     yield Exhibit(
         "genome",
         f"Genome of {sample}",
-        "Each point is a stretch of the genome. Orange is gained, blue is lost, and grey has the "
-        "normal two copies. A triangle marks a focal event, at the edge if it lies beyond.",
+        "Each point is a stretch of the genome: orange is gained, blue is lost, and grey has the "
+        "normal two copies. A triangle marks a focal event.",
         lambda: plots.genome.genome_profile(stages(), sample),
     )
     if has_panel:
         yield Exhibit(
             "chromosomes",
             f"Chromosomes of {sample} among the controls",
-            "Healthy people stay inside the grey band. A bar beyond it is a gain or a loss. In a "
-            "pregnancy with a boy, a low X and a high Y are normal.",
+            f"Healthy people stay inside the grey band. A bar beyond it is a gain or a loss.{boy}",
             lambda: plots.genome.z_score_bars(stages(), sample, colour),
         )
+    if is_pregnant:
+        return
     yield Exhibit(
         "tumour_fraction",
         f"Tumour fraction of {sample}",

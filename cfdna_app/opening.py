@@ -1,0 +1,36 @@
+"""What the Results page opens with: the verdict, the three answers, and the statistics beneath."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from cfdna_core.frontend import Run, StudyResult, statistics
+
+from . import widgets
+from .widgets import text
+
+
+def show(run: Run, label: str) -> None:
+    grade, headline, lines = run.banner(label)
+    if run.project.is_weekly:
+        widgets.banner(grade, headline, lines)
+        return
+    result = run.results[label]
+    widgets.banner(grade, headline)
+    answers(result)
+    st.markdown(widgets.bullets(lines))
+    with st.expander("The statistics and the settings"):
+        st.markdown(widgets.bullets([*result.check.verdict.details, result.settings]))
+        widgets.show(statistics(result), label)
+
+
+def answers(result: StudyResult) -> None:
+    with st.container(horizontal=True, key="cards-answers"):
+        for answer in result.answers:
+            with st.container(border=True):
+                st.markdown(f"**{answer.question}**")
+                unit = f" :small[{text(answer.unit)}]" if answer.unit else ""
+                st.subheader(text(answer.figure) + unit, anchor=False)
+                if answer.small_print:
+                    st.caption(text(answer.small_print))
+                st.markdown(text(answer.sentence))
