@@ -13,6 +13,7 @@ from cfdna_core.frontend import (
     checked_limits,
     csv_bytes,
     default_limits,
+    limit_text,
     limits_table,
     read_criteria,
 )
@@ -21,20 +22,31 @@ from . import widgets
 from .dropping import drop_zone
 from .state import attempt, session
 
+PER_ROW = 3
+
 
 def criteria_form(kind: str) -> None:
     limits = default_limits(kind) | session().project.choices.criteria
     table = limits_table(limits)
     with st.expander("Acceptance criteria, for the validation record"):
-        st.caption("Set these before you run. Write 'off' to leave a criterion out.")
-        columns = st.columns(3)
-        for number, (name, limit) in enumerate(zip(table["criterion"], table["limit"])):
+        st.caption(
+            "Set these before you run; the Validation tab of the results judges them. Write 'off' "
+            "to leave one out. Those that your data cannot measure are left out for you."
+        )
+        for number, (name, limit) in enumerate(limits.items()):
             criterion = CRITERIA[name]
-            with columns[number % len(columns)]:
+            if number % PER_ROW == 0:
+                columns = st.columns(PER_ROW, vertical_alignment="bottom")
+            with columns[number % PER_ROW]:
                 label = widgets.text(f"{criterion.title}: {criterion.rule}")
                 change = partial(_set_limit, name)
                 widgets.bound(
-                    st.text_input, label, limit, change, f"limit-{name}", help=criterion.meaning
+                    st.text_input,
+                    label,
+                    limit_text(limit, name),
+                    change,
+                    f"limit-{name}",
+                    help=criterion.meaning,
                 )
         st.download_button(
             "Save these criteria", csv_bytes(table, index=False), "criteria.csv", on_click="ignore"

@@ -75,6 +75,7 @@ def form(outcome: Run) -> Form:
     coded = st.checkbox(
         "Replace sample ids by codes in the report",
         key="coded",
+        wrap=True,
         persist_state="session",
         disabled=is_held,
     )
@@ -171,6 +172,7 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
             type="primary" if primary else "secondary",
             icon=":material/hourglass_empty:",
             width="stretch",
+            wrap=True,
         )
         if job is not None and job.error is not None:
             refusal(job.error)
@@ -194,5 +196,6 @@ def _button(label: str, name: str, make: Callable[[], bytes], primary: bool) -> 
         type="primary" if primary else "secondary",
         icon=":material/download:",
         width="stretch",
+        wrap=True,
         key=f"download-{label}",
     )

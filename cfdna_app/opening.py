@@ -19,8 +19,8 @@ def show(run: Run, label: str) -> None:
     widgets.banner(grade, headline)
     answers(result)
     st.markdown(widgets.bullets(lines))
-    with st.expander("The statistics and the settings"):
-        st.markdown(widgets.bullets([*result.check.verdict.details, result.settings]))
+    with st.expander("The statistics"):
+        st.markdown(widgets.bullets(result.check.verdict.details))
         widgets.show(statistics(result), label)
 
 

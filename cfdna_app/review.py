@@ -174,8 +174,8 @@ def _screening(label: str, study: Study) -> Screening:
 
 def summary(studies: dict[str, Study]) -> None:
     state = session()
-    for label, study in studies.items():
-        left, right = st.columns([2, 3])
+    for number, (label, study) in enumerate(studies.items()):
+        left, right = widgets.columns([2, 3], f"summary-{number}")
         with left:
             preparation = study.preparation
             facts = [preparation.kind.description, counted(len(preparation.features), "feature")]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from cfdna_core import ConfoundingError, Exhibit, InputError
 from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed, share_columns, table_html
@@ -20,7 +21,7 @@ PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
 MOST_ROWS = 5000  # each is sent to the browser at every click
 FEW_ROWS = 30  # up to here, a table is shown whole and its text wraps
-SLIDE_HEIGHT = 440  # what 720 pixels leave beside the navigation, a heading and a caption
+SLIDE_HEIGHT = 470  # what 720 pixels leave beside the navigation, a heading and a caption
 
 
 def text(value: object) -> str:
@@ -75,16 +76,23 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
             table(headed(built), wraps=len(built) <= FEW_ROWS and not exhibit.lists_samples)
         else:
             chart(built, key, as_slide)
-        if exhibit.caption:
-            (st.markdown if as_slide else st.caption)(text(exhibit.caption))
+        if as_slide:
+            st.markdown(f"**{text(exhibit.title)}.** {text(exhibit.caption)}")
+        elif exhibit.caption:
+            st.caption(text(exhibit.caption))
 
 
 def chart(figure: Any, key: Hashable, as_slide: bool = False) -> None:
     if as_slide:
-        figure = type(figure)(figure).update_layout(height=SLIDE_HEIGHT, font_size=17)
+        figure = type(figure)(figure).update_layout(height=SLIDE_HEIGHT)
     st.plotly_chart(
         figure, theme=None, config=CONFIG, key=repr(key), height=int(figure.layout.height)
     )
+
+
+def columns(widths: list[int], name: str) -> Sequence[DeltaGenerator]:
+    """Side by side, or on a narrow screen one above the other: see style.css."""
+    return st.container(key=f"stacking-{name}").columns(widths, gap="large")
 
 
 def bound(

@@ -17,6 +17,7 @@ from .parameters import Parameter
 from .plots.theme import CONFIG
 from .progress import Progress
 from .project import advice
+from .project.analyses.validation.words import limit_text
 from .project.headings import has_labels, headed, share_columns, table_html
 from .project.project import SOLE, ProjectPart, Upload, side_file
 from .project.project_file import (
@@ -110,6 +111,7 @@ __all__ = [
     "imbalances",
     "is_new_batch",
     "layouts",
+    "limit_text",
     "limits_table",
     "listing",
     "method_choices",

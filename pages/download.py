@@ -9,7 +9,7 @@ with st.container():
     widgets.job_status()
 outcome = steps.require_outcome()
 
-left, right = st.columns([2, 3], gap="large")
+left, right = widgets.columns([2, 3], "downloads")
 with left:
     form = delivery.form(outcome)
     delivery.bundles(outcome, form)

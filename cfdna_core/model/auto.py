@@ -177,12 +177,12 @@ def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> 
 def _reason(label: str, was_compared: bool) -> str:
     if not was_compared:
         return (
-            f"Chose {label}, the simplest safe method, because the cohort is too small to "
+            f"Auto chose {label}, the simplest safe method, because the cohort is too small to "
             f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain)."
         )
     return (
-        f"Chose {label}: on held-out samples it reduced the bias and kept a planted "
-        "change, and no other method can do clearly better."
+        f"Auto chose {label}: on held-out samples it reduced the bias and kept a planted "
+        "change, and no other is clearly better."
     )
 
 

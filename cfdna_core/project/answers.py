@@ -16,7 +16,6 @@ from ..evaluation.verdict import Bias, Biology
 from ..model.calibration import has_copy_number
 from ..model.fitted import FittedModel
 from ..numerics.intervals import CONFIDENCE, Estimate
-from ..numerics.robust import median
 from ..readouts.copy_number.findings import SHOWS_Z, TRISOMIES
 from ..readouts.copy_number.panel import Panel
 from ..readouts.copy_number.panel_fit import MOST_CALLED
@@ -133,7 +132,9 @@ def _with_share(answer: Answer, share: Estimate, unit: str) -> Answer:
 def _interval(estimate: Estimate, form: str, confidence: float) -> str:
     if not np.isfinite([estimate.low, estimate.high]).all():
         return "Too uncertain for an interval"
-    return f"{confidence:.0%} interval: {estimate.low:{form}} to {estimate.high:{form}}"
+    low, high = format(estimate.low, form), format(estimate.high, form)
+    ends = f"{low} to {high}" if low != high else f"{low} at both ends"
+    return f"{confidence:.0%} interval: {ends}"
 
 
 def _least_sensitive(model: FittedModel) -> Answer:
@@ -169,13 +170,14 @@ def _controls(model: FittedModel, domain: str) -> int:
 
 
 def _tumour_fraction(panel: Panel, domain: str, controls: int) -> Answer:
-    lowest, highest = panel.control_range
+    lowest, highest = (f"{each:.1%}" for each in panel.control_range)
+    read = f"{lowest} to {highest}" if lowest != highest else f"at most {highest}"
     return Answer(
         SMALLEST,
         f"Above this, a sample stands out from the controls of '{domain}' and is called a tumour.",
         f"{panel.detection_limit:.1%}",
         "tumour fraction",
-        f"Controls read {lowest:.1%} to {highest:.1%}; about 1 in "
+        f"Controls read {read}; about 1 in "
         f"{min(controls, MOST_CALLED) + 1} healthy samples may read higher",
         panel.detection_limit,
     )
@@ -210,7 +212,10 @@ def _in_a_feature(model: FittedModel, domain: str) -> Answer:
     is_relative, varies = kind.link != "identity", spread > 0
     if not varies.any():
         return Answer(SMALLEST, f"The controls of '{domain}' do not vary at all.")
-    typical = median(spread[varies] / (centre[varies] if is_relative else 1))
+    spreads = spread[varies] / (centre[varies] if is_relative else 1)
+    # Most lengths of a histogram are rare and noisy, so each counts by its fragments.
+    weights = centre[varies] if kind.level == "sum" else None
+    typical = np.quantile(spreads, 0.5, weights=weights, method="inverted_cdf")
     least = _shows_from(float(typical), _controls(model, domain) - 1)
     form = ".1%" if is_relative else ".3g"
     feature = {"lengths": "length", "motifs": "motif"}.get(kind.name, "feature")

@@ -17,6 +17,7 @@ HEADINGS = {
     "z_calls": "Controls beyond |z| = 3",
     "z_rate": "Their chromosomes beyond it",
     "z": "z",
+    "case_score": "Cancer score",
     "z_before_correction": "z before correction",
     "z_after_correction": "z after correction",
     "features_beyond_3": "Features beyond |z| = 3",
@@ -26,7 +27,7 @@ HEADINGS = {
 # People read these as percentages, and the downloads keep them as shares of 1.
 SHARES = (
     *("tumour_fraction", "detection_limit", "fetal_fraction", "smallest_fetal_fraction"),
-    *("features_beyond_3", "z_rate"),
+    *("features_beyond_3", "z_rate", "tumour_fraction_difference", "copy_number_agreement"),
 )
 
 

@@ -138,7 +138,9 @@ class StudyResult(Result):
         """What must not be missed. The `answers` go with it, and the verdict's details beneath."""
         model, verdict = self.model, self.check.verdict
         method = f"Method: {model.variant}. {model.reason}".strip()
-        return Banner(verdict.grade, verdict.headline, [*verdict.cautions, method])
+        return Banner(
+            verdict.grade, verdict.headline, [*verdict.cautions, method, self._settings()]
+        )
 
     @cached_property
     def answers(self) -> list[Answer]:
@@ -149,9 +151,7 @@ class StudyResult(Result):
         """The method's name as it was given: "auto", if that chose it."""
         return "auto" if self.model.reason else self.model.method
 
-    @property
-    def settings(self) -> str:
-        """Those that the method ran with, in one line."""
+    def _settings(self) -> str:
         used = self.model.corrector.method.in_effect(self.model.settings)
         listed = ", ".join(
             f"{name.replace('_', ' ')} = {_in_words(value)}" for name, value in used.items()

@@ -220,8 +220,7 @@ def _opening(run: Run, label: str) -> dict[str, Any]:
     if run.project.is_weekly:
         return opening
     answers = [asdict(each) | {"small_print": each.small_print} for each in result.answers]
-    details = [*result.check.verdict.details, result.settings]
-    return opening | {"answers": answers, "details": details}
+    return opening | {"answers": answers, "details": result.check.verdict.details}
 
 
 def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:

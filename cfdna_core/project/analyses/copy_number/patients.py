@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .... import plots
+from ....errors import counted
 from ....readouts.copy_number.calls import Calls, StudyCalls
 from ....readouts.copy_number.regions import Z_LIMIT
 from ...analysis import Exhibit, Exhibits
@@ -64,9 +65,15 @@ def _story(result: Result, scored: Scored, domain: str, sample: str) -> str:
     label = "Result" if "Result" in after else "Tumour fraction"  # without a panel, there is one
     condition = result.study.samples[domain].loc[sample, "condition"]
     return (
-        f"Labelled {condition}, and measured on {domain}. Before correction: {before[label]}. "
-        f"After: {after[label]}."
+        f"Labelled {condition}, and measured on {domain}. Before correction: "
+        f"{_in_short(before[label])}. "
+        f"After: {_in_short(after[label])}."
     )
+
+
+def _in_short(finding: str) -> str:
+    first, *others = finding.split("; ")
+    return f"{first}, and {counted(len(others), 'other change')}" if others else first
 
 
 def telling_patients(result: Result, calls: StudyCalls) -> dict[str, tuple[str, str]]:

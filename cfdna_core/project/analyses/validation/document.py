@@ -93,7 +93,8 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
     yield (
         "options",
         "Four options side by side",
-        "With 95% intervals. Agreement is with the old protocol's result for the same specimen.",
+        "With 95% intervals. Agreement is with the old protocol's result for the same specimen. "
+        "The detection limits are those of the dilution below, not the one in a patient's result.",
         partial(_side_by_side, figures),
     )
     if len(curves := found["dilution"]):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ....errors import counted, listing
 from ....evaluation.verdict import TWINS_FOUND
-from ....validation.criteria import CRITERIA, FAIL, INCONCLUSIVE, PASS, overall
+from ....validation.criteria import CRITERIA, FAIL, INCONCLUSIVE, NOT_USED, PASS, overall
 from ....validation.learning import enough
 from ....validation.options import BRIDGED, OLD, TITLES
 from ...analysis import Tables
@@ -113,12 +113,24 @@ def what_more(criteria: pd.DataFrame, learning: pd.DataFrame) -> list[str]:
 def number(value: float, figure: str) -> str:
     if np.isinf(value):
         return "beyond the range"
-    is_share = figure in ("signal_kept", "detection_limit") or (
-        figure in CRITERIA and CRITERIA[figure].is_share
-    )
-    if is_share or (figure.startswith("tumour_fraction") and not figure.endswith("slope")):
+    if _is_percentage(figure):
         return f"{value:z.0%}" if abs(value) >= 0.1 else f"{value:z.1%}"
     return f"{value:z.2f}"
+
+
+def limit_text(limit: float | None, criterion: str) -> str:
+    """To edit: in the record's unit, with every digit. `checked_limits` reads it back."""
+    if limit is None:
+        return NOT_USED
+    return f"{100 * limit:g}%" if _is_percentage(criterion) else f"{limit:g}"
+
+
+def _is_percentage(figure: str) -> bool:
+    return (
+        figure in ("signal_kept", "detection_limit")
+        or (figure in CRITERIA and CRITERIA[figure].is_share)
+        or (figure.startswith("tumour_fraction") and not figure.endswith("slope"))
+    )
 
 
 def interval(row: Any, figure: str) -> str:
