@@ -243,18 +243,10 @@ def model_domains() -> None:
             _model_domain(saved, label, position, f"0-{position}")
 
 
-def _is_named(saved: Model, domain: str) -> bool:
-    is_new_batch = saved.corrector.method.has_signatures and not editing.UNNAMED.fullmatch(domain)
-    return domain in saved.domains or is_new_batch
-
-
 def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
     state = session()
-    upload, takes_new = (
-        state.project.parts[label].uploads[position],
-        saved.corrector.method.has_signatures,
-    )
-    named = _is_named(saved, upload.domain)
+    upload = state.project.parts[label].uploads[position]
+    named = upload.domain in saved.domains or not editing.UNNAMED.fullmatch(upload.domain)
     bound(
         st.selectbox,
         text(
@@ -266,8 +258,8 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
         f"model-domain-{key}",
         options=list(dict.fromkeys([*saved.domains, upload.domain])) if named else saved.domains,
         index=None,
-        accept_new_options=takes_new,
-        placeholder="Choose, or type a new batch's name" if takes_new else "Choose",
+        accept_new_options=True,
+        placeholder="Choose, or type a new protocol's name",
     )
 
 

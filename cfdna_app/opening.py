@@ -9,6 +9,8 @@ from cfdna_core.frontend import Run, StudyResult, statistics
 from . import widgets
 from .widgets import text
 
+MOST_REMARKS = 3  # more would push the tabs off the first screen
+
 
 def show(run: Run, label: str) -> None:
     grade, headline, lines = run.banner(label)
@@ -18,7 +20,12 @@ def show(run: Run, label: str) -> None:
     result = run.results[label]
     widgets.banner(grade, headline)
     answers(result)
-    st.markdown(widgets.bullets(lines))
+    remarks = result.check.verdict.remarks
+    folded = remarks if len(remarks) > MOST_REMARKS else ()
+    st.markdown(widgets.bullets(line for line in lines if line not in folded))
+    if folded:
+        with st.expander(f"{len(folded)} remarks on the data", icon=":material/info:"):
+            st.markdown(widgets.bullets(folded))
     with st.expander("The statistics"):
         st.markdown(widgets.bullets(result.check.verdict.details))
         widgets.show(statistics(result), label)

@@ -23,6 +23,8 @@ def show(run: Run, label: str) -> None:
     heading = headings[number]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(widgets.text(heading), anchor=False)
+        if len(run.results) > 1:
+            st.badge(widgets.text(label))
         steps.simulated_badge()
         _move("Back", "Left", number - 1, len(headings))
         st.caption(f"{number + 1} of {len(headings)}", width="content")

@@ -73,6 +73,10 @@ class App:
             "\\", ""
         )
 
+    def tables(self):
+        """The markup of the small tables."""
+        return " ".join(each.proto.body for each in self.test.get("html"))
+
     def tab(self, name):
         self.test.session_state["tab"] = name
         return self.go("results")

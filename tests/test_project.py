@@ -1,5 +1,6 @@
 """Projects, their downloads and their report."""
 
+import html
 import io
 import json
 import re
@@ -18,15 +19,22 @@ from cfdna_core.io.readers import InputFile
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.project import advice
 from cfdna_core.project.analyses.copy_number import patients
+from cfdna_core.project.headings import headed, table_html
 from cfdna_core.project.project import SOLE, ProjectPart, Upload
 from cfdna_core.project.project_file import project_bytes, project_from_bytes
+from cfdna_core.report import exhibits, tabs
 
 
 @cache
 def example_run(number):
     run = run_project(EXAMPLES[number].load())
-    run.analyse_all(name for name in run.available if name in ("copy_number", "signatures"))
+    run.analyse_all(x for x in run.available if x in ("copy_number", "signatures", "samples"))
     return run
+
+
+@cache
+def example_files(number):
+    return made(example_run(number))
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
@@ -39,7 +47,7 @@ def test_sample_data_is_what_the_simulator_writes(example):
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
 def test_every_example_is_corrected_and_offers_the_four_plots(number):
     run = example_run(number)
-    report = made(run)["report.html"].decode()
+    report = example_files(number)["report.html"].decode()
     assert all(result.check.verdict.grade == "good" for result in run.results.values())
     assert "Simulated data" in report
     titles = re.findall("<h3>(.*?)[:<]", report)
@@ -168,6 +176,9 @@ def test_files_of_format_one_still_open():
         assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
     reopened = cfdna_core.open_project(folder / "project.cfdnaproject")
     assert reopened.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
+    bias, biology, _ = reopened.results[SOLE].answers
+    assert f"About {bias.figure} of the offset" in expected["verdict"]
+    assert "90% interval" in bias.uncertainty and "90% interval" in biology.uncertainty
     assert set(made(reopened)) >= set(expected["downloads"])
 
 
@@ -176,3 +187,136 @@ def test_a_released_project_opens_although_its_scale_would_be_asked_about_now():
     ratios = 2 ** run.project.uploads(SOLE)[0].record.table
     expected = ratios.div(ratios.median(axis=1), axis=0)
     assert run.results[SOLE].study.tables["old"].to_numpy() == pytest.approx(expected.to_numpy())
+
+
+def csv_in(files, path):
+    return pd.read_csv(io.BytesIO(files[path]), dtype={"chromosome": str})
+
+
+def rows_of(exhibit):
+    """A table's cells, as the page and the report write them."""
+    return rows_in(table_html(headed(exhibit.build()).reset_index()))
+
+
+def rows_in(markup):
+    rows = re.findall(r"<tr>(.*?)</tr>", markup, re.S)
+    return [[html.unescape(cell) for cell in re.findall("<td>(.*?)</td>", row)] for row in rows]
+
+
+def assert_reads(text, *values):
+    """The text's first numbers are these values, rounded as far as it rounds them."""
+    numbers = re.findall(r"(-?\d+(?:\.(\d+))?)(%?)", text)
+    assert len(numbers) >= len(values), text
+    for (number, decimals, percent), value in zip(numbers, values):
+        half_a_digit = 0.5001 * 10 ** -len(decimals)
+        assert float(number) == pytest.approx(value * (100 if percent else 1), abs=half_a_digit)
+
+
+def titles_of(exhibit):
+    notes = exhibit.build().layout.annotations
+    return [note.text for note in notes if "correction" in note.text]
+
+
+def kinds_of(number):
+    """Each kind's label, with its own files and those of the whole run."""
+    run, files = example_run(number), example_files(number)
+    for label in run.results:
+        yield label, {path.removeprefix(f"{label}/"): data for path, data in files.items()}
+
+
+@pytest.mark.parametrize("number", range(len(EXAMPLES)))
+def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
+    run = example_run(number)
+    for label, files in kinds_of(number):
+        result, report = run.results[label], files["report.html"].decode().partition("<body>")[2]
+        scores = csv_in(files, "verdict_scores.csv").set_index(["domain", "stage"])
+        shown = {
+            each.key: each for each in (*exhibits.evidence(result), *exhibits.transport(result))
+        }
+        table = shown["scores"].build()
+        assert all(row in rows_in(report) for row in rows_of(shown["scores"]))
+        for (place, name), cell in cells_of(table):
+            ends = [f"{name}_low", f"{name}_high"] if "(" in cell else [f"{name}_se"]
+            columns = [name, *ends] if "(" in cell or "±" in cell else [name]
+            assert_reads(cell, *scores.loc[place, columns])
+
+        verdict = json.loads(files["run.json"])["results"][label]["verdict"]
+        assert verdict == str(result.check.verdict).splitlines()
+        for domain, finding in result.check.verdict.findings.items():
+            before, after = (scores.loc[domain, stage] for stage in ("before", "after"))
+            bias, biology, evidence = finding.details
+            assert_reads(bias, *after[["bias_removed", "bias_removed_low", "bias_removed_high"]])
+            assert_reads(biology.rpartition(" keeps ")[2], after["signal_kept"])
+            assert all(line in html.unescape(report) for line in finding.details)
+            titles = titles_of(shown[f"qq/{domain}"])
+            for title, row in zip(titles, (before, after), strict=True):
+                assert_reads(title, row["qq_error"])
+                assert title in report
+            if f"pairs/{domain}" in shown:
+                shares = [row["pairing_accuracy"] for row in (before, after)]
+                assert_reads(evidence.rpartition(", and ")[2], *shares[::-1])
+                for title, share in zip(titles_of(shown[f"pairs/{domain}"]), shares, strict=True):
+                    found, pairs = map(int, re.findall(r"\d+", title))
+                    assert found / pairs == pytest.approx(share)
+                    assert f"on {pairs} replicate pairs" in evidence
+
+        after = scores.xs("after", level="stage")
+        for answer, name in zip(result.answers, ("bias_removed", "signal_kept")):
+            row = after.loc[answer.domain or after.index[0]]
+            assert_reads(answer.figure, row[name])
+            assert_reads(answer.uncertainty.partition(":")[2], row[f"{name}_low"])
+            assert row[name] == pytest.approx(after[name].min(), abs=0.01)
+        for answer in result.answers:
+            assert f'<span class="figure">{answer.figure}</span> {answer.unit}' in report
+            assert answer.small_print in html.unescape(report)
+
+
+def cells_of(table):
+    return [((place, name), x) for place, row in table.iterrows() for name, x in row.items() if x]
+
+
+@pytest.mark.parametrize("number", range(len(EXAMPLES)))
+def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(number):
+    run = example_run(number)
+    for label, files in kinds_of(number):
+        study = run.results[label].study
+        listed = rows_in(files["report.html"].decode().partition("<body>")[2])
+        assert set(pd.concat(study.tables.values()).index) <= {row[0] for row in listed if row}
+        domain = study.sources[-1]
+        sample = study.tables[domain].index[-1]
+        shown = {each.key: each for each in tabs.patient_exhibits(run, label, domain, sample)}
+        page = shown["result"].build()
+        for position, stage in enumerate(("before", "after")):
+            own = page[f"{stage}_correction"]
+            rows = [row for row in listed if row[:3] == [sample, domain, stage]]
+            path = "z_scores_before.csv" if stage == "before" else "z_scores.csv"
+            z = csv_in(files, path).set_index("sample_id").drop(columns=["domain", "qc_status"])
+            z = z.loc[sample]
+            if "genome" not in shown:
+                assert_reads(own["Furthest feature"].partition("z =")[2], z[z.abs().idxmax()])
+                assert_reads(own.filter(like="beyond").item(), (z.abs() > 3).mean())
+                assert any(own["Furthest feature"] in row for row in rows)
+                continue
+            calls = csv_in(files, "copy_number.csv").set_index(["sample_id", "stage"])
+            calls = calls.loc[sample, stage]
+            assert own["Result"] == calls["finding"] == rows[0][4]
+            assert_reads(own["Its detection limit"], calls["detection_limit"])
+            title = titles_of(shown["genome"])[position]
+            assert_reads(title, calls["detection_limit" if "below" in title else "tumour_fraction"])
+            bars = shown["chromosomes"].build().data[position]
+            assert list(bars.customdata) == pytest.approx(z[list(bars.x)].tolist(), rel=1e-4)
+            assert_reads(" ".join(rows[1][3:]), *z[list(bars.x)][:22])
+
+
+def test_the_smallest_change_is_what_the_patients_results_say():
+    tumours, pregnancies = (
+        csv_in(example_files(number), "copy_number.csv").query(
+            "stage == 'after' and domain.str.startswith('new')"
+        )
+        for number in (0, 1)
+    )
+    limit, fetal = (example_run(number).results[SOLE].answers[2] for number in (0, 1))
+    assert tumours["detection_limit"].to_numpy() == pytest.approx(limit.value, rel=1e-5)
+    assert limit.unit == "tumour fraction" and "1 in 41" in limit.uncertainty
+    # Each library has its own, by its depth.
+    assert fetal.value == pytest.approx(pregnancies["smallest_fetal_fraction"].median(), rel=0.1)

@@ -120,14 +120,13 @@ class Verdict:
         return [f"{d}: {f.headline}. {' '.join(f.details)}" for d, f in self.findings.items()]
 
     @property
-    def cautions(self) -> list[str]:
-        """The remarks, and what to do next."""
+    def next_steps(self) -> list[str]:
         steps = dict.fromkeys(each.advice for each in self.findings.values() if each.advice)
-        return [*self.remarks, *(f"What to do next: {step}" for step in steps)]
+        return [f"What to do next: {step}" for step in steps]
 
     @property
     def lines(self) -> list[str]:
-        return [*self.details, *self.cautions]
+        return [*self.details, *self.remarks, *self.next_steps]
 
     @property
     def _worst(self) -> Finding:

@@ -44,6 +44,7 @@ BIOLOGY_WORDS: dict[Biology, str] = {
     "distorted": "Not quite: the correction alters the size or the shape of a planted change.",
     "lost": "No: the correction shrinks a planted change, or buries it in noise.",
 }
+OVERRIDDEN = "The check for confounding was overridden, so disease may have been removed as bias."
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def _worst_bias(model: FittedModel) -> Answer:
     answer = Answer(BIAS, BIAS_WORDS[word], domain=domain)
     if word == "absent":
         return replace(answer, figure="None found")
+    if not findings[domain].is_corrected:
+        return replace(answer, figure="0%", unit="removed", uncertainty="Left uncorrected", value=0)
     return _with_share(answer, removed[domain], "removed")
 
 
@@ -105,8 +108,10 @@ def _worst_biology(model: FittedModel) -> Answer:
     )
     word = findings[domain].biology
     answer = Answer(BIOLOGY, BIOLOGY_WORDS[word], domain=domain)
-    # Where confounding was overridden a planted change survives, and its share would reassure.
-    return answer if word == "unchecked" else _with_share(answer, kept[domain], "kept")
+    if word == "unchecked" and not np.isnan(kept[domain].value):
+        # A planted change survives any offset, so its share would falsely reassure.
+        return replace(answer, sentence=OVERRIDDEN)
+    return _with_share(answer, kept[domain], "kept")
 
 
 def _untouched() -> Answer:

@@ -20,8 +20,6 @@ SHOWN = [
 ]
 ABOUT_BEFORE = "The corrected samples as they would read uncorrected, against the old controls."
 
-ByDomain = dict[str, Scored]
-
 
 def exhibits(result: Result, subclones: bool = False) -> Exhibits:
     yield Exhibit(
@@ -29,7 +27,7 @@ def exhibits(result: Result, subclones: bool = False) -> Exhibits:
         "Every sample",
         "Against the model's controls, less the sample's own donor. Trust a result only where QC "
         "passed.",
-        lambda: _by_stage(result.readouts(subclones), _results).dropna(axis=1, how="all"),
+        lambda: _by_stage(result, subclones, _results).dropna(axis=1, how="all"),
         lists_samples=True,
     )
     if has_copy_number(result.study.preparation) and result.model.calibration().panels:
@@ -37,12 +35,12 @@ def exhibits(result: Result, subclones: bool = False) -> Exhibits:
             "z_scores",
             "Z-scores of every sample, by chromosome",
             f"Healthy people stay within ±{Z_LIMIT:g}. The downloads have the arms too.",
-            lambda: _by_stage(result.readouts(subclones), _chromosomes),
+            lambda: _by_stage(result, subclones, _chromosomes),
             lists_samples=True,
         )
 
 
-def z_scores_before(readouts: ByDomain) -> Tables:
+def z_scores_before(readouts: dict[str, Scored]) -> Tables:
     """The download, if anybody was corrected."""
     tables = {
         domain: each.with_qc(each.z_stages["before"])
@@ -64,9 +62,12 @@ def _chromosomes(scored: Scored, stage: str) -> pd.DataFrame:
     return z_scores["chromosome"].round(1) + 0.0 if z_scores else pd.DataFrame()  # no -0.0
 
 
-def _by_stage(readouts: ByDomain, table_of: Callable[[Scored, str], pd.DataFrame]) -> pd.DataFrame:
-    parts = {}
-    for domain, scored in readouts.items():
+def _by_stage(
+    result: Result, subclones: bool, table_of: Callable[[Scored, str], pd.DataFrame]
+) -> pd.DataFrame:
+    readouts, parts = result.readouts(subclones), {}
+    for domain in sorted(readouts, key=lambda domain: domain == result.model.reference):
+        scored = readouts[domain]
         stages = {stage: table_of(scored, stage) for stage in scored.stage_names}
         both = pd.concat(stages, names=["stage", "sample_id"]).swaplevel()
         parts[domain] = both.iloc[both.groupby("stage").cumcount().argsort(kind="stable")]

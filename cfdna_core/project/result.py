@@ -139,7 +139,9 @@ class StudyResult(Result):
         model, verdict = self.model, self.check.verdict
         method = f"Method: {model.variant}. {model.reason}".strip()
         return Banner(
-            verdict.grade, verdict.headline, [*verdict.cautions, method, self._settings()]
+            verdict.grade,
+            verdict.headline,
+            [*verdict.next_steps, method, self._settings(), *verdict.remarks],
         )
 
     @cached_property
