@@ -36,7 +36,9 @@ def show(reading: Reading, options: dict[str, Any], key: str, set_option: SetOpt
         for problem in problems[:MOST_PROBLEMS]:
             st.error(text(problem.message))
     if record is not None and advice.has_open_scale(record):
-        st.warning("These bins hold negative values. Say whether they are log2 ratios.")
+        st.caption(
+            "These bins hold negative values. If they are small, they are read as log2 ratios."
+        )
         questions["scale"] = SCALES
     for name, choices in questions.items():
         option(name, options.get(name), partial(set_option, name), key, choices=choices)

@@ -154,6 +154,12 @@ class Analyst:
             self.click("Next")
         self.plots(1)
 
+    def overflow(self):
+        """How many pixels of the page lie beyond the window: across, and down."""
+        return self.page.get_by_test_id("stMain").evaluate(
+            "main => [main.scrollWidth - main.clientWidth, main.scrollHeight - main.clientHeight]"
+        )
+
     def download(self, name):
         with self.page.expect_download() as waiting:
             self.page.get_by_role("button", name=name).first.click()

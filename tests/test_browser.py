@@ -59,10 +59,18 @@ def test_three_clicks_lead_to_plots_and_the_demo(analyst):
     analyst.run()
     analyst.see("biology kept")
     analyst.plots(2)
-    analyst.tick("Presentation view")
-    analyst.tab("A false call vanishes", 3)
-    analyst.see("tumour below detection")
-    analyst.tab("A real finding survives", 3)
+    analyst.page.set_viewport_size({"width": 1280, "height": 720})
+    analyst.click("Presentation view")
+    for heading, result in (("A false call", "below detection"), ("A real finding", "ploidy")):
+        analyst.next_slide(heading)
+        analyst.see(result)
+        assert analyst.overflow() == [0, 0]
+    analyst.click("Back")
+    analyst.see("A false call vanishes")
+    analyst.click("Close")
+    analyst.page.set_viewport_size({"width": 768, "height": 1024})
+    analyst.see("Is the bias gone?")
+    assert analyst.overflow()[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -123,6 +131,9 @@ def test_four_picard_folders_go_to_sfnmf(analyst):
     for position in range(4):
         analyst.drop(position, SHARED / f"tool-outputs/picard-cohorts/cohort_{position + 1}")
     analyst.see("Picard")
+    # One of the second cohort's three looks like the first's, and two are too few to learn from.
+    analyst.select("Learn from these all the same", "sample8")
+    analyst.page.keyboard.press("Escape")
     analyst.choose_method("sfnmf")
     analyst.tick("I confirm")
     analyst.run()
@@ -178,7 +189,7 @@ def test_run_json_the_project_file_and_the_model_all_carry_on(analyst, browser, 
     next_week.select("Which protocol", "new_sequencer")
     next_week.click("Choose a method")
     next_week.run()
-    next_week.see("samples passed QC")
+    next_week.see("passed QC")
     next_week.tab("Patient", 3)
     next_week.click("Download")
     assert next_week.download("corrected/new_sequencer.csv") == files["corrected/new_sequencer.csv"]
@@ -208,10 +219,9 @@ def test_hostile_names_stay_text_on_every_page_and_in_the_offline_report(analyst
         analyst.tab(name, 1)
         assert_inert(analyst.page)
     for row, name in enumerate(HOSTILE, 18):
-        analyst.select("Sample", f"{name} {row}")
-        assert f"of {name} {row}" in analyst.page.locator("strong").first.inner_text().replace(
-            "\u2060", ""
-        )
+        analyst.type("Sample", f"{name} {row}")
+        title = analyst.page.get_by_role("tabpanel").locator("strong >> visible=true").first
+        assert f"of {name} {row}" in title.inner_text().replace("\u2060", "")
         assert_inert(analyst.page)
     analyst.click("Download")
     assert_inert(analyst.page)
@@ -227,6 +237,8 @@ def test_hostile_names_stay_text_on_every_page_and_in_the_offline_report(analyst
     assert_inert(report)
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.url]
     assert not errors
+    report.get_by_role("searchbox").fill(f"{HOSTILE[0]} 18")
+    expect(report.get_by_role("cell", name=f"{HOSTILE[0]} 18").first).to_be_in_viewport()
     assert report.pdf().startswith(b"%PDF")
 
 
@@ -263,9 +275,9 @@ def test_double_click_cancel_back_and_refresh_are_harmless(analyst):
     analyst.click("Cancel")
     analyst.see("no results yet")
     analyst.page.go_back()
-    analyst.see("Settings of dagip")
+    analyst.see("Settings: DAGIP")
     analyst.page.reload()
-    analyst.see("Settings of dagip")
+    analyst.see("Settings: DAGIP")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -93,15 +93,14 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
             )
             report = files["report.html"]().decode()
             for sample, result in expected["finding"].items():
-                assert f"<td>{sample}</td> <td>pass</td> <td>{result}</td>" in " ".join(
-                    report.split()
-                )
+                cells = [sample, "new", *(["after"] if each is run else []), "pass", result]
+                assert " ".join(f"<td>{cell}</td>" for cell in cells) in " ".join(report.split())
 
         if analysis:
-            *_, (_, slide) = tabs.slides(run, SOLE).items()
-            bars = next(exhibit for exhibit in slide if exhibit.key == "tumour_fraction")
-            fraction = expected.at[bars.title.split()[-1], "tumour_fraction"]
-            assert bars.build().data[0].x[-1] == pytest.approx(fraction, rel=1e-5)
+            *_, (slide,) = tabs.slides(run, SOLE).values()
+            said = f"tumour fraction {expected.at[slide.title.split()[-1], 'tumour_fraction']:.1%}"
+            assert f"After: {said}" in slide.caption
+            assert said in slide.build().layout.annotations[1].text
     assert (fractions[1] - fractions[0]).abs().max() > 0.02  # the switch matters here
 
 

@@ -64,8 +64,10 @@ def test_every_method_runs_and_every_tab_draws(method):
     )
     names = [tab.label for tab in app.test.tabs]
     assert {"t-SNE", "Transport plan", "Patient"} <= set(names)
-    for name in set(names) - {"Detection", "Compare methods"}:
-        assert app.tab(name).test.get("dataframe" if name == "Copy number" else "plotly_chart")
+    for name in set(names) - {"Detection", "Compare methods", "Validation"}:
+        assert app.tab(name).test.get(
+            "dataframe" if name in ("Copy number", "Samples") else "plotly_chart"
+        )
         assert not app.test.error or "biology" in app.test.error[0].value
 
 
@@ -129,8 +131,7 @@ def test_the_weekly_path():
     )
     assert app.rerun().go("method").widget("button", "Run").disabled
     assert (
-        "1 of 1 sample passed QC"
-        in app.set("selectbox", "Which protocol", "new").click("Run").said()
+        "1 sample: 1 passed QC" in app.set("selectbox", "Which protocol", "new").click("Run").said()
     )
 
 

@@ -24,7 +24,7 @@ def test_use_this_method_reruns_and_keeps_the_comparison(monkeypatch):
     for slow in ("dagip", "mapping_transport", "robust_pca"):
         monkeypatch.delitem(METHODS, slow)
     app = results(small_study("positive"))
-    app.tab("Compare methods").click("Run: comparison")
+    app.tab("Compare methods").click("comparison of")
     table = app.state.outcome.found["comparison"][SOLE]
     app.tab("Compare methods").test.button(key="use-center_scale").click()
     run = app.tab("Compare methods").state.fresh_outcome
@@ -54,10 +54,10 @@ def test_the_slides_move_by_next_and_back_and_any_patient_can_be_chosen():
 
 def test_criteria_set_before_the_run_are_judged_and_the_record_is_on_its_tab():
     app = App().load(small_study("positive")).go("method")
-    assert app.widget("text_input", "Planted change kept").value == "90%"
+    assert app.widget("text_input", "Planted change kept").value == "80%"
     assert "'most'" in app.set("text_input", "Planted change kept", "most").said()
     app.set("text_input", "Planted change kept", "82.5%").set("text_input", "Offset left", "off")
-    app.click("Run").tab("Validation").click("Run: validation").tab("Validation")
+    app.click("Run").tab("Validation").click("validation").tab("Validation")
     assert "Download the record to print and sign" in app.labels("download_button")
     criteria = pd.read_csv(io.BytesIO(downloads(app.state.outcome)["criteria.csv"]()))
     limits = criteria.set_index("criterion")["limit"]

@@ -197,7 +197,7 @@ def test_a_mistyped_domain_is_no_new_batch_until_she_says_so():
         cfdna_core.run_project(app.state.project)
     assert (
         "nwe"
-        in app.set("checkbox", "new batch", True)
+        in app.set("checkbox", "new protocol", True)
         .click("Run")
         .state.outcome.results[SOLE]
         .model.domains
@@ -234,8 +234,8 @@ def on_bins(*rows):
 @pytest.mark.parametrize(
     ("file", "label", "answer", "kind"),
     [
-        (on_bins([-0.2, 0.1, 0], [0.3, -0.1, 0.2]), "Scale", "log2", "coverage"),
-        (on_bins([-0.2, 0.1, 0], [0.3, -0.1, 0.2]), "Scale", "linear", "real"),
+        (on_bins([-0.9, 0.5, 0], [1.3, -0.6, 0.8]), "Scale", "log2", "coverage"),
+        (on_bins([-0.9, 0.5, 0], [1.3, -0.6, 0.8]), "Scale", "linear", "real"),
         (on_bins([0.2, 0.1, 0.3], [0.3, 0.1, 0.4]), "Kind of", "fraction", "fraction"),
         (InputFile("t.csv", b",a,b\nc,1,2\nd,3,4\n"), "Orientation", "samples_in_rows", "positive"),
         (InputFile("t.csv", b"sample_id;a;b\nS1;1,234;2,345\n"), "Decimal", ",", "positive"),
