@@ -113,6 +113,7 @@ def test_other_kinds_have_one_result_too(kind):
     outside = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").score(new, "new").tables
     assert inside.keys() == outside.keys()
     for name in inside:
+        del outside[name]["model"]  # only a saved one has a checksum
         pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])
     # A control is left out of her own baseline, so she stands further from it.
     own, saved = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))

@@ -94,7 +94,7 @@ def test_the_weekly_path_as_a_project():
     found = made(screening)
     assert found["corrected/new_kit.csv"] == downloads(fitted)["corrected/new_kit.csv"]()
     assert {"qc.csv", "z_scores.csv", "copy_number.csv", "segments.csv"} <= set(found)
-    assert b"Drift: new_kit" in found["report.html"]
+    assert b"Drift of new_kit" in found["report.html"]
     assert made(project_from_bytes(project_bytes(screening), "kept")) == found
 
 
