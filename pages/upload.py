@@ -57,6 +57,9 @@ if state.task == APPLY:
         intake.model()
 
 intake.profiles()
+with st.container():
+    if state.project.labels and state.project.is_weekly:
+        applying.questions()
 left, right = st.columns(2)
 with left:
     intake.sample_sheet()
@@ -64,8 +67,6 @@ with right:
     (intake.history if state.task == APPLY else intake.coverage_options)()
 
 sample_table.show()
-if state.project.labels and state.project.is_weekly:
-    applying.questions()
 if state.project.labels and state.task != APPLY:
     st.subheader("What was understood", anchor=False)
     review.choices()

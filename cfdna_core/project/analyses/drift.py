@@ -29,11 +29,12 @@ def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
 
 
 def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
+    alone = "" if result.history else " To see a trend, add earlier weeks' qc.csv files."
     for domain, runs in by_domain(found).items():
         yield Exhibit(
             f"drift/{domain}",
             f"Drift of {domain}: {'validate again' if alarm(runs) else 'none so far'}",
-            f"Each point is a run's median, against the model's own controls. {WHEN}",
+            f"Each point is a run's median, against the model's own controls. {WHEN}{alone}",
             partial(plots.validation.control_chart, runs, result.colours[domain]),
         )
 
