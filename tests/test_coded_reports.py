@@ -63,9 +63,7 @@ def test_the_weekly_report_can_be_coded():
     week.iloc[0] //= 20  # so that the banner names her
     upload = Upload("new", (InputFile("MRN4535.csv", csv_bytes(week)),))
     run = run_project(Project({SOLE: ProjectPart((upload,))}, {"model": model}))
-    assert re.search(r"S000\d: too shallow", body(run)) and re.search(
-        r"Genome of S000\d", body(run)
-    )
+    assert re.search(r"S000\d: too shallow", body(run)) and re.search(r"<h2>S000\d</h2>", body(run))
     assert not any(sample in body(run) for sample in week.index)
 
 

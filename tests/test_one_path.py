@@ -82,7 +82,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
             files = downloads(each)
             for name in ("copy_number.csv", "z_scores.csv", "segments.csv"):
                 found = table_in(files, name, domain="new", stage="after").loc[patients.index]
-                command = table_in(applied, name)
+                command = table_in(applied, name).drop(columns="model")  # a study has no checksum
                 pd.testing.assert_frame_equal(
                     found[command.columns], command, rtol=1e-5, check_dtype=False
                 )
