@@ -21,6 +21,7 @@ from cfdna_core.frontend import (
     Download,
     Run,
     described_downloads,
+    document_download,
     layouts,
     project_bytes,
     zipped,
@@ -74,6 +75,7 @@ def form(outcome: Run) -> Form:
     coded = st.checkbox(
         "Replace sample ids by codes in the report",
         key="coded",
+        wrap=True,
         persist_state="session",
         disabled=is_held,
     )
@@ -89,6 +91,14 @@ def bundles(outcome: Run, form: Form) -> None:
     )
     _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")
+
+
+def document(run: Run, name: str, label: str) -> None:
+    form = Form(coded_ids=st.session_state.get("coded", False))
+    file = document_download(run, name, label, form)
+    if len(run.results) > 1:  # each kind's must have a name of its own
+        file = file._replace(path=f"{list(run.results).index(label) + 1}/{file.path}")
+    _offer("Download the record to print and sign", file, run, form, primary=True)
 
 
 def further_analyses(run: Run) -> None:
@@ -162,6 +172,7 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
             type="primary" if primary else "secondary",
             icon=":material/hourglass_empty:",
             width="stretch",
+            wrap=True,
         )
         if job is not None and job.error is not None:
             refusal(job.error)
@@ -185,5 +196,6 @@ def _button(label: str, name: str, make: Callable[[], bytes], primary: bool) -> 
         type="primary" if primary else "secondary",
         icon=":material/download:",
         width="stretch",
+        wrap=True,
         key=f"download-{label}",
     )

@@ -36,11 +36,17 @@ ZONES_PER_ROW = 2
 
 def examples() -> None:
     st.markdown("**Try a simulated example**")
-    for column, example in zip(st.columns(len(EXAMPLES), border=True), EXAMPLES):
-        column.button(
-            example.title, on_click=editing.load_example, args=(session(), example), width="stretch"
-        )
-        column.caption(example.story)
+    with st.container(horizontal=True, key="cards-examples"):
+        for example in EXAMPLES:
+            with st.container(border=True):
+                st.button(
+                    f"**{example.title}**",
+                    on_click=editing.load_example,
+                    args=(session(), example),
+                    icon=":material/play_arrow:",
+                    width="stretch",
+                )
+                st.caption(example.story)
 
 
 def profiles() -> None:
@@ -210,7 +216,7 @@ def model() -> None:
     build = f" on {saved.preparation.build[0]}" if saved.preparation.build else ""
     st.caption(
         text(
-            f"{saved.method} for {saved.kind}{build}, "
+            f"{saved.variant} for {saved.kind}{build}, "
             f"{counted(len(saved.preparation.features), 'feature')}. "
             f"It corrects toward '{saved.reference}'. {' '.join(saved.provenance)}"
         )
@@ -237,18 +243,10 @@ def model_domains() -> None:
             _model_domain(saved, label, position, f"0-{position}")
 
 
-def _is_named(saved: Model, domain: str) -> bool:
-    is_new_batch = saved.corrector.method.has_signatures and not editing.UNNAMED.fullmatch(domain)
-    return domain in saved.domains or is_new_batch
-
-
 def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
     state = session()
-    upload, takes_new = (
-        state.project.parts[label].uploads[position],
-        saved.corrector.method.has_signatures,
-    )
-    named = _is_named(saved, upload.domain)
+    upload = state.project.parts[label].uploads[position]
+    named = upload.domain in saved.domains or not editing.UNNAMED.fullmatch(upload.domain)
     bound(
         st.selectbox,
         text(
@@ -260,8 +258,8 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
         f"model-domain-{key}",
         options=list(dict.fromkeys([*saved.domains, upload.domain])) if named else saved.domains,
         index=None,
-        accept_new_options=takes_new,
-        placeholder="Choose, or type a new batch's name" if takes_new else "Choose",
+        accept_new_options=True,
+        placeholder="Choose, or type a new protocol's name",
     )
 
 

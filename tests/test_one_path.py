@@ -82,7 +82,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
             files = downloads(each)
             for name in ("copy_number.csv", "z_scores.csv", "segments.csv"):
                 found = table_in(files, name, domain="new", stage="after").loc[patients.index]
-                command = table_in(applied, name)
+                command = table_in(applied, name).drop(columns="model")  # a study has no checksum
                 pd.testing.assert_frame_equal(
                     found[command.columns], command, rtol=1e-5, check_dtype=False
                 )
@@ -93,15 +93,14 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
             )
             report = files["report.html"]().decode()
             for sample, result in expected["finding"].items():
-                assert f"<td>{sample}</td> <td>pass</td> <td>{result}</td>" in " ".join(
-                    report.split()
-                )
+                cells = [sample, "new", *(["after"] if each is run else []), "pass", result]
+                assert " ".join(f"<td>{cell}</td>" for cell in cells) in " ".join(report.split())
 
         if analysis:
-            *_, (_, slide) = tabs.slides(run, SOLE).items()
-            bars = next(exhibit for exhibit in slide if exhibit.key == "tumour_fraction")
-            fraction = expected.at[bars.title.split()[-1], "tumour_fraction"]
-            assert bars.build().data[0].x[-1] == pytest.approx(fraction, rel=1e-5)
+            *_, (slide,) = tabs.slides(run, SOLE).values()
+            said = f"tumour fraction {expected.at[slide.title.split()[-1], 'tumour_fraction']:.1%}"
+            assert f"After: {said}" in slide.caption
+            assert said in slide.build().layout.annotations[1].text
     assert (fractions[1] - fractions[0]).abs().max() > 0.02  # the switch matters here
 
 
@@ -114,6 +113,7 @@ def test_other_kinds_have_one_result_too(kind):
     outside = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").score(new, "new").tables
     assert inside.keys() == outside.keys()
     for name in inside:
+        del outside[name]["model"]  # only a saved one has a checksum
         pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])
     # A control is left out of her own baseline, so she stands further from it.
     own, saved = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))
