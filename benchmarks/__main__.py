@@ -11,6 +11,7 @@ NAMES = (
     "reading",
     "scaling",
     "own_code",
+    "variants",
 )
 
 if __name__ == "__main__":

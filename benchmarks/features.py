@@ -21,8 +21,8 @@ from cfdna_core import Form, Project, Site, downloads, run_project
 from cfdna_core.data.planning import CoverageOptions
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.methods import METHODS
-from cfdna_core.report import clinical, exhibits, patients
 from cfdna_core.report.downloads import zipped
+from cfdna_core.report.tabs import tabs
 
 from .common import ROOT, seconds, show
 
@@ -30,17 +30,12 @@ SIZES = {"small": (30, 10, 5_000_000), "large": (400, 100, 1_000_000)}  # contro
 SEED = 11
 DOMAINS = ("old", "new")
 FITS = ("auto", *METHODS)
-PLOTS = {
-    "PCA and Q-Q": ("Overview", [exhibits.pca, exhibits.qq]),
-    "t-SNE": ("t-SNE", [exhibits.tsne]),
-    "profiles and bias": ("Profiles", [exhibits.profile_plots]),
-    "transport plan": ("Transport plan", [exhibits.transport]),
-    "patient view": ("Patient", [partial(patients.patient, domain="new", sample="sim-new-001")]),
-}
+TABS = ("Overview", "t-SNE", "Profiles", "Transport plan", "Patient")
 ANALYSES = {
-    "copy number": ("copy_number", "Copy number of every sample"),
-    "detection": ("detection", "Cancer detection"),
-    "compare": ("comparison", "Comparison of the methods"),
+    "copy number": ("copy_number", "Copy number"),
+    "detection": ("detection", "Detection"),
+    "validate": ("validation", "Validation"),
+    "compare": ("comparison", "Compare methods"),
 }
 
 Timings = Iterator[tuple[str, float]]
@@ -93,22 +88,19 @@ def through_api(folder: Path) -> Timings:
             ),
         )
     yield "apply", seconds(partial(result.model.apply, tables["coverage"]["new"], "new"))
-    for name, (_, makers) in PLOTS.items():
-        yield f"plot: {name}", seconds(partial(draw, makers, result))
-    yield (
-        "plot: signatures",
-        seconds(partial(draw, [clinical.signatures], fitted("sfnmf").results["profiles"])),
-    )
+    for title in TABS:
+        yield f"tab: {title}", seconds(partial(draw, run, title))
+    yield "tab: Signatures", seconds(partial(draw, fitted("sfnmf"), "Signatures"))
     yield "downloads", seconds(partial(zipped, downloads(run, Form(report=False))))
     yield "report", seconds(downloads(fitted("auto"))["report.html"])
     for name, (analysis, _) in ANALYSES.items():
         yield name, seconds(partial(run.analyse, analysis))
 
 
-def draw(makers: list[Any], result: Any) -> None:
-    for make in makers:
-        for exhibit in make(result):
-            exhibit.build().to_json()
+def draw(run: Any, title: str) -> None:
+    (tab,) = (each for each in tabs(run, "profiles") if each.title == title)
+    for exhibit in tab.exhibits(*(("new", "sim-new-001") if tab.asks == "patient" else ())):
+        exhibit.build().to_dict()
 
 
 def through_command(folder: Path) -> Timings:
@@ -136,6 +128,7 @@ def through_command(folder: Path) -> Timings:
     yield "apply", command("apply @out/model.cfdna @coverage_new.csv --domain new --out @new.csv")
     yield "copy number", correct("--analysis copy_number")
     yield "detection", correct("--analysis detection")
+    yield "validate", correct("", verb="validate")
     yield "compare", correct("", verb="compare")
 
 
@@ -152,25 +145,36 @@ def through_app(folder: Path) -> Timings:
         user.choose_method(method)
         return f"fit: {method}", seconds(user.run)
 
+    def analyse(user: Analyst, tab: str, analysis: cfdna_core.Analysis) -> None:
+        user.click(tab, "tab")
+        if not analysis.is_quick:
+            user.click(f"Run: {analysis.title.lower()}")
+        user.plots(1)
+
+    def fetch(user: Analyst, name: str) -> None:
+        if user.page.get_by_role("button", name=f"Prepare: {name}").count():
+            user.click(f"Prepare: {name}")
+        user.download(name)
+
     with served() as (address, _), chromium() as browser:
         yield "first page, or --help", seconds(lambda: Analyst(browser, address).context.close())
         user = Analyst(browser, address)
         load(user, "lengths")
         user.drop("Sample sheet", folder / "samples.csv")
         yield from (fit(user, method) for method in FITS if kind_for(method) == "lengths")
-        yield "plot: signatures", seconds(partial(user.tab, "Signatures", 1))
+        yield "tab: Signatures", seconds(partial(user.tab, "Signatures", 1))
 
         user = Analyst(browser, address)
         yield "reading", seconds(partial(load, user, "coverage"))
         user.drop("Sample sheet", folder / "samples.csv")
         yield from (fit(user, method) for method in FITS[::-1] if kind_for(method) == "coverage")
-        for name, (tab, _) in reversed(PLOTS.items()):
-            yield f"plot: {name}", seconds(partial(user.tab, tab, 1))
+        for title in reversed(TABS):
+            yield f"tab: {title}", seconds(partial(user.tab, title, 1))
+        for name, (analysis, tab) in ANALYSES.items():
+            yield name, seconds(partial(analyse, user, tab, cfdna_core.ANALYSES[analysis]))
         user.click("Download")
-        yield "report", seconds(partial(user.download, "report.html"))
-        yield "downloads", seconds(partial(user.download, "Everything"))
-        for name, (_, button) in ANALYSES.items():
-            yield name, seconds(partial(user.click, button))
+        yield "report", seconds(partial(fetch, user, "report.html"))
+        yield "downloads", seconds(partial(fetch, user, "Everything"))
         user.click("1 Upload", "link")
         user.tick("For coverage")
         yield "GC correction", seconds(partial(user.drop, "GC content", folder / "bins.csv"))

@@ -16,6 +16,7 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.space import SHORT_BP
+from ..model.auto import method_title
 from ..readouts.copy_number.bins import evenly
 from .profiles import MOST_NAMED, FeatureAxis, log_scale
 from .theme import (
@@ -268,7 +269,7 @@ def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
             data["mode"] = "lines" if len(ticks) > 1 else "markers"
         figure.add_scatter(
             **data,
-            name=plain(method),
+            name=plain(method_title(method)),
             line_color=colours[method],
             marker={"symbol": symbols[method], "size": 10},
             legendgroup=method,
