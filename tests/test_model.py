@@ -6,8 +6,9 @@ import zipfile
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import error, small_study
+from support import ROOT, error, made, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Model, Site, limits, simulate
@@ -181,3 +182,23 @@ def test_truncated_flipped_and_oversized_files_are_refused(monkeypatch, tmp_path
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         Model.from_bytes(data, "kit")
+
+
+def test_files_of_format_two_still_open():
+    """They were saved from simulated data, and are never written again."""
+    folder = ROOT / "tests" / "released" / "format_2"
+    expected = json.loads((folder / "expected.json").read_text())
+    for name, saved in expected["models"].items():
+        model = cfdna_core.load_model(folder / f"{name}.cfdna")
+        sample = pd.DataFrame([saved["sample"]], columns=saved["features"])
+        assert model.verdict.headline == saved["verdict"]
+        for domain in ("new", "third"):
+            corrected, z_scores = (
+                table.iloc[0, table.shape[1] // 3]
+                for table in (model.apply(sample, domain), model.z_scores(sample, domain))
+            )
+            distance = model.qc(sample, domain)["distance"].item()
+            assert [corrected, distance, z_scores] == pytest.approx(saved[domain], rel=1e-5)
+    run = cfdna_core.open_project(folder / "simulated.cfdnaproject")
+    assert list(run.banner("profiles"))[:2] == expected["banner"][:2]
+    assert set(made(run)) >= set(expected["downloads"])
