@@ -207,7 +207,7 @@ def test_hostile_names_stay_text_on_every_page_and_in_the_offline_report(analyst
     for zone, file in zip((0, 1, "Sample sheet"), hostile_files(kind)):
         analyst.drop(zone, payload(file.name, file.data))
     assert_inert(analyst.page)
-    analyst.click("Choose a method")
+    analyst.choose_method("combat")  # auto may leave so few uncorrected, and so draw fewer plots
     analyst.run()
     for name in (
         "t-SNE",

@@ -116,7 +116,7 @@ def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
         reason = "Only the domains that replicate pairs link to another are corrected."
         return Choice(replace(untried, leave_alone=alone), reason, fits)
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
-    return Choice(replace(nothing, leave_alone=alone), f"No correction ({reasons}).", fits)
+    return Choice(replace(nothing, leave_alone=alone), f"Auto corrected nothing ({reasons}).", fits)
 
 
 def _best(

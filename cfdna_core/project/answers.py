@@ -176,7 +176,7 @@ def _controls(model: FittedModel, domain: str) -> int:
 
 def _tumour_fraction(panel: Panel, domain: str, controls: int) -> Answer:
     lowest, highest = (f"{each:.1%}" for each in panel.control_range)
-    read = f"{lowest} to {highest}" if lowest != highest else f"at most {highest}"
+    read = f"{lowest} to {highest}" if lowest != highest else highest
     return Answer(
         SMALLEST,
         f"Above this, a sample stands out from the controls of '{domain}' and is called a tumour.",
