@@ -26,10 +26,11 @@ def show(run: Run, label: str) -> None:
         if len(run.results) > 1:
             st.badge(widgets.text(label))
         steps.simulated_badge()
-        _move("Back", "Left", number - 1, len(headings))
-        st.caption(f"{number + 1} of {len(headings)}", width="content")
-        _move("Next", "Right", number + 1, len(headings))
-        st.button("Close", on_click=_set, kwargs={"presenting": False}, icon=":material/close:")
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            _move("Back", "Left", number - 1, len(headings))
+            st.caption(f"{number + 1} of {len(headings)}", width="content")
+            _move("Next", "Right", number + 1, len(headings))
+            st.button("Close", on_click=_set, kwargs={"presenting": False}, icon=":material/close:")
     if heading == ANSWERS:
         grade, headline, _ = run.banner(label)
         widgets.banner(grade, headline)

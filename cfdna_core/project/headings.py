@@ -27,7 +27,7 @@ HEADINGS = {
 # People read these as percentages, and the downloads keep them as shares of 1.
 SHARES = (
     *("tumour_fraction", "detection_limit", "fetal_fraction", "smallest_fetal_fraction"),
-    *("features_beyond_3", "z_rate", "tumour_fraction_difference", "copy_number_agreement"),
+    *("features_beyond_3", "z_rate", "tumour_fraction_difference"),
 )
 
 
