@@ -31,7 +31,7 @@ def criteria_form(kind: str) -> None:
     with st.expander("Acceptance criteria, for the validation record"):
         st.caption(
             "Set these before you run; the Validation tab of the results judges them. Write 'off' "
-            "to leave one out. Those that your data cannot measure are left out for you."
+            "to leave one out. Agreement can be judged only with replicate pairs."
         )
         for number, (name, limit) in enumerate(limits.items()):
             criterion = CRITERIA[name]

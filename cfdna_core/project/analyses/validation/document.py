@@ -83,7 +83,7 @@ def exhibits(result: StudyResult, found: Tables) -> Exhibits:
         partial(_criteria, found["criteria"]),
     )
     for domain, own in _by_domain(result, found):
-        suffix = f": {domain}" if len(result.study.sources) > 1 else ""
+        suffix = f" ({domain})" if len(result.study.sources) > 1 else ""
         for key, title, caption, build in _of_domain(result, domain, own):
             yield Exhibit(f"{key}/{domain}", title + suffix, caption, build)
 
