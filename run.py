@@ -30,6 +30,8 @@ def set_up(requirements: str) -> None:
     steps = (
         [sys.executable, "-m", "venv", str(VENV)],
         [str(PYTHON), "-m", "pip", "install", "--quiet", "-r", str(ROOT / requirements)],
+        # As pip does for what it installs, so that no command waits for the compiler.
+        [str(PYTHON), "-m", "compileall", "-q", str(ROOT / "cfdna_core"), str(ROOT / "cfdna_app")],
     )
     for step in steps:
         if subprocess.run(step, stdout=sys.stderr).returncode:

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -14,11 +15,12 @@ from threadpoolctl import threadpool_limits
 from .progress import SILENT, Progress
 
 MOST_THREADS = 4  # each has working copies of its own, and a study has five folds
+MOST_DEPTH = 2  # so that the longer of two steps still gets every core once the other has ended
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")
 
-_is_worker = ContextVar("is_worker", default=False)
+_depth = ContextVar("depth", default=0)
 
 
 def each(
@@ -28,16 +30,18 @@ def each(
     message: str = "",
     at_once: bool = True,
 ) -> list[Found]:
-    """`work` on every item, in order. Within such work, further work takes no more threads."""
+    """`work` on every item, in order."""
     threads = min(MOST_THREADS, os.cpu_count() or 1, len(items))
-    if threads < 2 or not at_once or _is_worker.get():
+    if threads < 2 or not at_once or (depth := _depth.get()) >= MOST_DEPTH:
         return [work(item) for item, _ in progress.each(items, message)]
-    # These matrices are too small for BLAS to share out, and its idle threads would spin.
-    # Libraries swap the warning filters for a moment, and two at once could leave the wrong ones.
-    with threadpool_limits(1, "blas"), warnings.catch_warnings():
-        pool = ThreadPoolExecutor(threads, initializer=_is_worker.set, initargs=(True,))
-        try:
-            futures = [pool.submit(work, item) for item in items]
-            return [future.result() for future, _ in progress.each(futures, message)]
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with ExitStack() as stack:
+        if not depth:
+            # These matrices are too small for BLAS to share out, and its idle threads would spin.
+            stack.enter_context(threadpool_limits(1, "blas"))
+            # Libraries swap the warning filters for a moment, and two could leave the wrong ones.
+            stack.enter_context(warnings.catch_warnings())
+        inner = depth + 1 if len(items) <= threads else MOST_DEPTH
+        pool = ThreadPoolExecutor(threads, initializer=_depth.set, initargs=(inner,))
+        stack.callback(pool.shutdown, cancel_futures=True)
+        futures = [pool.submit(work, item) for item in items]
+        return [future.result() for future, _ in progress.each(futures, message)]

@@ -10,13 +10,13 @@ import pandas as pd
 from .evidence import INTERVAL_IN_SDS, Evidence, over_folds, standard_error
 
 MEANINGS = {
-    "bias_removed": "The share of the offset between the domains that is gone (1 is all).",
+    "bias_removed": "The share of the offset between the domains that is gone.",
     "domain_auc": "How well a classifier still tells the domains apart (0.5 is not at all).",
     "domain_auc_chance": "What chance gives at this sample size; at or under it is as good as it "
     "gets.",
     "qq_error": "The mean absolute error of the Q-Q plot (0 is none).",
     "qq_error_chance": "What chance gives at this sample size.",
-    "signal_kept": "The share that survives of the planted change that fares worst (1 is all).",
+    "signal_kept": "The share that survives of the planted change that fares worst.",
     "signal_error": "How much the planted change is distorted (0 is not at all).",
     "case_auc": "How well cases are told from controls within the corrected domain.",
     "pairing_accuracy": "The share of replicate pairs that are each other's nearest profile.",

@@ -139,7 +139,7 @@ def _notes(training: Training, filters: dict[str, Filter], is_free: bool) -> tup
     if rough := [domain for domain, found in filters.items() if found.is_rough]:
         notes.append(
             f"Sigmoid filters describe only part of the difference in {listing(rough)}. "
-            "'bnmf' can follow any shape."
+            "Batch NMF ('bnmf') can follow any shape."
         )
     unfiltered = [d for d in training.cohorts if d != training.reference and d not in filters]
     if filters and unfiltered:
