@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,9 @@ APP_FLAGS = ("--port", "--server.", "--browser.")
 
 
 def main() -> int:
+    # Torch takes its number of threads from this. Folds already share the cores, and its own idle
+    # threads would spin on them.
+    os.environ.setdefault("MKL_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if arguments and not arguments[0].startswith(APP_FLAGS):
         from cfdna_core.cli import main as command

@@ -36,7 +36,9 @@ def fit(training: Training, settings: Settings) -> Fitted:
         controls = logs[domain][chosen]
         people = training.cohorts[domain].group[rows[domain][chosen]]
         rank = max(min(settings["rank"], int(RANK_PER_PERSON * len(np.unique(people)))), 1)
-        singular, directions = _basis(low_rank_part(controls, progress), people, rank)
+        # Single precision is far finer than the tolerance, and halves the time.
+        background = low_rank_part(controls.astype(np.float32), progress).astype(float)
+        singular, directions = _basis(background, people, rank)
         corrections[domain] = {
             "basis": directions * np.sqrt(singular)[:, None],
             "penalty": np.array(_penalty(controls)),
@@ -59,7 +61,7 @@ def low_rank_part(matrix: np.ndarray, progress: Progress = SILENT) -> np.ndarray
     penalty, size = _penalty(matrix), np.linalg.norm(matrix)
     if size == 0:
         return matrix
-    step = FIRST_STEP / principal_directions(matrix, 1)[0][0]
+    step = FIRST_STEP / float(principal_directions(matrix, 1)[0][0])
     sparse, dual = np.zeros_like(matrix), np.zeros_like(matrix)
     for iteration in range(MOST_ITERATIONS):
         progress(iteration / MOST_ITERATIONS, "Fitting robust PCA")

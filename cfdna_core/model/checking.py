@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from .. import parallel
 from ..data import covariates, screening
 from ..data.matching import MIN_TO_CHECK, is_overridden, match_for, match_people, match_size
 from ..data.study import Study
@@ -88,12 +89,18 @@ class Checker:
                 "comparing."
             )
         differs = {domain: self.trial.differs(domain) for domain in self.trial.uncorrected}
-        rows = {}
-        known: list[tuple[Recipe, dict[str, Evidence]]] = []  # auto repeats another row
-        for name, part in progress.each(list(recipes), "Comparing the methods"):
-            evidence = next((found for same, found in known if same == recipes[name]), None)
-            evidence = evidence or self._evidence(recipes[name], part)
-            known.append((recipes[name], evidence))
+        distinct = {repr(recipe): recipe for recipe in recipes.values()}  # auto repeats another row
+        quiet = Progress(cancel=progress.cancel)
+        found = parallel.each(
+            lambda recipe: self._evidence(recipe, quiet),
+            list(distinct.values()),
+            progress,
+            "Comparing the methods",
+            all(recipe.method.is_thread_safe for recipe in recipes.values()),
+        )
+        rows, by_recipe = {}, dict(zip(distinct, found))
+        for name, recipe in recipes.items():
+            evidence = by_recipe[repr(recipe)]
             findings = {
                 domain: self._judge(domain, each, differs[domain])
                 for domain, each in evidence.items()
