@@ -151,11 +151,6 @@ def through_app(folder: Path) -> Timings:
             user.click(f"Run: {analysis.title.lower()}")
         user.plots(1)
 
-    def fetch(user: Analyst, name: str) -> None:
-        if user.page.get_by_role("button", name=f"Prepare: {name}").count():
-            user.click(f"Prepare: {name}")
-        user.download(name)
-
     with served() as (address, _), chromium() as browser:
         yield "first page, or --help", seconds(lambda: Analyst(browser, address).context.close())
         user = Analyst(browser, address)
@@ -173,8 +168,8 @@ def through_app(folder: Path) -> Timings:
         for name, (analysis, tab) in ANALYSES.items():
             yield name, seconds(partial(analyse, user, tab, cfdna_core.ANALYSES[analysis]))
         user.click("Download")
-        yield "report", seconds(partial(fetch, user, "report.html"))
-        yield "downloads", seconds(partial(fetch, user, "Everything"))
+        yield "report", seconds(partial(user.download, "report.html"))
+        yield "downloads", seconds(partial(user.download, "Everything"))
         user.click("1 Upload", "link")
         user.tick("For coverage")
         yield "GC correction", seconds(partial(user.drop, "GC content", folder / "bins.csv"))

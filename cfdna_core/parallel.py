@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .progress import SILENT, Progress
 
@@ -37,7 +38,7 @@ def each(
     with ExitStack() as stack:
         if not depth:
             # These matrices are too small for BLAS to share out, and its idle threads would spin.
-            stack.enter_context(threadpool_limits(1, "blas"))
+            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
             # Libraries swap the warning filters for a moment, and two could leave the wrong ones.
             stack.enter_context(warnings.catch_warnings())
         inner = depth + 1 if len(items) <= threads else MOST_DEPTH
@@ -45,3 +46,9 @@ def each(
         stack.callback(pool.shutdown, cancel_futures=True)
         futures = [pool.submit(work, item) for item in items]
         return [future.result() for future, _ in progress.each(futures, message)]
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes longer than a small fit. NumPy's, which matters, is loaded by now."""
+    return ThreadpoolController()

@@ -161,6 +161,10 @@ class Analyst:
         )
 
     def download(self, name):
+        if (prepare := self.page.get_by_role("button", name=f"Prepare: {name}")).count():
+            prepare.first.click()
+            expect(prepare).to_have_count(0)
+            self.settle()
         with self.page.expect_download() as waiting:
             self.page.get_by_role("button", name=name).first.click()
         return waiting.value.path().read_bytes()

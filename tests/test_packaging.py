@@ -52,6 +52,7 @@ def test_the_command_runs_elsewhere(installed):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)  # pip builds one from git too
 def test_the_app_and_its_examples_run_elsewhere(installed):
     folder, command, environment = installed
     with served(command, folder, **environment) as (address, _), chromium() as browser:

@@ -66,12 +66,13 @@ def test_numbers_across_are_lengths_over_a_histogram_whatever_ids_they_equal():
 
 def test_signed_values_on_bins_are_asked_about():
     logs, z_scores = on_bins(0, 0.1), on_bins(0, 1)
-    for table in (logs, z_scores):
+    for table in (on_bins(0, 0.5), z_scores):
         doubt = asked(prepared, read_record(file(table)))
         assert (doubt.option, doubt.choices) == ("scale", ("log2", "linear"))
     expected = (2**logs).div((2**logs).median(axis=1), axis=0)
     assert_allclose(prepared(read_record(file(logs), scale="log2"))[1], expected)
     assert_allclose(prepared(logs, kind="coverage")[1], expected)
+    assert_allclose(prepared(logs)[1], expected)  # too narrow for z-scores, so read as ever
     kind, values = prepared(read_record(file(z_scores), scale="linear"))
     assert kind == "real"
     assert_allclose(values, z_scores)

@@ -98,7 +98,7 @@ def test_one_domain_and_small_domains_name_a_method_that_works():
         ({"method": "magic"}, "'magic' does not exist"),
         ({"method": "sfnmf"}, "does not suit the kind 'positive'"),
         ({"method": "dagip", "rounds": 0}, "'rounds' is 0.*from 1 to 1000"),
-        ({"method": "dagip", "epochs": 5}, "no setting 'epochs'"),
+        ({"method": "dagip", "epoks": 5}, "no setting 'epoks'"),
         ({"kind": "colour"}, "no kind 'colour'"),
         ({"seed": -1}, "'seed' is -1"),
         ({"gc": pd.Series([0.4])}, "for coverage"),
