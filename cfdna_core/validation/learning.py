@@ -18,7 +18,7 @@ from .criteria import FEWEST_PEOPLE
 from .options import BRIDGED, OLD, Option, on_old_controls
 
 POINTS = 4  # each costs a fit per fold, and two are needed for the curve's two parameters
-MOST_SCORED = 60  # held-out samples, the same at every point
+MOST_SCORED = 30  # held-out samples, the same at every point: as many as there are mixtures
 NEAR_ITS_FLOOR = 1.05  # an error 5% over the least possible costs as much as a tenth of the reads
 COLUMNS = ["count", "unit", "error", "sensitivity"]
 
@@ -55,7 +55,9 @@ def learning_curve(bench: Bench, progress: Progress) -> pd.DataFrame:
     if model.study.headcount(domain, rows) < FEWEST_PEOPLE:
         rows, twins = bench.pairs
     usable = scored.results["reportable"][rows].to_numpy() & (model.fold_of[domain][rows] != UNSEEN)
-    usable &= usable.cumsum() <= MOST_SCORED
+    # From as few folds as will do, since each costs a fit.
+    by_fold = np.argsort(model.fold_of[domain][rows], kind="stable")
+    usable[by_fold] &= usable[by_fold].cumsum() <= MOST_SCORED
     rows = rows[usable]
     if not rows.size:
         return pd.DataFrame(columns=COLUMNS)
