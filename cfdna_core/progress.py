@@ -29,6 +29,11 @@ class Progress:
         if self.report is not None:
             self.report(self._overall(fraction), message)
 
+    @property
+    def quiet(self) -> Progress:
+        """For steps that run at once, whose reports would jump to and fro. It still cancels."""
+        return Progress(cancel=self.cancel)
+
     def part(self, start: float, end: float) -> Progress:
         return replace(self, start=self._overall(start), end=self._overall(end))
 

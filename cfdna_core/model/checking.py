@@ -90,9 +90,8 @@ class Checker:
             )
         differs = {domain: self.trial.differs(domain) for domain in self.trial.uncorrected}
         distinct = {repr(recipe): recipe for recipe in recipes.values()}  # auto repeats another row
-        quiet = Progress(cancel=progress.cancel)
         found = parallel.each(
-            lambda recipe: self._evidence(recipe, quiet),
+            lambda recipe: self._evidence(recipe, progress.quiet),
             list(distinct.values()),
             progress,
             "Comparing the methods",

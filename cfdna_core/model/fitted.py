@@ -62,10 +62,11 @@ class FittedModel(Model):
         """Work out the verdict and the controls' summaries, side by side."""
         if self.corrector.fitted.corrections:
             self.fits.fit_folds(self.recipe, progress.part(0, 0.4))
-        quiet = Progress(cancel=progress.cancel)  # two reports at once would jump to and fro
         steps: list[Callable[[Progress], object]] = [self.calibration, self.check]
         message, at_once = "Checking on unseen samples", self.recipe.method.is_thread_safe
-        parallel.each(lambda step: step(quiet), steps, progress.part(0.4, 1), message, at_once)
+        parallel.each(
+            lambda step: step(progress.quiet), steps, progress.part(0.4, 1), message, at_once
+        )
 
     def check(self, progress: Progress = SILENT) -> Check:
         """The verdict, with the held-out scores and curves behind it."""
@@ -101,12 +102,9 @@ class FittedModel(Model):
         sheet = self.study.samples[domain]
 
         def score(fold: int) -> Readouts:
-            chosen, quiet = (
-                profiles.rows(rows & (fold_of == fold)),
-                Progress(cancel=progress.cancel),
-            )
+            chosen = profiles.rows(rows & (fold_of == fold))
             return self.without(fold).score(
-                chosen, domain, sheet, subclones=subclones, before=True, progress=quiet
+                chosen, domain, sheet, subclones=subclones, before=True, progress=progress.quiet
             )
 
         folds, at_once = np.unique(fold_of[rows]).tolist(), self.recipe.method.is_thread_safe

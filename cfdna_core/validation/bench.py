@@ -48,12 +48,12 @@ class Bench:
     @classmethod
     def run(cls, model: FittedModel, domain: str, progress: Progress) -> Bench:
         bench = cls(model, domain, options_for(model, domain))
-        names, quiet = list(bench.options), Progress(cancel=progress.cancel)
+        names = list(bench.options)
         model.prepare_folds(progress.part(0, 0.15))
 
         def read(name: str) -> tuple[np.ndarray, Readouts]:
             rows = bench._rows_to_score(name)
-            return rows, bench.options[name].readouts(rows, quiet)
+            return rows, bench.options[name].readouts(rows, progress.quiet)
 
         found = dict(
             zip(names, bench.each(read, names, progress.part(0.15, 0.7), "Scoring each option"))
