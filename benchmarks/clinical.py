@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import cfdna_core
-from cfdna_core.readouts.copy_number.standalone import copy_number, fetal_fraction
-from cfdna_core.readouts.detection.trials import detect
+from cfdna_core.evaluation.detection.trials import detect
+from cfdna_core.scoring.copy_number.standalone import copy_number, fetal_fraction
 from cfdna_core.simulation import Population, Site, simulate
 
 from .common import SHARED

@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from cfdna_core.evaluation.qq import FeatureRanks
 from cfdna_core.io.writers.delimited import csv_bytes
 from cfdna_core.numerics import lowess, robust
-from cfdna_core.readouts.copy_number import tumour_model
-from cfdna_core.readouts.copy_number.hmm import Chains
+from cfdna_core.scoring.copy_number import tumour_model
+from cfdna_core.scoring.copy_number.hmm import Chains
 
 from .common import show
 

@@ -9,10 +9,10 @@ from .data.screening import Screening, screen
 from .data.sheet import COLUMNS, CONTROL, control_labels, standard_name
 from .data.study import PREGNANCIES, Study
 from .errors import counted, listing
+from .fitting.auto import method_choices, method_title
+from .fitting.fit import SEED
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
-from .model.auto import method_choices, method_title
-from .model.fit import SEED
 from .parameters import Parameter
 from .plots.theme import CONFIG
 from .progress import Progress

@@ -4,11 +4,11 @@ import pytest
 from planted import called, median_shift, two_protocols
 
 from cfdna_core.errors import InputError
+from cfdna_core.evaluation.detection.trials import detect
 from cfdna_core.plots import detection, genome
 from cfdna_core.plots.theme import colours_for
-from cfdna_core.readouts.copy_number.calls import Calls
-from cfdna_core.readouts.copy_number.standalone import copy_number
-from cfdna_core.readouts.detection.trials import detect
+from cfdna_core.scoring.copy_number.calls import Calls
+from cfdna_core.scoring.copy_number.standalone import copy_number
 from cfdna_core.simulation import Population, Site, simulate
 
 MARKUP = "<a href=x>"

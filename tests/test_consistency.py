@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from planted import called, two_protocols
 
-from cfdna_core.readouts.copy_number.consistency import sov_refine
+from cfdna_core.scoring.copy_number.consistency import sov_refine
 
 
 @pytest.mark.parametrize(

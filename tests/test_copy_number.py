@@ -12,7 +12,7 @@ from support import ROOT, SHARED, needs_shared
 import cfdna_core
 from cfdna_core.data.profiles import Profiles
 from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.readouts.copy_number.standalone import copy_number, z_scores
+from cfdna_core.scoring.copy_number.standalone import copy_number, z_scores
 from cfdna_core.simulation import Population, Site, simulate
 
 NORMALS = counts(20, seed=1, prefix="n")

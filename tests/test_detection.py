@@ -10,12 +10,12 @@ from sklearn import metrics
 
 from cfdna_core.data.study import make_study
 from cfdna_core.errors import Cancelled, InputError
+from cfdna_core.evaluation.detection import participants
+from cfdna_core.evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
+from cfdna_core.evaluation.detection.reweighting import matching_weights
+from cfdna_core.evaluation.detection.trials import available_schemes, detect
 from cfdna_core.numerics import roc
 from cfdna_core.progress import Progress
-from cfdna_core.readouts.detection import participants
-from cfdna_core.readouts.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
-from cfdna_core.readouts.detection.reweighting import matching_weights
-from cfdna_core.readouts.detection.trials import available_schemes, detect
 
 LINEAR = ["logistic regression"]
 

@@ -14,7 +14,7 @@ import cfdna_core
 from cfdna_core import Site
 from cfdna_core.data.features import Features
 from cfdna_core.data.kinds import KINDS
-from cfdna_core.model.views import Embedding
+from cfdna_core.fitting.views import Embedding
 from cfdna_core.plots import mixing, profiles, signatures
 from cfdna_core.plots.theme import CONFIG, colours_for, wrapped
 from cfdna_core.project.result import StudyResult

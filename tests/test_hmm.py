@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from cfdna_core.readouts.copy_number.hmm import Chains
+from cfdna_core.scoring.copy_number.hmm import Chains
 
 PRIOR, LENGTHS = np.array([0.2, 0.5, 0.3]), np.array([3, 5, 1, 5])
 

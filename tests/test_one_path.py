@@ -11,8 +11,8 @@ from support import SHARED, needs_shared
 import cfdna_core
 from cfdna_core import Population, Project, Site, downloads, run_project, simulate
 from cfdna_core.cli import main
-from cfdna_core.model import auto
-from cfdna_core.model.corrector import Recipe
+from cfdna_core.correction.corrector import Recipe
+from cfdna_core.fitting import auto
 from cfdna_core.project.project import SOLE
 from cfdna_core.report import tabs
 

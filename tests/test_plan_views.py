@@ -8,7 +8,7 @@ from support import small_study
 
 import cfdna_core
 from cfdna_core import Population
-from cfdna_core.model import views
+from cfdna_core.fitting import views
 from cfdna_core.plots.mixing import transport_plans
 
 

@@ -10,11 +10,11 @@ from support import ROOT
 import cfdna_core
 from cfdna_core.data.study import make_study
 from cfdna_core.errors import InputError
-from cfdna_core.model.transfer import validate_transfer
+from cfdna_core.evaluation.transfer.learning import validate_transfer
+from cfdna_core.evaluation.transfer.mouliere import AMPLITUDE, mouliere_features
+from cfdna_core.evaluation.transfer.validation import MOULIERE, Learned, leave_one_dataset_out
 from cfdna_core.numerics import roc
-from cfdna_core.readouts.case_score import fit_score, score
-from cfdna_core.readouts.transfer.mouliere import AMPLITUDE, mouliere_features
-from cfdna_core.readouts.transfer.validation import MOULIERE, Learned, leave_one_dataset_out
+from cfdna_core.scoring.case_score import fit_score, score
 from cfdna_core.simulation import Population, Site, simulate
 
 LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}

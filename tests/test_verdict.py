@@ -9,9 +9,9 @@ from support import SHARED, needs_shared, project_of, real, small_study, study_f
 
 import cfdna_core
 from cfdna_core import Population, Site, simulate
+from cfdna_core.evaluation.checking import Checker
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Fitted, Method
-from cfdna_core.model.checking import Checker
 from cfdna_core.project.project import SOLE
 
 

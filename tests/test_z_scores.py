@@ -5,7 +5,7 @@ from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
 from scipy import stats
 
 from cfdna_core.errors import InputError
-from cfdna_core.readouts.copy_number.standalone import fetal_fraction, z_scores
+from cfdna_core.scoring.copy_number.standalone import fetal_fraction, z_scores
 
 NORMALS = counts(60, seed=1, prefix="n")
 

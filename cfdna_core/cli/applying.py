@@ -17,9 +17,9 @@ from ..io.readers import InputFile, collect, read_record, read_sheet, stream_rec
 from ..io.writers import csv_bytes, zip_bytes
 from ..model.model import OWNER, Model, load_model
 from ..project.history import drift_warning, earlier_weeks, runs_of
-from ..readouts import drift
-from ..readouts.qc import FAIL
 from ..report.corrected import Corrected
+from ..scoring import drift
+from ..scoring.qc import FAIL
 from .console import say, tell
 from .destination import Destination
 from .outputs import Outputs

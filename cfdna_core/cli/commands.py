@@ -13,12 +13,12 @@ import pandas as pd
 
 from ..data.joining import domain_labels
 from ..errors import InputError, counted, listing
+from ..fitting import auto
 from ..io.container import DAMAGE, read_bytes, require_format
 from ..io.readers import InputFile, collect, read_record
 from ..io.schema import Schema
 from ..io.writers import csv_bytes
 from ..methods import METHODS
-from ..model import auto
 from ..project.project import (
     ROLES,
     SOLE,

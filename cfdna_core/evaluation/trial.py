@@ -20,7 +20,8 @@ from ..lazy import cached_property
 from ..numerics.influence import MIN_PEOPLE
 from ..numerics.shrinkage import pair_evidence
 from ..progress import SILENT, Progress
-from . import case_auc, planting, two_sample
+from . import case_auc, two_sample
+from . import signals as planting
 from .bias_test import domains_differ
 from .chance import chance_limits
 from .evidence import Evidence, Survival

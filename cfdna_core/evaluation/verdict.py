@@ -10,8 +10,8 @@ import numpy as np
 from ..data.space import Space
 from ..errors import counted, listing
 from .evidence import SHAPE_OVER_SIZE, Evidence, Survival, over_folds
+from .metrics import scores_of
 from .qq import is_too_similar
-from .scores import scores_of
 
 Grade = Literal["good", "caution", "bad"]
 Bias = Literal[

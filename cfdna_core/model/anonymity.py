@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..correction.corrector import Corrector
 from ..data.space import Arrays
 from ..methods import factor_transport
 from ..numerics.robust import MAD_PER_SD
-from ..readouts import qc
+from ..scoring import qc
 from .calibration import Calibration
-from .corrector import Corrector
 
 SPARSE = MAD_PER_SD / 2  # a median loading over the root mean square: half that of Gaussian ones
 BLUR = 0.3  # of a direction's length; QC then fails to discount 8% of the variance along it

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ..correction.corrector import Corrector
 from ..data.lens import MIN_ANONYMOUS, widely_measured
 from ..data.matching import summarised
 from ..data.preparation import Preparation
@@ -18,12 +19,11 @@ from ..lazy import cached_property
 from ..numerics.influence import drawn
 from ..numerics.robust import median
 from ..progress import SILENT, Progress
-from ..readouts import case_score, qc
-from ..readouts.copy_number.baseline import MIN_BINS
-from ..readouts.copy_number.bins import GenomeBins
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.panel_fit import PanelFit
-from .corrector import Corrector
+from ..scoring import case_score, qc
+from ..scoring.copy_number.baseline import MIN_BINS
+from ..scoring.copy_number.bins import GenomeBins
+from ..scoring.copy_number.panel import Panel
+from ..scoring.copy_number.panel_fit import PanelFit
 
 PANEL_CONTROLS = 500  # of a domain: more would move its centre by under a twentieth of its spread
 GC_SAMPLES = 100  # their median curve errs by an eighth of one library's spread

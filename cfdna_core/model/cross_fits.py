@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from .. import parallel
+from ..correction.corrector import Corrector, Recipe
 from ..data.lens import Lens
 from ..data.screening import Screening
 from ..data.study import Rows, Study, outside
@@ -17,7 +18,6 @@ from ..evaluation.evidence import Evidence
 from ..evaluation.trial import Trial, trial_for
 from ..lazy import cached_property
 from ..progress import SILENT, Progress
-from .corrector import Corrector, Recipe
 
 # A fit on half of a small study errs much more than the final one, and would widen the controls'
 # spread. Where the trial has fewer folds than the least, they are dealt again.

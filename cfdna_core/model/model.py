@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..correction import counts
+from ..correction.corrector import Corrector
 from ..data import sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
@@ -23,19 +25,18 @@ from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
 from ..progress import SILENT, Progress
-from ..readouts import case_score, qc
-from ..readouts.copy_number.baseline import MIN_BINS
-from ..readouts.copy_number.bins import GenomeBins
-from ..readouts.copy_number.calling import CopyNumber
-from ..readouts.copy_number.calls import call
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.regions import FEMALE
-from ..readouts.copy_number.z_scores import Dosage, checked_level, dosage_of
-from . import counts, model_file, new_domain
+from ..scoring import case_score, qc
+from ..scoring.copy_number.baseline import MIN_BINS
+from ..scoring.copy_number.bins import GenomeBins
+from ..scoring.copy_number.calling import CopyNumber
+from ..scoring.copy_number.calls import call
+from ..scoring.copy_number.panel import Panel
+from ..scoring.copy_number.regions import FEMALE
+from ..scoring.copy_number.z_scores import Dosage, checked_level, dosage_of
+from ..scoring.scores import Readouts
+from . import model_file, new_domain
 from .calibration import Calibration, genome_bins, has_copy_number
-from .corrector import Corrector
 from .model_file import Description
-from .readouts import Readouts
 
 OWNER = "The table"
 SHORT_CHECKSUM = 12  # digits, as in git: no two of a lab's models will share them

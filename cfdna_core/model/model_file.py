@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..compat.model_format_1 import model_from_format_1
+from ..correction.corrector import Corrector
 from ..data.features import Features
 from ..data.kinds import KINDS
 from ..data.lens import Lens
@@ -36,15 +38,13 @@ from ..io.schema import (
 from ..methods import METHODS
 from ..methods.base import Fitted
 from ..parameters import Settings
-from ..readouts.copy_number.baseline import Baseline
-from ..readouts.copy_number.library_bias import LibraryBias
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.regions import Norms
+from ..scoring.copy_number.baseline import Baseline
+from ..scoring.copy_number.library_bias import LibraryBias
+from ..scoring.copy_number.panel import Panel
+from ..scoring.copy_number.regions import Norms
 from ..version import __version__
 from .anonymity import anonymised
 from .calibration import Calibration, genome_bins
-from .corrector import Corrector
-from .format_1 import model_from_format_1
 
 FORMAT, VERSION = "cfDNA Bridge model", 2
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..correction.corrector import Corrector, cohort_of
+from ..correction.linking import Twins, offset_from_controls
 from ..data.folds import balanced
 from ..data.joining import domain_labels, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
@@ -20,15 +22,13 @@ from ..errors import InputError, counted, listing
 from ..evaluation.verdict import unchecked
 from ..methods import nmf
 from ..numerics.robust import at_least_typical
-from ..readouts import qc
-from ..readouts.copy_number.findings import NAMED_Z
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.panel_fit import PanelFit
-from ..readouts.copy_number.z_scores import dosage_of
+from ..scoring import qc
+from ..scoring.copy_number.findings import NAMED_Z
+from ..scoring.copy_number.panel import Panel
+from ..scoring.copy_number.panel_fit import PanelFit
+from ..scoring.copy_number.z_scores import dosage_of
 from .calibration import Calibration
-from .corrector import Corrector, cohort_of
 from .cross_fits import OWN_FOLDS
-from .linking import Twins, offset_from_controls
 from .model_file import Description
 
 # A pair has two libraries' noise and a control has one, but a pair needs no comparable people.

@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..errors import InputError, listing
+from ..evaluation.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
 from ..numerics.roc import SPECIFICITY
-from ..readouts.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
 from .theme import NEUTRAL, TITLE_LINE, VEIL, Colours, plain, styled, wrapped
 
 # Line styles and not the palette, whose colours stand for domains.

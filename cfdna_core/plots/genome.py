@@ -15,13 +15,13 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..errors import InputError
-from ..readouts.copy_number.bins import evenly, run_starts
-from ..readouts.copy_number.calling import NO_CALL, CopyNumber, row_of
-from ..readouts.copy_number.calls import Calls
-from ..readouts.copy_number.consistency import Consistency
-from ..readouts.copy_number.findings import fetal_fractions
-from ..readouts.copy_number.regions import Z_LIMIT
-from ..readouts.copy_number.z_scores import Level
+from ..scoring.copy_number.bins import evenly, run_starts
+from ..scoring.copy_number.calling import NO_CALL, CopyNumber, row_of
+from ..scoring.copy_number.calls import Calls
+from ..scoring.copy_number.consistency import Consistency
+from ..scoring.copy_number.findings import fetal_fractions
+from ..scoring.copy_number.regions import Z_LIMIT
+from ..scoring.copy_number.z_scores import Level
 from .theme import (
     BAND,
     DIVERGING,

@@ -15,7 +15,7 @@ from plotly.subplots import make_subplots
 from ..data.sheet import stage_numbers
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
-from ..model.views import MOST_IN_PLAN, Embedding, Plan
+from ..fitting.views import MOST_IN_PLAN, Embedding, Plan
 from .theme import (
     BAND,
     GAIN,

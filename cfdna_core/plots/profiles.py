@@ -13,7 +13,7 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.kinds import Kind
-from ..readouts.copy_number.regions import Z_LIMIT
+from ..scoring.copy_number.regions import Z_LIMIT
 from .genome import GenomeAxis
 from .theme import BAND, NEUTRAL, STAGES, Colours, plain, styled, translucent, wrapped
 

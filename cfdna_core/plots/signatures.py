@@ -16,8 +16,8 @@ from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.space import SHORT_BP
-from ..model.auto import method_title
-from ..readouts.copy_number.bins import evenly
+from ..fitting.auto import method_title
+from ..scoring.copy_number.bins import evenly
 from .profiles import MOST_NAMED, FeatureAxis, log_scale
 from .theme import (
     DIVERGING,

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ..readouts.copy_number.calling import CopyNumber
-from ..readouts.copy_number.regions import Z_LIMIT
+from ..scoring.copy_number.calling import CopyNumber
+from ..scoring.copy_number.regions import Z_LIMIT
 from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis
 from .theme import BAND, GAIN, LOSS, NEUTRAL
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..readouts import drift
+from ..scoring import drift
 from ..validation.agreement import MEASURES, within_range
 from ..validation.dilution import SENSITIVITY
 from ..validation.options import BRIDGED, OLD, OWN_CONTROLS, TITLES, UNCORRECTED

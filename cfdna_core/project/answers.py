@@ -13,13 +13,13 @@ from ..data.matching import summarised
 from ..data.sheet import pregnancies
 from ..evaluation.evidence import VERDICT_CONFIDENCE
 from ..evaluation.verdict import Bias, Biology
+from ..fitting.study_model import FittedModel
 from ..model.calibration import has_copy_number
-from ..model.fitted import FittedModel
 from ..numerics.intervals import CONFIDENCE, Estimate
-from ..readouts.copy_number.findings import SHOWS_Z, TRISOMIES
-from ..readouts.copy_number.panel import Panel
-from ..readouts.copy_number.panel_fit import MOST_CALLED
-from ..readouts.copy_number.regions import FEMALE, Z_LIMIT, Measures, Regions
+from ..scoring.copy_number.findings import SHOWS_Z, TRISOMIES
+from ..scoring.copy_number.panel import Panel
+from ..scoring.copy_number.panel_fit import MOST_CALLED
+from ..scoring.copy_number.regions import FEMALE, Z_LIMIT, Measures, Regions
 
 BIAS = "Is the bias gone?"
 BIOLOGY = "Is the biology kept?"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from ..model.calibration import has_copy_number
-from ..readouts.copy_number.regions import Z_LIMIT
+from ..scoring.copy_number.regions import Z_LIMIT
 from .analysis import Exhibit, Exhibits, Tables
 from .result import Result, Scored
 from .whole_result import figures

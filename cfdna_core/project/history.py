@@ -10,7 +10,7 @@ from ..errors import InputError, listing
 from ..io.readers import collect, read_sheet
 from ..io.readers.files import Sources
 from ..model.model import Model
-from ..readouts import drift
+from ..scoring import drift
 
 WHEN = (
     "Validate again when one run lies beyond 3 SD, two in a row beyond 2, or four in a row beyond "

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
+from ..correction.corrector import Recipe
 from ..data.screening import screen
 from ..errors import InputError, listing
+from ..evaluation.checking import Check
 from ..evaluation.evidence import INTERVAL_IN_ERRORS
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..evaluation.verdict import Verdict
+from ..fitting.study_model import FittedModel
 from ..io.container import pack, read_bytes, unpacked
 from ..io.drafts import replacing
 from ..io.readers import InputFile
 from ..io.schema import ARRAY, BYTES, FLAG, FRAME, NUMBER, TEXT, TEXTS, dict_of, record
-from ..model.checking import Check
-from ..model.corrector import Recipe
 from ..model.cross_fits import CrossFits
-from ..model.fitted import FittedModel
 from ..model.model import Model
 from ..model.model_file import FINDING
 from ..progress import SILENT, Progress

@@ -13,16 +13,16 @@ from .. import plots
 from ..data.sheet import pregnancies
 from ..data.study import Study
 from ..errors import counted
+from ..evaluation.checking import Check
 from ..evaluation.verdict import Grade
+from ..fitting.study_model import FittedModel
+from ..fitting.views import Views
 from ..lazy import cached_property
-from ..model.checking import Check
-from ..model.fitted import FittedModel
 from ..model.model import Model
-from ..model.readouts import Readouts
-from ..model.views import Views
 from ..progress import SILENT, Progress
-from ..readouts.copy_number.calling import row_of
-from ..readouts.qc import FAIL, PASS, UNCLEAR
+from ..scoring.copy_number.calling import row_of
+from ..scoring.qc import FAIL, PASS, UNCLEAR
+from ..scoring.scores import Readouts
 from ..validation.criteria import Limits
 from .analysis import Banner
 from .answers import Answer, answers

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ..data.study import new_samples
 from ..errors import InputError, listing
+from ..evaluation.detection.trials import Detection
 from ..evaluation.verdict import GRADES
+from ..fitting.fit import fit_study
 from ..io.schema import dict_of
-from ..model.fit import fit_study
 from ..progress import SILENT, Progress
-from ..readouts.detection.trials import Detection
 from .analyses import ANALYSES
 from .analyses.comparison import COMPARISON, with_own_row
 from .analysis import Analysis, Banner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ..readouts.copy_number.regions import Z_LIMIT
+from ..scoring.copy_number.regions import Z_LIMIT
 from .result import Scored
 
 MOST_FEATURES = 5  # of each stage: a glance, since the downloads have all

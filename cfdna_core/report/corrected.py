@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..correction.counts import is_counts
 from ..data.profiles import Layout, Profiles, Source
 from ..errors import InputError
 from ..io import writers
 from ..io.readers.wig import WIG
 from ..lazy import cached_property
-from ..model.counts import is_counts
 from ..model.model import Model
 from ..progress import SILENT, Progress
 

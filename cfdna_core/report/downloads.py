@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 
 import pandas as pd
 
+from ..correction.counts import is_counts
 from ..io import writers
 from ..io.schema import FLAG, TEXT, record
-from ..model.counts import is_counts
 from ..parameters import Parameter
 from ..progress import SILENT, Progress
 from ..project.analyses import ANALYSES

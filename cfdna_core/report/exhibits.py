@@ -13,8 +13,8 @@ from ..data.features import Features
 from ..data.study import Study
 from ..errors import listing
 from ..evaluation.embedding import MIN_FOR_TSNE
+from ..fitting.views import MOST_IN_PLAN
 from ..methods.plans import used_plan
-from ..model.views import MOST_IN_PLAN
 from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import Result, StudyResult

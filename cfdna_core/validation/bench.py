@@ -11,12 +11,12 @@ import pandas as pd
 
 from .. import parallel
 from ..data.profiles import Profiles
-from ..model.fitted import FittedModel
-from ..model.readouts import Readouts
+from ..fitting.study_model import FittedModel
 from ..progress import Progress
-from ..readouts.copy_number.bins import evenly
-from ..readouts.copy_number.findings import autosomal_chromosomes
-from ..readouts.qc import FAIL
+from ..scoring.copy_number.bins import evenly
+from ..scoring.copy_number.findings import autosomal_chromosomes
+from ..scoring.qc import FAIL
+from ..scoring.scores import Readouts
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
 from .options import BRIDGED, OLD, Option, options_for, sound_controls

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..data.matching import MIN_PEOPLE
-from ..model.fitted import UNSEEN
+from ..fitting.study_model import UNSEEN
 from ..model.model import Model
+from ..numerics.influence import MIN_PEOPLE
 from ..progress import Progress
-from ..readouts.copy_number.findings import autosomal_chromosomes
+from ..scoring.copy_number.findings import autosomal_chromosomes
 from .agreement import DECISION_RANGE
 from .bench import Bench
 from .criteria import FEWEST_PEOPLE

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..correction.corrector import Corrector
 from ..data.lens import MIN_ANONYMOUS
 from ..data.profiles import Profiles
-from ..model.corrector import Corrector
-from ..model.fit import fit_study
-from ..model.fitted import FittedModel
+from ..fitting.fit import fit_study
+from ..fitting.study_model import FittedModel
 from ..model.model import Model
-from ..model.readouts import Readouts
 from ..progress import Progress
+from ..scoring.scores import Readouts
 
 OLD, UNCORRECTED, OWN_CONTROLS, BRIDGED = "old", "uncorrected", "own_controls", "bridged"
 TITLES = {

@@ -12,8 +12,8 @@ import pandas as pd
 
 from ..data.profiles import TableLike
 from ..errors import InputError
-from ..model.fit import fit
-from ..model.fitted import FittedModel
+from ..fitting.fit import fit
+from ..fitting.study_model import FittedModel
 from ..numerics.intervals import Estimate
 from ..progress import SILENT, Progress, Report
 from . import agreement

@@ -11,12 +11,12 @@ import pandas as pd
 from ..data import sheet
 from ..data.preparation import is_log2
 from ..data.profiles import Profiles
-from ..evaluation import planting
+from ..evaluation import signals as planting
+from ..fitting.study_model import FittedModel
 from ..model.calibration import genome_bins, has_copy_number
-from ..model.fitted import FittedModel
-from ..model.readouts import Readouts
 from ..numerics.robust import at_least_typical
-from ..readouts.copy_number.findings import aneuploidy_score
+from ..scoring.copy_number.findings import aneuploidy_score
+from ..scoring.scores import Readouts
 from .options import sound_controls
 
 FRACTIONS = 0.32 / 2.0 ** np.arange(8, -1, -1)  # from what deep sequencing sees to a large tumour

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ... import plots
 from ...evaluation.evidence import VERDICT_CONFIDENCE
-from ...evaluation.scores import MEANINGS
+from ...evaluation.metrics import MEANINGS
 from ...evaluation.verdict import Verdict
+from ...fitting.auto import method_title
+from ...fitting.fit import compare_study
 from ...io.schema import FRAME
-from ...model.auto import method_title
-from ...model.fit import compare_study
 from ...progress import Progress
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..headings import heading

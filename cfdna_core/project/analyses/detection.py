@@ -8,10 +8,10 @@ import pandas as pd
 
 from ... import plots
 from ...errors import InputError
+from ...evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
+from ...evaluation.detection.trials import Detection, available_schemes, detect
 from ...io.schema import FRAME, TEXT, TEXTS, record
 from ...progress import Progress
-from ...readouts.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
-from ...readouts.detection.trials import Detection, available_schemes, detect
 from ..analysis import Analysis, Exhibit, Exhibits, Tables
 from ..result import StudyResult
 

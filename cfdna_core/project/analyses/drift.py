@@ -8,7 +8,7 @@ import pandas as pd
 
 from ... import plots
 from ...progress import Progress
-from ...readouts.drift import alarm
+from ...scoring.drift import alarm
 from ..analysis import Analysis, Exhibit, Exhibits, Tables
 from ..history import WHEN, drift_warning, runs_of
 from ..result import WeeklyResult

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ... import plots
 from ...data.space import SHORT_BP
+from ...fitting.fit import fit_study
+from ...fitting.study_model import FittedModel
+from ...fitting.views import band
 from ...methods.nmf import NMF
-from ...model.fit import fit_study
-from ...model.fitted import FittedModel
-from ...model.views import band
 from ...progress import Progress
 from ..analysis import Analysis, Exhibit, Exhibits, Tables
 from ..result import StudyResult

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ... import plots
+from ...evaluation.transfer.learning import validate_transfer
+from ...evaluation.transfer.validation import Transfer
 from ...io.schema import FRAME, TEXTS, record
 from ...methods.nmf import NMF
-from ...model.transfer import validate_transfer
 from ...progress import Progress
-from ...readouts.transfer.validation import Transfer
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from .... import plots
 from ....progress import Progress
-from ....readouts.copy_number.calls import StudyCalls
-from ....readouts.copy_number.consistency import Consistency, consistency
+from ....scoring.copy_number.calls import StudyCalls
+from ....scoring.copy_number.consistency import Consistency, consistency
 from ... import every_sample
 from ...analysis import Exhibit, Exhibits, Tables
 from ...result import Result, Scored, WeeklyResult, first_few, stacked

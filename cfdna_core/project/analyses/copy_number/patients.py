@@ -11,8 +11,8 @@ import pandas as pd
 
 from .... import plots
 from ....errors import counted
-from ....readouts.copy_number.calls import Calls, StudyCalls
-from ....readouts.copy_number.regions import Z_LIMIT
+from ....scoring.copy_number.calls import Calls, StudyCalls
+from ....scoring.copy_number.regions import Z_LIMIT
 from ...analysis import Exhibit, Exhibits
 from ...result import Result, Scored
 from ...whole_result import result_table, whole_results

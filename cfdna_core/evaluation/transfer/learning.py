@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..data.study import Study
-from ..errors import InputError
-from ..methods import nmf
-from ..methods.base import DomainProfiles
-from ..parameters import Parameter, resolve
-from ..progress import SILENT, Progress
-from ..readouts.transfer.validation import MOST_IN_BATCHES, Learned, Transfer, leave_one_dataset_out
-from .corrector import Recipe
+from ...correction.corrector import Recipe
+from ...data.study import Study
+from ...errors import InputError
+from ...methods import nmf
+from ...methods.base import DomainProfiles
+from ...parameters import Parameter, resolve
+from ...progress import SILENT, Progress
+from .validation import MOST_IN_BATCHES, Learned, Transfer, leave_one_dataset_out
 
 METHODS = {method.name: method for method in (nmf.NMF, nmf.BNMF, nmf.SFNMF)}
 RANK = Parameter("ranks", int, 2, "", nmf.SIGNATURES.low, nmf.SIGNATURES.high)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..data.features import Features
-from ..readouts.copy_number.bins import GenomeBins
-from ..readouts.copy_number.panel import STATED_LIMIT
-from ..readouts.copy_number.regions import Regions
-from ..readouts.copy_number.sex import WHOLE_Y
+from ..scoring.copy_number.bins import GenomeBins
+from ..scoring.copy_number.panel import STATED_LIMIT
+from ..scoring.copy_number.regions import Regions
+from ..scoring.copy_number.sex import WHOLE_Y
 
 Content = dict[str, Any]
 

@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 
 from .. import parallel
+from ..correction.corrector import Corrector, Recipe
 from ..data.matching import match_for
 from ..data.profiles import Profiles
 from ..data.study import Rows, Study
+from ..evaluation.checking import Check, Checker
 from ..evaluation.verdict import Verdict
 from ..lazy import cached_property
+from ..model.calibration import Calibration, Calibrator
+from ..model.cross_fits import CrossFits
+from ..model.model import Model
+from ..model.model_file import Description
 from ..progress import SILENT, Progress
-from .calibration import Calibration, Calibrator
-from .checking import Check, Checker
-from .corrector import Corrector, Recipe
-from .cross_fits import CrossFits
-from .model import Model
-from .model_file import Description
-from .readouts import Readouts
+from ..scoring.scores import Readouts
 
 UNSEEN = -1  # in place of a fold, for someone whom the fit did not learn from
 

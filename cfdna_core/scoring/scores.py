@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..lazy import cached_property
-from ..readouts.copy_number.calls import Calls
+from .copy_number.calls import Calls
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,21 +9,14 @@ import pandas as pd
 
 from ..data.covariates import adjusted
 from ..data.lens import Lens, centre_of, lens_for
-from ..data.matching import (
-    MIN_PEOPLE,
-    Match,
-    find_matches,
-    match_for,
-    match_people,
-    match_size,
-    summarised,
-)
+from ..data.matching import Match, find_matches, match_for, match_people, match_size, summarised
 from ..data.preparation import Preparation
 from ..data.sheet import sexes
 from ..data.study import Study
 from ..errors import InputError, counted, listing
 from ..methods import METHODS, methods_for, nmf, sex_chromosomes
 from ..methods.base import Arrays, DomainProfiles, Fitted, Method, Training
+from ..numerics.influence import MIN_PEOPLE
 from ..parameters import Settings, resolve
 from ..progress import SILENT, Progress
 from .linking import Twins, offset_from_pairs

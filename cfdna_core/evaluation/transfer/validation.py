@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...data.space import Arrays
 from ...data.study import Study
 from ...errors import InputError, listing
 from ...lazy import cached_property
 from ...numerics import roc
 from ...progress import SILENT, Progress
-from ..case_score import ENOUGH_PER_CLASS, Arrays, can_score, fit_score, log_odds
+from ...scoring.case_score import ENOUGH_PER_CLASS, can_score, fit_score, log_odds
 from .mouliere import mouliere_features
 
 MOULIERE = "Mouliere features"

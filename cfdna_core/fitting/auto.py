@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..data.matching import MIN_PEOPLE, find_matches, match_people, match_size
+from ..correction.corrector import Recipe, recipe_for
+from ..data.matching import find_matches, match_people, match_size
 from ..errors import counted
 from ..evaluation.evidence import Evidence, standard_error
 from ..evaluation.verdict import biology_of
 from ..methods import METHODS, methods_for
+from ..model.cross_fits import CrossFits
+from ..numerics.influence import MIN_PEOPLE
 from ..parameters import Parameter, Settings, resolve
 from ..progress import SILENT, Progress
-from .corrector import Recipe, recipe_for
-from .cross_fits import CrossFits
 
 SUMMARY = (
     "Try the suitable methods on held-out samples, and take the one that removes the most bias "

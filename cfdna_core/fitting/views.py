@@ -9,13 +9,13 @@ import pandas as pd
 
 from ..data.matching import match_for
 from ..evaluation import embedding
+from ..evaluation.checking import STAGES
 from ..lazy import cached_property
 from ..methods.plans import PlanRules, used_plan
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical, quantiles
 from ..numerics.transport import block_plan
-from .checking import STAGES
-from .fitted import FittedModel
+from .study_model import FittedModel
 
 MOST_POINTS = 1500  # more would bury one another, and slow t-SNE down
 MOST_CELLS = 20_000_000  # 160 MB for each stage

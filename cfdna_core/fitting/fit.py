@@ -9,21 +9,21 @@ from typing import Any
 
 import pandas as pd
 
+from ..correction.corrector import Recipe
 from ..data.lens import lens_for
 from ..data.matching import CONFOUNDED, find_matches, match_size
 from ..data.planning import CoverageOptions
 from ..data.profiles import TableLike
 from ..data.screening import screen
 from ..data.study import Study, make_study
+from ..evaluation.checking import Checker
 from ..methods import methods_for
+from ..model.cross_fits import CrossFits
+from ..model.model_file import Description
 from ..parameters import Parameter, Settings, resolve
 from ..progress import SILENT, Progress, Report
 from .auto import named_or_chosen
-from .checking import Checker
-from .corrector import Recipe
-from .cross_fits import CrossFits
-from .fitted import FittedModel
-from .model_file import Description
+from .study_model import FittedModel
 
 SEED = Parameter("seed", int, 0, "The same seed gives the same result.", 0, 2**32 - 1)
 

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from .. import parallel
+from ..correction.corrector import Corrector, Recipe, sex_bins
 from ..data import covariates, screening
 from ..data.matching import MIN_TO_CHECK, is_overridden, match_for, match_people, match_size
 from ..data.study import Study
 from ..data.thinning import MOST_CONTROLS
 from ..errors import InputError, counted
-from ..evaluation import scores
-from ..evaluation.evidence import Evidence
-from ..evaluation.qq import QQ, qq
-from ..evaluation.replicates import Pairing
-from ..evaluation.trial import MIN_DONORS, PERMUTATIONS, Trial, unchanged
-from ..evaluation.verdict import Finding, Verdict, judge, unchecked
+from ..model.cross_fits import CrossFits
 from ..progress import SILENT, Progress
-from .corrector import Corrector, Recipe, sex_bins
-from .cross_fits import CrossFits
+from . import metrics as scores
+from .evidence import Evidence
+from .qq import QQ, qq
+from .replicates import Pairing
+from .trial import MIN_DONORS, PERMUTATIONS, Trial, unchanged
+from .verdict import Finding, Verdict, judge, unchecked
 
 STAGES = ("before", "after")
 

@@ -1,0 +1,1 @@
+"""Fitting one correction to a study, and correcting prepared profiles with it."""
