@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..numerics.influence import shared_directions
+from ..numerics.influence import headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 from ..parameters import Parameter, Settings
@@ -32,7 +32,7 @@ def _fit_domain(
 ) -> tuple[Arrays, plans.UsedPlan | None]:
     source, reference = map(training.space.to_centred_free, training.comparable(domain))
     people = training.people(domain)
-    fewest = min(len(np.unique(codes)) for codes in people)
+    fewest = min(map(headcount, people))
     count = max(min(settings["components"], fewest // PEOPLE_PER_COMPONENT), 1)
     centred = np.vstack([rows - rows.mean(axis=0) for rows in (source, reference)])
     scale = at_least_typical(centred.std(axis=0))

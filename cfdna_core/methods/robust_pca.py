@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..numerics.influence import drawn, shared_directions
+from ..numerics.influence import drawn, headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import quantiles
 from ..parameters import Parameter, Settings
@@ -35,7 +35,7 @@ def fit(training: Training, settings: Settings) -> Fitted:
         chosen = drawn(len(logs[domain]), MAX_CONTROLS, rng)
         controls = logs[domain][chosen]
         people = training.cohorts[domain].group[rows[domain][chosen]]
-        rank = max(min(settings["rank"], int(RANK_PER_PERSON * len(np.unique(people)))), 1)
+        rank = max(min(settings["rank"], int(RANK_PER_PERSON * headcount(people))), 1)
         # Single precision is far finer than the tolerance, and halves the time.
         background = low_rank_part(controls.astype(np.float32), progress).astype(float)
         singular, directions = _basis(background, people, rank)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from . import TINY
 from .intervals import Estimate
 from .robust import MAD_PER_SD
 
@@ -48,7 +49,7 @@ def bland_altman(differences: np.ndarray, people: np.ndarray) -> Differences:
     mean, error = differences.mean(), error_of_mean(differences)
     squares = (differences - mean) ** 2
     variance = squares.mean() + error**2  # which is Bessel's correction where nobody repeats
-    effective = 2 * squares.mean() ** 2 / max(error_of_mean(squares) ** 2, 1e-300)
+    effective = 2 * squares.mean() ** 2 / max(error_of_mean(squares) ** 2, TINY)
     if len(differences) > count:  # that error is itself uncertain
         effective *= (NORMAL_95 / Estimate.about(0, 1, count - 1).high) ** 2
     freedom = np.clip(effective, count - 1, len(differences) - 1)

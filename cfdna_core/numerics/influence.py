@@ -11,6 +11,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from . import TINY
+
 MIN_PEOPLE = 3  # from the mean of two, either person could work out the other
 # Times the typical squared distance from the others. A lower ratio would hide fainter tumours
 # among the controls, but take healthy people too, which narrows the controls' spread.
@@ -20,6 +22,11 @@ MOST_COLUMNS = 512  # bounds the time; summing neighbours keeps a tumour's segme
 PEOPLE_PER_DIRECTION = 3  # as many directions as people would span their profiles
 LEAST_LEFT_OUT = 0.1  # of a subset's size; more would hide the rest better, and cost more time
 FALSE_ALARMS = 0.01  # how often a Gaussian group has somebody taken for dominant
+
+
+def headcount(people: np.ndarray) -> int:
+    """How many people the rows with these person codes come from."""
+    return len(np.unique(people))
 
 
 def _lone_limit(count: int, median: float) -> float:
@@ -58,7 +65,7 @@ def stands_alone(
 
 def most_directions(people: np.ndarray, most: int) -> int:
     """How many directions may be saved of the rows with these person codes."""
-    return min(most, len(np.unique(people)) // PEOPLE_PER_DIRECTION)
+    return min(most, headcount(people) // PEOPLE_PER_DIRECTION)
 
 
 def shared_directions(
@@ -82,8 +89,8 @@ def shared_directions(
 def dominant_people(scores: np.ndarray, people: np.ndarray, groups: int) -> list[int]:
     """Those who hold over half the variance of some combination of the scores, and more than
     chance gives to somebody: a Gaussian person's leverage has a beta distribution."""
-    count, headcount = scores.shape[1], len(np.unique(people))
-    freedom = headcount - groups
+    count, heads = scores.shape[1], headcount(people)
+    freedom = heads - groups
     if not 0 < count < freedom:
         return []
     basis = np.linalg.qr(scores.astype(float))[0]
@@ -93,8 +100,8 @@ def dominant_people(scores: np.ndarray, people: np.ndarray, groups: int) -> list
         return []
     from scipy.special import betaincinv
 
-    by_chance = betaincinv(count / 2, (freedom - count) / 2, 1 - FALSE_ALARMS / headcount)
-    limit = max(0.5, by_chance * freedom / headcount)
+    by_chance = betaincinv(count / 2, (freedom - count) / 2, 1 - FALSE_ALARMS / heads)
+    limit = max(0.5, by_chance * freedom / heads)
     return [each for each in suspects if np.linalg.norm(basis[people == each], 2) ** 2 > limit]
 
 
@@ -117,6 +124,6 @@ def _novelty(rows: np.ndarray) -> np.ndarray:
     else:
         squares, vectors = np.linalg.eigh(centred.T @ centred)
         energy = (centred @ vectors) ** 2
-    ridge = max(np.median(squares), 1e-9 * squares[-1], 1e-300)
+    ridge = max(np.median(squares), 1e-9 * squares[-1], TINY)
     leverage = energy @ (1 / (squares + ridge)) * count / (count - 1)
     return leverage / np.maximum(1 - leverage, 1e-12)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import TINY
 from .linalg import principal_directions
 from .robust import at_least_typical
 
@@ -46,7 +47,7 @@ def believed(gap: np.ndarray, within: np.ndarray, freedom: int, error: float) ->
     noise = error * max(np.vdot(within, within) - sizes @ sizes, 0) / (freedom - len(sizes)) / left
     everywhere = max(rest @ rest / left - noise, 0)
     is_lone = rest**2 > LONE_FEATURE_SDS**2 * (everywhere + noise)
-    rest = rest * np.where(is_lone, 1, everywhere / max(everywhere + noise, 1e-300))
+    rest = rest * np.where(is_lone, 1, everywhere / max(everywhere + noise, TINY))
 
     chance = error * sizes**2 / freedom
     step = np.maximum(STEP_VARIANCE * sizes**2 / freedom, along**2)
@@ -97,4 +98,4 @@ def pair_evidence(differences: np.ndarray, domains: list[np.ndarray]) -> PairEvi
 
         # Chance gets furthest if all the noise lies along one direction, and then follows F.
         is_clear = any(mean @ mean > size * fdtri(1, df, 1 - FALSE_ALARMS) for size, df in tests)
-    return PairEvidence(bool(is_clear), float(min(noise / max(mean @ mean, 1e-300), 1)))
+    return PairEvidence(bool(is_clear), float(min(noise / max(mean @ mean, TINY), 1)))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import TINY
 from .linalg import squared_distances
 
 
@@ -35,7 +36,7 @@ def exact_plan(cost: np.ndarray) -> np.ndarray:
     if not np.isfinite(cost).all():
         raise FloatingPointError("The transport costs are not finite.")
     rows, columns = cost.shape
-    scaled = np.ascontiguousarray(cost, dtype=float) / max(float(cost.max()), 1e-300)
+    scaled = np.ascontiguousarray(cost, dtype=float) / max(float(cost.max()), TINY)
     plan, log = ot.emd(ot.unif(rows), ot.unif(columns), scaled, numItermax=10**9, log=True)
     if log["result_code"] != 1:
         raise FloatingPointError(f"The transport plan was not solved: {log['warning']}")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...numerics import TINY
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...numerics.influence import MIN_PEOPLE, drawn
 from ...numerics.robust import at_least_typical
@@ -161,7 +162,7 @@ def _chance_part(
     error = training.offset_error(domain)
     chance = unexplained - believed(unexplained, within, len(within) - len(sides), error)
     scale = at_least_typical(within.std(axis=0))
-    share = float(np.linalg.norm(chance / scale) / (np.linalg.norm(gap / scale) + 1e-300))
+    share = float(np.linalg.norm(chance / scale) / (np.linalg.norm(gap / scale) + TINY))
     remark = (
         f"About {min(share, 1):.0%} of the difference between '{domain}' and the reference "
         "was left alone, since groups of this size differ that much by chance. Replicate pairs or "

@@ -17,8 +17,9 @@ def few_pairs_offset(training: Training, domain: str) -> tuple[np.ndarray, str]:
     to_free = training.space.to_centred_free
     source, reference = map(to_free, training.replicates(domain))
     differences = source - reference
-    reach = MOST_IN_SDS * np.median(np.abs(differences - np.median(differences))) / MAD_PER_SD
-    differences = np.where(np.abs(differences - np.median(differences)) > reach, 0, differences)
+    deviations = np.abs(differences - np.median(differences))
+    reach = MOST_IN_SDS * np.median(deviations) / MAD_PER_SD
+    differences = np.where(deviations > reach, 0, differences)
     cohorts = (training.cohorts[name] for name in (domain, training.reference))
     others = [to_free(each.values[each.is_control]) for each in cohorts]
     noise = pair_evidence(differences, others).noise_share

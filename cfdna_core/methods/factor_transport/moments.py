@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ...numerics import TINY
 from ...numerics.factors import CLEAR_ERRORS, factor_model, robust_mean
-from ...numerics.influence import MIN_PEOPLE
+from ...numerics.influence import MIN_PEOPLE, headcount
 from ...numerics.robust import at_least_typical
 
 MOST_FOR_DIRECTIONS = 1000  # samples per side: more would cost time, and sharpen little
@@ -38,7 +39,7 @@ def pooled_offset(differences: np.ndarray, source: np.ndarray, reference: np.nda
 
     paired_error = error(differences, paired)
     expected = paired_error + error(source, own) + error(reference, theirs)
-    trust = paired_error / np.maximum(np.maximum(expected, energies(gap[None])), 1e-300)
+    trust = paired_error / np.maximum(np.maximum(expected, energies(gap[None])), TINY)
     along = directions @ gap
     return paired + scale * (trust[-1] * gap + ((trust[:-1] - trust[-1]) * along) @ directions)
 
@@ -47,7 +48,7 @@ def within_domains(sides: list[np.ndarray], people: tuple[np.ndarray, np.ndarray
     """A row per person, about her domain's mean."""
     rows = []
     for values, codes in zip(sides, people):
-        has_draws = len(np.unique(codes)) < len(codes)
+        has_draws = headcount(codes) < len(codes)
         means = pd.DataFrame(values).groupby(codes).mean().to_numpy() if has_draws else values
         rows.append((means - means.mean(axis=0))[:: -(-len(means) // MOST_FOR_DIRECTIONS)])
     return np.vstack(rows)
@@ -65,7 +66,7 @@ def shrunken_scale(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
     chance = 0.5 / (len(source) - 1) + 0.5 / (len(reference) - 1)
     real_share = max(0.0, 1 - chance / max(log_ratio.var(), 1e-12))
     # Features that move together share their sampling error, so the mean ratio can be chance too.
-    own, theirs = (np.log(each @ (1 / sum(variances)) + 1e-300) for each in squares)
+    own, theirs = (np.log(each @ (1 / sum(variances)) + TINY) for each in squares)
     error = np.sqrt(own.var(ddof=1) / len(own) + theirs.var(ddof=1) / len(theirs))
     mean = log_ratio.mean()
     common = mean if abs(own.mean() - theirs.mean()) > CLEAR_ERRORS * error else 0.0

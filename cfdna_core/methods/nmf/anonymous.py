@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.matching import is_ordinary
-from ...numerics.influence import MIN_PEOPLE, stands_alone
+from ...numerics.influence import MIN_PEOPLE, headcount, stands_alone
 from ..base import Arrays, Training
 from .contrast import summarise
 from .newton import shares
@@ -34,7 +34,7 @@ def usable_rows(training: Training, problem: Factorisation, among: np.ndarray) -
     others = among & ~rows
     if others.any():
         others[among] &= ~stands_alone(np.sqrt(problem.unfiltered[among]), problem.person[among])
-    if _headcount(problem.person[others]) >= MIN_PEOPLE or not rows.any():
+    if headcount(problem.person[others]) >= MIN_PEOPLE or not rows.any():
         return rows | others
     return rows
 
@@ -62,7 +62,7 @@ def anchors(training: Training, problem: Factorisation) -> Arrays:
     sizes = [len(cohort.values) for cohort in cohorts.values()]
     is_comparable = np.repeat([d == reference or d in training.matches for d in cohorts], sizes)
     rows = usable_rows(training, problem, is_comparable)
-    if _headcount(problem.person[rows]) < MIN_PEOPLE:
+    if headcount(problem.person[rows]) < MIN_PEOPLE:
         return {}
     found = summarise(problem.unfiltered[rows], floor, problem.person[rows]).saved("everybody")
     if (rows := _controls(training, reference)).any():
@@ -78,11 +78,7 @@ def _controls(training: Training, domain: str) -> np.ndarray:
     rows[cohort.is_control] = is_ordinary(
         cohort.values[rows], cohort.group[rows], training.space.kind
     )
-    return rows & (_headcount(cohort.group[rows]) >= MIN_PEOPLE)
-
-
-def _headcount(people: np.ndarray) -> int:
-    return len(np.unique(people))
+    return rows & (headcount(cohort.group[rows]) >= MIN_PEOPLE)
 
 
 def _is_somebody(point: np.ndarray, rows: np.ndarray, people: np.ndarray) -> bool:

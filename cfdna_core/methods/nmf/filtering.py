@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics import TINY
 from ..base import Training
 from . import hill
 from .contrast import Contrast, between, paired, summarise
@@ -64,7 +65,7 @@ def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool)
 def free_rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """bNMF's exact update. The reference moves too, which converges faster; only ratios count."""
     ratio = np.divide(observed, expected, out=filters.copy(), where=expected > 0)
-    return _bounded(np.log(np.maximum(ratio, 1e-300)))
+    return _bounded(np.log(np.maximum(ratio, TINY)))
 
 
 def sigmoid_rule(lengths: np.ndarray, batches: int, rng: np.random.Generator) -> FilterRule:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics import TINY
 from ...progress import SILENT, Progress
 
 BLOCK = 1024  # rows solved together, so that memory stays flat and the work stays in cache
@@ -95,6 +96,6 @@ def shares(values: np.ndarray) -> np.ndarray:
 def divergence(observed: np.ndarray, model: np.ndarray) -> np.ndarray:
     """Each row's KL divergence from the model's row, in nats, once that has the same total."""
     ratio = np.divide(observed, model, out=np.ones(observed.shape), where=observed > 0)
-    total = np.maximum(observed.sum(axis=1), 1e-300)
+    total = np.maximum(observed.sum(axis=1), TINY)
     unscaled = np.einsum("ij,ij->i", observed, np.log(ratio))
-    return unscaled + total * np.log(np.maximum(model.sum(axis=1), 1e-300) / total)
+    return unscaled + total * np.log(np.maximum(model.sum(axis=1), TINY) / total)

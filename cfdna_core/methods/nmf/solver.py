@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...lazy import cached_property
+from ...numerics import TINY
 from ...progress import Progress
 from .newton import ROUGH, Penalty, Point, divergence, newton_step, regress, shares
 
@@ -208,9 +209,7 @@ def start(problem: Factorisation, rank: int, rng: np.random.Generator) -> Descen
     for _ in range(rank):
         lengths = np.einsum("ij,ij->i", residuals, residuals)
         pick = (lengths * rng.uniform(LEAST_LUCK, 1, len(lengths))).argmax()
-        residuals -= np.outer(
-            residuals @ residuals[pick] / (lengths[pick] + 1e-300), residuals[pick]
-        )
+        residuals -= np.outer(residuals @ residuals[pick] / (lengths[pick] + TINY), residuals[pick])
         picks.append(pick)
     signatures = shares(problem.unfiltered[picks] + START_FILLING * problem.mean)
     rule = problem.new_rule() if problem.new_rule else None
