@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ..errors import InputError, listing
 from ..evaluation.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
 from ..numerics.roc import SPECIFICITY
-from .theme import NEUTRAL, TITLE_LINE, VEIL, Colours, plain, styled, wrapped
+from .panels import (
+    Panel,
+    diagonal,
+    line,
+    panelled,
+)
+from .theme import TITLE_LINE, Colours, plain, wrapped
 
 # Line styles and not the palette, whose colours stand for domains.
 LINES = {
@@ -21,6 +25,7 @@ LINES = {
     REWEIGHTED: {"color": "#882255", "width": 2, "dash": "dash"},
 }
 SHARES = {"range": [-0.02, 1.02], "tickformat": ".0%", "dtick": 0.5}
+CORNER = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "right"}
 HEADING_LETTERS = 70  # on a narrow screen, more would run under the toolbar
 
 
@@ -55,52 +60,50 @@ def false_positives(
             "another domain. Add them, and run the cross-study scheme."
         )
     table = _chosen(table, "kinds", kinds)
-    panels = table.groupby("classifier", sort=False)
-    titles = [_capitalised(name) for name, _ in panels]
-    figure = make_subplots(1, len(titles), shared_yaxes=True, subplot_titles=titles)
-    for column, (_, panel) in enumerate(panels, start=1):
-        for domain, rows in panel.groupby("domain", sort=False):
-            name = f"Controls of {plain(domain)} ({rows['controls'].iloc[0]:,})"
-            above, below = rows["high"] - rows["value"], rows["value"] - rows["low"]
-            bars = go.Bar(
-                x=rows["treatment"].map(_capitalised),
-                y=rows["value"],
-                error_y={"array": above, "arrayminus": below, "thickness": 1.5},
-                customdata=rows[["positives", "controls"]],
-                hovertemplate="%{customdata[0]} of %{customdata[1]} (%{y:.0%})",
-                marker_color=colours[domain],
-                offsetgroup=name,
-                name=name,
-                legendgroup=name,
-                showlegend=column == 1,
-            )
-            figure.add_trace(bars, 1, column)
-            counts = {"mode": "text", "textposition": "top center", "hoverinfo": "skip"}
-            figure.add_scatter(
-                x=bars.x,
-                y=rows["high"],
-                text=rows["positives"].astype(str),
-                offsetgroup=name,
-                showlegend=False,
-                row=1,
-                col=column,
-                **counts,
-            )
-        figure.add_hline(
-            1 - SPECIFICITY,
-            line={"color": "#111111", "dash": "dot", "width": 1.5},
-            opacity=1,
-            name=f"Controls of {plain(detection.reference)}, by design",
-            showlegend=column == 1,
-            row=1,
-            col=column,
-        )
-    styled(figure, y="Controls called positive<br>(95% interval)")
+    panels = [
+        Panel(_capitalised(classifier), list(_alarm_bars(rows, colours)))
+        for classifier, rows in table.groupby("classifier", sort=False)
+    ]
+    figure = panelled(
+        panels, "", "Controls called positive<br>(95% interval)", 110, 310, shared_y=True
+    )
+    figure.add_hline(
+        1 - SPECIFICITY,
+        line={"color": "#111111", "dash": "dot", "width": 1.5},
+        name=f"Controls of {plain(detection.reference)}, by design",
+    )
+    figure.update_shapes(showlegend=True, selector=0).update_layout(scattermode="group")
     figure.update_xaxes(tickangle=-30)
-    figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * max(panels["high"].max())])
-    figure.update_layout(showlegend=True, scattermode="group")
+    figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * table["high"].max()])
     about = {"Kinds": kinds_name or table["kinds"].iloc[0], "Trained on": detection.reference}
     return _headed(figure, about)
+
+
+def _alarm_bars(table: pd.DataFrame, colours: Colours) -> Iterator[go.Bar | go.Scatter]:
+    """Each domain's bars, and above them their counts."""
+    for domain, rows in table.groupby("domain", sort=False):
+        name = f"Controls of {plain(domain)} ({rows['controls'].iloc[0]:,})"
+        treatments = rows["treatment"].map(_capitalised)
+        above, below = rows["high"] - rows["value"], rows["value"] - rows["low"]
+        yield go.Bar(
+            x=treatments,
+            y=rows["value"],
+            error_y={"array": above, "arrayminus": below, "thickness": 1.5},
+            customdata=rows[["positives", "controls"]],
+            hovertemplate="%{customdata[0]} of %{customdata[1]} (%{y:.0%})",
+            marker_color=colours[domain],
+            offsetgroup=name,
+            name=name,
+        )
+        yield go.Scatter(
+            x=treatments,
+            y=rows["high"],
+            text=rows["positives"].astype(str),
+            mode="text",
+            textposition="top center",
+            hoverinfo="skip",
+            offsetgroup=name,
+        )
 
 
 def _headed(figure: go.Figure, about: Mapping[str, str]) -> go.Figure:
@@ -114,55 +117,29 @@ def _headed(figure: go.Figure, about: Mapping[str, str]) -> go.Figure:
 
 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
-    panels = curves.groupby(by, sort=False)
-    columns = min(panels.ngroups, 3)
-    rows = math.ceil(panels.ngroups / columns)
-    titles = [_capitalised(name) for name, _ in panels]
-    if by == "kinds" and len(titles) > 1:
-        titles[0] = "<b>All kinds together</b>"
-    figure = make_subplots(
-        rows,
-        columns,
-        shared_yaxes=True,
-        subplot_titles=titles,
-        horizontal_spacing=0.06,
-        vertical_spacing=0.34 / rows,
-    )
     aurocs = detection.metrics.query("metric == 'AUROC'")
     aurocs = aurocs.set_index(["scheme", "kinds", "classifier", "treatment"])
-    for number, (_, panel) in enumerate(panels):
-        place = {"row": number // columns + 1, "col": number % columns + 1}
-        chance = {"color": NEUTRAL, "dash": "dot", "width": 1}
-        figure.add_scatter(
-            x=[0, 1],
-            y=[0, 1],
-            mode="lines",
-            line=chance,
-            showlegend=False,
-            hoverinfo="skip",
-            **place,
-        )
-        lines = ["AUROC (95% interval)"]
-        for key, curve in panel.groupby(aurocs.index.names, sort=False):
+    panels = []
+    for name, rows in curves.groupby(by, sort=False):
+        traces, texts = [diagonal()], ["AUROC (95% interval)"]
+        for key, curve in rows.groupby(aurocs.index.names, sort=False):
             treatment, auroc = key[-1], aurocs.loc[key]
-            figure.add_scatter(
-                x=curve["false_positive_rate"],
-                y=curve["sensitivity"],
-                mode="lines",
-                line=LINES[treatment],
-                name=_capitalised(treatment),
-                legendgroup=treatment,
-                showlegend=number == 0,
-                hovertemplate="Finds %{y:.0%} at %{x:.0%} false positives",
-                **place,
+            traces.append(
+                line(
+                    curve["false_positive_rate"],
+                    curve["sensitivity"],
+                    _capitalised(treatment),
+                    LINES[treatment],
+                    hovertemplate="Finds %{y:.0%} at %{x:.0%} false positives",
+                )
             )
             text = f"{auroc['value']:.2f} ({auroc['low']:.2f}–{auroc['high']:.2f})"
-            lines.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
-        corner = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "right"}
-        figure.add_annotation(
-            text="<br>".join(lines), showarrow=False, font_size=13, bgcolor=VEIL, **corner, **place
-        )
-    styled(figure, "Controls called positive", "Cases found", 110 + 310 * rows)
+            texts.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
+        note = CORNER | {"text": "<br>".join(texts), "font": {"size": 13}}
+        panels.append(Panel(_capitalised(name), traces, notes=[note]))
+    if by == "kinds" and len(panels) > 1:
+        panels[0] = panels[0]._replace(title="<b>All kinds together</b>")
+    figure = panelled(panels, "Controls called positive", "Cases found", 110, 310, shared_y=True)
     return figure.update_xaxes(tickangle=0, **SHARES).update_yaxes(**SHARES)
 
 

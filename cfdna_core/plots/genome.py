@@ -12,7 +12,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ..errors import InputError
 from ..scoring.copy_number.bins import evenly, run_starts
@@ -22,6 +21,16 @@ from ..scoring.copy_number.consistency import Consistency
 from ..scoring.copy_number.findings import fetal_fractions
 from ..scoring.copy_number.regions import Z_LIMIT
 from ..scoring.copy_number.z_scores import Level
+from .panels import (
+    Panel,
+    diagonal,
+    legend_key,
+    line,
+    panelled,
+    points,
+    single,
+    with_gaps,
+)
 from .theme import (
     BAND,
     DIVERGING,
@@ -29,15 +38,16 @@ from .theme import (
     INK,
     LOSS,
     NEUTRAL,
-    STAGES,
+    SHADE,
     TITLE_LINE,
     TOOLBAR,
     Colours,
     colour_bar,
-    legend_key,
     plain,
-    styled,
+    stage_title,
+    thinned,
     translucent,
+    with_notes,
 )
 
 MAX_POINTS = 3_000  # the autosomes at 1 Mb are drawn whole; more would slow the browser
@@ -48,6 +58,7 @@ MAX_SEX_Z_SHOWN = 2 * Z_LIMIT  # a boy puts Y in the hundreds, which is no findi
 LABEL_SHARE = 1 / 32  # of the genome's axis: the room that two digits need on a narrow screen
 # A change in a finding, with its region; a karyotype stands at X.
 NAMED_CHANGE = re.compile(r"(?:trisomy|gain of|loss of) ((?:\d+|X|Y)[pq]?)\b|4[57],(X)[XY]*")
+CONTROL_RANGE = f"Range of controls (|z| ≤ {Z_LIMIT:g})"
 CALL_COLOURS = {"Loss": LOSS, "Two copies": NEUTRAL, "Gain": GAIN}
 
 
@@ -73,6 +84,10 @@ class GenomeAxis:
         total = np.add.reduceat(np.nan_to_num(cells), self.starts, axis=-1, dtype=float)
         return total / np.where(known > 0, known, np.nan)
 
+    def title(self, *notes: str) -> str:
+        means = f"means of {self.merged} bins" if self.merged > 1 else ""
+        return with_notes("Chromosome", *notes, means)
+
     def labels(self) -> list[tuple[float, str, bool]]:
         """Each chromosome's middle and name, and whether it must step down to a second line."""
         labels, last = [], -np.inf
@@ -82,7 +97,7 @@ class GenomeAxis:
             labels.append((middle, name, is_lower))
         return labels
 
-    def draw(self, figure: go.Figure) -> None:
+    def draw(self, figure: go.Figure) -> go.Figure:
         labels = self.labels()
         figure.update_xaxes(
             range=[0, self.lengths.sum()],
@@ -92,50 +107,62 @@ class GenomeAxis:
             tickfont_size=12,
             ticks="",
         )
-        edge = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "opacity": 1}
-        line = {"color": BAND, "width": 1}
-        edges = [{**edge, "x0": x, "x1": x, "line": line} for x in self.offsets.iloc[1:]]
-        figure.update_layout(shapes=[*figure.layout.shapes, *edges])
+        edge = {
+            "type": "line",
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "line": {"color": BAND, "width": 1},
+        }
+        edges = [{**edge, "x0": x, "x1": x} for x in self.offsets.iloc[1:]]
+        return figure.update_layout(shapes=[*figure.layout.shapes, *edges])
+
+
+class GenomePoints:
+    """One sample's log ratios along an axis: which points have each call, and their reach."""
+
+    def __init__(self, calls: CopyNumber, axis: GenomeAxis) -> None:
+        self.ratios = axis.averaged(calls.log_ratios.to_numpy()[0])
+        self.reach = max(0.1, 1.25 * np.quantile(np.abs(np.nan_to_num(self.ratios)), 0.99))
+        copies = np.where(np.isnan(self.ratios), np.nan, calls.states.to_numpy()[0, axis.starts])
+        self.by_call = {"Loss": copies < 2, "Two copies": copies == 2, "Gain": copies > 2}
 
 
 def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
     """One patient's log ratios along the genome, with the segments; a panel per stage."""
     patient = {stage: calls.copy_number.of(sample) for stage, calls in stages.items()}
-    titles = [f"<b>{_title(stage)}:</b> {_finding(calls)}" for stage, calls in patient.items()]
-    figure = make_subplots(
-        len(patient), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.12
-    )
-    axis, reach = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.1
-    for row, calls in enumerate(patient.values(), start=1):
-        ratios, segments = axis.averaged(calls.log_ratios.to_numpy()[0]), calls.segments
-        direction = np.sign(calls.states.to_numpy()[0, axis.starts] - 2) + 1
-        for code, (name, colour) in enumerate(CALL_COLOURS.items()):
-            shown = (direction == code) & ~np.isnan(ratios)
-            points = go.Scatter(
-                x=axis.x[shown],
-                y=ratios[shown].round(4),
+    axis, reach, panels = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.0, []
+    for stage, calls in patient.items():
+        bins, segments = GenomePoints(calls, axis), calls.segments
+        traces = [
+            points(
+                axis.x[shown],
+                bins.ratios[shown].round(4),
+                {
+                    "color": CALL_COLOURS[call],
+                    "size": 4 if len(shown) > 1000 else 5,
+                    "opacity": 0.7,
+                },
                 text=axis.places[shown],
-                mode="markers",
-                marker={"color": colour, "size": 4 if len(ratios) > 1000 else 5, "opacity": 0.7},
                 hovertemplate="%{text}: %{y:.3f}",
-                name=name,
+                name=call,
                 showlegend=False,
             )
-            figure.add_trace(points, row, 1)
-        figure.add_trace(_segment_lines(segments, axis, in_legend=row == 1), row, 1)
-        segments = segments[~segments["call"].str.startswith("focal")]
-        widest = segments.loc[segments["bins"] >= 3, "log2_ratio"].abs().to_numpy().max(initial=0)
-        reach = max(reach, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99), 1.15 * widest)
-    for row, calls in enumerate(patient.values(), start=1):
-        figure.add_trace(_focal_marks(calls, axis, reach), row, 1)
-    figure.add_traces([legend_key(name, color=colour) for name, colour in CALL_COLOURS.items()])
-    styled(figure, y="log₂ coverage", height=150 + 230 * len(patient))
+            for call, shown in bins.by_call.items()
+        ]
+        title = f"<b>{stage_title(stage)}:</b> {_finding(calls)}"
+        panels.append(Panel(title, [*traces, _segment_lines(segments, axis)]))
+        is_wide = ~segments["call"].str.startswith("focal") & (segments["bins"] >= 3)
+        reach = max(reach, bins.reach, *1.15 * segments.loc[is_wide, "log2_ratio"].abs())
+    for panel, calls in zip(panels, patient.values()):
+        panel.traces.append(_focal_marks(calls, axis, reach))
+    panels[0].traces.extend(legend_key(call, color=colour) for call, colour in CALL_COLOURS.items())
+    note = f"each point is the mean of {axis.merged} bins" if axis.merged > 1 else ""
+    figure = panelled(
+        panels, with_notes("Chromosome", note), "log₂ coverage", 150, 230, stacked=True
+    )
     figure.update_yaxes(range=[-reach, reach], zeroline=True, zerolinecolor=BAND)
-    figure.update_annotations(x=0, xanchor="left", bgcolor="white")
-    note = f" (each point is the mean of {axis.merged} bins)" if axis.merged > 1 else ""
-    figure.update_xaxes(title_text="Chromosome" + note, row=len(patient), col=1)
-    axis.draw(figure)
-    return figure
+    return axis.draw(figure.update_annotations(x=0, xanchor="left", bgcolor="white"))
 
 
 def z_score_bars(
@@ -152,13 +179,13 @@ def z_score_bars(
     is_sex = regions.str.startswith(("X", "Y"))
     is_aside = is_sex & _has_boy(last, row) & ~regions[is_sex].isin(list(changes)).any()
     limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
-    figure, reach, is_any_cut = go.Figure(), 2 * Z_LIMIT, False
+    bars, reach, is_any_cut = [], 2 * Z_LIMIT, False
     for stage, calls in stages.items():
         table = calls.z_scores[level]
         scores = table.iloc[row_of(table.index, sample)]
         shown, is_cut = scores.clip(-limits, limits), scores.abs() > limits
         reach, is_any_cut = max(reach, shown.abs().max()), is_any_cut or is_cut.any()
-        figure.add_bar(
+        bar = go.Bar(
             x=regions,
             y=shown,
             customdata=scores,
@@ -171,16 +198,16 @@ def z_score_bars(
                 "color": NEUTRAL if stage == "before" else colour,
                 "opacity": np.where(is_aside, 0.35, 1),
             },
-            name=_title(stage),
-            showlegend=True,
+            name=stage_title(stage),
             hovertemplate="%{x}: z = %{customdata:.1f}",
         )
-    _band(figure, "y", -Z_LIMIT, Z_LIMIT, f"Range of controls (|z| ≤ {Z_LIMIT:g})")
+        bars.append(bar)
     cut = " (a number marks a cut bar)" if is_any_cut else ""
     boy = " (pale: X and Y, as with a boy)" if is_aside.any() else ""
-    styled(
-        figure, ("Chromosome arm" if level == "arm" else "Chromosome") + boy, "z-score" + cut, 400
+    figure = single(
+        bars, ("Chromosome arm" if level == "arm" else "Chromosome") + boy, "z-score" + cut, 400
     )
+    figure.add_hrect(-Z_LIMIT, Z_LIMIT, name=CONTROL_RANGE, showlegend=True, **SHADE)
     _mark_changes(figure, changes, regions)
     figure.update_xaxes(
         type="category",
@@ -210,7 +237,7 @@ def _named_changes(finding: str, regions: pd.Index) -> dict[str, str]:
 def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index) -> None:
     """A tinted column behind each, and above it the words, or how many there are."""
     places = [regions.get_loc(region) for region in changes]
-    tint = {"fillcolor": translucent(GAIN, 0.15), "line_width": 0, "layer": "below"}
+    tint = SHADE | {"fillcolor": translucent(GAIN, 0.15)}
     for place in places:
         figure.add_shape(x0=place - 0.5, x1=place + 0.5, yref="paper", y0=0, y1=1, **tint)
     if words := list(dict.fromkeys(changes.values())):
@@ -234,20 +261,19 @@ def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: st
     limit = patient[-1].detection_limit
     bars = go.Bar(
         x=fractions,
-        y=[_title(stage) for stage in stages],
+        y=[stage_title(stage) for stage in stages],
         orientation="h",
         width=0.5,
         text=[calls.summary()["result"].iloc[0] for calls in patient],
         textposition="outside",
         marker_color=[NEUTRAL if stage == "before" else colour for stage in stages],
         hovertemplate="%{x:.1%}<extra></extra>",
-        showlegend=False,
     )
-    figure = go.Figure(bars)
+    figure = single([bars], "Tumour fraction", height=130 + 50 * len(stages))
     controls = patient[-1].control_range
     basis = f"; controls read {controls[0]:.1%} to {controls[1]:.1%}" if controls else ""
-    _band(figure, "x", 0, limit, f"Below detection (up to {limit:.1%}{basis})")
-    styled(figure, "Tumour fraction", height=130 + 50 * len(stages))
+    name = f"Below detection (up to {limit:.1%}{basis})"
+    figure.add_vrect(0, limit, name=name, showlegend=True, **SHADE)
     figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(*fractions, 3 * limit)])
     return figure.update_yaxes(autorange="reversed", ticks="", tickfont_size=15)
 
@@ -275,102 +301,80 @@ def changed_calls(consistency: Consistency) -> go.Figure:
         colorbar=colour_bar("Copies after correction") | key,
         hovertemplate="%{z:+.1f} copies<extra></extra>",
     )
-    notes = []
-    if len(shown) < len(samples):
-        notes.append(f"{len(shown):,} of {len(samples):,} samples shown")
-    if axis.merged > 1:
-        notes.append(f"means of {axis.merged} bins")
-    title = "Chromosome" + (f" ({'; '.join(notes)})" if notes else "")
-    figure = styled(go.Figure(cells), title, height=int(np.clip(20 * len(shown) + 130, 300, 560)))
+    title = axis.title(thinned(len(shown), len(samples)))
+    figure = single([cells], title, height=int(np.clip(20 * len(shown) + 130, 300, 560)))
     cases = int((~shown["is_control"]).sum())
     ticks = dict(enumerate(map(plain, shown["sample_id"])))
     if len(shown) > MAX_NAMED_ROWS:
         groups = ((0, cases, "Cases"), (cases, len(shown), "Controls"))
         ticks = {(start + end) // 2: name for start, end, name in groups if end > start}
     if 0 < cases < len(shown):
-        figure.add_hline(cases - 0.5, line={"color": INK, "width": 1}, opacity=1)
-    figure.update_yaxes(tickvals=list(ticks), ticktext=list(ticks.values()), ticks="")
-    figure.update_yaxes(autorange="reversed")
-    axis.draw(figure)
-    return figure
+        figure.add_hline(cases - 0.5, line={"color": INK, "width": 1})
+    figure.update_yaxes(
+        tickvals=list(ticks), ticktext=list(ticks.values()), ticks="", autorange="reversed"
+    )
+    return axis.draw(figure)
 
 
 def tumour_fraction_kept(consistency: Consistency, colours: Colours) -> go.Figure:
     """After against before: tumours should stay on the diagonal, and controls fall to zero."""
     if consistency.within.empty:
         return _notice("The correction changed no profile, so no tumour fraction changed.")
-    panels = {"": consistency.within}
-    return _fractions(panels, ("before", "after"), "before correction", "after correction", colours)
+    sides = {"before": "before correction", "after": "after correction"}
+    return _fractions({"": consistency.within}, sides, colours)
 
 
 def tumour_fraction_pairs(consistency: Consistency, colours: Colours) -> go.Figure:
     """Each replicate against its twin in the reference, before and after."""
     if consistency.pairs.empty:
         return _notice("There are no replicate pairs.")
-    panels = {_title(stage): rows for stage, rows in consistency.pairs.groupby("stage", sort=False)}
+    stages = dict(list(consistency.pairs.groupby("stage", sort=False)))
     return _fractions(
-        panels, ("reference", "sample"), "in the reference", "in the replicate", colours
+        stages, {"reference": "in the reference", "sample": "in the replicate"}, colours
     )
 
 
 def _fractions(
-    panels: dict[str, pd.DataFrame], sides: tuple[str, str], x: str, y: str, colours: Colours
+    stages: dict[str, pd.DataFrame], sides: dict[str, str], colours: Colours
 ) -> go.Figure:
+    """`sides` has the ending of a column's name and its words: first for x, and then for y."""
     across, up = (f"tumour_fraction_{side}" for side in sides)
-    top = 1.08 * max(0.1, *(rows[[across, up]].to_numpy().max() for rows in panels.values()))
-    figure = make_subplots(
-        1, len(panels), shared_yaxes=True, subplot_titles=list(panels), horizontal_spacing=0.06
-    )
-    for column, rows in enumerate(panels.values(), start=1):
-        diagonal = {"mode": "lines", "line": {"color": NEUTRAL, "dash": "dot", "width": 1}}
-        figure.add_scatter(
-            x=[0, top],
-            y=[0, top],
-            showlegend=False,
-            hoverinfo="skip",
-            row=1,
-            col=column,
-            **diagonal,
-        )
-        shown = rows.iloc[evenly(len(rows), MAX_POINTS)]
+    top = 1.08 * max(0.1, *(rows[[across, up]].to_numpy().max() for rows in stages.values()))
+    panels = []
+    for stage, rows in stages.items():
+        shown, traces = rows.iloc[evenly(len(rows), MAX_POINTS)], [diagonal(top)]
         for (domain, is_control), group in shown.groupby(["domain", "is_control"], sort=False):
-            name = f"{plain(domain)}, {'controls' if is_control else 'cases'}"
             symbol = "circle-open" if is_control else "circle"
-            points = go.Scatter(
-                x=group[across],
-                y=group[up],
+            scatter = points(
+                group[across],
+                group[up],
+                {"color": colours[domain], "symbol": symbol, "size": 9, "opacity": 0.85},
                 text=group["sample_id"].map(plain),
-                mode="markers",
-                marker={"color": colours[domain], "symbol": symbol, "size": 9, "opacity": 0.85},
                 hovertemplate="%{text}: %{x:.1%}, %{y:.1%}",
-                name=name,
-                legendgroup=name,
-                showlegend=column == 1,
+                name=f"{plain(domain)}, {'controls' if is_control else 'cases'}",
             )
-            figure.add_trace(points, 1, column)
-    note = f"<br>({len(shown):,} of {len(rows):,} samples shown)" if len(shown) < len(rows) else ""
-    styled(figure, f"Tumour fraction {x}{note}", f"Tumour fraction {y}", 450)
+            traces.append(scatter)
+        panels.append(Panel(stage_title(stage), traces))
+    x, y = (f"Tumour fraction {words}" for words in sides.values())
+    if note := thinned(len(shown), len(rows)):
+        x += f"<br>({note})"
     scale = {"tickformat": ".0%", "range": [-0.03 * top, top]}
-    return figure.update_xaxes(**scale).update_yaxes(**scale)
+    return panelled(panels, x, y, 450, shared_y=True).update_xaxes(scale).update_yaxes(scale)
 
 
-def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis, in_legend: bool) -> go.Scatter:
+def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis) -> go.Scatter:
     ends = [axis.position(segments["chromosome"], segments[edge]) for edge in ("start", "end")]
-    gaps = np.full(len(segments), np.nan)
     copies = segments["copy_number"].astype(str) + np.where(
         segments["subclonal"], ", subclonal", ""
     )
-    return go.Scatter(
-        x=np.column_stack([*ends, gaps]).ravel(),
-        y=np.repeat(segments["log2_ratio"].to_numpy(), 3),
-        text=np.repeat(copies.to_numpy(), 3),
-        mode="lines",
-        line={"color": INK, "width": 2.5},
+    return line(
+        with_gaps(*ends),
+        segments["log2_ratio"].repeat(3),
+        "Segment",
+        {"color": INK, "width": 2.5},
+        text=copies.repeat(3),
         hovertemplate="Copy number %{text}<extra></extra>",
-        name="Segment",
-        legendgroup="Segment",
         legendrank=1001,
-        showlegend=in_legend,
     )
 
 
@@ -389,7 +393,6 @@ def _focal_marks(calls: CopyNumber, axis: GenomeAxis, reach: float) -> go.Scatte
             "size": 13,
         },
         hovertemplate="Focal event, %{text}<extra></extra>",
-        showlegend=False,
     )
 
 
@@ -402,25 +405,6 @@ def _finding(patient: CopyNumber) -> str:
     return f"tumour fraction {fraction:.1%}, ploidy {ploidy:.1f}"
 
 
-def _title(stage: str) -> str:
-    return STAGES.get(stage, plain(stage))
-
-
-def _band(figure: go.Figure, axis: str, low: float, high: float, name: str) -> None:
-    add = figure.add_hrect if axis == "y" else figure.add_vrect
-    add(
-        low,
-        high,
-        fillcolor=BAND,
-        opacity=1,
-        line_width=0,
-        layer="below",
-        name=name,
-        showlegend=True,
-    )
-    figure.update_layout(showlegend=True)
-
-
 def _notice(text: str) -> go.Figure:
-    figure = styled(go.Figure(), height=180).update_xaxes(visible=False).update_yaxes(visible=False)
+    figure = single([], height=180).update_xaxes(visible=False).update_yaxes(visible=False)
     return figure.add_annotation(text=text, xref="paper", yref="paper", showarrow=False)

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ..data.sheet import stage_numbers
 from ..evaluation.qq import QQ
 from ..evaluation.replicates import Pairing
 from ..fitting.views import MOST_IN_PLAN, Embedding, Plan
+from .panels import (
+    Panel,
+    diagonal,
+    grey_area,
+    legend_key,
+    line,
+    panelled,
+    points,
+    with_gaps,
+)
 from .theme import (
-    BAND,
     GAIN,
     INK,
     NEUTRAL,
-    STAGES,
-    VEIL,
     Colours,
     colour_at,
     colour_bar,
-    legend_key,
     plain,
-    styled,
+    stage_title,
     translucent,
     wrapped,
 )
@@ -46,6 +51,10 @@ SYMBOLS = (
     "bowtie",
     "triangle-left",
     "triangle-right",
+)
+QQ_NOTES = (
+    {"text": "over-corrected", "x": 0.26, "y": 0.95},
+    {"text": "bias left", "x": 0.72, "y": 0.08},
 )
 STRIP = 0.015  # half the room for the strip of conditions, as a share of a heatmap's side
 CROWD = 400  # samples, from which points are drawn smaller
@@ -66,12 +75,11 @@ def embedding(
     size_by_stage: bool = True,
 ) -> go.Figure:
     """Any column of `samples` sets the colour; if it is not `domain`, shapes show that."""
-    figure = _side_by_side(STAGES[stage] for stage in view.points)
     stages = (
         stage_numbers(samples["stage"].to_numpy()) if size_by_stage and "stage" in samples else 0
     )
     sizes = np.full(len(samples), 8 if len(samples) < CROWD else 5.5) * (1 + STAGE_GROWTH * stages)
-    shapes = dict(zip(colours, cycle(SYMBOLS if colour_by != "domain" else SYMBOLS[:1])))
+    shapes = dict(zip(colours, cycle(SYMBOLS))) if colour_by != "domain" else {}
     about = samples.filter(list(dict.fromkeys([colour_by, "domain", "condition", "stage"])))
     about = about.assign(id=samples.index.astype(str))
     hover = np.array([plain(", ".join(filter(None, row[::-1]))) for row in about.to_numpy()])
@@ -81,150 +89,102 @@ def embedding(
     order = np.random.default_rng(0).permutation(len(samples))
     unknown, known = order[~is_known[order]], order[is_known[order]]
     colouring = {"color": values.to_numpy()[known], "coloraxis": "coloraxis" if scale else None}
-    layers = [(unknown, {"color": NEUTRAL})] if len(unknown) else []
-    for column, (stage, points) in enumerate(view.points.items(), 1):
-        for rows, marker in [*layers, (known, colouring)]:
-            symbols = samples["domain"].iloc[rows].map(shapes) if colour_by != "domain" else None
-            look = {"size": sizes[rows], "symbol": symbols, "opacity": 0.8}
-            scatter = go.Scatter(
-                x=points[rows, 0].astype(np.float32),
-                y=points[rows, 1].astype(np.float32),
-                mode="markers",
-                marker=look | marker | {"line": {"width": 0.5, "color": "white"}},
-                text=hover[rows],
-                hoverinfo="text",
-                showlegend=False,
-            )
-            figure.add_trace(scatter, 1, column)
-        figure.update_xaxes(title_text=view.axes[stage][0], col=column)
-        figure.update_yaxes(title_text=view.axes[stage][1], title_standoff=2, col=column)
     keys = [legend_key(plain(name), color=colour) for name, colour in named.items()]
+    layers = [(known, colouring)]
     if len(unknown):
+        layers.insert(0, (unknown, {"color": NEUTRAL}))
         keys.append(legend_key("unknown", color=NEUTRAL))
-    if colour_by != "domain" and len(shapes) > 1:
+    if len(shapes) > 1:
         keys += [legend_key(plain(d), color=INK, symbol=f"{s}-open") for d, s in shapes.items()]
-    return styled(figure.add_traces(keys), height=450).update_layout(
-        coloraxis=scale, showlegend=True, legend={"itemclick": False, "itemdoubleclick": False}
+    panels = []
+    for stage, places in view.points.items():
+        traces = []
+        for rows, marker in layers:
+            look = {
+                "size": sizes[rows],
+                "symbol": samples["domain"].iloc[rows].map(shapes) if shapes else None,
+                "opacity": 0.8,
+                "line": {"width": 0.5, "color": "white"},
+            }
+            x, y = places[rows, :2].astype(np.float32).T
+            traces.append(points(x, y, look | marker, hovertext=hover[rows], hoverinfo="text"))
+        panels.append(Panel(stage_title(stage), traces, *view.axes[stage]))
+    panels[-1].traces.extend(keys)
+    return panelled(panels, height=450).update_layout(
+        coloraxis=scale, legend={"itemclick": False, "itemdoubleclick": False}
     )
 
 
 def qq_plot(curves: dict[str, QQ], colour: str) -> go.Figure:
-    figure = _side_by_side(
-        f"{STAGES[stage]}: mean error {curve.error:.3f}" for stage, curve in curves.items()
-    )
-    for column, curve in enumerate(curves.values(), 1):
+    panels = []
+    for stage, curve in curves.items():
         some = np.unique(np.linspace(0, len(curve.observed) - 1, MOST_QQ_POINTS).astype(int))
-        x, (low, high), first = curve.expected[some], curve.band[:, some], column == 1
-        band = {"fill": "toself", "fillcolor": BAND, "line_width": 0, "hoverinfo": "skip"}
-        line = {"mode": "lines", "showlegend": first}
+        x, (low, high) = curve.expected[some], curve.band[:, some]
         traces = [
-            go.Scatter(
-                x=np.r_[x, x[::-1]],
-                y=np.r_[low, high[::-1]],
-                name="Chance (95% of relabellings)",
-                **band,
-                **line,
-            ),
-            go.Scatter(
-                x=[0, 1],
-                y=[0, 1],
-                mode="lines",
-                line={"color": NEUTRAL, "dash": "dash", "width": 1},
-                showlegend=False,
-            ),
-            go.Scatter(
-                x=x,
-                y=curve.observed[some],
-                name="Observed",
-                line={"color": colour, "width": 3},
-                **line,
-            ),
+            grey_area(np.r_[x, x[::-1]], np.r_[low, high[::-1]], "Chance (95% of relabellings)"),
+            diagonal(),
+            line(x, curve.observed[some], "Observed", {"color": colour, "width": 3}),
         ]
-        figure.add_traces(traces, 1, column)
-        for text, x_at, y_at in (("over-corrected", 0.26, 0.95), ("bias left", 0.72, 0.08)):
-            figure.add_annotation(
-                text=text, x=x_at, y=y_at, showarrow=False, bgcolor=VEIL, row=1, col=column
-            )
-    figure.update_xaxes(range=[0, 1.01]).update_yaxes(range=[-0.02, 1.02])
-    return styled(figure, "p-value expected by chance", "p-value observed", 450)
+        title = f"{stage_title(stage)}: mean error {curve.error:.3f}"
+        panels.append(Panel(title, traces, notes=QQ_NOTES))
+    figure = panelled(panels, "p-value expected by chance", "p-value observed", 450)
+    return figure.update_xaxes(range=[0, 1.01]).update_yaxes(range=[-0.02, 1.02])
 
 
 def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour: str) -> go.Figure:
-    figure = _side_by_side(
-        f"{STAGES[stage]}: distance {plan.distance:.3g}"
-        + ("<br>The plan that the method used" if plan.is_used else "")
-        for stage, plan in plans.items()
-    )
-    conditions = np.concatenate([side for plan in plans.values() for side in plan.conditions])
-    for column, plan in enumerate(plans.values(), 1):
+    conditions = pd.Series(np.concatenate([side for p in plans.values() for side in p.conditions]))
+    has_strips, panels = conditions.nunique() > 1, []
+    for stage, plan in plans.items():
         rows, columns = (
             np.array([plain(f"{name} ({its})" if its else name) for name, its in zip(*side)])
             for side in zip(plan.mass.axes, plan.conditions)
         )
         mass = plan.mass.to_numpy()
-        text = np.where(mass > 0, np.char.add(rows[:, None], np.char.add(" → ", columns)), "")
-        hover = {"text": text, "hovertemplate": "%{text}: %{z:.0%}<extra></extra>"}
-        figure.add_trace(
-            _heatmap(np.where(mass > 0, mass, np.nan), hoverongaps=False, **hover), 1, column
+        cells = _heatmap(
+            np.where(mass > 0, mass, np.nan),
+            text=np.where(mass > 0, np.char.add(rows[:, None], np.char.add(" → ", columns)), ""),
+            hovertemplate="%{text}: %{z:.0%}<extra></extra>",
+            hoverongaps=False,
         )
-        figure.add_trace(_pair_marks(plan.twins, "Replicate pair", INK, column == 1), 1, column)
-    scale = [[0, translucent(colour, 0.6)], [1, colour]]
-    _finish_heatmaps(figure, domain, reference, scale, "Share of the sample")
-    if len(set(conditions)) > 1:
-        _mark_conditions(figure, list(plans.values()), _category_colours(pd.Series(conditions)))
-    return figure.update_layout(coloraxis={"cmin": 0, "cmax": 1})
+        traces = [cells, _pair_marks(plan.twins, "Replicate pair", INK)]
+        if has_strips:
+            traces += _strips(plan, _category_colours(conditions))
+        used = "<br>The plan that the method used" if plan.is_used else ""
+        panels.append(Panel(f"{stage_title(stage)}: distance {plan.distance:.3g}{used}", traces))
+    scale = {"colorscale": [[0, translucent(colour, 0.6)], [1, colour]], "cmax": 1}
+    return _heatmaps(
+        panels, domain, reference, scale, "Share of the sample", 2 * STRIP * has_strips
+    )
 
 
-def _mark_conditions(figure: go.Figure, plans: list[Plan], colours: Colours) -> None:
-    """A strip left of the rows, and one above the columns."""
-    rows, columns = plans[0].mass.shape
-    left, top = (0.5 - STRIP * count for count in (columns, rows))
-    for panel, plan in enumerate(plans, 1):
-        for name, colour in colours.items():
-            x: list[float | None] = []
-            y: list[float | None] = []
-            for start, end in _runs(plan.conditions[0] == name):
-                x, y = [*x, left, left, None], [*y, start, end, None]
-            for start, end in _runs(plan.conditions[1] == name):
-                x, y = [*x, start, end, None], [*y, top, top, None]
-            strip = go.Scatter(
-                x=x,
-                y=y,
-                mode="lines",
-                line={"color": colour, "width": 8},
-                name=plain(name),
-                hoverinfo="name",
-                legendgroup=plain(name),
-                showlegend=panel == 1,
-            )
-            figure.add_trace(strip, 1, panel)
-    figure.update_xaxes(range=[left - STRIP * columns, columns + 0.5])
-    figure.update_yaxes(range=[rows + 0.5, top - STRIP * rows])
+def _strips(plan: Plan, colours: Colours) -> Iterator[go.Scatter]:
+    """Each condition's part of a strip left of the rows, and of one above the columns."""
+    top, left = 0.5 - STRIP * np.array(plan.mass.shape)
+    for name, colour in colours.items():
+        down, across = (_runs(side == name) for side in plan.conditions)
+        x, y = np.r_[np.full_like(down, left), across], np.r_[down, np.full_like(across, top)]
+        yield line(x, y, plain(name), {"color": colour, "width": 8}, hoverinfo="name")
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:
-    """Where each run of true cells starts and ends, on a heatmap's axis."""
-    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2) + 0.5
+    """Where each run of true cells starts and ends on a heatmap's axis, with a gap after each."""
+    ends = np.flatnonzero(np.diff(np.r_[False, mask, False])) + 0.5
+    return with_gaps(ends[::2], ends[1::2])
 
 
 def pair_distances(pairings: dict[str, Pairing], domain: str, reference: str) -> go.Figure:
-    figure = _side_by_side(
-        f"{STAGES[stage]}: {p.found.sum()} of {len(p.found)} found" for stage, p in pairings.items()
-    )
-    for column, pairing in enumerate(pairings.values(), 1):
-        figure.add_trace(_heatmap(pairing.distances[:MOST_IN_PLAN, :MOST_IN_PLAN]), 1, column)
+    panels = []
+    for stage, pairing in pairings.items():
         found = np.flatnonzero(pairing.found[:MOST_IN_PLAN])
-        figure.add_trace(
-            _pair_marks((found, found), "Each other's nearest", GAIN, column == 2), 1, column
-        )
-    most = np.quantile(np.concatenate([p.distances.ravel() for p in pairings.values()]), 0.9)
-    figure.update_layout(coloraxis={"cmin": 0, "cmax": most})
-    return _finish_heatmaps(figure, domain, reference, "Blues_r", "Bray-Curtis distance")
-
-
-def _side_by_side(titles: Iterable[str]) -> go.Figure:
-    names = list(titles)
-    return make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.11)
+        traces = [
+            _heatmap(pairing.distances[:MOST_IN_PLAN, :MOST_IN_PLAN]),
+            _pair_marks((found, found), "Each other's nearest", GAIN),
+        ]
+        title = f"{stage_title(stage)}: {pairing.found.sum()} of {len(pairing.found)} found"
+        panels.append(Panel(title, traces))
+    most = np.quantile([pairing.distances for pairing in pairings.values()], 0.9)
+    scale = {"colorscale": "Blues_r", "cmax": most}
+    return _heatmaps(panels, domain, reference, scale, "Bray-Curtis distance")
 
 
 def _colouring(labels: pd.Series, domains: Colours) -> tuple[pd.Series, Colours, dict[str, Any]]:
@@ -262,28 +222,24 @@ def _heatmap(cells: np.ndarray, **style: object) -> go.Heatmap:
     return go.Heatmap(z=cells.astype(np.float32), x0=1, y0=1, coloraxis="coloraxis", **style)
 
 
-def _pair_marks(
-    cells: tuple[np.ndarray, ...], name: str, colour: str, in_legend: bool
-) -> go.Scatter:
+def _pair_marks(cells: tuple[np.ndarray, ...], name: str, colour: str) -> go.Scatter:
     marker = {"symbol": "square-open", "color": colour, "size": 8, "line": {"width": 1.5}}
-    return go.Scatter(
-        x=cells[1] + 1,
-        y=cells[0] + 1,
-        mode="markers",
-        marker=marker,
-        name=name,
-        hoverinfo="skip",
-        showlegend=in_legend and bool(len(cells[0])),
-    )
+    rows, columns = cells
+    return points(columns + 1, rows + 1, marker, name=name if len(rows) else None, hoverinfo="skip")
 
 
-def _finish_heatmaps(
-    figure: go.Figure, domain: str, reference: str, scale: object, unit: str
+def _heatmaps(
+    panels: list[Panel],
+    domain: str,
+    reference: str,
+    scale: dict[str, Any],
+    unit: str,
+    room: float = 0,
 ) -> go.Figure:
-    rows, columns = figure.data[0].z.shape
-    figure.update_xaxes(range=[0.5, columns + 0.5], mirror=True).update_yaxes(
-        range=[rows + 0.5, 0.5], mirror=True
-    )
-    figure.update_layout(coloraxis={"colorscale": scale, "colorbar": colour_bar(unit)})
+    """`room` is left free above the cells and to their left, as a share of their side."""
     x, y = (wrapped(f"Samples of {name}", TITLE_LETTERS) for name in (reference, domain))
-    return styled(figure, x, y, 500)
+    figure = panelled(panels, x, y, 500)
+    rows, columns = figure.data[0].z.shape
+    figure.update_xaxes(range=[0.5 - room * columns, columns + 0.5], mirror=True)
+    figure.update_yaxes(range=[rows + 0.5, 0.5 - room * rows], mirror=True)
+    return figure.update_layout(coloraxis=scale | {"cmin": 0, "colorbar": colour_bar(unit)})

@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.kinds import Kind
 from ..scoring.copy_number.regions import Z_LIMIT
-from .genome import GenomeAxis
-from .theme import BAND, NEUTRAL, STAGES, Colours, plain, styled, translucent, wrapped
+from .genome import CONTROL_RANGE, GenomeAxis
+from .panels import (
+    Panel,
+    grey_area,
+    line,
+    panelled,
+)
+from .theme import GUIDE, NEUTRAL, Colours, plain, stage_title, translucent, wrapped
 
 MOST_POINTS = 700  # along the genome: about one per pixel
 MOST_FEATURES = 4 * MOST_POINTS  # unrelated features cannot be averaged, so more of them are drawn
@@ -25,6 +30,7 @@ MOST_FAMILIES = 8  # of features that share the start of their name; more would 
 # Spans of a log axis: up to the first, plotly's even steps do; then three ticks a decade, then one.
 LINEAR_DECADES, FEW_DECADES, MOST_DECADES = 0.8, 2.5, 6
 PREVIEW_SAMPLES = 5  # per domain; more lines would hide one another
+BAND_EDGE = {"showlegend": False, "hoverinfo": "skip", "connectgaps": True}
 
 
 class FeatureAxis:
@@ -36,9 +42,11 @@ class FeatureAxis:
         self._ticks: dict[str, Any] = {}
         self.text: np.ndarray | None
         if self._genome is not None:
-            merged = self._genome.merged
-            self.x, self.text = self._genome.x, self._genome.places
-            self.title = "Chromosome" + (f" (means of {merged} bins)" if merged > 1 else "")
+            self.x, self.text, self.title = (
+                self._genome.x,
+                self._genome.places,
+                self._genome.title(),
+            )
         elif features.lengths is not None:
             self.x, self.text, self.title = features.lengths, None, "Fragment length (bp)"
         else:
@@ -56,43 +64,28 @@ class FeatureAxis:
     def line(
         self, values: pd.Series, name: str, colour: str, width: float = 2, **style: object
     ) -> go.Scatter:
-        return go.Scatter(
-            x=self.x,
-            y=self.y(values),
-            text=self.text,
-            name=plain(name),
-            legendgroup=plain(name),
-            mode="lines",
-            line={"color": colour, "width": width},
-            **style,
-        )
+        look = {"color": colour, "width": width}
+        return line(self.x, self.y(values), plain(name), look, text=self.text, **style)
 
-    def band(
-        self, band: pd.DataFrame, name: str, colour: str, in_legend: bool = True
-    ) -> list[go.Scatter]:
-        """The mean as a line, inside the shaded middle 90%."""
-        edge: dict[str, Any] = {
-            "width": 0,
-            "showlegend": False,
-            "hoverinfo": "skip",
-            "connectgaps": True,
-        }
-        return [
-            self.line(band["low"], name, colour, **edge),
-            self.line(
-                band["high"],
-                name,
-                colour,
-                fill="tonexty",
-                fillcolor=translucent(colour, 0.18),
-                **edge,
-            ),
-            self.line(band["mean"], name, colour, 1.5, showlegend=in_legend),
-        ]
+    def bands(self, by_domain: Mapping[str, pd.DataFrame], colours: Colours) -> list[go.Scatter]:
+        """Each domain's mean as a line, inside the shaded middle 90%."""
+        traces = []
+        for domain, band in by_domain.items():
+            colour = colours[domain]
+            shade = translucent(colour, 0.18)
+            traces += [
+                self.line(band["low"], domain, colour, 0, **BAND_EDGE),
+                self.line(
+                    band["high"], domain, colour, 0, fill="tonexty", fillcolor=shade, **BAND_EDGE
+                ),
+                self.line(band["mean"], domain, colour, 1.5),
+            ]
+        return traces
 
-    def finish(self, figure: go.Figure, y: str, rows: int = 1) -> go.Figure:
-        styled(figure, y=y, height=190 + 190 * rows).update_layout(showlegend=True)
-        figure.update_xaxes(title_text=self.title, selector=-1)
+    def figure(self, stages: Mapping[str, list[Any]], y: str) -> go.Figure:
+        """Each stage's traces in a panel, stacked over this axis. The stage "" has no title."""
+        panels = [Panel(stage_title(stage), traces) for stage, traces in stages.items()]
+        figure = panelled(panels, self.title, y, 190, 190, stacked=True, shared_y=True)
         if self._genome is not None:
             self._genome.draw(figure)
         elif self._ticks:
@@ -137,23 +130,23 @@ def preview(
     tables: Mapping[str, pd.DataFrame], features: Features, kind: Kind, colours: Colours
 ) -> go.Figure:
     """The first few prepared profiles of each domain."""
-    axis, figure = FeatureAxis(features), go.Figure()
-    for domain, table in tables.items():
-        for number in range(min(len(table), PREVIEW_SAMPLES)):
-            line = axis.line(
-                table.iloc[number], domain, colours[domain], 1, opacity=0.7, showlegend=number == 0
-            )
-            figure.add_trace(line)
+    axis = FeatureAxis(features)
+    shown = {domain: table.iloc[:PREVIEW_SAMPLES] for domain, table in tables.items()}
+    lines = [
+        axis.line(profile, domain, colours[domain], 1, opacity=0.7)
+        for domain, table in shown.items()
+        for _, profile in table.iterrows()
+    ]
+    figure = axis.figure({"": lines}, kind.unit)
     if kind.name == "coverage":
-        shown = [table.iloc[:PREVIEW_SAMPLES, features.autosomal] for table in tables.values()]
-        figure.update_yaxes(range=_coverage_range(np.vstack(shown)))
-    return axis.finish(figure, kind.unit)
+        _fit_to_autosomes(figure, np.vstack(list(shown.values()))[:, features.autosomal])
+    return figure
 
 
-def _coverage_range(autosomes: np.ndarray) -> list[float]:
-    """X and Y would squeeze the autosomes into a line."""
+def _fit_to_autosomes(figure: go.Figure, autosomes: np.ndarray) -> None:
+    """X and Y would squeeze them into a line."""
     low, high = np.nanquantile(autosomes, [0.002, 0.998])
-    return [low - 0.05, high + 0.05]
+    figure.update_yaxes(range=[low - 0.05, high + 0.05])
 
 
 def differences(
@@ -170,36 +163,32 @@ def before_and_after(
     colours: Colours,
     log: bool = False,
 ) -> go.Figure:
-    axis, figure = FeatureAxis(features), _stacked(list(bands))
-    for row, by_domain in enumerate(bands.values(), 1):
-        for domain, band in by_domain.items():
-            shown = band.where(band > 0) if log else band
-            figure.add_traces(axis.band(shown, domain, colours[domain], row == 1), row, 1)
-    (log_scale(figure) if log else figure).update_yaxes(matches="y")
+    axis, stages = FeatureAxis(features), {}
+    for stage, by_domain in bands.items():
+        shown = {
+            domain: band.where(band > 0) if log else band for domain, band in by_domain.items()
+        }
+        stages[stage] = axis.bands(shown, colours)
+    figure = axis.figure(stages, kind.unit)
     if kind.name == "coverage":
-        autosomes = np.vstack([band[features.autosomal] for band in bands["before"].values()])
-        figure.update_yaxes(range=_coverage_range(autosomes))
-    return axis.finish(figure, kind.unit, len(bands))
+        _fit_to_autosomes(figure, np.hstack(list(bands["before"].values()))[features.autosomal])
+    return log_scale(figure) if log else figure
 
 
 def learned_bias(
     bands: dict[str, pd.DataFrame], features: Features, kind: Kind, colours: Colours
 ) -> go.Figure:
-    axis, figure, is_ratio = FeatureAxis(features), go.Figure(), kind.link == "log"
-    for domain, band in bands.items():
-        figure.add_traces(axis.band(band, domain, colours[domain]))
-    figure.add_hline(
-        1 if is_ratio else 0, line={"color": NEUTRAL, "width": 1, "dash": "dash"}, opacity=1
-    )
-    return axis.finish(figure, "Before ÷ after" if is_ratio else "Before − after")
+    axis = FeatureAxis(features)
+    no_bias, y = (1, "Before ÷ after") if kind.link == "log" else (0, "Before − after")
+    return axis.figure({"": axis.bands(bands, colours)}, y).add_hline(no_bias, line=GUIDE)
 
 
 def patient_profile(stages: Mapping[str, pd.Series], features: Features, colour: str) -> go.Figure:
     """One patient's z-scores. Features differ among themselves so much more than between people
     that, as measured, the controls' band would be thinner than the line."""
-    name, band = "This patient", f"Range of controls (|z| ≤ {Z_LIMIT:g})"
+    name = "This patient"
     tables = {stage: scores.to_frame(name) for stage, scores in stages.items()}
-    return _about_zero(tables, features, {name: colour}, Z_LIMIT, band, "z-score")
+    return _about_zero(tables, features, {name: colour}, Z_LIMIT, CONTROL_RANGE, "z-score")
 
 
 def _about_zero(
@@ -211,27 +200,10 @@ def _about_zero(
     y: str,
 ) -> go.Figure:
     """A panel per stage and a line per column, over a band of this `reach`."""
-    axis, figure = FeatureAxis(features), _stacked(list(stages))
-    for row, table in enumerate(stages.values(), 1):
-        area = go.Scatter(
-            x=axis.x[[0, -1, -1, 0]],
-            y=[reach, reach, -reach, -reach],
-            mode="none",
-            fill="toself",
-            fillcolor=BAND,
-            name=band,
-            legendgroup=band,
-            hoverinfo="skip",
-            showlegend=row == 1,
-        )
-        lines = [axis.line(table[x], x, colours[x], 1.5, showlegend=row == 1) for x in table]
-        figure.add_traces([area, *lines], row, 1)
-    figure.update_yaxes(matches="y", zeroline=True, zerolinecolor=NEUTRAL)
-    return axis.finish(figure, y, len(stages))
-
-
-def _stacked(stages: list[str]) -> go.Figure:
-    titles = [STAGES[stage] for stage in stages]
-    return make_subplots(
-        len(stages), 1, shared_xaxes=True, subplot_titles=titles, vertical_spacing=0.12
-    )
+    axis = FeatureAxis(features)
+    area = grey_area(axis.x[[0, -1, -1, 0]], [reach, reach, -reach, -reach], band)
+    traces = {
+        stage: [area, *(axis.line(table[name], name, colours[name], 1.5) for name in table)]
+        for stage, table in stages.items()
+    }
+    return axis.figure(traces, y).update_yaxes(zeroline=True, zerolinecolor=NEUTRAL)

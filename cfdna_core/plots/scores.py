@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
-from .theme import BAND, INK, NEUTRAL, PALETTE, Colours, plain, styled
+from .panels import (
+    Panel,
+    line,
+    panelled,
+    points,
+    single,
+)
+from .theme import INK, NEUTRAL, PALETTE, SHADE, Colours, plain
 
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "pentagon")
 
 
 def comparison(table: pd.DataFrame) -> go.Figure:
     """Bias removed against signal kept, with standard errors."""
-    figure = go.Figure()
+    traces = []
     for number, (method, row) in enumerate(table.iterrows()):
         marker = {
             "color": PALETTE[(number + 2) % len(PALETTE)],
@@ -26,19 +32,20 @@ def comparison(table: pd.DataFrame) -> go.Figure:
             {"array": [row.get(f"{name}_se")], "thickness": 1, "width": 0}
             for name in ("bias_removed", "signal_kept")
         )
-        figure.add_scatter(
-            x=[row.get("bias_removed")],
-            y=[row["signal_kept"]],
-            error_x=x,
-            error_y=y,
-            mode="markers",
-            marker=marker,
-            name=str(method),
-            text=[plain(row["verdict"])],
+        traces.append(
+            points(
+                [row.get("bias_removed")],
+                [row["signal_kept"]],
+                marker,
+                error_x=x,
+                error_y=y,
+                name=str(method),
+                text=[plain(row["verdict"])],
+            )
         )
-    figure.add_hrect(0.9, 1.1, fillcolor=BAND, opacity=0.6, line_width=0, layer="below")
+    figure = single(traces, "Offset between the domains removed", "Planted change kept", 480)
+    figure.add_hrect(0.9, 1.1, opacity=0.6, **SHADE)
     figure.add_annotation(x=1, y=1, text="ideal", ax=28, ay=-28, arrowcolor=NEUTRAL)
-    styled(figure, "Offset between the domains removed", "Planted change kept", 480)
     # With white above and below it, the band reads as one.
     return figure.update_xaxes(tickformat=".0%").update_yaxes(
         tickformat=".0%", autorangeoptions_include=[0.85, 1.12]
@@ -47,18 +54,11 @@ def comparison(table: pd.DataFrame) -> go.Figure:
 
 def losses(by_domain: dict[str, pd.DataFrame], colours: Colours) -> go.Figure:
     """A panel per term of the loss, and a line per domain."""
-    terms = list(next(iter(by_domain.values())).columns)
-    figure = make_subplots(1, len(terms), subplot_titles=terms)
-    for domain, table in by_domain.items():
-        for column, term in enumerate(terms, 1):
-            line = {"color": colours.get(domain, INK)}
-            figure.add_scatter(
-                y=table[term],
-                mode="lines",
-                line=line,
-                name=plain(domain),
-                showlegend=column == 1,
-                row=1,
-                col=column,
-            )
-    return styled(figure.update_yaxes(exponentformat="power"), "Step", "Loss", 360)
+    panels = []
+    for term in next(iter(by_domain.values())):
+        lines = [
+            line(None, table[term], plain(domain), {"color": colours.get(domain, INK)})
+            for domain, table in by_domain.items()
+        ]
+        panels.append(Panel(term, lines))
+    return panelled(panels, "Step", "Loss", 100, 260).update_yaxes(exponentformat="power")

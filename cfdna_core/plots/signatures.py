@@ -12,12 +12,21 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
-from plotly.subplots import make_subplots
 
 from ..data.features import Features
 from ..data.space import SHORT_BP
 from ..fitting.auto import method_title
+from ..fitting.views import Embedding
+from ..numerics import TINY
 from ..scoring.copy_number.bins import evenly
+from .mixing import embedding
+from .panels import (
+    PANELS_PER_ROW,
+    Panel,
+    columns_for,
+    panelled,
+    single,
+)
 from .profiles import MOST_NAMED, FeatureAxis, log_scale
 from .theme import (
     DIVERGING,
@@ -28,9 +37,9 @@ from .theme import (
     TOL_MUTED,
     Colours,
     colour_bar,
-    legend_key,
     plain,
-    styled,
+    thinned,
+    with_notes,
     wrapped,
 )
 
@@ -38,9 +47,9 @@ MOST_BARS = 200  # in a group's row; more would be thinner than two pixels
 ROW_FILLED = 0.85  # of a group's row; the rest parts it from the next
 PANEL_LETTERS, LABEL_LETTERS = 18, 28  # on a line of a panel's title, and of a name beside an axis
 MOST_POINTS = 5000  # more would slow the browser
-PANELS_PER_ROW = 3  # more would leave no room for their titles
 OWN_PALETTE = TOL_MUTED + OKABE_ITO[::-1]  # last come the colours of the first domains
 SYMBOLS = ("circle", "square-open", "diamond", "x")
+BOX = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
 NAMED_MOTIFS = 2  # more would not fit a panel's title
 
 
@@ -67,13 +76,13 @@ def signature_colours(count: int) -> list[str]:
 def signature_curves(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
     """Signatures by features. With `association`, the legend says which go with cases and which
     with controls; the stronger that is, the bolder the line."""
-    axis, figure = FeatureAxis(Features(signatures.columns)), go.Figure()
+    axis, lines = FeatureAxis(Features(signatures.columns)), []
     for (name, shares), colour in zip(signatures.iterrows(), signature_colours(len(signatures))):
         width = 2
         if association is not None and association[name]:
             width += 2 * abs(association[name]) / association.abs().max()
-        figure.add_trace(axis.line(shares, _labelled(name, association), colour, width))
-    return axis.finish(figure, "Share of the signature")
+        lines.append(axis.line(shares, _labelled(name, association), colour, width))
+    return axis.figure({"": lines}, "Share of the signature")
 
 
 def signature_map(signatures: pd.DataFrame, association: pd.Series | None = None) -> go.Figure:
@@ -94,7 +103,7 @@ def signature_map(signatures: pd.DataFrame, association: pd.Series | None = None
         colorbar=colour_bar("Times the average"),
         hovertemplate="%{text}: ×%{z:.2f}<extra></extra>",
     )
-    figure = axis.finish(go.Figure(heatmap), "")
+    figure = axis.figure({"": [heatmap]}, "")
     if len(cells[0]) > MOST_NAMED // 2:  # the rows' names take the room of every other motif's
         ticks = figure.layout.xaxis
         ticks.update(tickvals=ticks.tickvals[::2], ticktext=ticks.ticktext[::2], overwrite=True)
@@ -112,7 +121,7 @@ def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:
     """Domains by features: each domain's yield relative to the reference's."""
     axis = FeatureAxis(Features(filters.columns))
     lines = [axis.line(row, d, colours.get(d, NEUTRAL)) for d, row in filters.iterrows()]
-    return axis.finish(log_scale(go.Figure(lines)), "Yield relative to the reference")
+    return log_scale(axis.figure({"": lines}, "Yield relative to the reference"))
 
 
 def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure:
@@ -134,9 +143,9 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
     x = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     shares = weights.to_numpy(np.float32)[order]
     bases = np.repeat(floors, sizes)[:, None] + ROW_FILLED * (shares.cumsum(axis=1) - shares)
-    ids, figure = [plain(name) for name in weights.index[order]], go.Figure()
-    for at, (name, colour) in enumerate(zip(weights, signature_colours(weights.shape[1]))):
-        figure.add_bar(
+    ids = [plain(name) for name in weights.index[order]]
+    bars = [
+        go.Bar(
             x=x.astype(np.float32),
             y=ROW_FILLED * shares[:, at],
             base=bases[:, at].astype(np.float32),
@@ -147,15 +156,12 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
             hovertext=ids,
             hovertemplate="%{hovertext}: %{customdata:.3f}",
         )
-    title = _shown(len(order), len(weights), "sample") or "Samples"
-    styled(
-        figure,
-        f"{title}, by the weight of the first signature",
-        height=120 + 62 * max(len(rows), 4),
-    )
-    return figure.update_layout(
+        for at, (name, colour) in enumerate(zip(weights, signature_colours(weights.shape[1])))
+    ]
+    whose = thinned(len(order), len(weights)) or "Samples"
+    title = f"{whose}, by the weight of the first signature"
+    return single(bars, title, height=120 + 62 * max(len(rows), 4)).update_layout(
         barmode="overlay",
-        showlegend=True,
         xaxis={"range": [0, 1], "showticklabels": False, "ticks": "", "showline": False},
         yaxis={
             "range": [floors[-1], ROW_FILLED],
@@ -169,34 +175,32 @@ def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure
 
 def weights_by_group(weights: pd.DataFrame, samples: pd.DataFrame, colours: Colours) -> go.Figure:
     """A panel per signature, with a box per condition and domain. Whiskers span 5 to 95%."""
-    figure, cells = _panels(list(weights.columns), shared_yaxes=True)
-    for title, colour in zip(figure.layout.annotations, signature_colours(weights.shape[1])):
-        title.text = f'<span style="color:{colour}">■</span> {title.text}'
     conditions = _conditions(samples).map(lambda name: wrapped(name, PANEL_LETTERS)).to_numpy()
-    boxes, places = [], []
-    for domain in samples["domain"].unique():
-        rows = (samples["domain"] == domain).to_numpy()
-        summary = weights[rows].groupby(conditions[rows]).quantile([0.05, 0.25, 0.5, 0.75, 0.95])
-        for name, cell in zip(weights.columns, cells):
-            table = summary[name].unstack()
+    domains = samples["domain"].unique()
+    summary = weights.groupby([samples["domain"].to_numpy(), conditions]).quantile(
+        list(BOX.values())
+    )
+    panels = []
+    for name, colour in zip(weights, signature_colours(weights.shape[1])):
+        boxes = []
+        for domain in domains:
+            table = summary.loc[domain, name].unstack()
             box = go.Box(
                 y=list(table.index),
                 orientation="h",
-                **dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), table.T.to_numpy())),
+                **{part: table[share] for part, share in BOX.items()},
                 name=plain(domain),
                 marker_color=colours.get(domain, NEUTRAL),
-                legendgroup=plain(domain),
                 offsetgroup=plain(domain),
-                showlegend=cell == cells[0],
             )
             boxes.append(box)
-            places.append(cell)
-    figure.add_traces(boxes, *map(list, zip(*places)))
-    slots = len(set(conditions)) * samples["domain"].nunique()
-    styled(figure, "Weight", height=90 + (110 + int(np.clip(18 * slots, 140, 500))) * cells[-1][0])
+        title = f'<span style="color:{colour}">■</span> {_panel_title(name, weights.shape[1])}'
+        panels.append(Panel(title, boxes))
+    row_height = 110 + int(np.clip(18 * len(set(conditions)) * len(domains), 140, 500))
+    figure = panelled(panels, "Weight", "", 90, row_height, shared_y=True)
     figure.update_yaxes(type="category", autorange="reversed", ticks="")
-    figure.update_xaxes(nticks=4, tickangle=0)
-    return figure.update_layout(boxmode="group", boxgap=0.15, showlegend=True)
+    figure.update_xaxes(nticks=4, tickangle=0).update_annotations(font_size=14)
+    return figure.update_layout(boxmode="group", boxgap=0.15)
 
 
 def control_weights_pca(
@@ -207,41 +211,29 @@ def control_weights_pca(
     centred = np.pad(centred, ((0, 0), (0, 1)))  # one signature still gives two axes
     variances, axes = np.linalg.eigh(centred.T @ centred)
     leading = [-1, -2]  # `eigh` puts the largest last
-    explained = variances[leading].clip(0) / max(variances.sum(), 1e-300)
-    # In random order, so that no domain lies on top of the others.
-    shown = np.random.default_rng(0).permutation(len(weights))[:MOST_POINTS]
-    points, domains = centred[shown] @ axes[:, leading], samples["domain"].iloc[shown]
+    explained = variances[leading].clip(0) / max(variances.sum(), TINY)
+    shown = evenly(len(weights), MOST_POINTS)
+    x = with_notes(
+        "Component 1", f"{explained[0]:.0%}", thinned(len(shown), len(weights), "control")
+    )
+    y = f"Component 2 ({explained[1]:.0%})"
+    view = Embedding({"": centred[shown] @ axes[:, leading]}, {"": (x, y)})
     colours = {domain: colours.get(domain, NEUTRAL) for domain in samples["domain"].unique()}
-    scatter = go.Scatter(
-        x=points[:, 0],
-        y=points[:, 1],
-        mode="markers",
-        marker={"color": domains.map(colours), "size": 7, "opacity": 0.75},
-        hovertext=[plain(f"{name}, {d}") for name, d in zip(weights.index[shown], domains)],
-        hoverinfo="text",
-        showlegend=False,
-    )
-    keys = [legend_key(plain(domain), color=colour) for domain, colour in colours.items()]
-    x, y = (f"Component {n + 1} ({share:.0%})" for n, share in enumerate(explained))
-    subset = _shown(len(shown), len(weights), "control")
-    figure = styled(go.Figure([scatter, *keys]), f"{x}<br>{subset}" if subset else x, y)
-    return figure.update_layout(
-        showlegend=True, legend={"itemclick": False, "itemdoubleclick": False}
-    )
+    return embedding(view, samples[["domain"]].iloc[shown], colours)
 
 
 def rank_curve(curve: pd.DataFrame, chosen: int) -> go.Figure:
     """Held-out loss and stability by the number of signatures."""
-    figure, _ = _panels(["Held-out loss", "Stability across folds"])
-    line = {"x": curve.index, "mode": "lines+markers", "line_color": LOSS, "showlegend": False}
+    look = {"x": curve.index, "mode": "lines+markers", "line_color": LOSS, "showlegend": False}
     errors = {"array": curve["standard_error"], "thickness": 1}
-    figure.add_scatter(y=curve["held_out_loss"], error_y=errors, name="Loss", **line, row=1, col=1)
-    figure.add_scatter(y=curve["stability"], name="Stability", **line, row=1, col=2)
-    figure.add_vline(chosen, line={"color": GAIN, "dash": "dash", "width": 2}, opacity=1)
+    loss = go.Scatter(y=curve["held_out_loss"], error_y=errors, name="Loss", **look)
+    stability = go.Scatter(y=curve["stability"], name="Stability", **look)
+    panels = [Panel("Held-out loss", [loss]), Panel("Stability across folds", [stability])]
+    figure = panelled(panels, f"Signatures (chosen: {chosen})", "Nats per sample (lower is better)")
+    figure.add_vline(chosen, line={"color": GAIN, "dash": "dash", "width": 2})
     figure.update_yaxes(type="log", dtick="D2", tickformat=".0e", col=1)
     figure.update_yaxes(range=[0, 1.05], col=2)
-    figure.update_xaxes(dtick=1 + len(curve) // 10, tick0=chosen, tickangle=0)
-    return styled(figure, f"Signatures (chosen: {chosen})", "Nats per sample (lower is better)")
+    return figure.update_xaxes(dtick=1 + len(curve) // 10, tick0=chosen, tickangle=0)
 
 
 def transfer_by_rank(table: pd.DataFrame) -> go.Figure:
@@ -255,58 +247,31 @@ def transfer_by_batch_size(table: pd.DataFrame) -> go.Figure:
 
 
 def _transfer(table: pd.DataFrame, column: str, title: str) -> go.Figure:
-    domains, ticks = list(table["held_out"].unique()), sorted(table[column].dropna().unique())
-    figure, cells = _panels([f"Held out: {domain}" for domain in domains], shared_yaxes=True)
-    methods = table["method"].unique()
+    ticks, methods = sorted(table[column].dropna().unique()), table["method"].unique()
     colours = dict(zip(methods, cycle((NEUTRAL, *OWN_PALETTE))))
     symbols = dict(zip(methods, cycle(SYMBOLS)))  # methods often coincide
-    for (domain, method), rows in table.groupby(["held_out", "method"], sort=False):
-        row, col = cells[domains.index(domain)]
-        data = {"x": rows[column], "y": rows["auc"], "mode": "lines+markers"}
-        data["error_y"] = {"array": rows["standard_error"], "thickness": 1}
-        if rows[column].isna().all():
-            data = {"x": ticks, "y": [*rows["auc"]] * len(ticks), "line_dash": "dash"}
-            data["mode"] = "lines" if len(ticks) > 1 else "markers"
-        figure.add_scatter(
-            **data,
-            name=plain(method_title(method)),
-            line_color=colours[method],
-            marker={"symbol": symbols[method], "size": 10},
-            legendgroup=method,
-            showlegend=domain == domains[0],
-            row=row,
-            col=col,
-        )
-    figure.update_xaxes(tickvals=ticks).update_yaxes(matches="y")
-    return styled(figure, title, "AUC", height=120 + 300 * cells[-1][0])
+    panels, by_domain = [], table.groupby("held_out", sort=False)
+    for domain, results in by_domain:
+        traces = []
+        for method, rows in results.groupby("method", sort=False):
+            data = {"x": rows[column], "y": rows["auc"], "mode": "lines+markers"}
+            data["error_y"] = {"array": rows["standard_error"], "thickness": 1}
+            if rows[column].isna().all():
+                data = {"x": ticks, "y": [*rows["auc"]] * len(ticks), "line_dash": "dash"}
+                data["mode"] = "lines" if len(ticks) > 1 else "markers"
+            marker = {"symbol": symbols[method], "size": 10}
+            name = plain(method_title(method))
+            traces.append(go.Scatter(**data, name=name, line_color=colours[method], marker=marker))
+        panels.append(Panel(_panel_title(f"Held out: {domain}", len(by_domain)), traces))
+    figure = panelled(panels, title, "AUC", 120, 300, shared_y=True)
+    return figure.update_xaxes(tickvals=ticks).update_annotations(font_size=14)
 
 
-def _panels(
-    titles: list[str], shared_yaxes: bool = False
-) -> tuple[go.Figure, list[tuple[int, int]]]:
-    """A grid with a panel per title, and each panel's row and column."""
-    count = max(len(titles), 1)
-    columns = 2 if count == 4 else min(count, PANELS_PER_ROW)
-    cells = [(1 + number // columns, 1 + number % columns) for number in range(count)]
-    rows = cells[-1][0]
-    figure = make_subplots(
-        rows,
-        columns,
-        shared_yaxes=shared_yaxes,
-        subplot_titles=[
-            wrapped(title, PANEL_LETTERS * PANELS_PER_ROW // columns) for title in titles
-        ],
-        vertical_spacing=0.45 / rows,
-        horizontal_spacing=0.08,
-    )
-    return figure.update_annotations(font_size=14), cells
+def _panel_title(text: str, panels: int) -> str:
+    return wrapped(text, PANEL_LETTERS * PANELS_PER_ROW // columns_for(panels))
 
 
 def _conditions(samples: pd.DataFrame) -> pd.Series:
     if "condition" not in samples:
         return pd.Series("all", samples.index)
     return samples["condition"].fillna("").replace("", "unknown")
-
-
-def _shown(shown: int, count: int, noun: str) -> str:
-    return f"Showing {shown:,} of {count:,} {noun}s" if shown < count else ""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..scoring.copy_number.calling import CopyNumber
 from ..scoring.copy_number.regions import Z_LIMIT
-from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis
+from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis, GenomePoints
 from .theme import BAND, GAIN, LOSS, NEUTRAL
 
 WIDTH, HEIGHT, LEFT, BOTTOM = 940, 250, 60, 30
@@ -22,24 +22,20 @@ MOST_LABELS = 30  # along the axis, if each is short
 
 def genome(calls: CopyNumber, axis: GenomeAxis) -> str:
     """One sample's log2 ratios."""
-    ratios = axis.averaged(calls.log_ratios.to_numpy()[0])
-    reach = max(0.1, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99))
-    direction = np.sign(calls.states.to_numpy()[0, axis.starts] - 2) + 1
-    x, total = axis.x / axis.lengths.sum(), axis.lengths.sum()
+    bins, total = GenomePoints(calls, axis), axis.lengths.sum()
+    x, y = _x(axis.x / total), _y(bins.ratios / bins.reach)
     marks = [
         f'<path d="M{_x(edge):.0f} 0V{HEIGHT - BOTTOM}" stroke="{BAND}"/>'
         for edge in axis.offsets / total
     ]
-    for code, colour in enumerate(CALL_COLOURS.values()):
-        shown = (direction == code) & ~np.isnan(ratios)
-        dots = "".join(
-            f"M{a:.0f} {b:.0f}h0" for a, b in zip(_x(x[shown]), _y(ratios[shown] / reach))
-        )
+    for call, shown in bins.by_call.items():
+        dots = "".join(f"M{a:.0f} {b:.0f}h0" for a, b in zip(x[shown], y[shown]))
         marks.append(
-            f'<path d="{dots}" stroke="{colour}" stroke-width="3" stroke-linecap="round"/>'
+            f'<path d="{dots}" stroke="{CALL_COLOURS[call]}" stroke-width="3" '
+            'stroke-linecap="round"/>'
         )
     labels = [(middle / total, name, is_lower) for middle, name, is_lower in axis.labels()]
-    return _svg(marks, labels, "Coverage (log₂ ratio)", reach, round(0.8 * reach, 2))
+    return _svg(marks, labels, "Coverage (log₂ ratio)", bins.reach, round(0.8 * bins.reach, 2))
 
 
 def z_bars(scores: pd.Series) -> str:
