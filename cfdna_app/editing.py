@@ -29,6 +29,15 @@ from .state import APPLY, FIT, Prompt, Session, attempt, blank_part
 UNNAMED = re.compile(r"Domain \d+")
 
 
+def upload_at(state: Session, label: str, position: int) -> Upload:
+    """What the drop zone at this position of this kind holds."""
+    return state.project.parts[label].uploads[position]
+
+
+def change_project(state: Session, **changes: Any) -> None:
+    state.load(replace(state.project, **changes))
+
+
 def start_over(state: Session, task: str = FIT) -> None:
     state.load(Project({SOLE: blank_part("Domain 1") if task == APPLY else blank_part()}))
     state.task, state.outcome, state.confirmed_comparable = task, None, False
@@ -45,7 +54,7 @@ def switch_task(state: Session, task: str) -> None:
     if task == FIT:
         set_file(state, "model", None)
     elif task == APPLY and not state.project.labels:
-        state.load(replace(state.project, parts={SOLE: blank_part("Domain 1")}))
+        change_project(state, parts={SOLE: blank_part("Domain 1")})
 
 
 def set_file(state: Session, role: str, file: InputFile | None) -> None:
@@ -55,7 +64,7 @@ def set_file(state: Session, role: str, file: InputFile | None) -> None:
     if role == "samples":
         choices = replace(choices, sheet_columns={}, sheet_encoding=None)
         state.confirmed_comparable = False
-    state.load(replace(project, files=files | ({role: file} if file else {}), choices=choices))
+    change_project(state, files=files | ({role: file} if file else {}), choices=choices)
 
 
 def add_files(state: Session, label: str, position: int, files: list[InputFile]) -> None:
@@ -65,13 +74,13 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
         return
 
     def add(keep_both: bool) -> None:
-        old = state.project.parts[label].uploads[position]
+        old = upload_at(state, label, position)
         set_files(state, label, position, upload := arrival.added_to(old, keep_both))
         is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
         if is_first and UNNAMED.fullmatch(old.domain):
             rename_domain(state, label, position, _suggested_name(upload, files))
 
-    held = state.project.parts[label].uploads[position]
+    held = upload_at(state, label, position)
     if names := arrival.clashes(held):
         message = f"'{held.domain}' already holds {listing(names)}, with other contents."
         answers = {"Keep both": partial(add, True), "Replace": partial(add, False)}
@@ -82,10 +91,10 @@ def add_files(state: Session, label: str, position: int, files: list[InputFile])
 
 def set_files(state: Session, label: str, position: int, upload: Upload) -> None:
     """Put other files in a zone. A sample that stays keeps its edits, even under a new id."""
-    before, edits = state.project.parts[label].uploads[position], state.project.edits
+    before, edits = upload_at(state, label, position), state.project.edits
     if upload.domain in edits:
         edits = edits_under_new_ids(edits, upload.domain, changed_ids(before, upload))
-    state.load(replace(state.project, edits=edits))
+    change_project(state, edits=edits)
     _put(state, label, position, upload)
     forget_stray_edits(state)
     state.confirmed_comparable, state.error = False, None
@@ -96,18 +105,18 @@ def forget_stray_edits(state: Session) -> None:
     project = state.project
     filled = {upload.domain for label in project.labels for upload in project.uploads(label)}
     edits = {name: rows for name, rows in project.edits.items() if name in filled}
-    state.load(replace(project, edits=edits))
+    change_project(state, edits=edits)
 
 
 def set_option(state: Session, label: str, position: int, name: str, value: Any) -> None:
-    upload = state.project.parts[label].uploads[position]
+    upload = upload_at(state, label, position)
     options = {key: kept for key, kept in (upload.options | {name: value}).items() if kept}
     _put(state, label, position, replace(upload, options=options))
 
 
 def rename_domain(state: Session, label: str, position: int, name: str) -> None:
     """In every kind, since a domain is the same protocol in all."""
-    old, name = state.project.parts[label].uploads[position].domain, name.strip()
+    old, name = upload_at(state, label, position).domain, name.strip()
     if name in ("", old):
         return
     if name in [upload.domain for upload in state.project.parts[label].uploads]:
@@ -125,7 +134,7 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
         )
         for each, part in state.project.parts.items()
     }
-    state.load(replace(state.project, parts=parts, choices=choices, edits=edits))
+    change_project(state, parts=parts, choices=choices, edits=edits)
 
 
 def edit_samples(state: Session, changes: Iterable[Change]) -> None:
@@ -158,11 +167,7 @@ def add_domain(state: Session) -> None:
 def add_kind(state: Session) -> None:
     parts = state.project.parts
     domains = [upload.domain for upload in next(iter(parts.values())).uploads]
-    state.load(
-        replace(
-            state.project, parts=parts | {_first_free("Kind", set(parts)): blank_part(*domains)}
-        )
-    )
+    change_project(state, parts=parts | {_first_free("Kind", set(parts)): blank_part(*domains)})
 
 
 def set_kind(state: Session, label: str, kind: str | None) -> None:
@@ -173,12 +178,12 @@ def rename_kind(state: Session, label: str, name: str) -> None:
     parts, name = state.project.parts, name.strip()
     if name and name not in parts:
         renamed = {name if each == label else each: part for each, part in parts.items()}
-        state.load(replace(state.project, parts=renamed))
+        change_project(state, parts=renamed)
 
 
 def _set_edits(state: Session, edits: Edits) -> None:
     before = state.project.samples.rows[["domain", "use"]]
-    state.load(replace(state.project, edits=edits))
+    change_project(state, edits=edits)
     # What she confirmed was about the people who were in each domain then.
     state.confirmed_comparable &= before.equals(state.project.samples.rows[["domain", "use"]])
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from cfdna_core import InputError
@@ -46,12 +45,12 @@ def open_project(state: Session, file: InputFile) -> None:
 
 
 def remove_files(state: Session, label: str, position: int, names: list[str]) -> None:
-    upload = state.project.parts[label].uploads[position]
+    upload = editing.upload_at(state, label, position)
     editing.set_files(state, label, position, without_files(upload, names))
 
 
 def clear_files(state: Session, label: str, position: int) -> None:
-    upload = state.project.parts[label].uploads[position]
+    upload = editing.upload_at(state, label, position)
     clear = partial(editing.set_files, state, label, position, Upload(upload.domain))
     _confirm(state, f"the files of '{upload.domain}'", [upload], clear)
 
@@ -86,7 +85,7 @@ def remove_kind(state: Session, label: str) -> None:
         moved = range(list(parts).index(label), len(parts))
         close_zones(lambda zone: zone[0] in moved)
         rest = {each: part for each, part in parts.items() if each != label}
-        state.load(replace(state.project, parts=rest))
+        editing.change_project(state, parts=rest)
         editing.forget_stray_edits(state)
 
     _confirm(state, f"the kind '{label}'", state.project.uploads(label), remove)
