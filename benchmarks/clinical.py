@@ -12,7 +12,7 @@ import pandas as pd
 
 import cfdna_core
 from cfdna_core.evaluation.detection.trials import detect
-from cfdna_core.scoring.copy_number.standalone import copy_number, fetal_fraction
+from cfdna_core.scoring.standalone import copy_number, fetal_fraction
 from cfdna_core.simulation import Population, Site, simulate
 
 from .common import SHARED

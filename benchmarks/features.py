@@ -18,7 +18,6 @@ import pandas as pd
 
 import cfdna_core
 from cfdna_core import Form, Project, Site, downloads, run_project
-from cfdna_core.data.planning import CoverageOptions
 from cfdna_core.io.writers import csv_bytes
 from cfdna_core.methods import METHODS
 from cfdna_core.report.downloads import zipped
@@ -78,7 +77,7 @@ def through_api(folder: Path) -> Timings:
     yield "reading", seconds(partial(read, "coverage"))
     yield (
         "GC correction",
-        seconds(partial(cfdna_core.make_study, tables["coverage"], coverage=CoverageOptions(gc))),
+        seconds(partial(cfdna_core.make_study, tables["coverage"], gc=gc)),
     )
     for method in FITS:
         yield (

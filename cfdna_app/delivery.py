@@ -86,9 +86,7 @@ def bundles(outcome: Run, form: Form) -> None:
     files = described_downloads(outcome, form)
     everything = _zip("cfdna-bridge.zip", {file.path: file for file in files})
     _offer("Everything, as one zip", everything, outcome, form, primary=True)
-    project = everything._replace(
-        path="project.cfdnaproject", make=lambda progress=None: project_bytes(outcome)
-    )
+    project = everything._replace(path="project.cfdnaproject", make=partial(project_bytes, outcome))
     _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")
 

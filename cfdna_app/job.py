@@ -10,11 +10,11 @@ from threading import Event, Thread
 from typing import Any
 
 from cfdna_core import Cancelled, InputError
-from cfdna_core.frontend import Progress
+from cfdna_core.frontend import watched
 
 
 class Job:
-    def __init__(self, title: str, work: Callable[[Progress], Any]) -> None:
+    def __init__(self, title: str, work: Callable[[], Any]) -> None:
         self.title = title
         self.fraction, self.message = 0.0, "Starting"
         self.result: Any = None
@@ -34,11 +34,12 @@ class Job:
         self._cancel.set()
 
     def _report(self, fraction: float, message: str) -> None:
-        self.fraction, self.message = max(fraction, self.fraction), message
+        self.fraction, self.message = fraction, message
 
-    def _run(self, work: Callable[[Progress], Any]) -> None:
+    def _run(self, work: Callable[[], Any]) -> None:
         try:
-            self.result = work(Progress(self._report, self._cancel))
+            with watched(self._report, self._cancel):
+                self.result = work()
         except Cancelled:
             pass
         except InputError as refusal:

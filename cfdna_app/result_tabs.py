@@ -50,7 +50,7 @@ def show(run: Run, label: str) -> None:
 def _draw(run: Run, label: str, tab: Tab) -> None:
     for analysis in tab.analyses:
         (_switch if analysis.variant_of else offer)(run, analysis)
-    for analysis, subject, found in run.findings(label):
+    for analysis, subject, found in run.outputs(label):
         if analysis in tab.analyses and analysis.document is not None:
             widgets.banner(*analysis.document(subject, found).banner)
             with st.container(width=380):

@@ -16,7 +16,6 @@ from cfdna_core.frontend import (
     Screening,
     Study,
     advice,
-    control_labels,
     counted,
     find_matches,
     imbalances,
@@ -81,7 +80,7 @@ def choices() -> None:
 
 def _controls(labels: list[str]) -> None:
     state = session()
-    named = {label.casefold() for label in control_labels(state.project.choices.control)}
+    named = {label.casefold() for label in state.project.choices.control}
     # Choosing none of the labels is the default, unless the default is one of them.
     nothing = [] if CONTROL in map(str.casefold, labels) else CONTROL
     bound(
@@ -223,7 +222,10 @@ def comparability(studies: dict[str, Study]) -> bool:
         )
         is_confirmed = state.confirmed_comparable
     confounded, offered = state.project.choices.confounded, advice.confounded_choices(study)
-    if isinstance(problem := attempt(lambda: find_matches(study, confounded)), InputError):
+    if isinstance(
+        problem := attempt(lambda: find_matches(study.with_options(confounded=confounded))),
+        InputError,
+    ):
         widgets.refusal(problem)
     elif confounded == "stop":
         return is_confirmed

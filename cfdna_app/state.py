@@ -13,7 +13,6 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from cfdna_core import Analysis, InputError, Project, run_project
 from cfdna_core.frontend import (
     SOLE,
-    Progress,
     ProjectPart,
     Run,
     Study,
@@ -22,6 +21,7 @@ from cfdna_core.frontend import (
     method_title,
     project_from_bytes,
     saved_work,
+    tell,
 )
 
 from . import identity, server
@@ -170,15 +170,15 @@ class Session:
             del self._remembered[next(iter(self._remembered))]
         return value
 
-    def _start(self, title: str, work: Callable[[Progress], Any], analysing: bool = False) -> None:
+    def _start(self, title: str, work: Callable[[], Any], analysing: bool = False) -> None:
         if self.job is not None:  # a second click
             return
 
-        def once_ready(progress: Progress) -> Any:
+        def once_ready() -> Any:
             while libraries.is_alive():
-                progress(0, "Loading the libraries")
+                tell(0, "Loading the libraries")
                 libraries.join(0.1)
-            return work(progress)
+            return work()
 
         # Go to Results now. A move made when the job ends can collide with a tick of the
         # progress timer, which leaves the page blank.

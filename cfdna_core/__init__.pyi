@@ -26,9 +26,9 @@ from .project.run import run_project as run_project
 from .report.downloads import Form as Form
 from .report.downloads import downloads as downloads
 from .report.page import validation_html as validation_html
-from .scoring.copy_number.standalone import copy_number as copy_number
-from .scoring.copy_number.standalone import fetal_fraction as fetal_fraction
-from .scoring.copy_number.standalone import z_scores as z_scores
+from .scoring.standalone import copy_number as copy_number
+from .scoring.standalone import fetal_fraction as fetal_fraction
+from .scoring.standalone import z_scores as z_scores
 from .simulation import Population as Population
 from .simulation import Site as Site
 from .simulation import simulate as simulate

@@ -3,19 +3,18 @@
 from .data.covariates import imbalances
 from .data.joining import COVARIATES
 from .data.kinds import KINDS
-from .data.matching import CONFOUNDED, find_matches
-from .data.planning import BIN_SIZE, MIN_MAPPABILITY, SMOOTH
+from .data.matching import find_matches
 from .data.screening import Screening, screen
-from .data.sheet import COLUMNS, CONTROL, control_labels, standard_name
-from .data.study import PREGNANCIES, Study
+from .data.sheet import COLUMNS, standard_name
+from .data.study import Study
 from .errors import counted, listing
 from .fitting.auto import method_choices, method_title
-from .fitting.fit import SEED
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
+from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
 from .plots.theme import CONFIG
-from .progress import Progress
+from .progress import tell, watched
 from .project import advice
 from .project.analyses.validation.words import limit_text
 from .project.headings import has_labels, headed, share_columns, table_html
@@ -82,7 +81,8 @@ __all__ = [
     "Edits",
     "InputFile",
     "Parameter",
-    "Progress",
+    "tell",
+    "watched",
     "ProjectPart",
     "Reading",
     "Run",
@@ -96,7 +96,6 @@ __all__ = [
     "advice",
     "changed_ids",
     "checked_limits",
-    "control_labels",
     "counted",
     "csv_bytes",
     "default_limits",

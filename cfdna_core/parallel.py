@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from .progress import SILENT, Progress
+from . import progress
 
 MOST_THREADS = 4  # each has working copies of its own, and a study has five folds
 MOST_DEPTH = 2  # so that the longer of two steps still gets every core once the other has ended
@@ -27,14 +27,13 @@ _depth = ContextVar("depth", default=0)
 def each(
     work: Callable[[Item], Found],
     items: Sequence[Item],
-    progress: Progress = SILENT,
-    message: str = "",
+    message: str,
     at_once: bool = True,
 ) -> list[Found]:
     """`work` on every item, in order."""
     threads = min(MOST_THREADS, os.cpu_count() or 1, len(items))
     if threads < 2 or not at_once or (depth := _depth.get()) >= MOST_DEPTH:
-        return [work(item) for item, _ in progress.each(items, message)]
+        return [work(item) for item in progress.steps(items, message)]
     with ExitStack() as stack:
         if not depth:
             # These matrices are too small for BLAS to share out, and its idle threads would spin.
@@ -44,8 +43,8 @@ def each(
         inner = depth + 1 if len(items) <= threads else MOST_DEPTH
         pool = ThreadPoolExecutor(threads, initializer=_depth.set, initargs=(inner,))
         stack.callback(pool.shutdown, cancel_futures=True)
-        futures = [pool.submit(work, item) for item in items]
-        return [future.result() for future, _ in progress.each(futures, message)]
+        futures = [pool.submit(progress.quietly(work), item) for item in items]
+        return [future.result() for future in progress.steps(futures, message)]
 
 
 @cache

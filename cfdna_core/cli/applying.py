@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,16 @@ import pandas as pd
 
 from ..data.features import Features
 from ..data.profiles import Profiles
-from ..data.sheet import rows_for, standardise
+from ..data.sheet import is_used, rows_for, standardise
 from ..errors import InputError, counted, listing
 from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
 from ..io.writers import csv_bytes, zip_bytes
-from ..model.model import OWNER, Model, load_model
+from ..model.model import Model, load_model
+from ..project.analyses.samples.tables import sample_tables
 from ..project.history import drift_warning, earlier_weeks, runs_of
+from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, side_file
+from ..project.result import WeeklyResult
+from ..project.run import Run
 from ..report.corrected import Corrected
 from ..scoring import drift
 from ..scoring.qc import FAIL
@@ -39,54 +43,87 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         for path in extras:
             outputs.reserve(path)
         model, domain = load_model(options.model), options.domain
-        weeks = [week for path in options.history for week in earlier_weeks(path, model)]
+        history = [week for path in options.history for week in earlier_weeks(path, model)]
         sheet = read_sheet(options.samples) if options.samples else None
-        if sheet is not None:
-            reading = reading | {"sample_ids": tuple(sheet.index)}
-        chunks: Iterable[Profiles] = stream_records(options.paths, **reading)
+        read = reading if sheet is None else reading | {"sample_ids": tuple(sheet.index)}
+        chunks: Iterable[Profiles] = stream_records(options.paths, **read)
+        if options.new_batch or options.report:  # both need all samples at once
+            chunks = [batch := read_record(options.paths, **read)]
         if options.new_batch:
-            chunks = [batch := read_record(options.paths, **reading)]
-            tables = {name: read_record(path, **reading) for name, path in twins.items()}
-            model = model.with_domain({domain: batch} | tables, domain, sheet)
+            known = {name: read_record(path, **read) for name, path in twins.items()}
+            model = model.with_domain({domain: batch} | known, domain, sheet)
             tell(model.notes[-1:])
         if options.save_model:
             outputs.write(Path(options.save_model), model.to_bytes())
-        if options.report:
-            outputs.write(Path(options.report), _report(options, model, reading))
-        if options.pregnancies:
-            model = model.for_pregnancies()
-        if options.fail_on_qc and domain not in model.calibration().qc_domains:
-            model.require_domain(domain)
-            raise InputError(
-                f"The model has no QC limits for '{domain}'. Drop --fail-on-qc, or fit again with "
-                "more controls."
-            )
+        _require_able(model, options)
+
         columns, samples, written, checked = FirstColumns(model), 0, [], []
-        for chunk in chunks:
-            corrected, qc, tables = _scored(model, chunk, sheet, options, columns)
-            if corrected is not None:
+        scoring = model.for_pregnancies() if options.pregnancies else model
+        for chunk in _in_use(chunks, sheet, domain):
+            week = WeeklyResult.of(scoring, {domain: chunk}, sheet, history)
+            is_whole = readouts or options.report
+            scores = (
+                week.readouts(options.subclones)[domain]
+                if is_whole
+                else week.score(domain, only="qc")
+            )
+            if scores.corrected is not None:
+                corrected = columns.of(scores.as_given(scores.corrected))
                 destination.add(Corrected(model, chunk, domain, corrected.copy))
                 written = [destination.path]
+            tables = sample_tables(week, domain, scores)
             if readouts is not None:
+                if scores.feature_z is not None:
+                    tables["z_scores"] = scores.with_qc(columns.of(scores.z_scores))
                 readouts.add(tables)
-            checked += [] if qc is None else [qc.filter(["status", "run", *drift.MEASURES])]
+            if options.report:
+                outputs.write(Path(options.report), _report(week, model, options, reading))
+            if (qc := tables.get("qc")) is not None:
+                checked.append(qc.filter(["status", "run", *drift.MEASURES]))
+                doubted = qc[~qc["passed"]].itertuples()
+                tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
             samples += len(chunk.table)
         destination.close()
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])
-    if checked and weeks:
-        runs = runs_of(model, domain, [*weeks, pd.concat(checked)])
+    if checked and history:
+        runs = runs_of(model, domain, [*history, pd.concat(checked)])
         tell(drift_warning(domain, runs) or [f"No drift over {counted(len(runs), 'run')}."])
     written += [*(readouts.headers if readouts else []), *extras]
     say(f"Wrote {counted(samples, 'sample')} to {', '.join(map(str, written))}.")
     return int(options.fail_on_qc and any((qc["status"] == FAIL).any() for qc in checked))
 
 
-def _report(options: Namespace, model: Model, reading: dict[str, Any]) -> bytes:
-    """The app's own, for which the samples must fit in memory."""
-    from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, side_file
-    from ..project.run import run_project
-    from ..report.page import report_html
+def _require_able(model: Model, options: Namespace) -> None:
+    model.require_domain(options.domain)
+    if not options.readouts:
+        model.require_corrected(options.domain)
+    if options.fail_on_qc and options.domain not in model.calibration.qc_domains:
+        raise InputError(
+            f"The model has no QC limits for '{options.domain}'. Drop --fail-on-qc, or fit again "
+            "with more controls."
+        )
+
+
+def _in_use(
+    chunks: Iterable[Profiles], sheet: pd.DataFrame | None, domain: str
+) -> Iterator[Profiles]:
+    """Without the samples that the sheet leaves out, as in the app."""
+    listed, is_any_used = standardise(pd.DataFrame() if sheet is None else sheet), False
+    for chunk in chunks:
+        tell(chunk.notes)
+        used = is_used(rows_for(listed, domain, chunk.table.index, [domain]))
+        tell(f"Left out, as the sheet says: '{sample}'." for sample in chunk.table.index[~used])
+        if used.any():
+            is_any_used = True
+            yield chunk if used.all() else chunk.rows(used)
+    if not is_any_used:
+        raise InputError("The sheet leaves out every sample. Use at least one.")
+
+
+def _report(week: WeeklyResult, model: Model, options: Namespace, reading: dict[str, Any]) -> bytes:
+    """The app's own. Its project only says which files went in."""
+    from ..report.page import report_html  # plotly is slow to import
 
     files = {"model": side_file(options.model)}
     if options.new_batch:
@@ -96,11 +133,10 @@ def _report(options: Namespace, model: Model, reading: dict[str, Any]) -> bytes:
     if weeks := [file for path in options.history for file in collect(path)]:
         numbered = ((f"{number}/{Path(x.name).name}", x.data) for number, x in enumerate(weeks, 1))
         files["history"] = InputFile("history.zip", zip_bytes(numbered))
-    upload = Upload.of(options.domain, options.paths, **reading | {"sample_ids": None})
-    run = run_project(
-        Project({SOLE: ProjectPart((upload,))}, files, Choices(pregnancies=options.pregnancies))
-    )
+    part = ProjectPart((Upload.of(options.domain, options.paths, **reading),))
+    run = Run(Project({SOLE: part}, files, Choices(pregnancies=options.pregnancies)), {SOLE: week})
     run.analyse_all(["subclones"] if options.subclones and "subclones" in run.available else [])
+    run.complete()
     return report_html(run)
 
 
@@ -142,34 +178,3 @@ class ReadoutFiles:
                 )
             rows = table.reindex(columns=header).rename_axis("sample_id")
             self.outputs.write(path, csv_bytes(rows, header=is_first))
-
-
-def _scored(
-    model: Model,
-    chunk: Profiles,
-    sheet: pd.DataFrame | None,
-    options: Namespace,
-    columns: FirstColumns,
-) -> tuple[pd.DataFrame | None, pd.DataFrame | None, dict[str, pd.DataFrame]]:
-    """The corrected profiles and their QC, if the model gives any, and the readouts by name."""
-    domain, tables = options.domain, {}
-    if options.readouts:
-        readouts = model.score(chunk, domain, sheet, subclones=options.subclones)
-        corrected, qc, tables = readouts.corrected, readouts.tables.get("qc"), dict(readouts.tables)
-        if corrected is not None:
-            corrected = model.preparation.restore(corrected, chunk, OWNER)
-        if readouts.z_scores is not None and readouts.calls is None:  # so they are by feature
-            tables["z_scores"] = readouts.with_qc(columns.of(readouts.z_scores))
-    else:
-        corrected = model.apply(chunk, domain)
-        qc = model.qc(chunk, domain) if domain in model.calibration().qc_domains else None
-    tell(chunk.notes)
-    if qc is not None:
-        if sheet is not None and "run" in sheet:
-            qc = qc.assign(run=rows_for(standardise(sheet), domain, qc.index, model.domains)["run"])
-            tables["qc"] = qc
-        tell(
-            f"QC {row.status}: '{sample}': {row.finding}"
-            for sample, row in qc[~qc["passed"]].iterrows()
-        )
-    return None if corrected is None else columns.of(corrected), qc, tables

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..compat.projects import current_record
 from ..data.joining import domain_labels
 from ..errors import InputError, counted, listing
 from ..fitting import auto
@@ -19,6 +20,7 @@ from ..io.readers import InputFile, collect, read_record
 from ..io.schema import Schema
 from ..io.writers import csv_bytes
 from ..methods import METHODS
+from ..options import OPTIONS
 from ..project.project import (
     ROLES,
     SOLE,
@@ -27,7 +29,6 @@ from ..project.project import (
     ProjectPart,
     Upload,
     digest,
-    project_from_format_1,
     project_schema,
     side_file,
 )
@@ -42,8 +43,6 @@ from .delivering import Delivery
 from .outputs import Outputs, files_at
 
 READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale", "skip_unreadable")
-# The choices that --set takes too.
-SETTABLE = ("control", "confounded", "pair_by_id", "min_mappability", "smooth", "bin_size")
 
 
 def correct(options: Namespace) -> None:
@@ -110,10 +109,7 @@ def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Projec
     try:
         content = json.loads(data)
         require_format(content, options.record, record.FORMAT, record.VERSION)
-        if content["format_version"] == 1:
-            content["project"] = project_from_format_1(content["project"])
-            for label, result in content.get("results", {}).items():  # it asked about no kind
-                content["project"]["parts"][label]["kind"] = result["kind"]
+        content = current_record(content)
         project = project_schema(Schema(digest, find)).load(content["project"])
         return project, FORM.load(content["form"]), list(content["analyses"])
     except InputError:
@@ -174,11 +170,11 @@ def _project(options: Namespace) -> Project:
     paths = _paths(options)
     settings, given = dict(options.set), vars(options)
     choices = {f.name: given.get(f.name) for f in fields(Choices)}
-    if labels := options.control:
-        choices["control"] = labels[0] if len(labels) == 1 else tuple(labels)
     if options.criteria:
         choices["criteria"] = read_criteria(side_file(options.criteria))
-    choices |= {name: settings.pop(name) for name in SETTABLE if name in settings}
+    choices |= {
+        name: settings.pop(name) for name in OPTIONS if name in settings
+    }  # --set takes them too
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
     uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
     project = Project(

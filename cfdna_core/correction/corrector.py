@@ -7,9 +7,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from .. import progress
 from ..data.covariates import adjusted
+from ..data.cross_fit import CrossFit
 from ..data.lens import Lens, centre_of, lens_for
-from ..data.matching import Match, find_matches, match_for, match_people, match_size, summarised
+from ..data.matching import (
+    Match,
+    find_matches,
+    match_for,
+    match_people,
+    match_size,
+    summarised_controls,
+)
 from ..data.preparation import Preparation
 from ..data.sheet import sexes
 from ..data.study import Study
@@ -18,7 +27,6 @@ from ..methods import METHODS, methods_for, nmf, sex_chromosomes
 from ..methods.base import Arrays, DomainProfiles, Fitted, Method, Training
 from ..numerics.influence import MIN_PEOPLE
 from ..parameters import Settings, resolve
-from ..progress import SILENT, Progress
 from .linking import Twins, offset_from_pairs
 
 BLOCK_CELLS = 2_000_000  # corrected at once: 16 MB for each working copy
@@ -34,11 +42,10 @@ class Corrector:
     centres: Arrays  # per domain, before correction
     sex_factors: Arrays  # per domain; NaN in the X and Y bins that stay uncorrected
     uncorrected: dict[str, str] = field(default_factory=dict)  # domain -> why
-    stays_positive: bool = True  # format 1 cut values to zero instead
     linked: tuple[str, ...] = ()  # domains whose correction is an offset, and not the method's
 
     def __call__(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        if domain not in self.fitted.corrections:
+        if not self.corrects(domain):
             return prepared
         values = prepared.to_numpy()
         corrected = np.empty(values.shape)
@@ -47,28 +54,31 @@ class Corrector:
             corrected[start : start + step] = self._correct(values[start : start + step], domain)
         return pd.DataFrame(corrected, prepared.index, prepared.columns, copy=False)
 
-    def steadily(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+    def by_fixed_factors(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         """Coverage with the factors that the domain's typical profile gets, the same for all."""
-        if domain not in self.fitted.corrections:
+        if not self.corrects(domain):
             return prepared
         typical = np.fmax(self.centres[domain], np.finfo(np.float32).tiny)[None]
         values = prepared.to_numpy() * (self._correct(typical, domain) / typical)
         values = self.lens.preparation.normalise(values)
         return pd.DataFrame(values, prepared.index, prepared.columns, copy=False)
 
-    def learned_as(self, other: Corrector) -> Corrector:
-        """This one with the corrections of `other`, which shares its lens, where that has any."""
-        corrections = self.fitted.corrections | other.fitted.corrections
+    def with_corrections_of(self, refit: Corrector) -> Corrector:
+        """A copy that takes over whatever a refit on the same lens corrects. It keeps its own
+        signatures and centres, and its correction of a domain that the refit had too little of."""
+        corrections = self.fitted.corrections | refit.fitted.corrections
         return replace(
             self,
             fitted=replace(self.fitted, corrections=corrections),
-            sex_factors=self.sex_factors | other.sex_factors,
+            sex_factors=self.sex_factors | refit.sex_factors,
         )
 
-    def sparing(self, domain: str) -> Corrector:
-        """This one, but it leaves a domain as it is."""
+    def without_correction(self, domain: str) -> Corrector:
         corrections = {d: each for d, each in self.fitted.corrections.items() if d != domain}
         return replace(self, fitted=replace(self.fitted, corrections=corrections))
+
+    def corrects(self, domain: str) -> bool:
+        return domain in self.fitted.corrections
 
     def with_correction(self, domain: str, centre: np.ndarray, correction: Arrays) -> Corrector:
         fitted = replace(self.fitted, corrections=self.fitted.corrections | {domain: correction})
@@ -115,8 +125,8 @@ class Corrector:
         lens, preparation = self.lens, self.lens.preparation
         values, level = lens.view(lens.fill(prepared, self.centres[domain]))
         moved = self._moved(values, domain)
-        if self.stays_positive and preparation.kind.link == "log":
-            moved = _kept_positive(moved, values, self._least_ratio(domain))
+        if preparation.kind.link == "log":
+            moved = self._kept_positive(moved, values, domain)
         if lens.is_whole and not np.isnan(prepared).any():
             return preparation.kind.project(moved)
         corrected = prepared.copy()
@@ -141,47 +151,72 @@ class Corrector:
         )
         return np.minimum(ratio, 1)
 
+    def _kept_positive(self, moved: np.ndarray, values: np.ndarray, domain: str) -> np.ndarray:
+        """A zero stays zero, and a positive value positive. A method that subtracts can overshoot
+        a small value: under half of what it typically leaves, the line bends to approach zero."""
+        half = values * self._least_ratio(domain) / 2
+        low = moved < half
+        if low.any():
+            moved = np.where(low, half**2 / np.where(low, 2 * half - moved, 1), moved)
+        return np.where(values > 0, moved, 0)
 
-def _kept_positive(moved: np.ndarray, values: np.ndarray, ratio: np.ndarray) -> np.ndarray:
-    """A zero stays zero, and a positive value positive. A method that subtracts can overshoot a
-    small value: under half of what it typically leaves, the line bends to approach zero."""
-    half = values * ratio / 2
-    low = moved < half
-    if low.any():
-        moved = np.where(low, half**2 / np.where(low, 2 * half - moved, 1), moved)
-    return np.where(values > 0, moved, 0)
+
+def corrected_held_out(
+    corrections: CrossFit[Corrector], tables: dict[str, pd.DataFrame]
+) -> dict[str, pd.DataFrame]:
+    """The tables, in which each row is corrected by a fit that never saw it."""
+    changed = {d: table.copy() for d, table in tables.items() if corrections.whole.corrects(d)}
+    for corrector, rows in corrections:
+        for domain, table in changed.items():
+            table.iloc[rows[domain]] = corrector(tables[domain][rows[domain]], domain)
+    return tables | changed
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything needed to fit the same correction again, for instance inside a fold."""
+    """A method at its settings, to be fitted to a study and again inside each fold."""
 
     method: Method
     settings: Settings
-    confounded: str = "stop"
-    seed: int = 0
     leave_alone: dict[str, str] = field(default_factory=dict)  # domain -> why
 
-    def fit(self, study: Study, progress: Progress = SILENT, lens: Lens | None = None) -> Corrector:
+    @classmethod
+    def named(cls, name: str, kind: str, settings: Settings) -> Recipe:
+        suitable = [method.name for method in methods_for(kind)]
+        if name not in suitable:
+            problem = f"does not suit the kind '{kind}'" if name in METHODS else "does not exist"
+            choices = listing(["auto", *suitable], 20)
+            raise InputError(f"The method '{name}' {problem}. Choose from {choices}.")
+        return cls(METHODS[name], resolve(METHODS[name].parameters, settings, name))
+
+    @property
+    def key(self) -> str:
+        """Equal for recipes that give the same fit."""
+        return repr((self.method.name, self.settings, sorted(self.leave_alone.items())))
+
+    def corrects(self, domain: str) -> bool:
+        return self.method.corrects and domain not in self.leave_alone
+
+    def fit(self, study: Study, lens: Lens | None = None) -> Corrector:
         matches, uncorrected = self._matches(study)
         if self.method.corrects and not (self.method.has_signatures and len(study.tables) == 1):
             require_enough(study, self.method, matches)
-        return self._fit(study, matches, uncorrected, lens, progress, corrections_only=False)
+        return self._fit(study, matches, uncorrected, lens, corrections_only=False)
 
     def refit(self, study: Study, lens: Lens | None = None) -> Corrector:
         """Fit the correction alone. A domain that a fold leaves too small stays as it is."""
-        domains = [d for d in study.sources if self.method.corrects and d not in self.leave_alone]
-        matches = {d: match_for(study, d, self.confounded == "override") for d in domains}
+        domains = filter(self.corrects, study.sources)
+        matches = {d: match_for(study, d, study.options.overrides) for d in domains}
         enough = {
             d: m for d, m in matches.items() if match_size(m) >= 2 or self.method.takes_pairs(m)
         }
-        return self._fit(study, enough, {}, lens, SILENT, corrections_only=True)
+        return self._fit(study, enough, {}, lens, corrections_only=True)
 
     def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
         if not self.method.corrects:
             reason = f"the method '{self.method.name}' corrects nothing"
             return {}, dict.fromkeys(study.sources, reason) | self.leave_alone
-        matches, uncorrected = find_matches(study, self.confounded)
+        matches, uncorrected = find_matches(study)
         kept = {domain: m for domain, m in matches.items() if domain not in self.leave_alone}
         return kept, uncorrected | self.leave_alone
 
@@ -191,10 +226,9 @@ class Recipe:
         matches: dict[str, Match],
         uncorrected: dict[str, str],
         lens: Lens | None,
-        progress: Progress,
         corrections_only: bool,
     ) -> Corrector:
-        progress(0, f"Fitting {self.method.name}")
+        progress.tell(0, f"Fitting {self.method.name}")
         # A fold can hold out the whole of a tiny domain.
         study = replace(study, tables={d: table for d, table in study.tables.items() if len(table)})
         lens = lens or lens_for(study)
@@ -208,8 +242,7 @@ class Recipe:
             matches=matches,
             has_conditions=study.has_conditions,
             corrections_only=corrections_only,
-            seed=self.seed,
-            progress=progress,
+            seed=study.options.seed,
         )
         idle = corrections_only and not matches
         fitted = Fitted({}) if idle else self.method.fit(training, self.settings)
@@ -217,22 +250,12 @@ class Recipe:
         if sex_bins(study.preparation).any():
             sex_factors = {d: _sex_factors(study, d, lens, centres) for d in matches}
         corrector = Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
-        for domain, via in study.links.items() if self.method.corrects else ():
-            if {domain, via} <= centres.keys() and domain not in self.leave_alone:
+        for domain, via in study.links.items():
+            if {domain, via} <= centres.keys() and self.corrects(domain):
                 twins = Twins.of(study, domain, [via], corrector)
                 if len(twins.rows):  # a fold can hold out all of them
                     corrector = corrector.linked_by(domain, centres[domain], twins)
         return corrector
-
-
-def recipe_for(name: str, kind: str, settings: Settings, confounded: str, seed: int) -> Recipe:
-    suitable = [method.name for method in methods_for(kind)]
-    if name not in suitable:
-        problem = f"does not suit the kind '{kind}'" if name in METHODS else "does not exist"
-        choices = listing(["auto", *suitable], 20)
-        raise InputError(f"The method '{name}' {problem}. Choose from {choices}.")
-    method = METHODS[name]
-    return Recipe(method, resolve(method.parameters, settings, name), confounded, seed)
 
 
 def require_enough(study: Study, method: Method, matches: dict[str, Match]) -> None:
@@ -272,12 +295,8 @@ def cohort_of(
     values = lens.see(study.tables[domain], centre)
     condition = study.column(domain, "condition")
     return DomainProfiles(
-        values, _controls(study, domain), condition, study.people[domain], covariates
+        values, summarised_controls(study, domain), condition, study.people[domain], covariates
     )
-
-
-def _controls(study: Study, domain: str) -> np.ndarray:
-    return study.is_control(domain) & summarised(study, domain)
 
 
 def sex_bins(preparation: Preparation) -> np.ndarray:
@@ -291,7 +310,7 @@ def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.n
     columns, sides = sex_bins(study.preparation), []
     for name, paired in zip((domain, study.reference), study.pairs(domain)):
         values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
-        control = _controls(study, name)
+        control = summarised_controls(study, name)
         sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
     return sex_chromosomes.factors(_is_y(study.preparation), *zip(*sides))
 

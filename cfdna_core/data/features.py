@@ -91,6 +91,15 @@ class Features:
         strays = [name for name in self.names if not BIN.fullmatch(name.strip())]
         return strays if len(strays) < len(self) / 2 else []
 
+    @property
+    def noun(self) -> str:
+        """What to call one of them."""
+        if self.bins is not None:
+            return "bin"
+        if self.lengths is not None:
+            return "length"
+        return "motif" if self.motifs else "feature"
+
     def natural_order(self) -> np.ndarray:
         """Positions in genome order, by length or by name: the same for any column order."""
         if self.bins is None:

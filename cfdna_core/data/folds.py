@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sized
+
 import numpy as np
 import pandas as pd
+
+from .cross_fit import Folds
 
 
 def balanced(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -18,6 +22,19 @@ def balanced(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> n
         fold[group] = (filled @ (shares[group] + 1e-6)).argmin()
         filled[fold[group]] += shares[group]
     return fold[groups]
+
+
+def dealt(people: Folds, count: int) -> Folds:
+    """Folds for rows with these person codes, balanced by domain. They are the same every time."""
+    sizes = [len(codes) for codes in people.values()]
+    domains = np.repeat(np.arange(len(sizes)), sizes)
+    return by_domain(balanced(np.concatenate(list(people.values())), domains, count, 0), people)
+
+
+def by_domain(pooled: np.ndarray, domains: Mapping[str, Sized]) -> dict[str, np.ndarray]:
+    """A value per row of all domains together, cut into each domain's."""
+    ends = np.cumsum([len(rows) for rows in domains.values()])
+    return dict(zip(domains, np.split(pooled, ends[:-1])))
 
 
 def can_be_dealt(groups: np.ndarray, count: int) -> bool:

@@ -101,7 +101,7 @@ def chosen_covariates(
 ) -> tuple[str, ...]:
     """Age and sex where the sheet has them, and those asked for. An empty list asks for none."""
     columns = {str(name).casefold(): name for name in next(iter(samples.values()))}
-    names = [asked] if isinstance(asked, str) else list(COVARIATES if asked is None else asked)
+    names = COVARIATES if asked is None else asked
     keys = [sheet.standard_name(name).casefold() for name in names]
     if unknown := [name for name, key in zip(names, keys) if key not in (*columns, *COVARIATES)]:
         raise InputError(

@@ -13,7 +13,6 @@ from ..numerics.robust import quantiles
 from .matching import summarised
 from .planning import MIN_CONSTANT
 from .preparation import Preparation
-from .profiles import Profiles
 from .space import Space
 from .study import Study
 
@@ -71,9 +70,9 @@ class Lens:
         return bool((self.fitted == self.preparation.anchors).all())
 
 
-def lens_for(study: Study, inputs: dict[str, Profiles] | None = None) -> Lens:
-    """Fit on the autosomes, and on no feature that is constant, here or in the `inputs`."""
-    preparation = study.preparation
+def lens_for(study: Study) -> Lens:
+    """Fit on the autosomes, and on no feature that is constant, prepared or as it came in."""
+    preparation, inputs = study.preparation, study.inputs
     constant = _constant([table.to_numpy() for table in study.tables.values()])
     if inputs and preparation.kind.level and preparation.merged_into is None:
         as_given = [(t.values, preparation.positions(t, d)) for d, t in inputs.items()]

@@ -17,19 +17,10 @@ import numpy as np
 from ..errors import ConfoundingError, listing
 from ..numerics.influence import MIN_PEOPLE, stands_alone
 from ..numerics.robust import at_least_typical
-from ..parameters import Parameter
 from .covariates import make_up
+from .cross_fit import Rows
 from .kinds import Kind
-from .study import Rows, Study
-
-CONFOUNDED = Parameter(
-    "confounded",
-    str,
-    "stop",
-    "What to do with a domain that has neither comparable controls nor replicate pairs: stop, "
-    "keep it uncorrected, or override and treat its samples as comparable with the controls.",
-    choices=("stop", "keep", "override"),
-)
+from .study import Study
 
 MIN_TO_CHECK = 8  # comparable samples per domain, below which no fold is worth scoring
 MOST_DRAWS = 3  # times the median person's: more would use more samples, and weigh one donor more
@@ -89,7 +80,7 @@ def match_for(study: Study, domain: str, override: bool = False) -> Match:
     if comparable := _sets(study).pairs.get(domain):
         return Match(*comparable, *pairs)
     own, theirs = (
-        np.flatnonzero(summarised(study, name) if override else _controls(study, name))
+        np.flatnonzero(summarised(study, name) if override else summarised_controls(study, name))
         for name in (domain, study.reference)
     )
     if domain in study.apart and not override:  # its controls are other people
@@ -138,9 +129,9 @@ def is_overridden(study: Study, domain: str, match: Match) -> bool:
     return match_size(match) > match_size(match_for(study, domain))
 
 
-def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[str, str]]:
+def find_matches(study: Study) -> tuple[dict[str, Match], dict[str, str]]:
     """The domains that can be corrected, and why each of the others cannot."""
-    override = CONFOUNDED.checked(confounded) == "override"
+    confounded, override = study.options.confounded, study.options.overrides
     matches = {d: match_for(study, d, override) for d in study.sources if d not in study.links}
     unmatched = [domain for domain, match in matches.items() if not match_size(match)]
     lacking = [domain for domain in unmatched if domain not in study.apart]
@@ -177,7 +168,7 @@ def find_matches(study: Study, confounded: str) -> tuple[dict[str, Match], dict[
     return {domain: match for domain, match in matches.items() if domain not in reasons}, reasons
 
 
-def _controls(study: Study, domain: str) -> np.ndarray:
+def summarised_controls(study: Study, domain: str) -> np.ndarray:
     return summarised(study, domain) & study.is_control(domain)
 
 

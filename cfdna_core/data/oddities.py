@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics import TINY
 from ..numerics.influence import stands_alone
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import MAD_PER_SD, at_least_typical, median
@@ -119,7 +120,7 @@ def other_twins(
     shared_bias = _odds_of_one_library(own[rows] @ directions.T, theirs @ directions.T, twin[rows])
     own, theirs = (side - side @ directions.T @ directions for side in (own[rows], theirs))
     lengths = np.outer(*(np.linalg.norm(side, axis=1) for side in (own, theirs)))
-    likeness = own @ theirs.T / np.maximum(lengths, 1e-300)
+    likeness = own @ theirs.T / np.maximum(lengths, TINY)
     likeness -= np.median(likeness)
     likeness /= max(np.median(np.abs(likeness)) / MAD_PER_SD, 1e-12)
     twin = twin[rows]

@@ -9,19 +9,13 @@ import pandas as pd
 
 from ..errors import InputError, listing
 from ..numerics.robust import median
-from ..parameters import Parameter
+from ..options import FitOptions
 from . import annotation
 from .features import Features, bin_name
 from .kinds import Kind, infer_kind, kind_named
 from .preparation import Preparation
 from .profiles import Profiles
 
-# The default is the DAGIP paper's.
-MIN_MAPPABILITY = Parameter(
-    "min_mappability", float, 0.8, "Bins with a lower mappability are dropped.", 0, 1
-)
-SMOOTH = Parameter("smooth", int, 1, "Average each bin over this many neighbours.", 1, 10_001)
-BIN_SIZE = Parameter("bin_size", int, None, "Merge into bins of this many bp.", 1_000, 250_000_000)
 NEGLIGIBLE_SHARE = 0.001  # of the fragments: lacking so few changes the other shares by 0.1%
 LEAST_SHARED = 0.5  # masks remove a minority of features; sharing fewer means another kind or grid
 LEAST_CUT = 3  # without the reader's word, one or two empty cells are not taken for a cut
@@ -29,29 +23,30 @@ MIN_CONSTANT = 10  # samples; in a smaller domain, a sparse feature can be const
 
 
 @dataclass(frozen=True, eq=False)
-class CoverageOptions:
-    """Masks suit any profile on genomic bins; GC, smoothing and merging are for coverage."""
+class Tracks:
+    """What is known about the bins. Masks suit any profile on them; GC is for coverage."""
 
     gc: pd.Series | None = None
     mappability: pd.Series | None = None
     blacklist: pd.DataFrame | None = None
-    min_mappability: float = MIN_MAPPABILITY.default
-    smooth: int = SMOOTH.default
-    bin_size: int | None = BIN_SIZE.default
 
 
 def plan_preparation(
-    tables: dict[str, Profiles], reference: str, kind: str | None, options: CoverageOptions
+    tables: dict[str, Profiles],
+    reference: str,
+    kind: str | None,
+    tracks: Tracks,
+    options: FitOptions,
 ) -> Preparation:
     for domain, table in tables.items():
         if np.isnan(table.values).all():
             raise InputError(f"Domain '{domain}' holds no values. Check its files.")
     chosen = kind_named(kind) if kind is not None else common_kind(tables)
-    smooth, bin_size = SMOOTH.checked(options.smooth), BIN_SIZE.checked(options.bin_size)
+    smooth, bin_size = options.smooth, options.bin_size
     own = tables[reference].features
     own.require_distinct(f"Domain '{reference}'")
     features = own.take(own.natural_order())
-    if chosen.name != "coverage" and (options.gc is not None or smooth > 1 or bin_size):
+    if chosen.name != "coverage" and (tracks.gc is not None or smooth > 1 or bin_size):
         raise InputError(
             f"GC correction, smoothing and merging are for coverage, and these profiles are "
             f"'{chosen.name}'. Leave them out, or set the kind to coverage."
@@ -61,8 +56,8 @@ def plan_preparation(
 
     reasons, strays = _unshared(features, tables, reference, chosen)
     _drop_unmeasured(features, reasons, tables, chosen)
-    _mask(features, reasons, tables, options)
-    track = options.gc if options.gc is not None else _embedded(tables, "gc")
+    _mask(features, reasons, tables, tracks, options.min_mappability)
+    track = tracks.gc if tracks.gc is not None else _embedded(tables, "gc")
     gc = None
     if track is not None and chosen.name == "coverage" and not bin_size:
         gc = annotation.values_on(features, track, "The GC annotation")
@@ -80,7 +75,7 @@ def plan_preparation(
         build=next((t.features.build for t in tables.values() if t.features.build), None),
         smooth=smooth,
         gc=None if gc is None else gc[kept],
-        gc_always=options.gc is not None,
+        gc_always=tracks.gc is not None,
     )
     if chosen.name == "lengths":
         mass = np.nansum(plan.aligned(tables[reference], f"Domain '{reference}'"), axis=0).cumsum()
@@ -151,15 +146,18 @@ def _drop_unmeasured(
 
 
 def _mask(
-    features: Features, reasons: np.ndarray, tables: dict[str, Profiles], options: CoverageOptions
+    features: Features,
+    reasons: np.ndarray,
+    tables: dict[str, Profiles],
+    tracks: Tracks,
+    least: float,
 ) -> None:
-    track = options.mappability if options.mappability is not None else _embedded(tables, "map")
+    track = tracks.mappability if tracks.mappability is not None else _embedded(tables, "map")
     if track is not None:
-        least = MIN_MAPPABILITY.checked(options.min_mappability)
         mappability = annotation.values_on(features, track, "The mappability annotation")
         reasons[~(mappability >= least)] = f"mappability under {least:g}"
-    if options.blacklist is not None:
-        reasons[annotation.blacklisted(features, options.blacklist)] = "blacklisted"
+    if tracks.blacklist is not None:
+        reasons[annotation.blacklisted(features, tracks.blacklist)] = "blacklisted"
 
 
 def _embedded(tables: dict[str, Profiles], column: str) -> pd.Series | None:

@@ -62,7 +62,7 @@ class Profiles:
     def values(self) -> np.ndarray:
         return self.table.to_numpy(dtype=float, na_value=np.nan)
 
-    def rows(self, chosen: np.ndarray) -> Profiles:
+    def rows(self, chosen: np.ndarray | slice) -> Profiles:
         """The same record for these samples, given as a mask or as positions."""
         info = None if self.info is None else self.info.iloc[chosen]
         return self.with_table(self.table.iloc[chosen], info)

@@ -72,7 +72,7 @@ def screen(whole: Study) -> Screening:
     }
     study, preparation = whole.subset(order), whole.preparation
     is_trusted = {
-        d: table.index.astype(str).isin(whole.trusted) for d, table in study.tables.items()
+        d: table.index.astype(str).isin(whole.options.trust) for d, table in study.tables.items()
     }
     values = {domain: table.to_numpy(copy=True) for domain, table in study.tables.items()}
     wild = {domain: np.zeros(cells.shape, bool) for domain, cells in values.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ COLUMNS = (
     *("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age"),
     *("pregnant", "fetal_fraction", "use"),
 )
-CONTROL = "control"  # the condition that marks controls, unless others are named
 YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
 UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")
 MOST_FETAL_FRACTION = 0.5  # a column with a larger number is in percent
@@ -40,12 +38,6 @@ def standardise(samples: pd.DataFrame) -> pd.DataFrame:
     if "fetal_fraction" in text:
         text["fetal_fraction"] = _with_percent_signs(pd.Series(text["fetal_fraction"], dtype=str))
     return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
-
-
-def control_labels(control: str | Iterable[str]) -> tuple[str, ...]:
-    """One label or several, as several. A sheet's labels are text, so the number 0 is "0"."""
-    is_one = isinstance(control, str) or not isinstance(control, Iterable)
-    return tuple(dict.fromkeys(str(label).strip() for label in ([control] if is_one else control)))
 
 
 def is_used(rows: pd.DataFrame) -> np.ndarray:

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
-from ..parameters import Parameter
+from ..options import FitOptions
 from . import sheet
-from .folds import balanced, can_be_dealt
+from .cross_fit import Folds, Rows
+from .folds import balanced, by_domain, can_be_dealt
 from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with_conditions
-from .planning import CoverageOptions, plan_preparation
+from .planning import Tracks, plan_preparation
 from .preparation import Preparation
 from .profiles import Profiles, TableLike, as_profiles, require_within_limits
 
-PAIR_BY_ID = Parameter("pair_by_id", bool, False, "Equal ids in two domains are replicates.")
-PREGNANCIES = Parameter("pregnancies", bool, False, "The samples are from pregnant women.")
-
-Rows = dict[str, np.ndarray]  # a boolean mask per domain
 Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
-Refit = Callable[["Study"], Correct]  # what evaluation and readouts are handed to refit with
+Refit = Callable[["Study"], Correct]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +36,13 @@ class Study:
     samples: dict[str, pd.DataFrame]
     people: dict[str, np.ndarray]  # a code per sample, shared by one donor's or specimen's samples
     reference: str
-    control: tuple[str, ...] = (sheet.CONTROL,)  # the conditions that mark controls
+    options: FitOptions
     has_conditions: bool = False
     notes: tuple[str, ...] = ()
-    inputs: dict[str, Profiles] = field(default_factory=dict)  # as they came in
+    inputs: dict[str, Profiles] = field(
+        default_factory=dict
+    )  # as they came in, before any `subset`
     covariates: tuple[str, ...] = ()  # columns of the sheet whose effect is not the protocol's
-    trusted: tuple[str, ...] = ()  # ids to learn from, however odd they look
-    pregnancies: bool = False  # whether the samples are, unless the sheet says otherwise
 
     # Screening sets these three, in the study that a fit learns from.
     controls: Rows | None = None  # those of the labelled controls that passed
@@ -61,9 +59,14 @@ class Study:
         return [domain for domain in self.tables if domain != self.reference]
 
     @property
+    def size(self) -> int:
+        """How many samples it has."""
+        return sum(map(len, self.tables.values()))
+
+    @property
     def control_name(self) -> str:
         """For messages: `'healthy' or 'control'`."""
-        return " or ".join(f"'{label}'" for label in self.control)
+        return " or ".join(f"'{label}'" for label in self.options.control)
 
     @property
     def is_gc_corrected(self) -> bool:
@@ -81,7 +84,8 @@ class Study:
         if not self.has_conditions:
             return np.ones(len(self.tables[domain]), bool)
         condition = self.samples[domain]["condition"]
-        return condition.str.casefold().isin([each.casefold() for each in self.control]).to_numpy()
+        labels = [each.casefold() for each in self.options.control]
+        return condition.str.casefold().isin(labels).to_numpy()
 
     def controls_or_all(self, domain: str) -> np.ndarray:
         controls = self.is_control(domain)
@@ -137,8 +141,12 @@ class Study:
             samples={domain: self.samples[domain].iloc[some] for domain, some in rows.items()},
             people={domain: self.people[domain][some] for domain, some in rows.items()},
             controls=controls and {domain: controls[domain][some] for domain, some in rows.items()},
-            inputs={},
         )
+
+    def as_given(self, domain: str, rows: np.ndarray) -> Profiles:
+        """These rows as they came in."""
+        profiles = self.inputs[domain]
+        return profiles.rows(profiles.table.index.get_indexer(self.tables[domain].index[rows]))
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> Study:
         """The same study under other ids. `codes` maps each domain's ids to the new ones."""
@@ -148,24 +156,21 @@ class Study:
             samples={d: rows.rename(index=codes[d]) for d, rows in self.samples.items()},
             inputs={d: profiles.renamed(codes[d]) for d, profiles in self.inputs.items()},
             notes=(),
-            trusted=tuple(
-                code
-                for each in codes.values()
-                for old, code in each.items()
-                if str(old) in self.trusted
-            ),
         )
 
-    def folds(self, count: int, seed: int) -> list[Rows]:
-        """Held-out masks, balanced by domain and condition. A donor is never split, and nor is a
-        run, where each domain has enough of them."""
+    def with_options(self, **changes: Any) -> Study:
+        """For those that play no part in preparing it, such as the seed."""
+        return replace(self, options=replace(self.options, **changes))
+
+    def folds(self, count: int, seed: int) -> Folds:
+        """Balanced by domain and condition. A donor is never split, and nor is a run, where each
+        domain has enough of them."""
         groups = related(self.samples, ("specimen", "donor", "run"))
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
         pooled = np.concatenate([groups[domain] for domain in self.tables])
-        fold = _by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
-        return [{d: fold[d] == number for d in self.tables} for number in range(count)]
+        return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
 
 
 def related(
@@ -179,16 +184,12 @@ def related(
     codes[order] = sheet.related(
         [pooled[name].to_numpy(object)[order] for name in columns], len(order)
     )
-    return _by_domain(codes, samples)
+    return by_domain(codes, samples)
 
 
-def _by_domain(pooled: np.ndarray, tables: dict[str, pd.DataFrame]) -> dict[str, np.ndarray]:
-    ends = np.cumsum([len(table) for table in tables.values()])
-    return dict(zip(tables, np.split(pooled, ends[:-1])))
-
-
-def outside(rows: Rows) -> Rows:
-    return {domain: ~mask for domain, mask in rows.items()}
+def unchanged(prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+    """The `Correct` that corrects nothing."""
+    return prepared
 
 
 def make_study(
@@ -197,15 +198,31 @@ def make_study(
     *,
     kind: str | None = None,
     samples: pd.DataFrame | None = None,
-    control: str | Sequence[str] = sheet.CONTROL,
-    pair_by_id: bool = False,
-    coverage: CoverageOptions | None = None,
-    condition: str | None = None,
-    covariates: Sequence[str] | None = None,
-    trust: Sequence[str] = (),
-    pregnancies: bool = False,
+    gc: pd.Series | None = None,
+    mappability: pd.Series | None = None,
+    blacklist: pd.DataFrame | None = None,
+    **keywords: Any,
 ) -> Study:
-    """Check, align and prepare the tables, and join them to the sheet. See `fit` for the rest."""
+    """Check, align and prepare the tables, and join them to the sheet.
+
+    Parameters
+    ----------
+    tables, reference, kind, samples, gc, mappability, blacklist, **keywords
+        As for `fit`, but without a method's settings.
+
+    Returns
+    -------
+    Study
+        What `validate_transfer` takes. It holds patient data.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("lengths")
+    >>> study = cfdna_core.make_study(simulated.tables, samples=simulated.samples)
+    >>> study.reference
+    'old'
+    """
+    options = FitOptions(**keywords)
     if not isinstance(tables, Mapping) or not tables or not all(isinstance(d, str) for d in tables):
         raise InputError("Pass the tables as a dict by domain name: {'old': table, 'new': table}.")
     if len(tables) > limits.MAX_DOMAINS:
@@ -225,15 +242,16 @@ def make_study(
     inputs, samples = in_use(inputs, samples)
     total = sum(len(profiles.table) for profiles in inputs.values())
     require_within_limits(total, len(inputs[reference].features), "The study")
-    preparation = plan_preparation(inputs, reference, kind, coverage or CoverageOptions())
-    joined, notes = join_sheet(inputs, samples, PAIR_BY_ID.checked(pair_by_id))
-    joined = with_conditions(joined, condition)
-    if not (labels := sheet.control_labels(control)) and has_conditions(joined):
+    preparation = plan_preparation(
+        inputs, reference, kind, Tracks(gc, mappability, blacklist), options
+    )
+    joined, notes = join_sheet(inputs, samples, options.pair_by_id)
+    joined = with_conditions(joined, options.condition)
+    if not options.control and has_conditions(joined):
         raise InputError("No condition marks controls. Name at least one.")
     prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
-    notes += _empty_notes(prepared) + ([] if pair_by_id else _shared_id_notes(joined, reference))
-    trusted = tuple(map(str, [trust] if isinstance(trust, str) else trust))
-    if unknown := set(trusted).difference(
+    notes += _empty_notes(prepared) + _shared_id_notes(joined, reference)
+    if unknown := set(options.trust).difference(
         *(table.index.astype(str) for table in prepared.values())
     ):
         raise InputError(
@@ -245,13 +263,11 @@ def make_study(
         samples=joined,
         people=related(joined),
         reference=reference,
-        control=labels,
+        options=options,
         has_conditions=has_conditions(joined),
         notes=(*_dropped_notes(preparation, inputs), *notes),
         inputs=inputs,
-        covariates=chosen_covariates(joined, covariates),
-        trusted=trusted,
-        pregnancies=PREGNANCIES.checked(pregnancies),
+        covariates=chosen_covariates(joined, options.covariates),
     )
     if is_chosen or study.can_be_reference(reference):
         return study
@@ -269,7 +285,8 @@ def new_samples(
     joined, _ = join_sheet(inputs, samples)
     tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     people, labelled = related(joined), has_conditions(joined)
-    return Study(preparation, tables, joined, people, reference, control, labelled, (), inputs)
+    options = FitOptions(control=control)
+    return Study(preparation, tables, joined, people, reference, options, labelled, (), inputs)
 
 
 def _empty_notes(prepared: dict[str, pd.DataFrame]) -> list[str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..numerics import TINY
 from ..numerics.robust import at_least_typical
 from .two_sample import held_out_classifier, relabelled
 
@@ -51,7 +52,7 @@ def _statistics(gram: np.ndarray, labels: np.ndarray, people: np.ndarray) -> np.
     """Three ways to differ: the distance between the means; the same, away from the directions in
     which everybody varies; and anything else that a classifier can use, such as a spread."""
     sizes, axes = np.linalg.eigh(gram)
-    sizes = sizes.clip(0) / max(sizes.sum(), 1e-300)
+    sizes = sizes.clip(0) / max(sizes.sum(), TINY)
     energy = (labels @ axes) ** 2
     ridge = RIDGE * np.median(sizes[sizes > 1e-12]) if (sizes > 1e-12).any() else 1.0
     predictions = labels @ held_out_classifier(gram, people).T
@@ -69,7 +70,7 @@ def _is_beyond_any_chance(gram: np.ndarray, labels: np.ndarray, freedom: int) ->
     sizes, axes = np.linalg.eigh(apart @ gram @ apart)
     between, along = (
         labels @ gram @ labels,
-        (labels @ gram @ axes[:, -1]) ** 2 / max(sizes[-1], 1e-300),
+        (labels @ gram @ axes[:, -1]) ** 2 / max(sizes[-1], TINY),
     )
     tries = [(between, sizes.sum(), freedom), (between - along, sizes[:-1].sum(), freedom - 1)]
     return any(

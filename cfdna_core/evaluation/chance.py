@@ -46,6 +46,6 @@ def chance_limits(
             qq(less_offset @ some, labels[test], group[test], QQ_PERMUTATIONS, rng).error,
         )
 
-    draws = [each for each in parallel.each(draw, range(CHANCE_DRAWS)) if each]
+    draws = [each for each in parallel.each(draw, range(CHANCE_DRAWS), "Measuring chance") if each]
     limits = np.mean(draws, axis=0) + np.std(draws, axis=0) if draws else (np.nan, np.nan)
     return {"domain_auc": min(float(limits[0]), 1.0), "qq_error": float(limits[1])}

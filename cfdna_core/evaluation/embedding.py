@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..numerics import TINY
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 
@@ -22,7 +23,7 @@ def principal_scores(
     centred = (values - values[fitted_on].mean(axis=0)) / at_least_typical(spread)
     singular, directions = principal_directions(centred[fitted_on], COMPONENTS)
     lacking = max(2 - len(singular), 0)
-    shares = singular**2 / max((centred[fitted_on] ** 2).sum(), 1e-300)
+    shares = singular**2 / max((centred[fitted_on] ** 2).sum(), TINY)
     return np.pad(centred @ directions.T, ((0, 0), (0, lacking))), np.pad(shares, (0, lacking))
 
 

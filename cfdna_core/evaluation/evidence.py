@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..lazy import cached_property
 from ..numerics.intervals import Estimate
+from .pairs import Pairing
 from .qq import QQ
-from .replicates import Pairing
 
 VERDICT_CONFIDENCE = 0.9  # each end is a one-sided test at 5%
 INTERVAL_IN_SDS = 3.29  # its whole width, for a normal distribution
@@ -46,9 +46,9 @@ class Evidence:
     pairing: Pairing | None = None
 
     @property
-    def qq(self) -> QQ | None:
+    def qq(self) -> QQ:
         """The middle fold's. A mean of the curves would show less error than any of them has."""
-        return self.curves[len(self.curves) // 2] if self.curves else None
+        return self.curves[len(self.curves) // 2]
 
     @cached_property
     def worst(self) -> Survival:

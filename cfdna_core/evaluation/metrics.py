@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
-import pandas as pd
 
 from .evidence import INTERVAL_IN_SDS, Evidence, over_folds, standard_error
 
@@ -25,6 +22,7 @@ MEANINGS = {
 
 
 def scores_of(evidence: Evidence) -> dict[str, float]:
+    """Of thorough evidence."""
     worst, left = evidence.worst, evidence.offset_left
     folds = evidence.folds.assign(signal_kept=worst.kept, signal_error=worst.error)
     row = {
@@ -33,15 +31,12 @@ def scores_of(evidence: Evidence) -> dict[str, float]:
         if np.isfinite(left.high)
         else np.nan,
     }
-    if evidence.qq is not None:
-        folds["qq_error"] = [curve.error for curve in evidence.curves]
+    folds["qq_error"] = [curve.error for curve in evidence.curves]
     for name in ("domain_auc", "qq_error", "signal_kept", "signal_error", "case_auc"):
-        if name in folds:
-            row[name], row[f"{name}_se"] = float(folds[name].mean()), standard_error(folds[name])
+        row[name], row[f"{name}_se"] = float(folds[name].mean()), standard_error(folds[name])
         if name in evidence.chance:
             row[f"{name}_chance"] = evidence.chance[name]
-    if evidence.qq is not None:
-        row["qq_error"] = evidence.qq.error
+    row["qq_error"] = evidence.qq.error
     if evidence.pairing is not None:
         found = evidence.pairing.found
         row["pairing_accuracy"] = float(found.mean())
@@ -60,8 +55,3 @@ def intervals_of(evidence: Evidence) -> dict[str, float]:
         "signal_kept_high": kept.high,
     }
     return {name: end if np.isfinite(end) else np.nan for name, end in ends.items()}
-
-
-def overall(evidence: Iterable[Evidence]) -> pd.Series:
-    """The mean over domains."""
-    return pd.DataFrame([scores_of(domain) for domain in evidence]).mean()

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.space import SHORT_BP, Space
+from ..numerics import TINY
 from ..numerics.linalg import components_above_noise
 from ..numerics.robust import at_least_typical, median
 
@@ -29,20 +30,34 @@ ALTERED_SDS = 5.0  # of a stretch among the controls: beyond what library bias g
 
 
 @dataclass(frozen=True, eq=False)
-class Planting:
-    """`changes` has a row per copy, in free values; for scores, in shares of their mean."""
+class Signal:
+    """What is planted, for the verdict and for a validation's dilution alike.
+
+    `changes` has a row per copy, in free values; for scores, in shares of their mean.
+    """
 
     name: str
     changes: np.ndarray
     is_from_cases: bool = False
 
+    def planted_in(self, space: Space, plain: np.ndarray, first: int = 0) -> np.ndarray:
+        """Valid profiles, each with one of the copies, taken in turn from the `first`."""
+        return space.kind.project(self.added_to(space, plain, first))
 
-def plantings(
+    def added_to(self, space: Space, plain: np.ndarray, first: int = 0) -> np.ndarray:
+        """The same before they are renormalised, as the reads of a tumour add to the plasma's."""
+        changes = np.resize(np.roll(self.changes, -first, axis=0), plain.shape)
+        if _is_linear(space):
+            return plain + changes * plain.mean(axis=0)
+        return space.kind.shift(plain, changes)
+
+
+def signals_for(
     space: Space,
     controls: np.ndarray,
     cases: list[tuple[np.ndarray, np.ndarray]],
     reference: np.ndarray,
-) -> list[Planting]:
+) -> list[Signal]:
     """What to plant in `controls`. `cases` holds sets of cases, each with its own controls."""
     rng = np.random.default_rng(0)
     own = next(filter(None, (_from_cases(space, *each) for each in cases)), [])
@@ -53,18 +68,11 @@ def plantings(
     if space.lengths is not None:
         short = min(SHORT_BP, np.median(space.lengths))
         shift = SHORT_EXCESS / 2 * (1 - np.tanh((space.lengths - short) / SHORT_EDGE_BP))
-        made.append(Planting("shift to short fragments", shift[None]))
+        made.append(Signal("shift to short fragments", shift[None]))
     if not own:
         step = rng.normal(size=(COPIES, len(spread))) * spread * STEP_IN_SDS
-        made += [Planting("change in every feature", step), *_as_people_differ(space, reference)]
+        made += [Signal("change in every feature", step), *_as_people_differ(space, reference)]
     return [*own, *made]
-
-
-def planted_in(space: Space, plain: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    changes = np.resize(changes, plain.shape)
-    if _is_linear(space):
-        return space.kind.project(plain + changes * plain.mean(axis=0))
-    return space.kind.project(space.kind.shift(plain, changes))
 
 
 def survival(
@@ -82,7 +90,7 @@ def survival(
         change = _coordinates(space, changed, plain) - _coordinates(space, plain, plain)
         changes.append(change - (change @ weights)[:, None] if space.kind.level else change)
     planted, found = changes
-    size = max(float((planted**2 @ weights).sum()), 1e-300)
+    size = max(float((planted**2 @ weights).sum()), TINY)
     kept = (planted * found @ weights).sum() / size
     return float(kept), float(np.sqrt(((found - planted) ** 2 @ weights).sum() / size))
 
@@ -109,7 +117,7 @@ def _coordinates(space: Space, values: np.ndarray, healthy: np.ndarray) -> np.nd
     return space.to_free(values)
 
 
-def _from_cases(space: Space, cases: np.ndarray, controls: np.ndarray) -> list[Planting]:
+def _from_cases(space: Space, cases: np.ndarray, controls: np.ndarray) -> list[Signal]:
     if not len(cases) or len(controls) < MIN_CASES:
         return []
     ill, healthy = (_coordinates(space, rows, controls) for rows in (cases, controls))
@@ -126,12 +134,12 @@ def _from_cases(space: Space, cases: np.ndarray, controls: np.ndarray) -> list[P
         return []
     strong = max(np.quantile(deviations @ (signal * weights) / energy, STRONG_CASES), 1)
     return [
-        Planting("cases' mean signal", signal[None], True),
-        Planting("signal of the most affected cases", strong * signal[None], True),
+        Signal("cases' mean signal", signal[None], True),
+        Signal("signal of the most affected cases", strong * signal[None], True),
     ]
 
 
-def _tumours(space: Space, ill: np.ndarray, healthy: np.ndarray) -> list[Planting]:
+def _tumours(space: Space, ill: np.ndarray, healthy: np.ndarray) -> list[Signal]:
     """Each tumour's own segments: a mean over cases would cancel gains against losses."""
     assert space.chromosome is not None
     width = max(STRETCH_BINS, len(space.chromosome) // STRETCHES)
@@ -145,12 +153,10 @@ def _tumours(space: Space, ill: np.ndarray, healthy: np.ndarray) -> list[Plantin
     sizes = np.abs(segments).sum(axis=1)
     strongest = np.argsort(-sizes)[: min(COPIES, np.count_nonzero(sizes))]
     changes = np.repeat(segments[strongest], np.diff(starts, append=len(place)), axis=1)
-    return (
-        [Planting("cases' own pattern of gains and losses", changes, True)] if len(changes) else []
-    )
+    return [Signal("cases' own pattern of gains and losses", changes, True)] if len(changes) else []
 
 
-def _along_genome(space: Space, spread: np.ndarray, rng: np.random.Generator) -> list[Planting]:
+def _along_genome(space: Space, spread: np.ndarray, rng: np.random.Generator) -> list[Signal]:
     assert space.chromosome is not None
     bins, codes = len(spread), np.unique(space.chromosome)
     # Other scores have no true size, so the smallest change is half an SD.
@@ -161,13 +167,13 @@ def _along_genome(space: Space, spread: np.ndarray, rng: np.random.Generator) ->
     first = rng.integers(bins, size=(COPIES, FOCAL_EVENTS, 1))
     focal = ((np.arange(bins) >= first) & (np.arange(bins) < first + FOCAL_BINS)).any(axis=1)
     made = [
-        Planting("tumour of many segments", unit * SEGMENT_STEP * segments),
-        Planting("set of focal gains", np.where(focal, unit * FOCAL_STEP, 0)),
+        Signal("tumour of many segments", unit * SEGMENT_STEP * segments),
+        Signal("set of focal gains", np.where(focal, unit * FOCAL_STEP, 0)),
     ]
     if len(codes) > 1:
         gained = space.chromosome == np.resize(rng.permutation(codes), COPIES)[:, None]
         made.append(
-            Planting(
+            Signal(
                 "2% gain of a chromosome" if unit == 1 else "chromosome-wide change",
                 unit * GAIN * gained,
             )
@@ -175,11 +181,11 @@ def _along_genome(space: Space, spread: np.ndarray, rng: np.random.Generator) ->
     return made
 
 
-def _as_people_differ(space: Space, reference: np.ndarray) -> list[Planting]:
+def _as_people_differ(space: Space, reference: np.ndarray) -> list[Signal]:
     """A step of one SD along each of the directions in which the reference's controls vary most."""
     values = _coordinates(space, reference, reference)
     root = np.sqrt(feature_weights(space, reference))
     centred = (values - values.mean(axis=0)) * root
     directions, _ = components_above_noise(centred, LEADING_DIRECTIONS)
-    steps = (centred @ directions.T).std(axis=0)[:, None] * directions / np.maximum(root, 1e-300)
-    return [Planting("change of the sort in which people differ", steps)] if len(steps) else []
+    steps = (centred @ directions.T).std(axis=0)[:, None] * directions / np.maximum(root, TINY)
+    return [Signal("change of the sort in which people differ", steps)] if len(steps) else []

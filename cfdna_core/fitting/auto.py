@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..correction.corrector import Recipe, recipe_for
+from .. import progress
+from ..correction.corrector import Recipe
 from ..data.matching import find_matches, match_people, match_size
+from ..data.space import Space
 from ..errors import counted
 from ..evaluation.evidence import Evidence, standard_error
-from ..evaluation.verdict import biology_of
+from ..evaluation.judging import biology_of
+from ..evaluation.trial import Trial
 from ..methods import METHODS, methods_for
-from ..model.cross_fits import CrossFits
 from ..numerics.influence import MIN_PEOPLE
 from ..parameters import Parameter, Settings, resolve
-from ..progress import SILENT, Progress
 
 SUMMARY = (
     "Try the suitable methods on held-out samples, and take the one that removes the most bias "
@@ -28,67 +30,69 @@ MOST_OFFSET_LEFT = 0.9  # removing under a tenth is not worth the error of an es
 SAME_DISTORTION = 0.02  # of the planted change: a fifth of what the verdict tolerates
 
 
-@dataclass(frozen=True)
-class Choice:
-    """`fits` are folds on which the recipe can be judged without flattering it."""
-
+class Choice(NamedTuple):
     recipe: Recipe
     reason: str
-    fits: CrossFits
+    trial: Trial  # on whose folds the recipe can be judged without flattering it
 
 
 @dataclass(frozen=True)
-class Option:
+class Contender:
+    """A method's `Candidate`, as a recipe for this study."""
+
     recipe: Recipe
     label: str
     is_safe_untried: bool
 
+    def leaving(self, alone: dict[str, str]) -> Recipe:
+        return replace(self.recipe, leave_alone=dict(alone))
 
-def options_for(fits: CrossFits, seed: int) -> list[Option]:
+
+def contenders_for(space: Space) -> list[Contender]:
     """What the methods declare, in order of trust."""
-    kind = fits.study.preparation.kind.name
+    kind = space.kind.name
     declared = [(each, method) for method in methods_for(kind) for each in method.candidates]
     return [
-        Option(
-            recipe_for(method.name, kind, each.settings, fits.confounded, seed),
+        Contender(
+            Recipe.named(method.name, kind, each.settings),
             f"{method_title(method.name)} {each.label}".strip(),
             each.is_safe_untried,
         )
         for each, method in sorted(declared, key=lambda pair: pair[0].place)
-        if each.suits(fits.lens.space)
+        if each.suits(space)
     ]
 
 
-def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
-    study, trial = fits.study, fits.trial
-    nothing = recipe_for("none", study.preparation.kind.name, {}, fits.confounded, seed)
+def choose(trial: Trial) -> Choice:
+    study, space = trial.screening.study, trial.lens.space
+    nothing = Recipe.named("none", space.kind.name, {})
     if not study.sources:
-        return Choice(nothing, "", fits)
-    _, alone = find_matches(study, fits.confounded)
-    few = [d for d, m in trial.matches.items() if match_people(trial.study, d, m) < MIN_PEOPLE]
-    for domain, match in trial.matches.items():
-        progress(0, "Looking for a bias")
-        if trial.differs(domain):
-            continue
-        alone[domain] = "it differs from the reference no more than chance explains"
-        if domain in few:
-            donors = counted(match_people(trial.study, domain, match), "donor")
-            alone[domain] = f"comparable samples from {donors} cannot show a bias"
-    biased = [domain for domain in trial.matches if domain not in alone]
+        return Choice(nothing, "", trial)
+    _, alone = find_matches(study)
+    donors = {d: match_people(trial.study, d, match) for d, match in trial.matches.items()}
+    few = [domain for domain, count in donors.items() if count < MIN_PEOPLE]
+    for domain in donors:
+        progress.tell(0, "Looking for a bias")
+        if not trial.sides[domain].differs:
+            alone[domain] = (
+                f"comparable samples from {counted(donors[domain], 'donor')} cannot show a bias"
+                if domain in few
+                else "it differs from the reference no more than chance explains"
+            )
+    biased = [domain for domain in donors if domain not in alone]
     large = [
         d for d in biased if d in trial.domains and match_size(trial.matches[d]) >= MIN_TO_CHOOSE
     ]
-    options = [
-        replace(each, recipe=replace(each.recipe, leave_alone=dict(alone)))
-        for each in options_for(fits, seed)
-    ]
+    contenders = contenders_for(space)
+    safe = [each for each in contenders if each.is_safe_untried]
 
     checked: dict[str, Evidence] = {}
     only_few = set(biased) <= set(few)
-    safe = (each for each in options if each.is_safe_untried)
-    winner: Option | None = next(x for x in safe if x.recipe.method.uses_few_pairs or not only_few)
+    winner: Contender | None = next(
+        x for x in safe if x.recipe.method.uses_few_pairs or not only_few
+    )
     if large:
-        winner, checked = _best(fits, large, options, progress.part(0, 0.9))
+        winner, checked = _best(trial, large, contenders, alone)
     if winner is None:
         alone |= dict.fromkeys(biased, "no method removes its bias and keeps a planted change")
     else:
@@ -96,49 +100,45 @@ def choose(fits: CrossFits, seed: int, progress: Progress = SILENT) -> Choice:
             title = method_title(winner.recipe.method.name)
             why = f"{title}, which suits the others, needs {MIN_PEOPLE} people"
             alone |= {domain: why for domain in few if domain in biased}
-            winner = replace(winner, recipe=replace(winner.recipe, leave_alone=dict(alone)))
-        # The first option wins by default. A later one won by doing well on these very folds, and
-        # must now hold on those of the verdict.
-        if large and winner.label != options[0].label:
-            fits, checked = fits.dealt_again(), {}
+        # The first contender wins by default. A later one won by doing well on these very folds,
+        # and must now hold on those of the verdict.
+        if large and winner is not contenders[0]:
+            trial, checked = trial.dealt_again(), {}
         left = [domain for domain in biased if domain not in checked and domain not in alone]
-        checked |= fits.tried(winner.recipe, left, progress.part(0.9, 1), thorough=False)
+        checked |= trial.evidence(winner.leaving(alone), left, thorough=False)
         for domain, evidence in checked.items():
-            if not _helps(evidence) or _damages(evidence, fits):
+            if not _helps(evidence) or _damages(evidence, space):
                 alone[domain] = "on held-out samples, correcting it does not clearly help"
         if set(biased) - alone.keys():
-            return Choice(
-                replace(winner.recipe, leave_alone=alone),
-                _reason(winner.label, was_compared=bool(large)),
-                fits,
-            )
+            return Choice(winner.leaving(alone), _reason(winner.label, bool(large)), trial)
     if study.links:  # their pairs correct them, whatever the method
-        untried = next(each for each in options if each.is_safe_untried).recipe
         reason = "Only the domains that replicate pairs link to another are corrected."
-        return Choice(replace(untried, leave_alone=alone), reason, fits)
+        return Choice(safe[0].leaving(alone), reason, trial)
     reasons = "; ".join(f"'{domain}': {why}" for domain, why in alone.items())
-    return Choice(replace(nothing, leave_alone=alone), f"Auto corrected nothing ({reasons}).", fits)
+    return Choice(
+        replace(nothing, leave_alone=alone), f"Auto corrected nothing ({reasons}).", trial
+    )
 
 
 def _best(
-    fits: CrossFits, domains: list[str], options: list[Option], progress: Progress
-) -> tuple[Option | None, dict[str, Evidence]]:
+    trial: Trial, domains: list[str], contenders: list[Contender], alone: dict[str, str]
+) -> tuple[Contender | None, dict[str, Evidence]]:
     best = None
-    for option, part in progress.each(options, "Trying the methods"):
-        evidence = fits.tried(option.recipe, domains, part, thorough=False)
+    for contender in progress.steps(contenders, "Trying the methods"):
+        evidence = trial.evidence(contender.leaving(alone), domains, thorough=False)
         if not evidence:  # a few donors fill whole folds, so nothing could be scored
-            return option, evidence
-        if any(_damages(each, fits) for each in evidence.values()):
+            return contender, evidence
+        if any(_damages(each, trial.lens.space) for each in evidence.values()):
             continue
         if best is None or _clearly_better(evidence, best[1]):
-            best = option, evidence
+            best = contender, evidence
             if _is_unbeatable(evidence):
                 break
     return best or (None, {})
 
 
-def _damages(evidence: Evidence, fits: CrossFits) -> bool:
-    return biology_of(evidence, fits.lens.space) in ("lost", "distorted")
+def _damages(evidence: Evidence, space: Space) -> bool:
+    return biology_of(evidence, space) in ("lost", "distorted")
 
 
 def _is_unbeatable(evidence: dict[str, Evidence]) -> bool:
@@ -187,15 +187,12 @@ def _reason(label: str, was_compared: bool) -> str:
     )
 
 
-def named_or_chosen(
-    fits: CrossFits, method: str, settings: Settings, seed: int, progress: Progress
-) -> Choice:
+def named_or_chosen(trial: Trial, method: str, settings: Settings) -> Choice:
     """The recipe for a method's name, `auto` included."""
     if method != "auto":
-        kind = fits.study.preparation.kind.name
-        return Choice(recipe_for(method, kind, settings, fits.confounded, seed), "", fits)
+        return Choice(Recipe.named(method, trial.lens.space.kind.name, settings), "", trial)
     resolve((), settings, "auto")
-    return choose(fits, seed, progress)
+    return choose(trial)
 
 
 def method_title(name: str) -> str:

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from threading import Event
 from typing import Any
 
 import pandas as pd
 
 from ..correction.corrector import Recipe
-from ..data.lens import lens_for
-from ..data.matching import CONFOUNDED, find_matches, match_size
-from ..data.planning import CoverageOptions
+from ..data.matching import find_matches, match_size
 from ..data.profiles import TableLike
-from ..data.screening import screen
 from ..data.study import Study, make_study
-from ..evaluation.checking import Checker
+from ..evaluation.checking import compared
+from ..evaluation.trial import Trial
 from ..methods import methods_for
-from ..model.cross_fits import CrossFits
 from ..model.model_file import Description
-from ..parameters import Parameter, Settings, resolve
-from ..progress import SILENT, Progress, Report
+from ..options import STUDY_KEYWORDS
+from ..parameters import Settings, resolve
+from ..progress import Report, watched
 from .auto import named_or_chosen
-from .study_model import FittedModel
-
-SEED = Parameter("seed", int, 0, "The same seed gives the same result.", 0, 2**32 - 1)
+from .study_model import StudyModel
 
 
 def fit(
@@ -33,47 +28,71 @@ def fit(
     reference: str | None = None,
     method: str = "auto",
     *,
-    kind: str | None = None,
-    samples: pd.DataFrame | None = None,
-    gc: pd.Series | None = None,
-    control: str | Sequence[str] = "control",
-    confounded: str = "stop",
-    pair_by_id: bool = False,
-    condition: str | None = None,
-    covariates: Sequence[str] | None = None,
-    trust: Sequence[str] = (),
-    pregnancies: bool = False,
-    seed: int = 0,
     progress: Report | None = None,
     cancel: Event | None = None,
-    **settings: Any,
-) -> FittedModel:
-    """Learn to correct every domain of `tables` toward `reference` (by default, the first).
+    **keywords: Any,
+) -> StudyModel:
+    """Learn to correct every domain toward the reference.
 
-    `samples` is the sheet, indexed by id. `control` is the label of controls in its `condition`
-    column, or several labels.
+    Parameters
+    ----------
+    tables : dict of DataFrame or Profiles
+        Samples by features, by the name of their domain.
+    reference : str, optional
+        The domain to correct toward. By default the first, if it has controls or pairs.
+    method : str
+        "auto", or one that `cfdna-bridge methods` lists. Its settings are keywords too.
+    kind : str, optional
+        "coverage", "lengths", "motifs", "fraction", "positive" or "real"; by default inferred.
+    samples : DataFrame, optional
+        The sample sheet, indexed by id.
+    control : str or list of str, default "control"
+        The conditions that mark controls.
+    condition : str, optional
+        The sheet's column of conditions, if it has another name; "" if there is none.
+    covariates : list of str, optional
+        Columns whose effect is not learned as protocol, beside age and sex. `[]` is none at all.
+    trust : list of str
+        Ids to learn from, however odd they look. Other odd controls and pairs are set aside.
+    pair_by_id : bool, default False
+        Equal ids in two domains are replicates.
+    pregnancies : bool, default False
+        Read the samples as pregnancies. The model remembers this.
+    confounded : {"stop", "keep", "override"}
+        For a domain with neither comparable controls nor pairs: raise `ConfoundingError`, keep it
+        uncorrected, or treat its samples as comparable with the controls.
+    gc, mappability : Series, optional
+        By bin, as from `read_annotation`.
+    blacklist : DataFrame, optional
+        Regions whose bins are dropped, as from `read_blacklist`.
+    min_mappability : float, default 0.8
+    smooth : int, default 1
+        Average each bin of coverage over this many neighbours.
+    bin_size : int, optional
+        Merge coverage into bins of this many bp.
+    seed : int, default 0
+        For methods that draw at random.
+    progress : callable, optional
+        Gets a rising fraction and a message.
+    cancel : threading.Event, optional
+        Setting it raises `Cancelled`.
 
-    The effects of age, sex and further `covariates` are not learned as protocol. Controls
-    and pairs that are unlike the others are set aside, except the ids in `trust`. `confounded` says
-    what happens to a domain with neither comparable controls nor replicate pairs: "stop", "keep"
-    (uncorrected) or "override". `pair_by_id` takes equal ids for replicates. `settings` are the
-    method's hyperparameters, and for coverage `mappability`, `min_mappability`, `blacklist`,
-    `smooth` and `bin_size`. Setting `cancel` raises `Cancelled`.
+    Returns
+    -------
+    Model
+        Until it is saved and loaded, it also holds the study, and `set_aside`.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("coverage")
+    >>> model = cfdna_core.fit(simulated.tables, "old", samples=simulated.samples)
+    >>> model.verdict.grade
+    'good'
+    >>> corrected = model.apply(simulated.tables["new"], "new")
     """
-    study = make_study(
-        tables,
-        reference,
-        kind=kind,
-        samples=samples,
-        control=control,
-        pair_by_id=pair_by_id,
-        coverage=_coverage_options(gc, settings),
-        condition=condition,
-        covariates=covariates,
-        trust=trust,
-        pregnancies=pregnancies,
-    )
-    return fit_study(study, method, settings, confounded, seed, Progress(progress, cancel))
+    settings = _settings_out_of(keywords)
+    with watched(progress, cancel):
+        return fit_study(make_study(tables, reference, **keywords), method, settings)
 
 
 def compare(
@@ -81,111 +100,71 @@ def compare(
     reference: str | None = None,
     methods: Sequence[str] | None = None,
     *,
-    kind: str | None = None,
-    samples: pd.DataFrame | None = None,
-    gc: pd.Series | None = None,
-    control: str | Sequence[str] = "control",
-    confounded: str = "stop",
-    pair_by_id: bool = False,
-    condition: str | None = None,
-    covariates: Sequence[str] | None = None,
-    trust: Sequence[str] = (),
-    seed: int = 0,
     progress: Report | None = None,
     cancel: Event | None = None,
-    **coverage: Any,
+    **keywords: Any,
 ) -> pd.DataFrame:
-    """Held-out scores, a row per method: by default `auto` and all that suit the data.
+    """Score several methods on the same held-out samples.
 
-    The other arguments are those of `fit`.
+    Parameters
+    ----------
+    methods : list of str, optional
+        Each runs at its defaults. By default "none", "auto" and all that suit the data.
+    tables, reference, progress, cancel, **keywords
+        As for `fit`, but without a method's settings.
+
+    Returns
+    -------
+    DataFrame
+        A row per method, with its held-out scores, its `grade` and its `verdict`.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("positive")
+    >>> scores = cfdna_core.compare(simulated.tables, methods=["none", "combat"])
+    >>> scores["bias_removed"].idxmax()
+    'combat'
     """
-    study = make_study(
-        tables,
-        reference,
-        kind=kind,
-        samples=samples,
-        control=control,
-        pair_by_id=pair_by_id,
-        coverage=_coverage_options(gc, coverage),
-        condition=condition,
-        covariates=covariates,
-        trust=trust,
-    )
-    resolve((), coverage, "compare")
-    fits = cross_fits(study, confounded)
-    return compare_study(study, fits, methods, SEED.checked(seed), Progress(progress, cancel))
+    resolve((), _settings_out_of(keywords), "compare")
+    with watched(progress, cancel):
+        return compare_on(Trial.of(make_study(tables, reference, **keywords)), methods, {})
 
 
-def fit_study(
-    study: Study,
-    method: str,
-    settings: Settings,
-    confounded: str,
-    seed: int,
-    progress: Progress = SILENT,
-) -> FittedModel:
-    split = 0.8 if method == "auto" else 0.0
-    progress(0, "Screening the controls")
-    fits = cross_fits(study, confounded)
-    choice = named_or_chosen(fits, method, settings, SEED.checked(seed), progress.part(0, split))
-    progress(split, "Fitting")
-    corrector = fits.fitted(choice.recipe, progress.part(split, 1))
-    progress(1, "Fitted")
-    assumed = (
-        ()
-        if study.has_conditions
-        else tuple(
-            d for d in study.sources if not (len(study.pairs(d)[0]) or d in corrector.linked)
-        )
-    )
+def fit_study(study: Study, method: str, settings: Settings) -> StudyModel:
+    recipe, reason, trial = named_or_chosen(Trial.of(study), method, settings)
+    corrector = trial.final(recipe)
+    unlabelled = () if study.has_conditions else study.sources
     description = Description(
         study.reference,
-        choice.recipe.settings,
-        choice.reason,
-        study.control,
-        assumed=assumed,
-        pregnancies=study.pregnancies,
+        recipe.settings,
+        reason,
+        study.options.control,
+        assumed=tuple(
+            d for d in unlabelled if not (len(study.pairs(d)[0]) or d in corrector.linked)
+        ),
+        pregnancies=study.options.pregnancies,
     )
-    return FittedModel(corrector, description, study, choice.recipe, choice.fits)
+    return StudyModel(corrector, description, study, recipe, trial)
 
 
-def compare_study(
-    study: Study,
-    fits: CrossFits,
-    methods: Sequence[str] | None,
-    seed: int,
-    progress: Progress = SILENT,
-    known: Mapping[str, Recipe] | None = None,
+def compare_on(
+    trial: Trial, methods: Sequence[str] | None, known: dict[str, Recipe]
 ) -> pd.DataFrame:
-    """`known` holds recipes that `fits` may judge as they are; the others run at their defaults."""
-    matches, _ = find_matches(fits.study, fits.confounded)
+    """`known` holds recipes that the trial may judge as they are. Others run at their defaults."""
+    study = trial.screening.study
+    size = min(map(match_size, find_matches(study)[0].values()), default=0)
     if methods is None:
-        size = min(map(match_size, matches.values()), default=0)
-        suitable = [m for m in methods_for(fits.study.preparation.kind.name) if m.is_installed]
+        suitable = [m for m in methods_for(study.preparation.kind.name) if m.is_installed]
         methods = [
             "none",
             "auto",
             *(m.name for m in suitable if m.corrects and m.min_samples <= size),
         ]
-    names, recipes = [methods] if isinstance(methods, str) else methods, dict(known or {})
-    judging = fits
+    names, recipes = [methods] if isinstance(methods, str) else methods, dict(known)
     for name in (name for name in names if name not in recipes):
-        choice = named_or_chosen(fits, name, {}, seed, progress.part(0, 0.15))
-        recipes[name] = choice.recipe
-        if name == "auto":
-            judging = choice.fits
-    return Checker(judging, study).table(
-        {name: recipes[name] for name in names}, progress.part(0.15, 1)
-    )
+        recipes[name], _, trial = named_or_chosen(trial, name, {})
+    return compared(trial, {name: recipes[name] for name in names})
 
 
-def cross_fits(study: Study, confounded: str) -> CrossFits:
-    screening = screen(study)
-    lens = lens_for(screening.study, study.inputs)
-    return CrossFits(screening, lens, CONFOUNDED.checked(confounded))
-
-
-def _coverage_options(gc: pd.Series | None, keywords: dict[str, Any]) -> CoverageOptions:
-    """They are taken out of `keywords`."""
-    options = {f.name: keywords.pop(f.name) for f in fields(CoverageOptions) if f.name in keywords}
-    return CoverageOptions(gc=gc, **options)
+def _settings_out_of(keywords: dict[str, Any]) -> Settings:
+    return {name: keywords.pop(name) for name in list(keywords) if name not in STUDY_KEYWORDS}

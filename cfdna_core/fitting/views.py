@@ -15,7 +15,7 @@ from ..methods.plans import PlanRules, used_plan
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical, quantiles
 from ..numerics.transport import block_plan
-from .study_model import FittedModel
+from .study_model import StudyModel
 
 MOST_POINTS = 1500  # more would bury one another, and slow t-SNE down
 MOST_CELLS = 20_000_000  # 160 MB for each stage
@@ -45,12 +45,12 @@ class Plan:
 class Views:
     """Fitted samples are shown as a refit without them corrects them, so nothing is flattered."""
 
-    model: FittedModel
+    model: StudyModel
 
     @cached_property
     def rows(self) -> dict[str, np.ndarray]:
         """The positions shown in each domain: all, or an equal number drawn at random."""
-        study, rng = self.model.study, np.random.default_rng(self.model.recipe.seed)
+        study, rng = self.model.study, np.random.default_rng(self.model.study.options.seed)
         most = max(min(MOST_POINTS, MOST_CELLS // len(study.preparation.features)), 100)
         rows = {}
         for done, domain in enumerate(sorted(study.tables, key=lambda d: len(study.tables[d]))):
@@ -67,7 +67,7 @@ class Views:
 
     @property
     def subset_note(self) -> str:
-        total = sum(map(len, self.model.study.tables.values()))
+        total = self.model.study.size
         shown = len(self.samples)
         return f"Showing {shown:,} of {total:,} samples, drawn at random." if shown < total else ""
 
@@ -93,7 +93,7 @@ class Views:
         points = {}
         for stage in self.stages:
             scores, _ = embedding.principal_scores(np.vstack(self._values(stage)), self._spread)
-            points[stage] = embedding.tsne(scores, self.model.recipe.seed)
+            points[stage] = embedding.tsne(scores, self.model.study.options.seed)
         return Embedding(points, dict.fromkeys(STAGES, ("t-SNE 1", "t-SNE 2")))
 
     @property
@@ -184,11 +184,11 @@ class Views:
         """Each side's positions in the study, and how they are matched."""
         study = self.model.study
         if used := used_plan(self.model.diagnostics, domain):
-            learned_from = self.model.fits.screening.rows
+            learned_from = self.model.trial.screening.rows
             sides = zip((domain, study.reference), used.mass.axes)
             return [learned_from[name][axis] for name, axis in sides], used.rules
         match = match_for(study, domain, override=True)
-        rng, members = np.random.default_rng(self.model.recipe.seed), []
+        rng, members = np.random.default_rng(self.model.study.options.seed), []
         for twins, others in zip(study.pairs(domain), (match.source, match.reference)):
             rows = np.concatenate([twins, rng.permutation(np.setdiff1d(others, twins))])
             members.append(rows[:MOST_IN_PLAN].astype(int))
@@ -201,7 +201,7 @@ class Views:
         """The tables by stage; with one domain there is no after."""
         if not self.model.study.sources:
             return {"before": self.model.study.tables}
-        return dict(zip(STAGES, (self.model.study.tables, self.model.unseen())))
+        return dict(zip(STAGES, (self.model.study.tables, self.model.unseen)))
 
     def _controls(self, domain: str) -> np.ndarray:
         """The controls shown, or everybody where there are none."""

@@ -7,9 +7,10 @@ back. Content of the wrong shape raises one of the errors that the container rep
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from numbers import Integral, Real
-from typing import Any, Generic, TypeVar
+from types import UnionType
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -68,9 +69,31 @@ def record(build: Callable[..., Value], /, **fields: Schema[Any]) -> Schema[Valu
     )
 
 
+def schema_of(annotation: Any, /, **given: Schema[Any]) -> Schema[Any]:
+    """The schema that a type implies. Of a dataclass, every field is saved under its name, by the
+    schema `given` for it or else by its own type's."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        types = get_type_hints(annotation).items()
+        return record(annotation, **{name: given.get(name) or schema_of(t) for name, t in types})
+    if origin is dict:
+        return dict_of(schema_of(arguments[1]))
+    if origin in CONTAINERS:
+        return CONTAINERS[origin](schema_of(arguments[0]))
+    return (
+        TEXT
+        if origin is Literal
+        else plain({int: Integral, float: Real}.get(annotation, annotation))
+    )
+
+
+CONTAINERS: dict[Any, Callable[..., Schema[Any]]] = {
+    list: list_of,
+    tuple: tuple_of,
+    UnionType: optional,
+}
 TEXT, FLAG, WHOLE, NUMBER = plain(str), plain(bool), plain(Integral), plain(Real)
 BYTES, ARRAY, FRAME = plain(bytes), plain(np.ndarray), plain(pd.DataFrame)
-ANYTHING = plain(object)
 TEXTS = tuple_of(TEXT)
 ARRAYS = dict_of(plain(np.ndarray, Real))
 TABLES = dict_of(FRAME)

@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any, Literal, NoReturn
 
 import numpy as np
 
+from .. import progress
 from ..data.kinds import KINDS
 from ..data.matching import Match
-from ..data.planning import CoverageOptions
 from ..data.space import Arrays, Space
 from ..errors import InputError, listing
+from ..options import STUDY_KEYWORDS
 from ..parameters import Parameter, Settings
-from ..progress import SILENT, Progress
 
 # The keywords of `fit`, with which a method's settings share one namespace.
-RESERVED = frozenset(
-    {
-        *("tables", "reference", "method", "kind", "samples", "control", "confounded"),
-        *("pair_by_id", "seed", "progress", "cancel"),
-        *("condition", "covariates", "trust", "pregnancies"),
-        *(option.name for option in fields(CoverageOptions)),
-    }
-)
+RESERVED = ("tables", "reference", "method", "progress", "cancel", *STUDY_KEYWORDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +41,10 @@ class Training:
     has_conditions: bool = False
     corrections_only: bool = False  # a refit inside a fold: nobody will look at anything else
     seed: int = 0
-    progress: Progress = SILENT
+
+    def progress(self, fraction: float, message: str) -> None:
+        """A long fit calls this often. It raises `Cancelled` if the user has asked to stop."""
+        progress.tell(fraction, message)
 
     def comparable(self, domain: str) -> tuple[np.ndarray, np.ndarray]:
         """The profiles of comparable people in `domain` and in the reference."""
@@ -86,7 +82,7 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`corrections` and `shared` are saved with the model, so they hold nobody's profile."""
+    """`corrections` and `shared` are saved with the model, so neither may hold a profile."""
 
     corrections: dict[str, Arrays]  # a domain that is absent here comes back unchanged
     shared: Arrays = field(default_factory=dict)
@@ -162,7 +158,6 @@ class Method:
     published: Variant | None = None  # runs under the setting `as_published`
 
     def variant(self, settings: Settings) -> Variant:
-        # Files of format 1 lack the setting.
         return self.published if self.published and settings.get("as_published") else self.default
 
     def variant_name(self, settings: Settings) -> str:

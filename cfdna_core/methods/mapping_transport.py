@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from .. import progress
 from ..numerics.influence import headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
@@ -19,8 +20,8 @@ PLAN_ROUNDS, MAP_STEPS = 10, 5  # POT's outer and inner iterations: more fit clo
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
-    domains = training.progress.each(list(training.matches), "Fitting the linear map")
-    found = {domain: _fit_domain(training, domain, settings) for domain, _ in domains}
+    domains = progress.steps(training.matches, "Fitting the linear map")
+    found = {domain: _fit_domain(training, domain, settings) for domain in domains}
     return Fitted(
         {domain: arrays for domain, (arrays, _) in found.items()},
         diagnostics=plans.as_diagnostics({d: plan for d, (_, plan) in found.items() if plan}),

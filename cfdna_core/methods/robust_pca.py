@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from .. import progress
 from ..numerics.influence import drawn, headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import quantiles
 from ..parameters import Parameter, Settings
-from ..progress import SILENT, Progress
 from .base import Arrays, Fitted, Method, Space, Training, Variant
 
 MAX_CONTROLS = 300  # every iteration decomposes a matrix of controls by controls
@@ -31,13 +31,13 @@ def fit(training: Training, settings: Settings) -> Fitted:
     target = np.mean(quantiles(logs[training.reference], [0.25, 0.5, 0.75]), axis=0)
     rng = np.random.default_rng(training.seed)
     corrections = {}
-    for domain, progress in training.progress.each(list(logs), "Fitting robust PCA"):
+    for domain in progress.steps(logs, "Fitting robust PCA"):
         chosen = drawn(len(logs[domain]), MAX_CONTROLS, rng)
         controls = logs[domain][chosen]
         people = training.cohorts[domain].group[rows[domain][chosen]]
         rank = max(min(settings["rank"], int(RANK_PER_PERSON * headcount(people))), 1)
         # Single precision is far finer than the tolerance, and halves the time.
-        background = low_rank_part(controls.astype(np.float32), progress).astype(float)
+        background = low_rank_part(controls.astype(np.float32)).astype(float)
         singular, directions = _basis(background, people, rank)
         corrections[domain] = {
             "basis": directions * np.sqrt(singular)[:, None],
@@ -56,7 +56,7 @@ def _basis(background: np.ndarray, people: np.ndarray, rank: int) -> tuple[np.nd
     return principal_directions(shared, len(directions) + 1)
 
 
-def low_rank_part(matrix: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+def low_rank_part(matrix: np.ndarray) -> np.ndarray:
     """L in M = L + S with the least ‖L‖* + λ‖S‖₁, by the inexact augmented Lagrangian method."""
     penalty, size = _penalty(matrix), np.linalg.norm(matrix)
     if size == 0:
@@ -64,7 +64,7 @@ def low_rank_part(matrix: np.ndarray, progress: Progress = SILENT) -> np.ndarray
     step = FIRST_STEP / float(principal_directions(matrix, 1)[0][0])
     sparse, dual = np.zeros_like(matrix), np.zeros_like(matrix)
     for iteration in range(MOST_ITERATIONS):
-        progress(iteration / MOST_ITERATIONS, "Fitting robust PCA")
+        progress.tell(iteration / MOST_ITERATIONS, "Fitting robust PCA")
         goal = matrix + dual / step
         low_rank = _shrink_singular_values(goal - sparse, 1 / step)
         sparse = _soft(goal - low_rank, penalty / step)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,43 +18,56 @@ from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..errors import InputError, listing
-from ..evaluation.verdict import Verdict
 from ..io.container import read_bytes
 from ..io.drafts import replacing
 from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
-from ..progress import SILENT, Progress
 from ..scoring import case_score, qc
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.calling import CopyNumber
-from ..scoring.copy_number.calls import call
 from ..scoring.copy_number.panel import Panel
-from ..scoring.copy_number.regions import FEMALE
-from ..scoring.copy_number.z_scores import Dosage, checked_level, dosage_of
-from ..scoring.scores import Readouts
+from ..scoring.copy_number.z_scores import checked_level
+from ..scoring.scores import Only, Scores
 from . import model_file, new_domain
-from .calibration import Calibration, genome_bins, has_copy_number
+from .calibration import Calibration, for_panel, genome_bins, has_copy_number
 from .model_file import Description
+from .verdict import Verdict
 
 OWNER = "The table"
 SHORT_CHECKSUM = 12  # digits, as in git: no two of a lab's models will share them
 
 
 class Model:
-    """Corrects tables toward `reference`, and scores each sample on its own. It holds nobody."""
+    """Corrects tables toward `reference`, and scores each sample on its own.
+
+    `fit` and `load_model` make one. It holds no id and gives back no profile, but it is patient
+    data: its summaries of a few controls can tell whether somebody was one of them.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("coverage")
+    >>> model = cfdna_core.fit(simulated.tables, samples=simulated.samples)
+    >>> model.kind, model.domains
+    ('coverage', ['old', 'new'])
+    """
 
     def __init__(
         self,
         corrector: Corrector,
         description: Description,
-        calibration: Calibration | None,
+        calibration: Calibration,
         checksum: str = "",
     ) -> None:
-        self._checksum = checksum
-        self.corrector, self.description, self._calibration = corrector, description, calibration
+        self.corrector, self.description, self._checksum = corrector, description, checksum
+        self._calibration = calibration
+
+    @property
+    def calibration(self) -> Calibration:
+        """The summaries of each domain's controls."""
+        return self._calibration
 
     def __repr__(self) -> str:
         return f"<Model: {self.method} for {self.kind}, toward {self.reference!r}>"
@@ -114,9 +128,7 @@ class Model:
     @property
     def verdict(self) -> Verdict:
         """How this correction does on unseen samples."""
-        if self.description.findings is None:
-            raise InputError("This model was saved by a release that kept no verdict. Fit again.")
-        return Verdict(self.description.findings)
+        return Verdict(self.description.by_domain)
 
     @property
     def criteria(self) -> pd.DataFrame | None:
@@ -137,16 +149,13 @@ class Model:
     def is_condemned(self) -> bool:
         """Whether its own verdict or a criterion speaks against using it."""
         has_failed = self.criteria is not None and (self.criteria["result"] == "fail").any()
-        return has_failed or any(
-            x.grade == "bad" for x in (self.description.findings or {}).values()
-        )
+        return has_failed or self.verdict.grade == "bad"
 
     @property
     def provenance(self) -> list[str]:
         """Which model this is, and how far it can be trusted."""
-        name = f"Model {self.checksum[:SHORT_CHECKSUM]}"
-        if self.description.findings is not None:
-            name += f": {self.verdict.headline.lower()[:1]}{self.verdict.headline[1:]}"
+        headline = self.verdict.headline
+        name = f"Model {self.checksum[:SHORT_CHECKSUM]}: {headline[0].lower()}{headline[1:]}"
         if self.criteria is None:
             return [f"{name}.", "It has no validation record."]
         results = self.criteria.groupby("domain", sort=False)["result"].value_counts(sort=False)
@@ -169,11 +178,12 @@ class Model:
             return []
         return [f"'{domain}' is only prepared, not corrected: {self.uncorrected[domain]}."]
 
-    def calibration(self, progress: Progress = SILENT) -> Calibration:
-        """The controls' held-out summaries. They take refits, so they wait for their first use."""
-        if self._calibration is None:
-            self._calibration = self._calibrate(progress)
-        return self._calibration
+    def require_corrected(self, domain: str) -> None:
+        if domain in self.description.unverified:
+            raise InputError(
+                f"The filter of '{domain}' is unverified, so it gives weights and scores but no "
+                f"corrected profiles. Add the batch again with {ENOUGH_CONTROLS} controls or more."
+            )
 
     def score(
         self,
@@ -183,48 +193,74 @@ class Model:
         *,
         subclones: bool = False,
         before: bool = False,
-        progress: Progress = SILENT,
-    ) -> Readouts:
-        """Everything that the model can say about uncorrected profiles. Each result that a page,
-        a report or a file shows for a sample comes from here.
+        only: Only | None = None,
+        prepared: pd.DataFrame | None = None,
+    ) -> Scores:
+        """Everything that the model can say about uncorrected profiles.
 
-        The sheet, `samples`, may mark pregnancies and give their fetal fractions. With `before`,
-        coverage is also called as it would have been without the correction.
+        Each result that a page, a report or a file shows for a sample comes from here.
+
+        Parameters
+        ----------
+        table : DataFrame or Profiles
+            Samples by features, as they were measured.
+        domain : str
+            The protocol that measured them.
+        samples : DataFrame, optional
+            A sheet by id, which may mark pregnancies and give their fetal fractions.
+        subclones : bool
+            Also allow gains and losses that only part of a tumour carries.
+        before : bool
+            Also score them uncorrected, against the reference's controls, as `Scores.before`.
+        only : {"qc", "z_scores"}, optional
+            Work out just that, beside the corrected profiles.
+        prepared : DataFrame, optional
+            The table as a study holds it, to save preparing it again.
+
+        Returns
+        -------
+        Scores
+            With `qc` and `z_scores`, and as `tables` every CSV of results, by name.
+
+        Examples
+        --------
+        >>> simulated = cfdna_core.simulate("coverage")
+        >>> model = cfdna_core.fit(simulated.tables, samples=simulated.samples)
+        >>> scores = model.score(simulated.tables["new"].tail(1), "new")
+        >>> scores.tables["copy_number"]["qc_status"].tolist()
+        ['pass']
         """
-        profiles, calibration = as_profiles(table, OWNER), self.calibration()
-        prepared = self._prepared(profiles, domain)
-        corrected = checked = z_scores = weights = calls = calls_before = None
-        if domain not in self.description.unverified:
-            corrected = self.corrector(prepared, domain)
-        if domain in calibration.qc_domains:
-            checked = self._qc(profiles, prepared, domain)
-        if self.corrector.method.has_signatures:
-            weights = self._scores(prepared, domain)
-        if corrected is not None and has_copy_number(self.preparation):
-            stages = [(self._for_panel(prepared, domain), domain)]
-            if before and domain in self.corrector.fitted.corrections:
-                stages.append((prepared, self.reference))
-            pregnancies = self._pregnancies(prepared.index, domain, samples)
-            called = [
-                call(values, self._bins, self.panel(panel), subclones, part).given(
-                    checked, pregnancies
-                )
-                for (values, panel), part in progress.each(stages, "Calling copy number")
-            ]
-            calls, calls_before = called[0], called[-1] if before else None
-            z_scores = calls.dosage.z if calls.dosage else None
-        elif corrected is not None and domain in calibration.centre:
-            z_scores = self._feature_z_scores(corrected, domain)
-            z_scores = self.preparation.restore(z_scores, profiles, OWNER)
-        return Readouts(
-            corrected,
-            checked,
-            z_scores,
-            weights,
-            calls,
-            calls_before,
-            self._checksum[:SHORT_CHECKSUM],
+        profiles = as_profiles(table, OWNER)
+        prepared = self._prepared(profiles, domain) if prepared is None else prepared
+        as_given = partial(self.preparation.restore, profiles=profiles, owner=OWNER)
+        scores = Scores(prepared.index, as_given, self._checksum[:SHORT_CHECKSUM])
+        if only != "z_scores" and domain in self.calibration.qc_domains:
+            scores = replace(scores, qc=self._qc(profiles, prepared, domain))
+        if not only and has_copy_number(self.preparation):
+            stated = self._pregnancies(prepared.index, domain, samples)
+            scores = replace(scores, fetal_fraction=stated)
+
+        after = self._against_controls(scores, prepared, domain, subclones, only)
+        if not only and self.corrector.method.has_signatures:
+            after = replace(after, weights=self._weights_and_score(prepared, domain))
+        can_compare = has_copy_number(self.preparation) or self.reference in self.calibration.centre
+        if before and self.corrector.corrects(domain) and can_compare:
+            plain = self.on_old_controls(domain, self.corrector.without_correction(domain))
+            earlier = plain._against_controls(scores, prepared, domain, subclones, only)
+            after = replace(after, before=earlier)
+        return after
+
+    def on_old_controls(self, domain: str, corrector: Corrector) -> Model:
+        """A model that corrects so, and measures `domain` against the reference's controls."""
+        own, reference = self.calibration, self.reference
+
+        def lent(summaries: dict[str, Any]) -> dict[str, Any]:
+            return {d: summaries[reference] for d in (reference, domain) if reference in summaries}
+
+        own = replace(
+            own, centre=lent(own.centre), spread=lent(own.spread), panels=lent(own.panels)
         )
+        return Model(corrector, self.description, own)
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Prepare and correct profiles measured in `domain`."""
@@ -247,13 +283,13 @@ class Model:
         corrected = self._corrected(profiles, domain).to_numpy()
         if domain not in self.corrector.fitted.corrections:
             return profiles.table.astype(float)
-        return counts.as_counts(self.preparation, profiles, corrected, self.calibration().gc_curve)
+        return counts.as_counts(self.preparation, profiles, corrected, self.calibration.gc_curve)
 
     def qc(self, table: TableLike, domain: str) -> pd.DataFrame:
         """Whether each uncorrected sample is like the fitted samples of `domain`."""
         profiles = as_profiles(table, OWNER)
         prepared = self._prepared(profiles, domain)
-        if domain not in self.calibration().qc_domains:
+        if domain not in self.calibration.qc_domains:
             raise InputError(
                 f"The model has no QC limits for '{domain}'. Fit again with that domain in the "
                 f"study, and at least {qc.MIN_SAMPLES} controls from {MIN_ANONYMOUS} people in it."
@@ -264,22 +300,24 @@ class Model:
         """Calls on uncorrected coverage, against the saved controls."""
         if self.kind != "coverage":
             raise InputError(f"Copy number needs coverage, and this model is for '{self.kind}'.")
-        if (calls := self.score(table, domain, subclones=subclones).calls) is None:
+        if (calls := self.score(table, domain, subclones=subclones).copy_number) is None:
             raise InputError(
                 f"Copy number needs coverage in at least {MIN_BINS} bins of the autosomes, named "
                 "like chr1:1-1000000. Count the whole genome."
             )
-        return calls.copy_number
+        return calls
 
     def z_scores(self, table: TableLike, domain: str, level: str | None = None) -> pd.DataFrame:
         """Per `feature`, or for coverage per `chromosome` (its default) or `arm`."""
         profiles = as_profiles(table, OWNER)
         self.require_domain(domain)
         if self.panel(domain) is not None and level != "feature":
-            return self._dosage(profiles, domain).at(checked_level(level or "chromosome"))
+            dosage = self.score(profiles, domain, only="z_scores").dosage
+            assert dosage is not None
+            return dosage.at(checked_level(level or "chromosome"))
         if level not in (None, "feature"):
             raise InputError(f"This model has no z-scores per '{level}'. Use level='feature'.")
-        if domain not in self.calibration().centre:
+        if domain not in self.calibration.centre:
             raise InputError(
                 f"The model has under {MIN_ANONYMOUS} controls of '{domain}', so it does not know "
                 "that protocol's spread and gives no z-scores per feature. Fit again with controls."
@@ -287,22 +325,9 @@ class Model:
         scores = self._feature_z_scores(self._corrected(profiles, domain), domain)
         return self.preparation.restore(scores, profiles, OWNER)
 
-    def all_z_scores(self, profiles: Profiles, domain: str) -> pd.DataFrame:
-        """By chromosome and arm where there is a panel, and otherwise on the model's features."""
-        if self.panel(domain) is not None:
-            return self._dosage(profiles, domain).z
-        return self._feature_z_scores(self._corrected(profiles, domain), domain)
-
-    def errors(self, profiles: Profiles, domain: str) -> pd.DataFrame:
-        """As `all_z_scores`, but in the controls' spread alone. A panel's z-scores allow for each
-        sample's noise, and so hide the noise that a poor correction adds."""
-        if (panel := self.panel(domain)) is None:
-            return self.all_z_scores(profiles, domain)
-        return self._dosage(profiles, domain).change / (2 * panel.norms.spread[FEMALE])
-
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""
-        panels = self.calibration().panels
+        panels = self.calibration.panels
         return panels.get(domain) or panels.get(self.reference)
 
     @property
@@ -325,7 +350,7 @@ class Model:
 
     def scores(self, table: TableLike, domain: str) -> pd.DataFrame:
         """The weights, a `case_score` if the fit had cases, and whether they are `verified`."""
-        return self._scores(self._prepared(as_profiles(table, OWNER), domain), domain)
+        return self._weights_and_score(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def with_domain(
         self, table: new_domain.Tables, domain: str, samples: pd.DataFrame | None = None
@@ -338,17 +363,17 @@ class Model:
         description = self._saved_description()
         description = replace(description, extends=(*description.extends, self.checksum))
         parts = new_domain.with_domain(
-            self.corrector, description, self.calibration(), table, domain, samples
+            self.corrector, description, self.calibration, table, domain, samples
         )
         return Model(*parts, checksum=hashlib.sha256(model_file.write(*parts)).hexdigest())
 
     def for_pregnancies(self) -> Model:
         """The same model, which reads samples as pregnancies unless their sheet says otherwise."""
         description = replace(self._saved_description(), pregnancies=True)
-        return Model(self.corrector, description, self.calibration(), self.checksum)
+        return Model(self.corrector, description, self.calibration, self.checksum)
 
     def to_bytes(self) -> bytes:
-        return model_file.write(self.corrector, self._saved_description(), self.calibration())
+        return model_file.write(self.corrector, self._saved_description(), self.calibration)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         data = self.to_bytes()
@@ -360,13 +385,33 @@ class Model:
         return Model(*model_file.read(data, name), hashlib.sha256(data).hexdigest())
 
     def _saved_description(self) -> Description:
-        return self.description
+        # The verdict's remarks may name samples, and are not saved.
+        return replace(self.description, by_domain=self.verdict.by_domain)
 
-    def _calibrate(self, progress: Progress) -> Calibration:
-        return Calibration()
+    def _against_controls(
+        self,
+        scores: Scores,
+        prepared: pd.DataFrame,
+        domain: str,
+        subclones: bool,
+        only: Only | None,
+    ) -> Scores:
+        """`scores`, with the corrected profiles and how they differ from the controls'."""
+        if domain in self.description.unverified:
+            return scores
+        corrected = self.corrector(prepared, domain)
+        scores = replace(scores, corrected=corrected)
+        if only == "qc":
+            return scores
+        if has_copy_number(self.preparation):
+            coverage = for_panel(self.corrector, self.calibration.steady_domains)(prepared, domain)
+            return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones, only)
+        if domain in self.calibration.centre:
+            return replace(scores, feature_z=self._feature_z_scores(corrected, domain))
+        return scores
 
     def _qc(self, profiles: Profiles, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        calibration, lens = self.calibration(), self.corrector.lens
+        calibration, lens = self.calibration, self.corrector.lens
         view = self.corrector.view(prepared, domain)
         gaps = np.isnan(prepared.to_numpy()[:, lens.fitted])
         inspector = qc.Inspector(
@@ -379,24 +424,14 @@ class Model:
     def _bins(self) -> GenomeBins:
         return genome_bins(self.preparation)
 
-    def _for_panel(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        is_steady = domain in self.calibration().steady_domains
-        return (self.corrector.steadily if is_steady else self.corrector)(prepared, domain)
-
     def _pregnancies(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.Series:
         rows = pd.DataFrame(index=ids)
         if samples is not None:
             rows = sheet.rows_for(sheet.standardise(samples), domain, ids, self.domains).fillna("")
         return sheet.pregnancies(rows, self.description.pregnancies)
 
-    def _dosage(self, profiles: Profiles, domain: str) -> Dosage:
-        panel, prepared = self.panel(domain), self._prepared(profiles, domain)
-        assert panel is not None
-        values = self._bins.values(self._for_panel(prepared, domain))
-        return dosage_of(panel.baseline.blocks(values), prepared.index, panel)
-
     def _feature_z_scores(self, corrected: pd.DataFrame, domain: str) -> pd.DataFrame:
-        centre, spread = self.calibration().centre[domain], self.calibration().spread[domain]
+        centre, spread = self.calibration.centre[domain], self.calibration.spread[domain]
         return (corrected - centre) / np.where(spread > 0, spread, np.nan)
 
     def _weights(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
@@ -404,8 +439,8 @@ class Model:
         weights = pd.DataFrame(self.corrector.weights(prepared, domain), prepared.index, names)
         return weights.mask(prepared.isna().all(axis=1), axis=0)
 
-    def _scores(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        weights, calibration = self._weights(prepared, domain), self.calibration()
+    def _weights_and_score(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
+        weights, calibration = self._weights(prepared, domain), self.calibration
         if calibration.case_score:
             weights["case_score"] = case_score.score(calibration.case_score, weights.to_numpy())
         has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
@@ -418,11 +453,7 @@ class Model:
         return self.preparation.prepare(profiles, OWNER)
 
     def _corrected(self, profiles: Profiles, domain: str) -> pd.DataFrame:
-        if domain in self.description.unverified:
-            raise InputError(
-                f"The filter of '{domain}' is unverified, so it gives weights and scores but no "
-                f"corrected profiles. Add the batch again with {ENOUGH_CONTROLS} controls or more."
-            )
+        self.require_corrected(domain)
         return self.corrector(self._prepared(profiles, domain), domain)
 
     def _shared(self) -> dict[str, np.ndarray]:

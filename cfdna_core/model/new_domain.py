@@ -10,26 +10,26 @@ import pandas as pd
 
 from ..correction.corrector import Corrector, cohort_of
 from ..correction.linking import Twins, offset_from_controls
-from ..data.folds import balanced
+from ..data.cross_fit import OWN_FOLDS, CrossFit
+from ..data.folds import dealt
 from ..data.joining import domain_labels, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
-from ..data.matching import summarised
+from ..data.matching import summarised_controls
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..data.screening import screen
 from ..data.space import Arrays
-from ..data.study import Study, new_samples
+from ..data.study import Correct, Study, new_samples, unchanged
 from ..errors import InputError, counted, listing
-from ..evaluation.verdict import unchecked
 from ..methods import nmf
 from ..numerics.robust import at_least_typical
 from ..scoring import qc
 from ..scoring.copy_number.findings import NAMED_Z
 from ..scoring.copy_number.panel import Panel
-from ..scoring.copy_number.panel_fit import PanelFit
+from ..scoring.copy_number.panel_fit import fit_panels
 from ..scoring.copy_number.z_scores import dosage_of
 from .calibration import Calibration
-from .cross_fits import OWN_FOLDS
 from .model_file import Description
+from .verdict import unchecked
 
 # A pair has two libraries' noise and a control has one, but a pair needs no comparable people.
 CONTROLS_PER_PAIR = 2
@@ -62,12 +62,11 @@ def with_domain(
         calibration = batch.calibrated(corrector, inputs[domain])
         if not (batch.is_from_pairs or (whole.has_conditions and whole.is_control(domain).any())):
             description = replace(description, assumed=(*description.assumed, domain))
-    if screening.set_aside:  # a model names nobody
+    if screening.set_aside:  # a model holds no id
         note += f" It did not learn from {counted(len(screening.set_aside), 'odd sample')}."
-    if description.findings is not None:
-        reason = f"It joined the saved model, and was not checked on unseen samples. {note}"
-        finding = unchecked(reason, domain not in description.unverified)
-        description = replace(description, findings=description.findings | {domain: finding})
+    reason = f"It joined the saved model, and was not checked on unseen samples. {note}"
+    verdict = unchecked(reason, domain not in description.unverified)
+    description = replace(description, by_domain=description.by_domain | {domain: verdict})
     fitted = replace(corrector.fitted, notes=(*corrector.fitted.notes, f"'{domain}': {note}"))
     return replace(corrector, fitted=fitted), description, calibration
 
@@ -102,7 +101,7 @@ class _Batch:
         self.centre = centre_of(study, self.domain, fallback=corrector.centres[reference])
         self.twins = Twins.of(study, self.domain, study.sources, corrector)
         self.pairs = study.headcount(self.domain, self.twins.rows)
-        rows = study.is_control(self.domain) & summarised(study, self.domain)
+        rows = summarised_controls(study, self.domain)
         self.controls, self.people = (
             study.tables[self.domain][rows],
             study.people[self.domain][rows],
@@ -184,12 +183,10 @@ class _Batch:
         spread = np.sqrt(variance * (1 + 1 / self.headcount))
         if (lender := self.calibration.panels.get(self.reference)) is None:
             return centre, spread, None
-        domain, values = self.domain, {self.domain: lender.grid.values(corrected)}
-        folds = balanced(self.people, np.zeros_like(self.people), OWN_FOLDS, 0)
-        fit = PanelFit(
-            lambda fold: values, {domain: self.people}, {domain: folds}, lender.grid, lender=lender
-        )
-        return centre, spread, fit.panels[domain]
+        people = {self.domain: self.people}
+        as_they_are = CrossFit[Correct](dealt(people, OWN_FOLDS), lambda fold: unchanged)
+        panels = fit_panels(as_they_are, {self.domain: corrected}, people, lender.grid, lender)
+        return centre, spread, panels.whole[self.domain]
 
     def _of_reference(self, corrector: Corrector) -> tuple[np.ndarray, np.ndarray, Panel | None]:
         """The reference's, widened as far as the pairs disagree in their z-scores."""

@@ -1,26 +1,24 @@
 """Figures of copy number and z-scores: one patient's, and the cohort's.
 
-A patient's figures take `stages`: before and after, or `{"only": calls}` for a single panel.
+A patient's figures take `Scores` with calls, and show each of their stages.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..errors import InputError
 from ..scoring.copy_number.bins import evenly, run_starts
 from ..scoring.copy_number.calling import NO_CALL, CopyNumber, row_of
-from ..scoring.copy_number.calls import Calls
-from ..scoring.copy_number.consistency import Consistency
 from ..scoring.copy_number.findings import fetal_fractions
 from ..scoring.copy_number.regions import Z_LIMIT
-from ..scoring.copy_number.z_scores import Level
+from ..scoring.scores import Scores, Tables
 from .panels import (
     Panel,
     diagonal,
@@ -128,9 +126,9 @@ class GenomePoints:
         self.by_call = {"Loss": copies < 2, "Two copies": copies == 2, "Gain": copies > 2}
 
 
-def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
+def genome_profile(scores: Scores, sample: object) -> go.Figure:
     """One patient's log ratios along the genome, with the segments; a panel per stage."""
-    patient = {stage: calls.copy_number.of(sample) for stage, calls in stages.items()}
+    patient = _calls_of(scores, sample)
     axis, reach, panels = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.0, []
     for stage, calls in patient.items():
         bins, segments = GenomePoints(calls, axis), calls.segments
@@ -165,31 +163,28 @@ def genome_profile(stages: Mapping[str, Calls], sample: object) -> go.Figure:
     return axis.draw(figure.update_annotations(x=0, xanchor="left", bgcolor="white"))
 
 
-def z_score_bars(
-    stages: Mapping[str, Calls], sample: object, colour: str, level: Level = "chromosome"
-) -> go.Figure:
+def z_score_bars(scores: Scores, sample: object, colour: str) -> go.Figure:
     """One patient's z-scores against the band that holds the controls. What the last stage's
     finding names is marked; X and Y are pale and kept short where a boy explains them."""
-    if not all(calls.z_scores for calls in stages.values()):
-        raise InputError("Z-scores need a panel. Mark at least 3 reference samples as controls.")
-    last = list(stages.values())[-1]
-    regions, findings = last.z_scores[level].columns, last.summary()["finding"]
-    row = row_of(findings.index, sample)
-    changes = _named_changes(findings.iloc[row], regions)
+    assert scores.dosage is not None
+    regions, row = scores.dosage.at("chromosome").columns, row_of(scores.ids, sample)
+    changes = _named_changes(scores.summary["finding"].iloc[row], regions)
+    has_boy = fetal_fractions(scores.dosage)["from_y"].notna().iloc[row]
     is_sex = regions.str.startswith(("X", "Y"))
-    is_aside = is_sex & _has_boy(last, row) & ~regions[is_sex].isin(list(changes)).any()
+    is_aside = is_sex & has_boy & ~regions[is_sex].isin(list(changes)).any()
     limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
     bars, reach, is_any_cut = [], 2 * Z_LIMIT, False
-    for stage, calls in stages.items():
-        table = calls.z_scores[level]
-        scores = table.iloc[row_of(table.index, sample)]
-        shown, is_cut = scores.clip(-limits, limits), scores.abs() > limits
+    for stage, dosage in ((stage, each.dosage) for stage, each in scores.stages.items()):
+        if dosage is None:  # the reference has no panel
+            continue
+        z = dosage.z[regions].iloc[row]
+        shown, is_cut = z.clip(-limits, limits), z.abs() > limits
         reach, is_any_cut = max(reach, shown.abs().max()), is_any_cut or is_cut.any()
         bar = go.Bar(
             x=regions,
             y=shown,
-            customdata=scores,
-            text=np.where(is_cut, scores.map("{:.0f}".format), ""),
+            customdata=z,
+            text=np.where(is_cut, z.map("{:.0f}".format), ""),
             textangle=-90,
             textposition="outside",
             textfont_size=11,
@@ -204,34 +199,27 @@ def z_score_bars(
         bars.append(bar)
     cut = " (a number marks a cut bar)" if is_any_cut else ""
     boy = " (pale: X and Y, as with a boy)" if is_aside.any() else ""
-    figure = single(
-        bars, ("Chromosome arm" if level == "arm" else "Chromosome") + boy, "z-score" + cut, 400
-    )
+    figure = single(bars, "Chromosome" + boy, "z-score" + cut, 400)
     figure.add_hrect(-Z_LIMIT, Z_LIMIT, name=CONTROL_RANGE, showlegend=True, **SHADE)
     _mark_changes(figure, changes, regions)
     figure.update_xaxes(
         type="category",
         tickvals=regions,
         ticktext=[f"<b>{name}</b>" if name in changes else name for name in regions],
-        tickangle=-90 if level == "arm" else 0,
+        tickangle=0,
     )
     return figure.update_yaxes(range=[-1.35 * reach, 1.35 * reach], zeroline=True)
 
 
-def _has_boy(calls: Calls, row: int) -> bool:
-    assert calls.dosage is not None
-    return bool(fetal_fractions(calls.dosage)["from_y"].notna().iloc[row])
+def _calls_of(scores: Scores, sample: object) -> dict[str, CopyNumber]:
+    stages = {stage: each.copy_number for stage, each in scores.stages.items()}
+    return {stage: calls.of(sample) for stage, calls in stages.items() if calls}
 
 
 def _named_changes(finding: str, regions: pd.Index) -> dict[str, str]:
-    """The finding's words for each of these chromosomes, or arms, that it names."""
-    return {
-        region: change[0]
-        for change in NAMED_CHANGE.finditer(finding)
-        for named in [change[1] or change[2]]
-        for region in regions
-        if named in (region, region.rstrip("pq")) or region == named.rstrip("pq")
-    }
+    """The finding's words for each of these chromosomes that it names, whole or by an arm."""
+    named = {(x[1] or x[2]).rstrip("pq"): x[0] for x in NAMED_CHANGE.finditer(finding)}
+    return {region: words for region, words in named.items() if region in regions}
 
 
 def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index) -> None:
@@ -254,9 +242,10 @@ def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index)
         figure.update_layout(margin_t=TOOLBAR + TITLE_LINE)
 
 
-def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: str) -> go.Figure:
+def tumour_fraction_bars(scores: Scores, sample: object, colour: str) -> go.Figure:
     """One patient's tumour fraction against the range in which controls fall at the last stage."""
-    patient = [calls.copy_number.of(sample) for calls in stages.values()]
+    stages = _calls_of(scores, sample)
+    patient = list(stages.values())
     fractions = [np.nan_to_num(calls.tumour_fraction.iloc[0]) for calls in patient]
     limit = patient[-1].detection_limit
     bars = go.Bar(
@@ -278,19 +267,20 @@ def tumour_fraction_bars(stages: Mapping[str, Calls], sample: object, colour: st
     return figure.update_yaxes(autorange="reversed", ticks="", tickfont_size=15)
 
 
-def changed_calls(consistency: Consistency) -> go.Figure:
-    """A row per corrected sample, cases first: where correction raised or lowered its calls."""
-    samples = consistency.within.sort_values(
-        ["is_control", "tumour_fraction_after"], ascending=[True, False], kind="stable"
+def changed_calls(pairs: pd.DataFrame, readouts: Iterable[Scores]) -> go.Figure:
+    """A row per corrected sample, cases first: where correction raised or lowered its calls.
+    `pairs` holds those samples' paired results, in the order of the `readouts`."""
+    samples = pairs.sort_values(
+        ["is_control", "new_tumour_fraction"], ascending=[True, False], kind="stable"
     )
-    if samples.empty:
-        return _notice("The correction changed no profile, so no call changed.")
     shown = samples.iloc[evenly(len(samples), MAX_ROWS)]
-    axis = GenomeAxis(consistency.bins, MAX_COLUMNS)
-    changes = axis.averaged(consistency.changes.to_numpy()[shown.index].astype(float))
+    both: list[Any] = [(x.before.copy_number, x.copy_number) for x in readouts if x.before]
+    copies, bins = np.vstack([new.states - old.states for old, new in both]), both[0][0].bins
+    axis = GenomeAxis(bins, MAX_COLUMNS)
+    changes = axis.averaged(copies[shown.index].astype(float))
     # Cells reach halfway to their neighbours, but never into the next chromosome.
     edges = np.concatenate([[0], (axis.x[1:] + axis.x[:-1]) / 2, [axis.lengths.sum()]])
-    edges[run_starts(consistency.bins["chromosome"].iloc[axis.starts])] = axis.offsets
+    edges[run_starts(bins["chromosome"].iloc[axis.starts])] = axis.offsets
     key = {"tickvals": [-1, 0, 1], "ticktext": ["Lower", "Same", "Higher"]}
     cells = go.Heatmap(
         x=edges,
@@ -304,7 +294,7 @@ def changed_calls(consistency: Consistency) -> go.Figure:
     title = axis.title(thinned(len(shown), len(samples)))
     figure = single([cells], title, height=int(np.clip(20 * len(shown) + 130, 300, 560)))
     cases = int((~shown["is_control"]).sum())
-    ticks = dict(enumerate(map(plain, shown["sample_id"])))
+    ticks = dict(enumerate(map(plain, shown["new_sample"])))
     if len(shown) > MAX_NAMED_ROWS:
         groups = ((0, cases, "Cases"), (cases, len(shown), "Controls"))
         ticks = {(start + end) // 2: name for start, end, name in groups if end > start}
@@ -316,29 +306,20 @@ def changed_calls(consistency: Consistency) -> go.Figure:
     return axis.draw(figure)
 
 
-def tumour_fraction_kept(consistency: Consistency, colours: Colours) -> go.Figure:
+def tumour_fraction_kept(pairs: pd.DataFrame, colours: Colours) -> go.Figure:
     """After against before: tumours should stay on the diagonal, and controls fall to zero."""
-    if consistency.within.empty:
-        return _notice("The correction changed no profile, so no tumour fraction changed.")
-    sides = {"before": "before correction", "after": "after correction"}
-    return _fractions({"": consistency.within}, sides, colours)
+    return _fractions({"": pairs}, ("before correction", "after correction"), colours)
 
 
-def tumour_fraction_pairs(consistency: Consistency, colours: Colours) -> go.Figure:
+def tumour_fraction_pairs(pairs: pd.DataFrame, colours: Colours) -> go.Figure:
     """Each replicate against its twin in the reference, before and after."""
-    if consistency.pairs.empty:
-        return _notice("There are no replicate pairs.")
-    stages = dict(list(consistency.pairs.groupby("stage", sort=False)))
-    return _fractions(
-        stages, {"reference": "in the reference", "sample": "in the replicate"}, colours
-    )
+    stages = dict(list(pairs.groupby("stage", sort=False)))
+    return _fractions(stages, ("in the reference", "in the replicate"), colours)
 
 
-def _fractions(
-    stages: dict[str, pd.DataFrame], sides: dict[str, str], colours: Colours
-) -> go.Figure:
-    """`sides` has the ending of a column's name and its words: first for x, and then for y."""
-    across, up = (f"tumour_fraction_{side}" for side in sides)
+def _fractions(stages: Tables, sides: tuple[str, str], colours: Colours) -> go.Figure:
+    """Of paired results. `sides` has the words for x, and for y."""
+    across, up = "old_tumour_fraction", "new_tumour_fraction"
     top = 1.08 * max(0.1, *(rows[[across, up]].to_numpy().max() for rows in stages.values()))
     panels = []
     for stage, rows in stages.items():
@@ -349,13 +330,13 @@ def _fractions(
                 group[across],
                 group[up],
                 {"color": colours[domain], "symbol": symbol, "size": 9, "opacity": 0.85},
-                text=group["sample_id"].map(plain),
+                text=group["new_sample"].map(plain),
                 hovertemplate="%{text}: %{x:.1%}, %{y:.1%}",
                 name=f"{plain(domain)}, {'controls' if is_control else 'cases'}",
             )
             traces.append(scatter)
         panels.append(Panel(stage_title(stage), traces))
-    x, y = (f"Tumour fraction {words}" for words in sides.values())
+    x, y = (f"Tumour fraction {words}" for words in sides)
     if note := thinned(len(shown), len(rows)):
         x += f"<br>({note})"
     scale = {"tickformat": ".0%", "range": [-0.03 * top, top]}
@@ -403,8 +384,3 @@ def _finding(patient: CopyNumber) -> str:
         return f"tumour below detection (limit {patient.detection_limit:.1%})"
     fraction, ploidy = patient.tumour_fraction.iloc[0], patient.ploidy.iloc[0]
     return f"tumour fraction {fraction:.1%}, ploidy {ploidy:.1f}"
-
-
-def _notice(text: str) -> go.Figure:
-    figure = single([], height=180).update_xaxes(visible=False).update_yaxes(visible=False)
-    return figure.add_annotation(text=text, xref="paper", yref="paper", showarrow=False)

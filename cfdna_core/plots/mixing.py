@@ -12,8 +12,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..data.sheet import stage_numbers
+from ..evaluation.pairs import Pairing
 from ..evaluation.qq import QQ
-from ..evaluation.replicates import Pairing
 from ..fitting.views import MOST_IN_PLAN, Embedding, Plan
 from .panels import (
     Panel,

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ..data.matching import CONFOUNDED, find_matches
+from ..data.matching import find_matches
 from ..data.profiles import Profiles
 from ..data.study import Study
 from ..errors import ConfoundingError, counted, listing
+from ..options import CONFOUNDED
 from .project import Project
 
 
@@ -35,7 +36,7 @@ def unknown_domains(project: Project) -> list[str]:
 def confounded_choices(study: Study) -> list[str]:
     """Keeping a domain uncorrected is no remedy where it is the reference that lacks controls."""
     try:
-        find_matches(study, "keep")
+        find_matches(study.with_options(confounded="keep"))
     except ConfoundingError:
         return [choice for choice in CONFOUNDED.choices if choice != "keep"]
     return list(CONFOUNDED.choices)

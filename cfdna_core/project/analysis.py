@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from ..evaluation.verdict import Grade
 from ..io.schema import TABLES, Schema
-from ..progress import Progress
+from ..model.verdict import Grade
+from ..progress import Report
+from ..scoring.scores import Tables
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
-Tables = dict[str, pd.DataFrame]
+# The tables that a run writes itself, whose names no analysis may take.
+OWN_TABLES = ("domains", "verdict_scores", "set_aside", "dropped_features", "id_codes")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Analysis:
 
     name: str
     title: str
-    run: Callable[[Any, Progress], Any]
+    run: Callable[[Any, Report], Any]  # a long one calls that often, which is how Cancel works
     suits: Callable[[Any], bool] = lambda subject: True
     tables: Callable[[Any, Any], Tables] = lambda subject, found: found  # by the name of the CSV
     about: Mapping[str, str] = field(default_factory=dict)  # a sentence on each table

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.matching import summarised
+from ..data.matching import summarised_controls
 from ..data.sheet import pregnancies
 from ..evaluation.evidence import VERDICT_CONFIDENCE
-from ..evaluation.verdict import Bias, Biology
-from ..fitting.study_model import FittedModel
+from ..fitting.study_model import StudyModel
 from ..model.calibration import has_copy_number
+from ..model.verdict import Bias, Biology
 from ..numerics.intervals import CONFIDENCE, Estimate
 from ..scoring.copy_number.findings import SHOWS_Z, TRISOMIES
 from ..scoring.copy_number.panel import Panel
@@ -70,7 +70,7 @@ class Answer:
         return f"{self.question} {said}{small_print}. {self.sentence}"
 
 
-def answers(model: FittedModel) -> list[Answer]:
+def answers(model: StudyModel) -> list[Answer]:
     study = model.study
     if not study.sources:
         return [
@@ -82,31 +82,31 @@ def answers(model: FittedModel) -> list[Answer]:
     return found if len(study.sources) > 1 else [replace(each, domain="") for each in found]
 
 
-def _worst_bias(model: FittedModel) -> Answer:
-    findings = model.verdict.findings
-    removed = {domain: _held_out(model, domain, "bias_removed") for domain in findings}
+def _worst_bias(model: StudyModel) -> Answer:
+    verdicts = model.verdict.by_domain
+    removed = {domain: _held_out(model, domain, "bias_removed") for domain in verdicts}
     domain = max(
-        findings, key=lambda d: (list(BIAS_WORDS).index(findings[d].bias), -removed[d].value)
+        verdicts, key=lambda d: (list(BIAS_WORDS).index(verdicts[d].bias), -removed[d].value)
     )
-    word = findings[domain].bias
+    word = verdicts[domain].bias
     answer = Answer(BIAS, BIAS_WORDS[word], domain=domain)
     if word == "absent":
         return replace(answer, figure="None found")
-    if not findings[domain].is_corrected:
+    if not verdicts[domain].is_corrected:
         return replace(answer, figure="0%", unit="removed", uncertainty="Left uncorrected", value=0)
     return _with_share(answer, removed[domain], "removed")
 
 
-def _worst_biology(model: FittedModel) -> Answer:
-    findings = {d: each for d, each in model.verdict.findings.items() if each.is_corrected}
-    if not findings:
+def _worst_biology(model: StudyModel) -> Answer:
+    verdicts = {d: each for d, each in model.verdict.by_domain.items() if each.is_corrected}
+    if not verdicts:
         return _untouched()
-    kept = {domain: _held_out(model, domain, "signal_kept") for domain in findings}
+    kept = {domain: _held_out(model, domain, "signal_kept") for domain in verdicts}
     domain = max(
-        findings,
-        key=lambda d: (list(BIOLOGY_WORDS).index(findings[d].biology), abs(kept[d].value - 1)),
+        verdicts,
+        key=lambda d: (list(BIOLOGY_WORDS).index(verdicts[d].biology), abs(kept[d].value - 1)),
     )
-    word = findings[domain].biology
+    word = verdicts[domain].biology
     answer = Answer(BIOLOGY, BIOLOGY_WORDS[word], domain=domain)
     if word == "unchecked" and not np.isnan(kept[domain].value):
         # A planted change survives any offset, so its share would falsely reassure.
@@ -118,8 +118,8 @@ def _untouched() -> Answer:
     return Answer(BIOLOGY, "Yes: no profile was changed.", "100%", "kept", value=1.0)
 
 
-def _held_out(model: FittedModel, domain: str, score: str) -> Estimate:
-    scores = model.check().scores
+def _held_out(model: StudyModel, domain: str, score: str) -> Estimate:
+    scores = model.check.scores
     if scores.empty or domain not in scores["domain"].to_numpy():
         return Estimate()
     row = scores.set_index(["domain", "stage"]).loc[domain, "after"]
@@ -142,13 +142,13 @@ def _interval(estimate: Estimate, form: str, confidence: float) -> str:
     return f"{confidence:.0%} interval: {ends}"
 
 
-def _least_sensitive(model: FittedModel) -> Answer:
+def _least_sensitive(model: StudyModel) -> Answer:
     found = [replace(_smallest_change(model, d), domain=d) for d in model.study.sources]
     return max(found, key=lambda each: np.nan_to_num(each.value, nan=np.inf))
 
 
-def _smallest_change(model: FittedModel, domain: str) -> Answer:
-    calibration, panel = model.calibration(), model.panel(domain)
+def _smallest_change(model: StudyModel, domain: str) -> Answer:
+    calibration, panel = model.calibration, model.panel(domain)
     if not has_copy_number(model.preparation):
         return (
             _in_a_feature(model, domain) if domain in calibration.spread else _no_controls(domain)
@@ -158,7 +158,7 @@ def _smallest_change(model: FittedModel, domain: str) -> Answer:
     if panel is None or (owner != domain and domain in model.uncorrected):
         return _no_controls(domain)
     rows = model.study.samples[domain]
-    if len(pregnancies(rows, model.study.pregnancies)) > len(rows) / 2:
+    if len(pregnancies(rows, model.study.options.pregnancies)) > len(rows) / 2:
         return _fetal_fraction(panel, owner)
     return _tumour_fraction(panel, owner, _controls(model, owner))
 
@@ -169,9 +169,8 @@ def _no_controls(domain: str) -> Answer:
     )
 
 
-def _controls(model: FittedModel, domain: str) -> int:
-    study = model.fits.study
-    return study.headcount(domain, study.is_control(domain) & summarised(study, domain))
+def _controls(model: StudyModel, domain: str) -> int:
+    return model.screened.headcount(domain, summarised_controls(model.screened, domain))
 
 
 def _tumour_fraction(panel: Panel, domain: str, controls: int) -> Answer:
@@ -210,9 +209,9 @@ def _fetal_fraction(panel: Panel, domain: str) -> Answer:
     )
 
 
-def _in_a_feature(model: FittedModel, domain: str) -> Answer:
+def _in_a_feature(model: StudyModel, domain: str) -> Answer:
     """As a share of the feature's level, unless values can be negative and so have none."""
-    calibration, kind = model.calibration(), model.preparation.kind
+    calibration, kind = model.calibration, model.preparation.kind
     spread, centre = calibration.spread[domain], calibration.centre[domain]
     is_relative, varies = kind.link != "identity", spread > 0
     if not varies.any():

@@ -49,7 +49,7 @@ class Codes:
         run = self._run
         by_domain = {domain: self.key[domain] for domain in self.key.index.unique("domain")}
         coded = Run(run.project, {label: r.renamed(by_domain) for label, r in run.results.items()})
-        saved = run.saved_findings()
+        saved = run.saved_outputs()
         for name, content in saved.items():
             columns = ANALYSES[name].id_columns
             saved[name] = None if columns is None else self._relabelled(content, columns)

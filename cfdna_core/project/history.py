@@ -50,7 +50,7 @@ def runs_of(model: Model, domain: str, weeks: Sequence[pd.DataFrame]) -> pd.Data
         week = week[week["domain"] == domain] if "domain" in week else week
         run = week.get("run", pd.Series("", week.index)).fillna("")
         tables.append(week.assign(run=f"Week {number}" + (": " + run).where(run != "", "")))
-    calibration = model.calibration()
+    calibration = model.calibration
     own = calibration.qc_domains.index(domain)
     return drift.run_levels(pd.concat(tables), calibration.qc_limits, own)
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..data.planning import MIN_MAPPABILITY, CoverageOptions, common_kind
+from ..data.planning import common_kind
 from ..data.profiles import Profiles
-from ..data.sheet import CONTROL, control_labels
 from ..data.study import Study, make_study
 from ..errors import InputError
 from ..io.container import read_bytes
@@ -31,26 +31,29 @@ from ..io.readers import (
 )
 from ..io.readers.files import Sources
 from ..io.schema import (
-    FLAG,
-    NUMBER,
     SETTINGS,
     TEXT,
-    WHOLE,
     Schema,
     dict_of,
-    list_of,
     optional,
     record,
+    schema_of,
     tuple_of,
 )
 from ..lazy import cached_property
 from ..methods import METHODS
 from ..model.model import Model
+from ..options import OPTIONS, FitOptions
 from ..parameters import Settings
 from .samples import Edits, SampleTable
 
 SOLE = "profiles"  # the label of a project's only kind
 ROLES = ("samples", "gc", "mappability", "blacklist", "model", "history")
+TRACK_READERS: dict[str, Callable[..., Any]] = {
+    "gc": partial(read_annotation, column="gc"),
+    "mappability": partial(read_annotation, column="map"),
+    "blacklist": read_blacklist,
+}
 SIMULATED_PREFIX = "sim-"
 
 
@@ -116,25 +119,14 @@ class ProjectPart:
 
 
 @dataclass(frozen=True)
-class Choices:
-    """The keywords of `fit` that hold for every kind, and what to leave out or rename first."""
+class Choices(FitOptions):
+    """The options of the fit, which hold for every kind, and what a project adds to them."""
 
     reference: str | None = None
-    control: str | Sequence[str] = CONTROL
-    confounded: str = "stop"
-    pair_by_id: bool = False
-    seed: int = 0
-    min_mappability: float = MIN_MAPPABILITY.default
-    smooth: int = 1
-    bin_size: int | None = None
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
     sheet_encoding: str | None = None
     worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
-    condition: str | None = None
-    covariates: list[str] | None = None
-    trust: list[str] = field(default_factory=list)  # sample ids
-    pregnancies: bool = False
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
     criteria: dict[str, float | None] = field(default_factory=dict)  # the limits of a validation
@@ -156,7 +148,29 @@ class Project:
         method: str = "auto",
         **others: Any,
     ) -> Project:
-        """`kinds` is label -> domain -> path. `others` are files by role, and `Choices`."""
+        """A project of files on disk.
+
+        Parameters
+        ----------
+        kinds : dict
+            By a label for each kind of profile, then by domain: a file, a folder or a zip.
+        method : str
+            For every kind.
+        **others
+            The paths `samples`, `gc`, `mappability`, `blacklist`, `model` and `history`; the
+            options of `fit`; `criteria`, as for `validate`; `exclude`, a list of ids; and
+            `new_batches`, the domains that a saved model is to learn.
+
+        Returns
+        -------
+        Project
+
+        Examples
+        --------
+        >>> paths = {kit: f"sample_data/tumour_coverage/{kit}.csv" for kit in ("old_kit", "new_kit")}
+        >>> cfdna_core.Project.from_paths({"coverage": paths}, seed=1).labels
+        ['coverage']
+        """
         parts = {
             label: ProjectPart(tuple(Upload.of(*each) for each in domains.items()), method=method)
             for label, domains in kinds.items()
@@ -231,6 +245,11 @@ class Project:
                 raise
         return studies
 
+    def study(self, label: str) -> Study:
+        """With this project's options, although a twin may have prepared it."""
+        choices = self.choices
+        return self.studies[label].with_options(seed=choices.seed, confounded=choices.confounded)
+
     def adopt_studies(self, twin: Project) -> None:
         """Skip the preparation that a project with the same `data_key` has done."""
         vars(self).update(
@@ -300,65 +319,29 @@ class Project:
         return records
 
     def _study(self, label: str, reference: str | None) -> Study:
-        tables, choices = self.tables(label), self.choices
-        kind = self.parts[label].kind
-        # Beside other kinds, the options for coverage are meant for coverage alone.
-        applies = len(self.labels) == 1 or (kind or common_kind(tables).name) == "coverage"
-        return make_study(
-            tables,
-            reference,
-            kind=kind,
-            samples=self.samples.sheet_for(tables),
-            control=choices.control,
-            pair_by_id=choices.pair_by_id,
-            coverage=self._coverage_options() if applies else None,
-            condition=choices.condition,
-            covariates=choices.covariates,
-            trust=[
-                each
-                for each in choices.trust
-                if any(each in t.table.index for t in tables.values())
-            ],
-            pregnancies=choices.pregnancies,
-        )
+        tables, kind = self.tables(label), self.parts[label].kind
+        options = {name: getattr(self.choices, name) for name in OPTIONS}
+        options["trust"] = [
+            each
+            for each in self.choices.trust
+            if any(each in t.table.index for t in tables.values())
+        ]
+        if len(self.labels) == 1 or (kind or common_kind(tables).name) == "coverage":
+            options |= self._tracks()
+        else:  # beside other kinds, these are meant for coverage alone
+            del options["min_mappability"], options["smooth"], options["bin_size"]
+        sheet = self.samples.sheet_for(tables)
+        return make_study(tables, reference, kind=kind, samples=sheet, **options)
 
-    def _coverage_options(self) -> CoverageOptions:
-        files, choices, tab = self.files, self.choices, self.choices.worksheets.get
-        return CoverageOptions(
-            gc=read_annotation(files["gc"], "gc", worksheet=tab("gc")) if "gc" in files else None,
-            mappability=read_annotation(files["mappability"], "map", worksheet=tab("mappability"))
-            if "mappability" in files
-            else None,
-            blacklist=read_blacklist(files["blacklist"], worksheet=tab("blacklist"))
-            if "blacklist" in files
-            else None,
-            min_mappability=choices.min_mappability,
-            smooth=choices.smooth,
-            bin_size=choices.bin_size,
-        )
+    def _tracks(self) -> dict[str, Any]:
+        return {
+            role: read(self.files[role], worksheet=self.choices.worksheets.get(role))
+            for role, read in TRACK_READERS.items()
+            if role in self.files
+        }
 
 
-CHOICES = record(
-    Choices,
-    reference=optional(TEXT),
-    control=Schema(lambda control: list(control_labels(control)), list_of(TEXT).load),
-    confounded=TEXT,
-    pair_by_id=FLAG,
-    seed=WHOLE,
-    min_mappability=NUMBER,
-    smooth=WHOLE,
-    bin_size=optional(WHOLE),
-    exclude=list_of(TEXT),
-    sheet_columns=dict_of(TEXT),
-    sheet_encoding=optional(TEXT),
-    worksheets=dict_of(TEXT),
-    condition=optional(TEXT),
-    covariates=optional(list_of(TEXT)),
-    trust=list_of(TEXT),
-    pregnancies=FLAG,
-    new_batches=optional(list_of(TEXT)),
-    criteria=dict_of(optional(NUMBER)),
-)
+CHOICES = schema_of(Choices)
 
 
 def project_schema(file: Schema[InputFile]) -> Schema[Project]:
@@ -370,26 +353,9 @@ def project_schema(file: Schema[InputFile]) -> Schema[Project]:
     part = record(
         ProjectPart, kind=optional(TEXT), method=TEXT, settings=SETTINGS, uploads=tuple_of(upload)
     )
-    edits = dict_of(dict_of(dict_of(TEXT)))
+    edits = schema_of(Edits)
     whole = record(Project, choices=CHOICES, edits=edits, files=dict_of(file), parts=dict_of(part))
     return Schema(lambda project: whole.dump(_without_blanks(project)), whole.load)
-
-
-def project_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Its runs asked nothing about conditions or new batches, and knew no covariates."""
-    choices = content["choices"]
-    added: dict[str, Any] = {
-        "control": [choices["control"]],
-        "sheet_encoding": None,
-        "worksheets": {},
-        "condition": "",
-        "covariates": [],
-        "trust": [],
-        "pregnancies": False,
-        "new_batches": None,
-        "criteria": {},
-    }
-    return content | {"choices": choices | added, "edits": {}}
 
 
 def _without_blanks(project: Project) -> Project:

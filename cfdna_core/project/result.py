@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from .. import plots
+from .. import plots, progress
+from ..data.cross_fit import UNSEEN, CrossFit
+from ..data.profiles import Profiles
 from ..data.sheet import pregnancies
-from ..data.study import Study
+from ..data.study import Study, new_samples
 from ..errors import counted
 from ..evaluation.checking import Check
-from ..evaluation.verdict import Grade
-from ..fitting.study_model import FittedModel
+from ..fitting.study_model import StudyModel
 from ..fitting.views import Views
 from ..lazy import cached_property
+from ..model.held_out import Scorer
 from ..model.model import Model
-from ..progress import SILENT, Progress
+from ..model.verdict import Grade
 from ..scoring.copy_number.calling import row_of
 from ..scoring.qc import FAIL, PASS, UNCLEAR
-from ..scoring.scores import Readouts
+from ..scoring.scores import Scores
 from ..validation.criteria import Limits
 from .analysis import Banner
 from .answers import Answer, answers
@@ -30,46 +31,24 @@ from .answers import Answer, answers
 MOST_NAMED = 5  # samples in a banner; the tables have the rest
 
 
-@dataclass(frozen=True, eq=False)
-class Scored(Readouts):
-    """Readouts by stage, for every kind: "before" and "after", or "only" where there is one."""
-
-    features_before: pd.DataFrame | None = None  # z-scores, for the kinds without copy number
-
-    @property
-    def z_stages(self) -> dict[str, pd.DataFrame]:
-        if self.calls is not None:
-            return {stage: x.dosage.z for stage, x in self.distinct_stages.items() if x.dosage}
-        if self.z_scores is None:
-            return {}
-        if self.features_before is None:
-            return {"only": self.z_scores}
-        return {"before": self.features_before, "after": self.z_scores}
-
-    @property
-    def stage_names(self) -> list[str]:
-        return list(self.distinct_stages or self.z_stages or ["only"])
-
-
 class Result(ABC):
-    def __init__(self, model: Model, study: Study) -> None:
-        self.model, self.study = model, study
-        self._readouts: dict[bool, dict[str, Scored]] = {}
+    """A study's or a week's samples. Only a study's are also scored before correction."""
 
-    def readouts(self, subclones: bool = False, progress: Progress = SILENT) -> dict[str, Scored]:
+    def __init__(self, model: Model, score: Scorer) -> None:
+        self.model, self.study, self.score = model, score.study, score
+        self._readouts: dict[bool, dict[str, Scores]] = {}
+
+    def readouts(self, subclones: bool = False) -> dict[str, Scores]:
         """Every sample's results, by domain."""
         if subclones not in self._readouts:
-            tables = self.study.tables
-            self._readouts[subclones] = {
-                domain: self._score(domain, np.ones(len(tables[domain]), bool), subclones, part)
-                for domain, part in progress.each(list(tables), "Scoring the samples")
-            }
+            domains = progress.steps(self.study.domains, "Scoring the samples")
+            self._readouts[subclones] = {d: self.score(d, subclones=subclones) for d in domains}
         return self._readouts[subclones]
 
-    def patient(self, domain: str, sample: object, subclones: bool = False) -> Scored:
+    def patient(self, domain: str, sample: object, subclones: bool = False) -> Scores:
         """What `readouts` gives this sample, without waiting for the others."""
-        ids = self.study.tables[domain].index
-        return self._score(domain, np.arange(len(ids)) == row_of(ids, sample), subclones, SILENT)
+        row = row_of(self.study.tables[domain].index, sample)
+        return self.score(domain, [row], subclones=subclones)
 
     def corrected(self, domain: str) -> pd.DataFrame:
         """What `model.apply` gives for the domain's own table."""
@@ -107,24 +86,19 @@ class Result(ABC):
     def renamed(self, codes: Mapping[str, pd.Series]) -> Result:
         """The same under other ids."""
 
-    @abstractmethod
-    def _score(
-        self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress
-    ) -> Scored: ...
-
 
 class StudyResult(Result):
     """The samples that the model was fitted on."""
 
-    model: FittedModel
+    model: StudyModel
 
-    def __init__(self, model: FittedModel, limits: Limits | None = None) -> None:
-        super().__init__(model, model.study)
+    def __init__(self, model: StudyModel, limits: Limits | None = None) -> None:
+        super().__init__(model, Scorer(model.study, model.held_out, before=True))
         self.limits = limits or {}  # of the acceptance criteria, where they are not the defaults
 
     @property
     def check(self) -> Check:
-        return self.model.check()
+        return self.model.check
 
     @cached_property
     def views(self) -> Views:
@@ -163,28 +137,40 @@ class StudyResult(Result):
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
         return StudyResult(self.model.renamed(codes), self.limits)
 
-    def _score(self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress) -> Scored:
-        model, before = self.model, None
-        readouts = model.score_study(domain, rows, subclones, progress)
-        is_comparable = readouts.calls is None and model.reference in model.calibration().centre
-        if is_comparable and domain in model.corrector.fitted.corrections.keys() - {
-            model.reference
-        }:
-            before = model.z_scores(self.study.inputs[domain].rows(rows), model.reference)
-        return Scored(**vars(readouts), features_before=before)
-
 
 class WeeklyResult(Result):
     """New samples through a saved model, with no reference data and no refit."""
 
     def __init__(self, model: Model, study: Study, history: Sequence[pd.DataFrame] = ()) -> None:
-        super().__init__(model, study)
+        strangers = {domain: np.full(len(rows), UNSEEN) for domain, rows in study.tables.items()}
+        super().__init__(model, Scorer(study, CrossFit(strangers, lambda fold: model)))
         self.history = history  # earlier weeks' QC tables
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        tables: dict[str, Profiles],
+        sheet: pd.DataFrame | None,
+        history: Sequence[pd.DataFrame] = (),
+    ) -> WeeklyResult:
+        """For the app a whole week, and for the command each chunk of one."""
+        for domain in tables:
+            model.require_domain(domain)
+        # A sheet left over from the fit, or about other samples, only has nothing to add.
+        if sheet is not None and not any(
+            t.table.index.isin(sheet.index).any() for t in tables.values()
+        ):
+            sheet = None
+        control = model.description.control
+        return cls(
+            model, new_samples(model.preparation, tables, sheet, model.reference, control), history
+        )
 
     def banner(self) -> Banner:
         checked = {d: each.qc for d, each in self.readouts().items() if each.qc is not None}
         statuses = [status for qc in checked.values() for status in qc["status"]]
-        total = sum(map(len, self.study.tables.values()))
+        total = self.study.size
         counts = {
             "passed QC": statuses.count(PASS),
             "failed QC": statuses.count(FAIL),
@@ -217,13 +203,6 @@ class WeeklyResult(Result):
     def renamed(self, codes: Mapping[str, pd.Series]) -> WeeklyResult:
         return WeeklyResult(self.model, self.study.renamed(codes), self.history)
 
-    def _score(self, domain: str, rows: np.ndarray, subclones: bool, progress: Progress) -> Scored:
-        profiles = self.study.inputs[domain].rows(rows)
-        readouts = self.model.score(
-            profiles, domain, self.study.samples[domain], subclones=subclones, progress=progress
-        )
-        return Scored(**vars(readouts))
-
 
 def _in_words(setting: object) -> str:
     if isinstance(setting, bool):
@@ -236,12 +215,3 @@ def first_few(label: str, findings: pd.Series) -> str:
     named = [f"{sample}: {finding}" for sample, finding in findings.head(MOST_NAMED).items()]
     more = f" And {len(findings) - MOST_NAMED:,} more." if len(findings) > MOST_NAMED else ""
     return f"{label} ({len(findings):,}). {'. '.join(named)}.{more}"
-
-
-def stacked(readouts: Mapping[str, Readouts]) -> dict[str, pd.DataFrame]:
-    """Every domain's tables together, by name."""
-    by_name: dict[str, dict[str, pd.DataFrame]] = {}
-    for domain, each in readouts.items():
-        for name, table in each.tables.items():
-            by_name.setdefault(name, {})[domain] = table
-    return {name: pd.concat(tables, names=["domain"]) for name, tables in by_name.items()}

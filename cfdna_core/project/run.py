@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ..data.study import new_samples
+from .. import progress
 from ..errors import InputError, listing
 from ..evaluation.detection.trials import Detection
-from ..evaluation.verdict import GRADES
 from ..fitting.fit import fit_study
 from ..io.schema import dict_of
-from ..progress import SILENT, Progress
-from .analyses import ANALYSES
+from ..model.verdict import GRADES
+from .analyses import ANALYSES, BUILT_IN
 from .analyses.comparison import COMPARISON, with_own_row
-from .analysis import Analysis, Banner
+from .analysis import OWN_TABLES, Analysis, Banner
 from .history import earlier_weeks
 from .project import Project
 from .result import Result, StudyResult, WeeklyResult
@@ -23,7 +22,7 @@ from .result import Result, StudyResult, WeeklyResult
 ALL_KINDS = ""  # in place of a label, for what an analysis finds in all kinds together
 
 
-class Finding(NamedTuple):
+class Output(NamedTuple):
     """What one analysis found in one subject."""
 
     analysis: Analysis
@@ -66,37 +65,37 @@ class Run:
     def subject(self, label: str) -> Any:
         return self.results if label == ALL_KINDS else self.results[label]
 
-    def analyse(self, name: str, progress: Progress = SILENT) -> None:
+    def analyse(self, name: str) -> None:
         """Add one of `available`, for every kind that it suits. It replaces its variants."""
         if name not in self.available:
             raise InputError(
                 f"The analysis '{name}' does not suit these data. Choose from "
                 f"{listing(self.available, 9) or 'none'}."
             )
-        self._analyse(name, self.suited(name), progress)
+        self._analyse(name, self.suited(name))
 
-    def analyse_all(self, names: Iterable[str], progress: Progress = SILENT) -> None:
-        for name, part in progress.each(list(names), "Analysing"):
-            self.analyse(name, part)
+    def analyse_all(self, names: Iterable[str]) -> None:
+        for name in progress.steps(list(names), "Analysing"):
+            self.analyse(name)
 
-    def complete(self, progress: Progress = SILENT) -> None:
+    def complete(self) -> None:
         """Add the analyses that belong to every such run."""
-        for name, part in progress.each(self.available, "Analysing"):
+        for name in self.available:
             is_automatic = ANALYSES[name].is_automatic
             labels = [label for label in self.suited(name) if is_automatic(self.subject(label))]
             if labels and self.in_use(name) not in self.found:
-                self._analyse(name, labels, part)
+                self._analyse(name, labels)
 
-    def with_method(self, label: str, method: str, progress: Progress = SILENT) -> Run:
+    def with_method(self, label: str, method: str) -> Run:
         """A new run, in which that kind has this method at its defaults. The comparison stays."""
         part = replace(self.project.parts[label], method=method, settings={})
         project = replace(self.project, parts=self.project.parts | {label: part})
         project.adopt_studies(self.project)
-        result = _fit(project, label, progress.part(0, 0.9))
+        result = _fit(project, label)
         run = Run(project, self.results | {label: result})
         if label in (tables := self.found.get(COMPARISON.name, {})):
             run.found[COMPARISON.name] = tables | {label: with_own_row(result, tables[label])}
-        run.complete(progress.part(0.9, 1))
+        run.complete()
         return run
 
     def in_use(self, name: str) -> str:
@@ -108,15 +107,15 @@ class Run:
         """Whether the analysis, or a variant of it, has run on every kind that it suits."""
         return set(self.suited(name)) <= self.found.get(self.in_use(name), {}).keys()
 
-    def findings(self, label: str) -> Iterator[Finding]:
+    def outputs(self, label: str) -> Iterator[Output]:
         for name in self.analyses:
             if label in self.found[name]:
-                yield Finding(ANALYSES[name], self.subject(label), self.found[name][label])
+                yield Output(ANALYSES[name], self.subject(label), self.found[name][label])
 
     def banner(self, label: str) -> Banner:
         grade, headline, lines = self.results[label].banner()
         remarks = []
-        for analysis, subject, found in self.findings(label):
+        for analysis, subject, found in self.outputs(label):
             remarks += analysis.remarks(subject, found)
             if tally := analysis.tally(subject, found):
                 grade, headline = max(grade, "caution", key=GRADES.index), f"{headline}; {tally}"
@@ -134,7 +133,7 @@ class Run:
             return Banner("good", "Every kind is bridged, or needed no correction", [])
         return Banner(banners[label].grade, f"{label}: {banners[label].headline}", [])
 
-    def saved_findings(self) -> dict[str, dict[str, Any] | None]:
+    def saved_outputs(self) -> dict[str, dict[str, Any] | None]:
         """By analysis and label, as its schema saves it; None for one that is worked out again."""
         schemas = {name: ANALYSES[name].schema for name in self.analyses}
         return {
@@ -142,52 +141,82 @@ class Run:
             for name, schema in schemas.items()
         }
 
-    def restore(self, saved: dict[str, dict[str, Any] | None], progress: Progress = SILENT) -> None:
-        """The inverse of `saved_findings`."""
-        for name, part in progress.each(list(saved), "Analysing"):
+    def restore(self, saved: dict[str, dict[str, Any] | None]) -> None:
+        """The inverse of `saved_outputs`."""
+        for name in progress.steps(saved, "Analysing"):
             schema, content = ANALYSES[name].schema, saved[name]
             if schema is None or content is None:
-                self._analyse(name, self.suited(name), part)
+                self._analyse(name, self.suited(name))
             else:
                 self.found[name] = dict_of(schema).load(content)
         self.complete()
 
-    def _analyse(self, name: str, labels: list[str], progress: Progress) -> None:
+    def _analyse(self, name: str, labels: list[str]) -> None:
         analysis = ANALYSES[name]
         found = {
-            label: analysis.run(self.subject(label), part)
-            for label, part in progress.each(labels, analysis.title)
+            label: analysis.run(self.subject(label), progress.tell)
+            for label in progress.steps(labels, analysis.title)
         }
+        if name not in BUILT_IN:
+            for label, each in found.items():
+                self._require_free_names(analysis, analysis.tables(self.subject(label), each))
         # One assignment, since a page may be reading while this runs in the background.
         others = {each: kept for each, kept in self.found.items() if _family(each) != _family(name)}
         self.found = others | {name: found}
+
+    def _require_free_names(self, analysis: Analysis, tables: Iterable[str]) -> None:
+        """Each table becomes a file, which would silently replace another of that name."""
+        others = [name for name in ANALYSES if _family(name) != _family(analysis.name)]
+        taken = [*OWN_TABLES, *(table for name in others for table in ANALYSES[name].about)]
+        for name in set(others) & self.found.keys() - BUILT_IN:
+            for label, found in self.found[name].items():
+                taken += ANALYSES[name].tables(self.subject(label), found)
+        if clashes := [each for each in tables if each.casefold() in map(str.casefold, taken)]:
+            raise InputError(
+                f"The analysis '{analysis.name}' names a table {listing(clashes)}, as another "
+                "output is named. Rename that table in the analysis."
+            )
 
 
 def _family(name: str) -> str:
     return ANALYSES[name].variant_of or name
 
 
-def run_project(project: Project, progress: Progress = SILENT) -> Run:
-    """Apply the project's saved model if it has one. Otherwise fit every kind, and check each on
-    unseen samples."""
-    results = (_applied if project.is_weekly else _fitted)(project, progress.part(0, 0.9))
-    run = Run(project, results)
-    run.complete(progress.part(0.9, 1))
+def run_project(project: Project) -> Run:
+    """Apply the project's saved model, or else fit every kind and check it on unseen samples.
+
+    Parameters
+    ----------
+    project : Project
+
+    Returns
+    -------
+    Run
+        `results` has each kind's, by its label. `analyse(name)` adds one of `available`.
+
+    Examples
+    --------
+    >>> folder = "sample_data/tumour_coverage"
+    >>> paths = {kit: f"{folder}/{kit}.csv" for kit in ("old_kit", "new_kit")}
+    >>> project = cfdna_core.Project.from_paths({"bins": paths}, samples=f"{folder}/samples.csv")
+    >>> cfdna_core.run_project(project).results["bins"].check.verdict.grade
+    'good'
+    """
+    run = Run(project, _applied(project) if project.is_weekly else _fitted(project))
+    run.complete()
     return run
 
 
-def _fitted(project: Project, progress: Progress) -> dict[str, Result]:
-    shares = progress.each(project.labels, "Preparing the profiles")
-    return {label: _fit(project, label, share) for label, share in shares}
+def _fitted(project: Project) -> dict[str, Result]:
+    labels = progress.steps(project.labels, "Preparing the profiles")
+    return {label: _fit(project, label) for label in labels}
 
 
-def _fit(project: Project, label: str, progress: Progress) -> StudyResult:
-    study, part, choices = project.studies[label], project.parts[label], project.choices
-    model = fit_study(
-        study, part.method, part.settings, choices.confounded, choices.seed, progress.part(0, 0.45)
-    )
-    model.complete(progress.part(0.45, 1))
-    return StudyResult(model, choices.criteria)
+def _fit(project: Project, label: str) -> StudyResult:
+    part = project.parts[label]
+    model = fit_study(project.study(label), part.method, part.settings)
+    model.complete()
+    return StudyResult(model, project.choices.criteria)
 
 
 def is_new_batch(project: Project, domain: str) -> bool:
@@ -196,7 +225,7 @@ def is_new_batch(project: Project, domain: str) -> bool:
     return project.model.corrector.method.has_signatures if named is None else domain in named
 
 
-def _applied(project: Project, progress: Progress) -> dict[str, Result]:
+def _applied(project: Project) -> dict[str, Result]:
     if len(project.labels) != 1:
         raise InputError("A saved model corrects one kind of profile. Load that kind alone.")
     (label,), model = project.labels, project.model
@@ -207,17 +236,6 @@ def _applied(project: Project, progress: Progress) -> dict[str, Result]:
             project.model.require_domain(domain)
         known = {name: table for name, table in tables.items() if name in (domain, *model.domains)}
         model = model.with_domain(known, domain, sheet)
-    # A sheet left over from the fit, or about other samples, only has nothing to add.
-    if sheet is not None and not any(
-        t.table.index.isin(sheet.index).any() for t in tables.values()
-    ):
-        sheet = None
-    study = new_samples(
-        model.preparation, tables, sheet, model.reference, model.description.control
-    )
     history = earlier_weeks(project.files["history"], model) if "history" in project.files else []
-    result = WeeklyResult(
-        model.for_pregnancies() if project.choices.pregnancies else model, study, history
-    )
-    result.readouts(progress=progress)
-    return {label: result}
+    model = model.for_pregnancies() if project.choices.pregnancies else model
+    return {label: WeeklyResult.of(model, tables, sheet, history)}

@@ -15,7 +15,6 @@ from ..io import writers
 from ..io.readers.wig import WIG
 from ..lazy import cached_property
 from ..model.model import Model
-from ..progress import SILENT, Progress
 
 TRACKS: dict[str, Callable[[pd.Series], bytes]] = {
     "wig": lambda counts: writers.wig_bytes(writers.as_whole_counts(counts)),
@@ -63,10 +62,8 @@ class Corrected:
     def labels(self, layout: str) -> pd.DataFrame | None:
         return self.profiles.info if layout == "input" else None
 
-    def table_bytes(self, layout: str, progress: Progress = SILENT) -> bytes:
-        return writers.layout_bytes(
-            self.correct(), self.table_layout(layout), self.labels(layout), progress=progress
-        )
+    def table_bytes(self, layout: str) -> bytes:
+        return writers.layout_bytes(self.correct(), self.table_layout(layout), self.labels(layout))
 
     def sample(self, sample: str, layout: str) -> tuple[str, Callable[[], bytes]]:
         """The extension of one sample's file, and a function that makes its bytes."""

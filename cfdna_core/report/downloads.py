@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import pandas as pd
 
+from .. import progress
 from ..correction.counts import is_counts
 from ..io import writers
-from ..io.schema import FLAG, TEXT, record
+from ..io.schema import schema_of
 from ..parameters import Parameter
-from ..progress import SILENT, Progress
 from ..project.analyses import ANALYSES
+from ..project.analysis import OWN_TABLES
 from ..project.coding import Codes
 from ..project.headings import has_labels
 from ..project.result import Result, StudyResult
@@ -30,17 +31,14 @@ LAYOUT = Parameter(
     "as counts in a wig or BED file per sample.",
     choices=("csv", "input", "excel", "wig", "bed"),
 )
-RECORD, KEY = "run.json", "id_codes.csv"
-REPORT, MODEL, CORRECTED = "report.html", "model.cfdna", "corrected"
-STATUS, SCORES = "domains.csv", "verdict_scores.csv"
-SET_ASIDE, DROPPED = "set_aside.csv", "dropped_features.csv"
+RECORD, REPORT, MODEL, CORRECTED = "run.json", "report.html", "model.cfdna", "corrected"
+STATUS, SCORES, SET_ASIDE, DROPPED, KEY = (f"{name}.csv" for name in OWN_TABLES)
 # A browser waits 180 s for a download. Below these, a workbook and a report's plots, which are
 # the slowest files, stay well within that.
 MANY_CELLS, MANY_SAMPLES = 1_000_000, 500
 
 
-class Make(Protocol):
-    def __call__(self, progress: Progress = SILENT, /) -> bytes: ...
+Make = Callable[[], bytes]
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Form:
     coded_ids: bool = False  # in the report
 
 
-FORM = record(Form, layout=TEXT, report=FLAG, coded_ids=FLAG)
+FORM = schema_of(Form)
 
 
 class Download(NamedTuple):
@@ -64,7 +62,26 @@ class Download(NamedTuple):
 
 
 def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
-    """Each file's path, and a function that makes its bytes."""
+    """The files of a run. Nothing is made until it is asked for.
+
+    Parameters
+    ----------
+    run : Run
+    form : Form, optional
+        The layout of the corrected profiles, whether there is a report, and whether it is coded.
+
+    Returns
+    -------
+    dict
+        By each file's path, a function that makes its bytes.
+
+    Examples
+    --------
+    >>> project = cfdna_core.Project.from_paths({"x": {"lab": "sample_data/three_labs_lengths/lab_a.csv"}})
+    >>> files = cfdna_core.downloads(cfdna_core.run_project(project))
+    >>> files["domains.csv"]().decode().splitlines()
+    ['domain,samples,status', 'lab,45,reference']
+    """
     return {file.path: file.make for file in described_downloads(run, form or Form())}
 
 
@@ -74,12 +91,12 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     files, stems = [], writers.file_names(run.results)
     for label, result in run.results.items():
         folder = f"{stems[label]}/" if len(stems) > 1 else ""
-        own = [*_of_result(result, form), *_of_findings(run, label, form)]
+        own = [*_of_result(result, form), *_of_analyses(run, label, form)]
         files += [file._replace(path=folder + file.path) for file in own]
-    files += _of_findings(run, ALL_KINDS, form)
+    files += _of_analyses(run, ALL_KINDS, form)
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
-        files.append(Download(REPORT, at_once(partial(_report, run, form.coded_ids)), about))
+        files.append(Download(REPORT, partial(_report, run, form.coded_ids), about))
     paths = [*(file.path for file in files), RECORD]  # of the folder or zip, which lack the key
     if form.report and form.coded_ids:
         about = (
@@ -87,14 +104,14 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
         )
         files.append(Download(KEY, _csv(lambda: Codes(run).key.to_frame()), about, is_quick=True))
     about = "The record of this run, for 'cfdna-bridge repeat'."
-    make = at_once(partial(run_json, run, FORM.dump(form), paths))
+    make = partial(run_json, run, FORM.dump(form), paths)
     files.append(Download(RECORD, make, about, is_quick=True))
     return files if is_large(run) else [file._replace(is_quick=True) for file in files]
 
 
 def document_download(run: Run, name: str, label: str, form: Form) -> Download:
     """The page of an analysis that has one of its own."""
-    make = at_once(partial(_document, run, name, label, form.coded_ids))
+    make = partial(_document, run, name, label, form.coded_ids)
     about = f"{ANALYSES[name].title}: the record to print and sign."
     return Download(f"{name}.html", make, about, is_quick=not is_large(run))
 
@@ -119,15 +136,10 @@ def layouts(run: Run) -> list[str]:
     return [layout for layout in LAYOUT.choices if has_tracks or layout not in TRACKS]
 
 
-def zipped(files: Mapping[str, Make], progress: Progress = SILENT) -> bytes:
+def zipped(files: Mapping[str, Make]) -> bytes:
     """A zip is what gets passed on, so the key to a coded report is never in it."""
-    paths = progress.each([path for path in files if path != KEY], "Making the files")
-    return writers.zip_bytes((path, files[path](part)) for path, part in paths)
-
-
-def at_once(make: Callable[[], bytes]) -> Make:
-    """For a file that has no steps to report."""
-    return lambda progress=SILENT: make()
+    paths = progress.steps([path for path in files if path != KEY], "Making the files")
+    return writers.zip_bytes((path, files[path]()) for path in paths)
 
 
 def _of_result(result: Result, form: Form) -> Iterator[Download]:
@@ -136,8 +148,8 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
         if domain not in model.description.unverified:
             stem, about = f"{CORRECTED}/{stems[domain]}", f"{status[0].upper()}{status[1:]}."
             yield from _corrected(result, domain, stem, form.layout, about)
-    about = "Corrects next week's samples. It holds no profile and no id."
-    yield Download(MODEL, at_once(model.to_bytes), about, is_quick=True)
+    about = "Corrects next week's samples. It has no id and no profile, but is patient data."
+    yield Download(MODEL, model.to_bytes, about, is_quick=True)
     yield Download(STATUS, _csv(result.status), "Which domains were corrected.", is_quick=True)
     if isinstance(result, StudyResult) and not result.check.scores.empty:
         about = "The held-out scores behind the verdict."
@@ -151,8 +163,8 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
         yield Download(DROPPED, _csv(dropped.to_frame), about, is_quick=True)
 
 
-def _of_findings(run: Run, label: str, form: Form) -> Iterator[Download]:
-    for analysis, subject, found in run.findings(label):
+def _of_analyses(run: Run, label: str, form: Form) -> Iterator[Download]:
+    for analysis, subject, found in run.outputs(label):
         for name, table in analysis.tables(subject, found).items():
             yield Download(f"{name}.csv", _csv(table.copy), analysis.about.get(name, ""))
         if analysis.document is not None:
@@ -171,13 +183,13 @@ def _corrected(
     about = " ".join([about, *corrected.remarks(layout)])
     for sample, name in writers.file_names(profiles.table.index).items():
         extension, make = corrected.sample(sample, layout)
-        yield Download(f"{stem}/{name}.{extension}", at_once(make), about, is_per_sample=True)
+        yield Download(f"{stem}/{name}.{extension}", make, about, is_per_sample=True)
 
 
 def _csv(make_table: Callable[[], pd.DataFrame]) -> Make:
-    def make(progress: Progress = SILENT) -> bytes:
+    def make() -> bytes:
         table = make_table()
-        return writers.csv_bytes(table, index=has_labels(table), progress=progress)
+        return writers.csv_bytes(table, index=has_labels(table))
 
     return make
 

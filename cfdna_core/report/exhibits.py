@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import plots
-from ..data.features import Features
 from ..data.study import Study
 from ..errors import listing
 from ..evaluation.embedding import MIN_FOR_TSNE
@@ -17,8 +16,7 @@ from ..fitting.views import MOST_IN_PLAN
 from ..methods.plans import used_plan
 from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
-from ..project.result import Result, StudyResult
-from ..project.whole_result import result_table
+from ..project.result import StudyResult
 
 
 def preview(study: Study) -> Any:
@@ -58,7 +56,7 @@ def tsne(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = T
 def evidence(result: StudyResult) -> Exhibits:
     check = result.check
     for domain, curves in check.qq.items():
-        samples = "fitted" if check.verdict.findings[domain].bias == "unchecked" else "held-out"
+        samples = "fitted" if check.verdict.by_domain[domain].bias == "unchecked" else "held-out"
         yield Exhibit(
             f"qq/{domain}",
             f"Q-Q plot: {domain} against {result.study.reference}",
@@ -123,7 +121,7 @@ def _about_plans(result: StudyResult, domain: str) -> str:
 def profiles(result: StudyResult) -> Exhibits:
     views, preparation = result.views, result.study.preparation
     shared = (preparation.features, preparation.kind, result.colours)
-    noun = _feature_noun(preparation.features)
+    noun = preparation.features.noun
     if result.study.sources:
         yield Exhibit(
             "difference",
@@ -162,7 +160,7 @@ def _about_differences(result: StudyResult) -> str:
     study, features = result.study, result.study.preparation.features
     whose = " for the smallest domain" if len(study.sources) > 1 else ""
     caption = (
-        f"How far each domain's controls lie from the reference's at each {_feature_noun(features)}"
+        f"How far each domain's controls lie from the reference's at each {features.noun}"
         f", in SDs of the reference's controls. The grey band is chance{whose}: without bias, a "
         "line stays mostly inside it."
     )
@@ -174,14 +172,6 @@ def _about_differences(result: StudyResult) -> str:
     if study.has_conditions and lacking:
         caption += f" With no controls in {listing(lacking)}, disease adds to the difference."
     return caption if features.autosomal.all() else f"{caption} X and Y are left out."
-
-
-def _feature_noun(features: Features) -> str:
-    if features.bins is not None:
-        return "bin"
-    if features.lengths is not None:
-        return "length"
-    return "motif" if features.motifs else "feature"
 
 
 def diagnostics(result: StudyResult) -> Exhibits:
@@ -202,50 +192,6 @@ def diagnostics(result: StudyResult) -> Exhibits:
         if declared.shown_as is not None and len(value):
             build = partial(trace if declared.shown_as == "trace" else table, declared.title, value)
             yield Exhibit(f"diagnostic/{declared.name}", declared.title, declared.meaning, build)
-
-
-def patient_profile(result: Result, domain: str, sample: str) -> Exhibits:
-    """For the kinds that have no copy number."""
-    model, calibration = result.model, result.model.calibration()
-    readouts = cache(partial(result.patient, domain, sample))
-
-    yield Exhibit("result", f"Result of {sample}", "", lambda: result_table(readouts(), sample))
-    if model.reference not in calibration.centre or domain in model.description.unverified:
-        return
-
-    features = model.preparation.features
-
-    def build() -> Any:
-        centre, spread = calibration.centre[model.reference], calibration.spread[model.reference]
-        corrected, reported = readouts().corrected, readouts().z_scores
-        assert corrected is not None
-        before, after = (
-            (profile - centre) / np.where(spread > 0, spread, np.nan)
-            for profile in (result.study.tables[domain].loc[sample], corrected.iloc[0])
-        )
-        if reported is not None:  # a domain with controls of its own is measured against those
-            after = _in_model_order(result, domain, reported.iloc[0])
-        is_corrected = domain in model.corrector.fitted.corrections
-        stages = {"before": before, "after": after} if is_corrected else {"only": after}
-        return plots.profiles.patient_profile(stages, features, result.colours[domain])
-
-    short = " Tumours raise the short lengths." if features.lengths is not None else ""
-    yield Exhibit(
-        "profile",
-        f"Profile of {sample}",
-        f"How far the patient lies from the controls at each {_feature_noun(features)}. What "
-        "leaves the grey band is the patient's own, unless the protocol's bias is still "
-        f"in.{short}",
-        build,
-    )
-
-
-def _in_model_order(result: Result, domain: str, values: pd.Series) -> pd.Series:
-    """Undo `Preparation.restore`, which puts results into the order of the user's file."""
-    preparation = result.model.preparation
-    places = pd.DataFrame([np.arange(len(preparation.features))])
-    restored = preparation.restore(places, result.study.inputs[domain], domain)
-    return values.set_axis(restored.iloc[0]).reindex(places.columns)
 
 
 def _marks(result: StudyResult, colour_by: str, size_by_stage: bool) -> str:

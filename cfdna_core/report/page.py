@@ -19,8 +19,8 @@ from ..errors import counted
 from ..io.writers import csv_bytes
 from ..model.model import Model
 from ..plots.theme import CONFIG
-from ..project import every_sample
 from ..project.analyses import ANALYSES, VALIDATION
+from ..project.analyses.samples.cohort import sample_lists
 from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed, heading, table_html
@@ -94,7 +94,25 @@ def document_html(run: Run, name: str, label: str, coded: bool = False) -> bytes
 
 
 def validation_html(validation: Validation) -> bytes:
-    """The record of `validate`, as one offline page to print and sign."""
+    """The record of a validation, as one offline page to print and sign.
+
+    Parameters
+    ----------
+    validation : Validation
+        From `validate`.
+
+    Returns
+    -------
+    bytes
+        HTML. It names samples, and so is patient data.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("positive")
+    >>> validation = cfdna_core.validate(simulated.tables, samples=simulated.samples)
+    >>> b"Validation record" in cfdna_core.validation_html(validation)
+    True
+    """
     model, found = validation.model, {name: getattr(validation, name) for name in TABLES}
     inputs = model.study.inputs
     checksums = [
@@ -196,7 +214,7 @@ def _sections(run: Run) -> Iterator[Section]:
                     Section(f"Example{suffix}: {title[:1].lower()}{title[1:]}", shown, True)
                 )
             if _lists_all(run, label):
-                everybody = every_sample.exhibits(result, "subclones" in run.found)
+                everybody = sample_lists(result, "subclones" in run.found)
                 lists.append(Section(f"Samples{suffix}", everybody))
         for tab in tabs(run, label):
             if tab.is_for_all_kinds:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..plots import sketch
 from ..plots.genome import GenomeAxis
+from ..project.analyses.samples.lines import result_lines
 from ..project.result import Result
-from ..project.whole_result import whole_results
 
 
 class PatientPage(NamedTuple):
@@ -19,18 +19,18 @@ class PatientPage(NamedTuple):
 
 def patient_pages(result: Result, subclones: bool) -> Iterator[PatientPage]:
     status = result.status()["status"]
-    for domain, readouts in result.readouts(subclones).items():
-        calls, z_scores = readouts.calls, readouts.z_scores
-        axis = GenomeAxis(calls.copy_number.bins, sketch.MOST_POINTS) if calls else None
-        if calls is not None:
-            z_scores = calls.z_scores.get("chromosome")
-        for sample, lines in whole_results(readouts, result.study.tables[domain].index).items():
+    for domain, scores in result.readouts(subclones).items():
+        calls, z_scores = scores.copy_number, scores.z_scores
+        axis = GenomeAxis(calls.bins, sketch.MOST_POINTS) if calls else None
+        if scores.dosage:
+            z_scores = scores.dosage.at("chromosome")
+        for sample, lines in result_lines(scores, scores.ids).items():
             figures = []
             if calls is not None and axis is not None:
                 caption = (
                     "Along the autosomes. Orange is gained, blue is lost, and grey has two copies."
                 )
-                figures.append((sketch.genome(calls.copy_number.of(sample), axis), caption))
+                figures.append((sketch.genome(calls.of(sample), axis), caption))
             if z_scores is not None:
                 caption = (
                     "Healthy people stay inside the grey band. A bar that is far beyond it stops "

@@ -16,7 +16,7 @@ from ..project.result import Result, StudyResult
 from ..project.run import Run
 from ..version import __version__
 
-FORMAT, VERSION = "cfDNA Bridge run", 2
+FORMAT, VERSION = "cfDNA Bridge run", 3
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch", "pot", "openTSNE", "plotly")
 
 
@@ -51,7 +51,7 @@ def methods_paragraphs(run: Run) -> list[str]:
     paragraphs = []
     for label, result in run.results.items():
         sentences = _of_new_samples(result) if run.project.is_weekly else fit_sentences(result)
-        sentences += [finding.analysis.methods for finding in run.findings(label)]
+        sentences += [output.analysis.methods for output in run.outputs(label)]
         paragraphs.append(" ".join(filter(None, sentences)))
     return paragraphs
 

@@ -38,8 +38,6 @@ def tabs(run: Run, label: str) -> list[Tab]:
 
 def patient_exhibits(run: Run, label: str, domain: str, sample: str) -> Iterator[Exhibit]:
     result = run.results[label]
-    if not has_copy_number(result.study.preparation):
-        yield from exhibits.patient_profile(result, domain, sample)
     for name in run.available:
         if name == run.in_use(name) and label in run.suited(name):
             found = run.found.get(name, {}).get(label)
@@ -49,8 +47,8 @@ def patient_exhibits(run: Run, label: str, domain: str, sample: str) -> Iterator
 def examples(run: Run, label: str) -> dict[str, Exhibits]:
     """Patients who tell the study's story, by heading. If no analysis picks any, a case."""
     found: dict[str, Exhibits] = {}
-    for analysis, subject, finding in run.findings(label):
-        found |= analysis.examples(subject, finding)
+    for analysis, subject, output in run.outputs(label):
+        found |= analysis.examples(subject, output)
     study = run.results[label].study
     if found or has_copy_number(study.preparation):
         return found
@@ -70,7 +68,7 @@ def slides(run: Run, label: str) -> dict[str, list[Exhibit]]:
         return {}
     shown = {"The protocols before and after": exhibits.pca(run.results[label])}
     shown |= examples(run, label)
-    for analysis, subject, found in chain(run.findings(label), run.findings(ALL_KINDS)):
+    for analysis, subject, found in chain(run.outputs(label), run.outputs(ALL_KINDS)):
         if analysis.slide:
             shown[analysis.slide] = analysis.exhibits_of(subject, found)
     figures = {name: [x for x in own if x.key not in PATIENT_TABLES] for name, own in shown.items()}
@@ -100,7 +98,7 @@ def _of_analyses(run: Run, label: str) -> Iterator[Tab]:
             by_title.setdefault(analysis.tab or analysis.title, []).append(analysis)
 
     def shown(analyses: list[Analysis]) -> Iterator[Exhibit]:
-        for analysis, subject, found in chain(run.findings(label), run.findings(ALL_KINDS)):
+        for analysis, subject, found in chain(run.outputs(label), run.outputs(ALL_KINDS)):
             if analysis in analyses:
                 yield from analysis.exhibits_of(subject, found)
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.folds import balanced
+from ..data.cross_fit import CrossFit, Rows
+from ..data.folds import dealt
 from ..data.space import SHORT_BP, Arrays, Space
 from ..errors import counted
 from ..numerics.factors import factor_model
@@ -37,9 +38,6 @@ MOST_TUMOUR_STRAIN = 2.0  # times the distance limit, where nothing else marks a
 # tumours pass at this, and under a tenth of the samples from a rougher protocol.
 SEGMENTS_OVER_ROUGHNESS = 1.0
 
-# Chance takes 5% of shared directions beyond this. A case's own direction gets there while cases
-# are under a quarter of the samples.
-STANDS_OUT_IN_SDS = 2.0
 
 STRETCHES = 100  # of about 30 Mb, so that most lie within one chromosome arm
 MIN_STRETCH = 4  # bins; the median of fewer would be mostly noise
@@ -72,12 +70,6 @@ class Ruler:
     @classmethod
     def of(cls, limits: Arrays) -> Ruler:
         return cls(limits["scale"], limits["directions"], limits["discount"], limits["centres"])
-
-    def rescaled(self, scale: np.ndarray) -> Ruler:
-        """A ruler on another scale that expects the same variation along the directions."""
-        loadings = self.directions / (1 - self.discount)[:, None] * (self.scale / scale)
-        _, spread, directions = np.linalg.svd(loadings, full_matrices=False)
-        return Ruler(scale, directions, 1 - 1 / np.maximum(spread, 1), self.centres)
 
     def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Gaussian departures from a centre, which this ruler turns into even noise."""
@@ -149,8 +141,8 @@ def extended_limits(
     def about(rows: np.ndarray) -> Ruler:
         return replace(Ruler.of(limits), centres=np.vstack([limits["centres"], rows.mean(axis=0)]))
 
-    fold = balanced(people, np.zeros_like(people), MOST_FOLDS, 0)
-    held_out = [about(details[fold != n]).measure(details[fold == n], known) for n in set(fold)]
+    rulers = CrossFit.of(dealt({"": people}, MOST_FOLDS), lambda seen: about(details[seen[""]]))
+    held_out = [ruler.measure(details[rows[""]], known) for ruler, rows in rulers]
     distances, toward = map(np.concatenate, zip(*held_out))
     typical, far = np.exp(_upper_limit(np.log(distances + 1e-12)))
     distance_limit = max(far / typical, limits["distance_limit"][like])
@@ -186,57 +178,20 @@ def _held_out_measures(
     domains: list[np.ndarray], people: list[np.ndarray]
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Both results of `Ruler.measure`, by domain, each from a ruler that never saw the person."""
-    sizes = [len(rows) for rows in domains]
-    dealt = balanced(np.concatenate(people), np.repeat(np.arange(len(sizes)), sizes), FOLDS, 0)
-    folds = np.split(dealt, np.cumsum(sizes)[:-1])
-    distances = [np.empty(size) for size in sizes]
-    towards = [np.empty((size, len(sizes))) for size in sizes]
-    for number in range(FOLDS):
-        ruler = Ruler.fit(
-            [rows[fold != number] for rows, fold in zip(domains, folds)],
-            [codes[fold != number] for codes, fold in zip(people, folds)],
+
+    def fit(seen: Rows) -> Ruler:
+        return Ruler.fit(
+            [rows[some] for rows, some in zip(domains, seen.values())],
+            [codes[some] for codes, some in zip(people, seen.values())],
         )
-        for own, (rows, fold) in enumerate(zip(domains, folds)):
-            if (held := fold == number).any():
-                distances[own][held], towards[own][held] = ruler.measure(rows[held], own)
+
+    distances = [np.empty(len(rows)) for rows in domains]
+    towards = [np.empty((len(rows), len(domains))) for rows in domains]
+    fold_of = dealt({str(number): codes for number, codes in enumerate(people)}, FOLDS)
+    for ruler, held_out in CrossFit.of(fold_of, fit):
+        for own, held in enumerate(held_out.values()):
+            distances[own][held], towards[own][held] = ruler.measure(domains[own][held], own)
     return distances, towards
-
-
-def directions_between(limits: Arrays, means: np.ndarray, space: Space) -> np.ndarray:
-    """A mask of the ruler's directions along which two mean profiles differ more than elsewhere.
-
-    If one mean is everybody's and the other the controls', those are the cases' own directions.
-    """
-    ruler, (one, other) = Ruler.of(limits), _details(means, space)
-    gap = ruler.whitened(one - other)
-    return np.abs(ruler.directions @ gap) > STANDS_OUT_IN_SDS * np.median(np.abs(gap)) / MAD_PER_SD
-
-
-def moved_limits(
-    limits: Arrays, old: Ruler, new: Ruler, typical_profile: np.ndarray, space: Space
-) -> Arrays:
-    """`limits` for the `new` ruler about other typical profiles, widened so that they suit samples
-    that vary as the `old` ruler expects."""
-    new = replace(new, centres=_details(typical_profile, space))
-    departures = old.simulate(MAX_SAMPLES, np.random.default_rng(0))
-    growth, distance_limit, toward_limit = [], [], []
-    for domain, centre in enumerate(old.centres):
-        before, _ = old.measure(centre + departures, domain)
-        after, toward = new.measure(centre + departures, domain)
-        middle, far = _upper_limit(np.log(after + 1e-12))
-        growth.append(np.exp(middle) / np.median(before))
-        distance_limit.append(np.exp(far - middle))
-        toward_limit.append(_upper_limit(toward)[1])
-    return limits | {
-        "scale": new.scale,
-        "directions": new.directions,
-        "discount": new.discount,
-        "centres": new.centres,
-        "typical_profile": typical_profile,
-        "typical_distance": limits["typical_distance"] * growth,
-        "distance_limit": np.maximum(limits["distance_limit"], distance_limit),
-        "toward_limit": np.maximum(limits["toward_limit"], toward_limit),
-    }
 
 
 def read_counts(values: np.ndarray, space: Space) -> np.ndarray:

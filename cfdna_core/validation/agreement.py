@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import screening, sheet
+from ..evaluation.pairs import CALLS_ALIKE, SIDES
 from ..numerics.agreement import bland_altman, passing_bablok, repeatability
 from ..numerics.intervals import Estimate
 from ..numerics.roc import wilson
@@ -23,30 +24,25 @@ MEASURES = {
 # Calls are made near 3 and 4. Far beyond, a z-score differs with each library's noise, and nobody
 # acts on its size.
 DECISION_RANGE = 5.0
-SIDES = ("old", "new")
+NOT_REPORTED = ("old_ploidy", "new_ploidy", "old_has_tumour", "new_has_tumour", *CALLS_ALIKE)
 
 
-def paired_values(bench: Bench, option: str) -> dict[str, pd.DataFrame]:
+def paired_values(bench: Bench, option: str, pairs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By measure: the `old` and `new` value and the `person`, of the pairs with both results."""
-    own, theirs = _reportable_pairs(bench, option)
-    old, new = bench.scored[OLD], bench.scored[option]
-    people, found = bench.model.study.people[bench.domain][own], {}
+    pairs, found = _with_both_results(bench, pairs), {}
     for measure in MEASURES:
-        if measure in old.results and measure in new.results:
-            values = old.results[measure][theirs].to_numpy(), new.results[measure][own].to_numpy()
-            found[measure] = pd.DataFrame(dict(zip(SIDES, values), person=people))
+        if len(columns := pairs.columns.intersection([f"{x}_{measure}" for x in SIDES])) == 2:
+            found[measure] = pairs[[*columns, "person"]].set_axis([*SIDES, "person"], axis=1)
     if "tumour_fraction" in found:  # pairs of zeros would agree whatever the correction does
-        has_tumour = (
-            old.results["has_tumour"][theirs].to_numpy() | new.results["has_tumour"][own].to_numpy()
-        )
+        has_tumour = pairs["old_has_tumour"] | pairs["new_has_tumour"]
         found["tumour_fraction"] = found["tumour_fraction"][has_tumour]
-    if old.z_scores is not None and new.z_scores is not None:
-        cells = (
-            old.z_scores.loc[theirs].to_numpy().ravel(),
-            new.z_scores.loc[own].to_numpy().ravel(),
-        )
+    old, new = bench.scores[OLD].comparable_z, bench.scores[option].comparable_z
+    if old is not None and new is not None:
+        cells = {
+            x: z.loc[pairs[f"{x}_sample"]].to_numpy().ravel() for x, z in zip(SIDES, (old, new))
+        }
         found["z_score"] = pd.DataFrame(
-            dict(zip(SIDES, cells), person=people.repeat(old.z_scores.shape[1]))
+            cells | {"person": pairs["person"].values.repeat(old.shape[1])}
         )
     return {measure: values.dropna() for measure, values in found.items()}
 
@@ -60,62 +56,41 @@ def within_range(measure: str, values: pd.DataFrame) -> pd.DataFrame:
 
 def figures(bench: Bench, option: str) -> Iterator[tuple[str, Measured]]:
     """Each figure of an option by its name, which for some is that of a criterion."""
-    study, scored, domain = bench.model.study, bench.scored[option], bench.options[option].domain
-    results, people = scored.results, study.people[domain]
+    study, scores, domain = bench.study, bench.scores[option], bench.options[option].domain
+    results = bench.results(scores).assign(person=bench.people(domain, scores.ids))
     if option != OLD:
-        for measure, values in paired_values(bench, option).items():
+        pairs = bench.pairs(option)
+        for measure, values in paired_values(bench, option, pairs).items():
             yield from _agreement(measure, values)
-        if "positive" in results and "positive" in bench.scored[OLD].results:
-            own, theirs = _reportable_pairs(bench, option)
-            old, new = (
-                bench.scored[OLD].results["positive"][theirs].to_numpy(),
-                results["positive"][own],
-            )
-            yield "positive_agreement", _share(new[old], people, "positive pair")
-            yield "negative_agreement", _share(~new[~old], people, "negative pair")
+        if {"old_positive", "new_positive"} <= set(pairs):
+            pairs = _with_both_results(bench, pairs)
+            agrees, was_positive = ~pairs["discordant"], pairs["old_positive"]
+            yield "positive_agreement", _share(agrees[was_positive], pairs, "positive pair")
+            yield "negative_agreement", _share(agrees[~was_positive], pairs, "negative pair")
     if option == BRIDGED:
-        yield "reportable", _share(results["reportable"], people, "sample")
+        yield "reportable", _share(results["reportable"], results, "sample")
     if "positive" in results:
-        controls = results.loc[bench.controls(domain)]
-        yield (
-            "specificity",
-            _share(~controls["positive"][controls["reportable"]], people, "control"),
-        )
+        controls = results.loc[bench.ids(domain, bench.controls(domain))].query("reportable")
+        yield "specificity", _share(~controls["positive"], controls, "control")
     if len(rows := bench.repeated(domain)):
-        rows = rows[results["reportable"][rows]]
+        rows = rows[bench.with_result(option, rows)]
         tables = {name: results[[name]] for name in MEASURES if name in results}
-        if scored.z_scores is not None:
-            tables["z_score"] = scored.z_scores.where(scored.z_scores.abs() < DECISION_RANGE)
+        if (z_scores := scores.comparable_z) is not None:
+            tables["z_score"] = z_scores.where(z_scores.abs() < DECISION_RANGE)
+        ids, specimens = bench.ids(domain, rows), study.column(domain, "specimen")[rows]
         for measure, table in tables.items():
-            spread = repeatability(table.loc[rows], study.column(domain, "specimen")[rows])
+            spread = repeatability(table.loc[ids], specimens)
             yield (
                 f"{measure}_precision",
                 Measured(spread, study.headcount(domain, rows), "specimen"),
             )
 
 
-def pair_table(bench: Bench) -> pd.DataFrame:
-    """A row per pair: each side's result, whether the calls differ, and any doubt of its labels."""
-    study, (own, theirs) = bench.model.study, bench.pairs
-    table = pd.DataFrame({"specimen": study.column(bench.domain, "specimen")[own]})
-    z_scores = []
-    for side, option, rows in zip(SIDES, (OLD, BRIDGED), (theirs, own)):
-        scored, ids = bench.scored[option], study.tables[bench.options[option].domain].index
-        results = scored.results.loc[rows].drop(columns="has_tumour", errors="ignore")
-        table[f"{side}_sample"] = ids[rows]
-        table = table.join(results.reset_index(drop=True).add_prefix(f"{side}_"))
-        if scored.z_scores is not None:
-            z_scores.append(scored.z_scores.loc[rows].reset_index(drop=True))
-            table[f"{side}_largest_z"] = z_scores[-1].abs().max(axis=1)
-    if len(z_scores) == len(SIDES):
-        table["rms_z_difference"] = np.sqrt(((z_scores[1] - z_scores[0]) ** 2).mean(axis=1))
-    calls = table.reindex(columns=["old_positive", "new_positive"], fill_value=False)
-    table["discordant"] = (
-        calls["old_positive"].ne(calls["new_positive"])
-        & table["old_reportable"]
-        & table["new_reportable"]
-    )
-    doubts = _doubts(bench)
+def pair_table(bench: Bench, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The paired results as the record lists them, with any doubt of each pair's labels."""
+    table, doubts = pairs.drop(columns=list(NOT_REPORTED), errors="ignore"), _doubts(bench)
+    own, _ = bench.study.pairs(bench.domain)
+    table.insert(0, "specimen", bench.study.column(bench.domain, "specimen")[own])
     return table.assign(suspect=doubts != "", why=doubts)
 
 
@@ -139,28 +114,26 @@ def _agreement(measure: str, values: pd.DataFrame) -> Iterator[tuple[str, Measur
         yield name, Measured(estimate, near["person"].nunique(), unit)
 
 
-def _share(hits: pd.Series, people: np.ndarray, unit: str) -> Measured:
-    """`hits` are by position. A person with several samples counts once, by her share of them."""
-    by_person = hits.groupby(people[hits.index]).mean()
+def _share(hits: pd.Series, rows: pd.DataFrame, unit: str) -> Measured:
+    """`hits` are of some of these rows. A `person` with several counts once, by her share."""
+    by_person = hits.groupby(rows["person"]).mean().dropna()
     if by_person.empty:
         return Measured(Estimate(), 0, unit)
     interval = wilson(round(by_person.sum()), len(by_person)) | {"value": by_person.mean()}
     return Measured(Estimate(**interval), len(by_person), unit)
 
 
-def _reportable_pairs(bench: Bench, option: str) -> tuple[np.ndarray, np.ndarray]:
-    own, theirs = bench.pairs
-    old, new = (bench.scored[name].results["reportable"] for name in (OLD, option))
-    both = old[theirs].to_numpy(bool) & new[own].to_numpy(bool)
-    return own[both], theirs[both]
+def _with_both_results(bench: Bench, pairs: pd.DataFrame) -> pd.DataFrame:
+    pairs = pairs[pairs["old_reportable"] & pairs["new_reportable"]]
+    return pairs.assign(person=bench.people(bench.domain, pairs["new_sample"]))
 
 
 def _doubts(bench: Bench) -> np.ndarray:
     """Why each pair's labels look wrong, or "". Screening has compared the profiles."""
-    model, (own, theirs) = bench.model, bench.pairs
+    model, (own, theirs) = bench.model, bench.study.pairs(bench.domain)
     odd = {
         (each.domain, each.row): each.reason
-        for each in model.fits.screening.set_aside
+        for each in model.trial.screening.set_aside
         if each.code in (screening.PAIR, screening.MIX_UP)
     }
     new, old = (

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from ..evaluation.verdict import size_tolerance
+from ..evaluation.judging import size_tolerance
 from ..io.readers import InputFile, read_sheet
 from ..numerics.agreement import NORMAL_95
 from ..numerics.intervals import Estimate

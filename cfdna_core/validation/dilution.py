@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..lazy import cached_property
+from ..numerics import TINY
 from ..numerics.intervals import Estimate, t_quantile
 from ..numerics.roc import SPECIFICITY, resamples
 
@@ -54,7 +55,7 @@ class Dilution:
             return Estimate(np.inf, float(steps[-1]), np.inf)
         below = np.minimum(last_short, len(self.steps) - 1)
         short, ample = margin[draws, below], margin[draws, below + 1]
-        along = np.clip(-short / np.maximum(ample - short, 1e-300), 1e-3, 2)
+        along = np.clip(-short / np.maximum(ample - short, TINY), 1e-3, 2)
         logs = np.log(steps[below] + along * np.diff(steps)[below])
         people = len(np.unique(self.people[self.made_from]))
         error = logs[1:].std() * np.sqrt(people / (people - 1))
@@ -92,4 +93,4 @@ def _weighted_moments(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarr
     count = weights.sum(axis=1, keepdims=True)
     mean = weights @ scores.T / count
     variance = (weights @ scores.T**2 / count - mean**2) * count / (count - 1)
-    return mean, np.sqrt(np.maximum(variance, 1e-300))
+    return mean, np.sqrt(np.maximum(variance, TINY))

@@ -7,15 +7,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..fitting.study_model import UNSEEN
+from .. import parallel
+from ..data.cross_fit import UNSEEN, outside
+from ..model.held_out import Scorer
 from ..model.model import Model
 from ..numerics.influence import MIN_PEOPLE
-from ..progress import Progress
 from ..scoring.copy_number.findings import autosomal_chromosomes
+from ..scoring.copy_number.regions import FEMALE
+from ..scoring.scores import Scores
 from .agreement import DECISION_RANGE
 from .bench import Bench
 from .criteria import FEWEST_PEOPLE
-from .options import BRIDGED, OLD, Option, on_old_controls
+from .options import BRIDGED, OLD, Option
 
 POINTS = 4  # each costs a fit per fold, and two are needed for the curve's two parameters
 MOST_SCORED = 30  # held-out samples, the same at every point: as many as there are mixtures
@@ -23,67 +26,70 @@ NEAR_ITS_FLOOR = 1.05  # an error 5% over the least possible costs as much as a 
 COLUMNS = ["count", "unit", "error", "sensitivity"]
 
 
-def learning_curve(bench: Bench, progress: Progress) -> pd.DataFrame:
+def learning_curve(bench: Bench) -> pd.DataFrame:
     """By the number of pairs or controls learned from: the root mean square of held-out z-scores
     against the old protocol, and the sensitivity at the detection limit that all of them give."""
-    model, domain, scored = bench.model, bench.domain, bench.scored[BRIDGED]
-    trial, old_z = model.fits.trial, bench.scored[OLD].z_scores
-    is_corrected = domain in model.corrector.fitted.corrections and domain in trial.domains
-    if not is_corrected or old_z is None:
+    model, domain, study = bench.model, bench.domain, bench.study
+    trial, old_z, folds = (
+        model.trial,
+        bench.scores[OLD].comparable_z,
+        model.held_out.fold_of[domain],
+    )
+    if not model.corrector.corrects(domain) or domain not in trial.domains or old_z is None:
         return pd.DataFrame(columns=COLUMNS)
     match, people = trial.matches[domain], trial.study.people[domain]
     is_paired = len(match.paired_source) >= len(match.source)
     order = np.random.default_rng(0).permutation(
         np.unique(people[match.paired_source if is_paired else match.source])
     )
-    fold_of = (
-        pd.Series(model.fold_of[domain])
-        .groupby(model.study.people[domain])
-        .first()[order]
-        .to_numpy()
-    )
+    fold_of = pd.Series(folds).groupby(study.people[domain]).first()[order].to_numpy()
     most = len(order) - np.unique(fold_of, return_counts=True)[1].max()
 
     def from_so_many(count: int, fitted: Model, fold: int) -> Model:
         # Each fold starts elsewhere, so that the curve is not that of the same few people.
         others = np.roll(order[fold_of != fold], count * fold)
-        corrector = model.corrector_without(fold, {domain: ~np.isin(people, others[:count])})
-        return on_old_controls(fitted, domain, corrector)
+        seen = outside(trial.cross_fit(model.recipe).fold_of, fold)
+        seen[domain] &= np.isin(people, others[:count])
+        corrector = model.corrector.with_corrections_of(trial.refit(model.recipe, seen))
+        return fitted.on_old_controls(domain, corrector)
 
     # Healthy people should score 0. Where there are too few, a patient should score as her twin.
     rows, twins = bench.controls(domain), None
-    if model.study.headcount(domain, rows) < FEWEST_PEOPLE:
-        rows, twins = bench.pairs
-    usable = scored.results["reportable"][rows].to_numpy() & (model.fold_of[domain][rows] != UNSEEN)
+    if study.headcount(domain, rows) < FEWEST_PEOPLE:
+        rows, twins = study.pairs(domain)
+    usable = bench.with_result(BRIDGED, rows) & (folds[rows] != UNSEEN)
     # From as few folds as will do, since each costs a fit.
-    by_fold = np.argsort(model.fold_of[domain][rows], kind="stable")
+    by_fold = np.argsort(folds[rows], kind="stable")
     usable[by_fold] &= usable[by_fold].cumsum() <= MOST_SCORED
     rows = rows[usable]
+    expected: np.ndarray | int = 0
     if not rows.size:
         return pd.DataFrame(columns=COLUMNS)
-    expected = (
-        0
-        if twins is None
-        else old_z.where(old_z.abs() < DECISION_RANGE).loc[twins[usable]].to_numpy()
-    )
-    limit = scored.dilution.limit.value if scored.dilution else np.inf
+    if twins is not None:
+        theirs = old_z.loc[bench.ids(model.reference, twins[usable])]
+        expected = theirs.where(theirs.abs() < DECISION_RANGE).to_numpy()
+    limit = dilution.limit.value if (dilution := bench.dilutions[BRIDGED]) else np.inf
 
     def point(count: int) -> tuple[int, str, float, float]:
-        option = Option(model, domain, partial(from_so_many, count))
-        z_scores = option.z_scores(option.profiles(rows), rows).set_axis(rows)
-        dilution = (
-            bench.dilution(option, z_scores, np.array([limit])) if np.isfinite(limit) else None
-        )
-        errors = option.z_scores(option.profiles(rows), rows, Model.errors)
-        if "finding" in scored.results:
-            errors = autosomal_chromosomes(errors)
-        error = np.sqrt(((errors - expected) ** 2).mean(axis=None))
-        sensitivity = dilution.curve()["sensitivity"].item() if dilution else np.nan
+        option = Option(domain, Scorer(study, model.held_out.then(partial(from_so_many, count))))
+        scores = option.score(domain, rows, only="z_scores")
+        at_limit = np.isfinite(limit) and bench.dilution(option, rows, scores, np.array([limit]))
+        error = np.sqrt(((_errors(scores, model) - expected) ** 2).mean(axis=None))
+        sensitivity = at_limit.curve()["sensitivity"].item() if at_limit else np.nan
         return count, "pair" if is_paired else "control", error, sensitivity
 
     counts = np.unique(np.geomspace(MIN_PEOPLE, max(most, MIN_PEOPLE), POINTS).round().astype(int))
-    points = bench.each(point, counts.tolist(), progress, "Learning from fewer samples")
+    message = "Learning from fewer samples"
+    points = parallel.each(point, counts.tolist(), message, model.held_out.at_once)
     return pd.DataFrame(points, columns=COLUMNS).assign(available=len(order))
+
+
+def _errors(scores: Scores, model: Model) -> pd.DataFrame:
+    """Z-scores in the old controls' spread alone. A panel's allow for each sample's noise, and so
+    hide the noise that a poor correction adds."""
+    if scores.dosage is None or (panel := model.panel(model.reference)) is None:
+        return scores.feature_z
+    return autosomal_chromosomes(scores.dosage.change / (2 * panel.norms.spread[FEMALE]))
 
 
 def enough(curve: pd.DataFrame) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
@@ -13,9 +13,9 @@ import pandas as pd
 from ..data.profiles import TableLike
 from ..errors import InputError
 from ..fitting.fit import fit
-from ..fitting.study_model import FittedModel
+from ..fitting.study_model import StudyModel
 from ..numerics.intervals import Estimate
-from ..progress import SILENT, Progress, Report
+from ..progress import Report, steps, watched
 from . import agreement
 from .bench import Bench
 from .criteria import PASS, Limits, Measured, checked_limits, default_limits, judged, overall
@@ -30,7 +30,7 @@ MOST_POINTS = 2000  # of a measure, for its plots; the figures use all
 class Validation:
     """Every table has a `domain` column, which names the new protocol."""
 
-    model: FittedModel  # it carries the criteria's results when it is saved
+    model: StudyModel  # it carries the criteria's results when it is saved
     criteria: pd.DataFrame
     pairs: pd.DataFrame
     figures: pd.DataFrame  # each figure of each option, with its 95% interval
@@ -63,22 +63,38 @@ def validate(
 ) -> Validation:
     """Fit a correction, and judge whether each domain then gives the reference's results.
 
-    `criteria` holds the limits that differ from the defaults, by name; None turns one off. The
-    other arguments are those of `fit`.
+    Parameters
+    ----------
+    criteria : dict or DataFrame, optional
+        The limits that differ from the defaults, by name. None turns a criterion off.
+    tables, reference, method, progress, cancel, **options
+        As for `fit`.
+
+    Returns
+    -------
+    Validation
+        With `result`, `passed`, the `model`, and the tables of the record.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("positive", population=cfdna_core.Population(replicates=20))
+    >>> validation = cfdna_core.validate(simulated.tables, samples=simulated.samples)
+    >>> len(validation.pairs)
+    20
     """
-    limits, whole = checked_limits({} if criteria is None else criteria), Progress(progress, cancel)
-    model = fit(tables, reference, method, progress=whole.part(0, 0.2), cancel=cancel, **options)
-    return validation_of(model, limits, whole.part(0.2, 1))
+    limits = checked_limits({} if criteria is None else criteria)
+    with watched(progress, cancel):
+        return validation_of(fit(tables, reference, method, **options), limits)
 
 
-def validation_of(model: FittedModel, limits: Limits, progress: Progress) -> Validation:
+def validation_of(model: StudyModel, limits: Limits) -> Validation:
     if not model.study.sources:
         raise InputError("A validation compares two protocols. Add the new one as a second domain.")
-    model.calibration(progress.part(0, 0.1))
+    model.complete()
     limits = default_limits(model.kind) | dict(limits)
     by_domain = {
-        domain: _tables(model, domain, limits, part)
-        for domain, part in progress.part(0.1, 1).each(model.study.sources, "Validating")
+        domain: _tables(model, domain, limits)
+        for domain in steps(model.study.sources, "Validating")
     }
     tables = {
         name: pd.concat(
@@ -87,14 +103,13 @@ def validation_of(model: FittedModel, limits: Limits, progress: Progress) -> Val
         )
         for name in TABLES
     }
-    model.record_criteria(tables["criteria"])
+    model.description = replace(model.description, criteria=tables["criteria"])
     return Validation(model, **tables)
 
 
-def _tables(
-    model: FittedModel, domain: str, limits: Limits, progress: Progress
-) -> dict[str, pd.DataFrame]:
-    bench = Bench.run(model, domain, progress.part(0, 0.7))
+def _tables(model: StudyModel, domain: str, limits: Limits) -> dict[str, pd.DataFrame]:
+    bench = Bench(model, domain)
+    pairs = bench.pairs(BRIDGED)
     figures = {
         name: dict(agreement.figures(bench, name)) | _limits(bench, name) for name in bench.options
     }
@@ -105,33 +120,32 @@ def _tables(
         for option, own in figures.items()
         for name, each in own.items()
     ]
-    curves = [
-        x.dilution.curve().assign(option=name) for name, x in bench.scored.items() if x.dilution
-    ]
+    curves = [each.curve().assign(option=name) for name, each in bench.dilutions.items() if each]
     dilution = pd.concat(curves) if curves else pd.DataFrame(columns=["option"])
-    if signal := bench.signal:
-        dilution = dilution.assign(of=signal.name, amount=signal.amount, score=signal.score_name)
+    if series := bench.series:
+        words = {"of": series.signal.name, "amount": series.amount, "score": series.score_name}
+        dilution = dilution.assign(**words)
     points = [
         values.iloc[:: len(values) // MOST_POINTS + 1]
         .drop(columns="person")
         .assign(measure=measure)
-        for measure, values in agreement.paired_values(bench, BRIDGED).items()
+        for measure, values in agreement.paired_values(bench, BRIDGED, pairs).items()
     ]
     return {
         "criteria": judged(figures[BRIDGED], limits),
-        "pairs": agreement.pair_table(bench),
+        "pairs": agreement.pair_table(bench, pairs),
         "figures": pd.DataFrame(
             rows, columns=["option", "figure", "value", "low", "high", "count"]
         ),
         "dilution": dilution,
-        "learning": learning_curve(bench, progress.part(0.75, 1)),
+        "learning": learning_curve(bench),
         "points": pd.concat(points) if points else pd.DataFrame(columns=["old", "new", "measure"]),
     }
 
 
 def _limits(bench: Bench, option: str) -> dict[str, Measured]:
     def limit_of(name: str) -> Measured:
-        if (dilution := bench.scored[name].dilution) is None:
+        if (dilution := bench.dilutions[name]) is None:
             return Measured(Estimate(), 0, "control")
         return Measured(dilution.limit, len(np.unique(dilution.people)), "control")
 
@@ -144,13 +158,9 @@ def _limits(bench: Bench, option: str) -> dict[str, Measured]:
     return {"detection_limit": own, "detection_limit_ratio": ratio}
 
 
-def _of_profiles(model: FittedModel, domain: str) -> dict[str, Measured]:
+def _of_profiles(model: StudyModel, domain: str) -> dict[str, Measured]:
     """From the folds behind the verdict."""
-    if domain in model.corrector.fitted.corrections:
-        evidence = model.fits.tried(model.recipe, [domain], SILENT, thorough=False).get(domain)
-    else:
-        evidence = model.fits.trial.uncorrected.get(domain)
-    if evidence is None:
+    if (evidence := model.evidence.get(domain)) is None:
         return dict.fromkeys(
             ("remaining_offset", "signal_kept"), Measured(Estimate(), 0, "control")
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ...data.cross_fit import Folds
 from ...data.study import Study
 from ...errors import InputError, counted, listing
 
@@ -47,7 +48,7 @@ class Participants:
 
     @property
     def people(self) -> np.ndarray:
-        return np.concatenate(list(self.study.people.values()))
+        return pooled_rows(self.study.people)
 
     def has_both(self, rows: np.ndarray, least: int = MIN_CLASS) -> bool:
         return min((rows & self.is_case).sum(), (rows & self.is_control).sum()) >= least
@@ -66,19 +67,24 @@ class Participants:
             schemes[TRANSFER] = Scheme(known & reference, known & ~reference)
         return schemes
 
-    def folds(self, count: int, seed: int, schemes: list[Scheme]) -> list[np.ndarray]:
-        """Held-out masks. A run is split only if a fold would take a class away with it."""
+    def folds(self, count: int, seed: int, schemes: list[Scheme]) -> Folds:
+        """A run is split only if a fold would take a class away with it."""
         runless = {
             d: rows.drop(columns="run", errors="ignore") for d, rows in self.study.samples.items()
         }
         for study in (self.study, replace(self.study, samples=runless)):
-            folds = [np.concatenate(list(rows.values())) for rows in study.folds(count, seed)]
-            if all(self.has_both(scheme.train & ~held, 2) for scheme in schemes for held in folds):
-                return [held for held in folds if held.any()]
+            fold_of = study.folds(count, seed)
+            seen = [pooled_rows(fold_of) != fold for fold in range(count)]
+            if all(self.has_both(scheme.train & rows, 2) for scheme in schemes for rows in seen):
+                return fold_of
         raise InputError(
             "Nearly all cases, or all controls, come from one donor, so a fold leaves none to "
             "learn from. Add more people, or check the 'donor' and 'specimen' columns."
         )
+
+
+def pooled_rows(by_domain: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.concatenate(list(by_domain.values()))
 
 
 def gather(studies: Mapping[str, Study], seed: int) -> Participants:
@@ -97,10 +103,9 @@ def gather(studies: Mapping[str, Study], seed: int) -> Participants:
     study, notes = _with_every_kind(studies)
     features = sum(len(each.preparation.features) for each in studies.values())
     most = int(np.clip(MAX_CELLS // features, NEVER_THINNED, MAX_SAMPLES))
-    if (total := sum(map(len, study.tables.values()))) > most:
+    if (total := study.size) > most:
         study = _subsampled(study, most, seed)
-        used = sum(map(len, study.tables.values()))
-        notes.append(f"Detection uses {used:,} of the {total:,} samples, drawn at random.")
+        notes.append(f"Detection uses {study.size:,} of the {total:,} samples, drawn at random.")
 
     is_case = np.concatenate([study.is_case(domain) for domain in study.tables])
     is_control = np.concatenate([study.is_control(domain) for domain in study.tables])

@@ -10,18 +10,26 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ... import parallel
-from ...data.study import Correct, Refit, Study
-from ...errors import InputError, listing
+from ... import progress
+from ...data.cross_fit import CrossFit, Rows
+from ...data.study import Correct, Refit, Study, unchanged
 from ...numerics import roc
-from ...parameters import Parameter
-from ...progress import SILENT, Progress
 from .classifiers import CLASSIFIERS, Blocks, balanced, standardised
-from .participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER, Participants, Scheme, gather, ids_of
+from .participants import (
+    BOTH_DOMAINS,
+    ONE_DOMAIN,
+    TRANSFER,
+    Participants,
+    Scheme,
+    gather,
+    ids_of,
+    pooled_rows,
+)
 from .reweighting import matching_weights
 
 UNCORRECTED, CORRECTED, REWEIGHTED = "uncorrected", "corrected", "reweighted"
-FOLDS = Parameter("folds", int, 5, "How many parts the samples are held out in.", 2, 20)
+FOLDS = 5  # the usual choice: each detector learns from 80% of the samples
+TRAINING = "Training detectors"
 KEYS = ["scheme", "kinds", "classifier", "treatment"]
 COUNTS = ["controls", "positives", "cases", "cases_found"]
 INTERVAL = ["value", "low", "high"]
@@ -57,58 +65,55 @@ def available_schemes(studies: Mapping[str, Study]) -> list[str]:
 def detect(
     studies: Mapping[str, Study],
     refits: Mapping[str, Refit],
-    *,
     classifiers: Sequence[str] = tuple(CLASSIFIERS),
-    schemes: Sequence[str] | None = None,
-    folds: int = FOLDS.default,
-    seed: int = 0,
-    progress: Progress = SILENT,
     at_once: bool = False,
 ) -> Detection:
     """Cross-validate detectors on uncorrected, corrected and reweighted profiles.
 
-    `studies` and `refits` are by kind of profile. Each correction is refitted once per fold. By
-    default, every scheme that the data allows is run, except one that would withhold cases.
-    With `at_once`, several refits are made at the same time.
+    `studies` and `refits` are by kind of profile. Each correction is refitted once per fold, and
+    with `at_once` in several folds at the same time. Every scheme that the data allows is run,
+    except one that would withhold cases.
     """
+    seed = next(iter(studies.values())).options.seed
     participants = gather(studies, seed)
-    allowed = participants.schemes()
-    if schemes is None:
-        schemes = [name for name in allowed if name != ONE_DOMAIN or BOTH_DOMAINS not in allowed]
-    chosen = {name: allowed[name] for name in _among(schemes, allowed, "scheme")}
-    classifiers = _among(classifiers, CLASSIFIERS, "classifier")
-    to_correct = list(studies) if participants.study.sources else []
-    if lacking := [kind for kind in to_correct if kind not in refits]:
-        raise InputError(f"There is no correction for {listing(lacking)}. Pass one per kind.")
+    schemes, everybody = participants.schemes(), participants.study
+    if BOTH_DOMAINS in schemes:
+        schemes.pop(ONE_DOMAIN, None)
     views = {" + ".join(studies): list(studies)} | {kind: [kind] for kind in studies}
+    aligned = {
+        kind: study.subset(
+            {d: ids_of(study, d).get_indexer(ids_of(everybody, d)) for d in everybody.tables}
+        )
+        for kind, study in studies.items()
+    }
 
-    uncorrected = {kind: _values(study, participants) for kind, study in studies.items()}
-    scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(len(participants.domain), np.nan))
-    held_out = participants.folds(FOLDS.checked(folds), seed, list(chosen.values()))
-
-    def refitted(held: np.ndarray) -> dict[str, Correct | None]:
+    def refitted(seen: Rows) -> dict[str, Correct]:
+        """Nothing can be learned where the fold holds all of the reference."""
+        seen = {domain: rows for domain, rows in seen.items() if rows.any()}
         return {
-            kind: _refitted(studies[kind], participants, refits[kind], held) for kind in to_correct
+            kind: refits[kind](study.subset(seen)) if study.reference in seen else unchanged
+            for kind, study in aligned.items()
+            if everybody.sources
         }
 
+    uncorrected = {kind: _values(study, unchanged) for kind, study in aligned.items()}
+    scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(everybody.size, np.nan))
+    fits = CrossFit.of(participants.folds(FOLDS, seed, list(schemes.values())), refitted, at_once)
     # scikit-learn's forests share out their own trees, and must not be fitted side by side.
-    fits = parallel.each(refitted, held_out, progress.part(0, 0.2), "Refitting in a fold", at_once)
-    for number, fold in progress.part(0.2, 0.9).each(range(len(fits)), "Training detectors"):
-        held = held_out[number]
-        corrected = {k: _values(studies[k], participants, fit) for k, fit in fits[number].items()}
-        for (name, view), part in fold.each(list(product(chosen, views)), "Training detectors"):
-            trial = _Trial(participants, name, chosen[name].train & ~held, held, seed)
+    for corrections, rows in progress.steps(list(fits), TRAINING):
+        corrected = {kind: _values(aligned[kind], fit) for kind, fit in corrections.items()}
+        held = pooled_rows(rows)
+        for name, view in progress.steps(list(product(schemes, views)), TRAINING):
+            contest = _Contest(participants, name, schemes[name].train & ~held, held, seed)
             before = [uncorrected[kind] for kind in views[view]]
             after = [corrected[kind] for kind in views[view]] if corrected else []
-            for classifier, treatment, found in trial.run(
-                classifiers, before, after, progress=part
-            ):
+            for classifier, treatment, found in contest.run(classifiers, before, after):
                 scores[name, view, classifier, treatment][held] = found
-    return _tabulated(participants, chosen, scores, tuple(views), seed, progress.part(0.9, 1))
+    return _tabulated(participants, schemes, scores, tuple(views), seed)
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _Contest:
     """One scheme in one fold."""
 
     participants: Participants
@@ -118,12 +123,7 @@ class _Trial:
     seed: int
 
     def run(
-        self,
-        classifiers: Sequence[str],
-        uncorrected: Blocks,
-        corrected: Blocks,
-        *,
-        progress: Progress,
+        self, classifiers: Sequence[str], uncorrected: Blocks, corrected: Blocks
     ) -> Iterator[tuple[str, str, np.ndarray]]:
         """Each classifier's and treatment's scores for the held-out samples."""
         before, after = ([standardised(b, self.train) for b in s] for s in (uncorrected, corrected))
@@ -133,9 +133,8 @@ class _Trial:
             treatments |= {CORRECTED: (after, even), REWEIGHTED: (before, self._weights(before))}
         # A detector that learns from the reference alone is the same before and after.
         same = all(np.array_equal(b[self.train], a[self.train]) for b, a in zip(before, after))
-        for classifier, part in progress.each(classifiers, "Training detectors"):
-            for treatment, _ in part.each(list(treatments), "Training detectors"):
-                blocks, weights = treatments[treatment]
+        for classifier in classifiers:
+            for treatment, (blocks, weights) in progress.steps(treatments.items(), TRAINING):
                 if not (same and treatment == CORRECTED):
                     rows = [block[self.train] for block in blocks]
                     trainer = CLASSIFIERS[classifier]
@@ -157,38 +156,9 @@ class _Trial:
         return weights[self.train]
 
 
-def _among(names: Sequence[str], known: Mapping[str, object], what: str) -> list[str]:
-    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
-    if not names or (unknown := [name for name in names if name not in known]):
-        problem = (
-            f"The {what} {listing(unknown)} is not available" if names else f"No {what} is chosen"
-        )
-        raise InputError(f"{problem} for these samples. Choose from {listing(known)}.")
-    return names
-
-
-def _rows(study: Study, participants: Participants) -> dict[str, np.ndarray]:
-    """Where the participants stand in the study of one kind."""
-    everybody = participants.study
-    return {d: ids_of(study, d).get_indexer(ids_of(everybody, d)) for d in everybody.tables}
-
-
-def _refitted(
-    study: Study, participants: Participants, refit: Refit, held: np.ndarray
-) -> Correct | None:
-    """A correction that never saw `held`, if any of the reference is left to learn it from."""
-    seen = {}
-    for domain, rows in _rows(study, participants).items():
-        if len(rows := rows[~held[participants.domain == domain]]):
-            seen[domain] = np.isin(np.arange(len(study.tables[domain])), rows)
-    return refit(study.subset(seen)) if study.reference in seen else None
-
-
-def _values(study: Study, participants: Participants, correct: Correct | None = None) -> np.ndarray:
-    """Their profiles of one kind."""
-    tables = {d: study.tables[d].iloc[rows] for d, rows in _rows(study, participants).items()}
-    if correct is not None:
-        tables = {domain: correct(table, domain) for domain, table in tables.items()}
+def _values(study: Study, correct: Correct) -> np.ndarray:
+    """The participants' profiles of one kind."""
+    tables = {domain: correct(table, domain) for domain, table in study.tables.items()}
     # Sex is not cancer, though the cases of a study are often of one.
     autosomal = study.preparation.features.autosomal
     return np.vstack([table.to_numpy()[:, autosomal] for table in tables.values()])
@@ -200,7 +170,6 @@ def _tabulated(
     scores: dict[Key, np.ndarray],
     kinds: tuple[str, ...],
     seed: int,
-    progress: Progress,
 ) -> Detection:
     known, draws = (
         participants.is_case | participants.is_control,
@@ -229,7 +198,7 @@ def _tabulated(
             "is_case": participants.is_case,
         }
     )
-    for key, _ in progress.each(list(scores), "Scoring the detectors"):
+    for key in progress.steps(scores, "Scoring the detectors"):
         labels = dict(zip(KEYS, key))
         listed.append(samples.assign(**labels, score=scores[key])[known])
         if (rows := scored.get(key[0])) is not None:

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ... import progress
 from ...data.space import Arrays
 from ...data.study import Study
 from ...errors import InputError, listing
 from ...lazy import cached_property
 from ...numerics import roc
-from ...progress import SILENT, Progress
 from ...scoring.case_score import ENOUGH_PER_CLASS, can_score, fit_score, log_odds
 from .mouliere import mouliere_features
 
@@ -34,7 +34,7 @@ class Learned(NamedTuple):
     weigh: Callable[[pd.DataFrame], np.ndarray]  # an unlabelled batch; InputError if too small
 
 
-Learn = Callable[[Study, str, int, Progress], Learned]  # the study, a method and a rank
+Learn = Callable[[Study, str, int], Learned]  # the study, a method and a rank
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,6 @@ class Split:
     held_out: str
     profiles: pd.DataFrame
     is_case: np.ndarray
-    seed: int
 
     def classifier(self, features: dict[str, np.ndarray]) -> Arrays:
         study = self.training
@@ -64,7 +63,7 @@ class Split:
             np.vstack([features[domain] for domain in study.domains]),
             np.concatenate([study.is_case(domain) for domain in study.domains]),
             np.concatenate(list(study.people.values())),
-            self.seed,
+            self.training.options.seed,
         )
 
     def judge(self, odds: np.ndarray, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
@@ -81,7 +80,7 @@ class Split:
     @cached_property
     def shuffled(self) -> np.ndarray:
         """The rows to cut into small batches, in an order that says nothing of their labels."""
-        rng = np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.training.options.seed)
         return rng.permutation(np.flatnonzero(_at_most(MOST_IN_BATCHES, self.is_case, rng)))
 
 
@@ -91,23 +90,20 @@ def leave_one_dataset_out(
     methods: Sequence[str],
     ranks: Sequence[int],
     batch_sizes: Sequence[int],
-    seed: int = 0,
-    progress: Progress = SILENT,
 ) -> Transfer:
     """Hold out each domain that has cases and controls, and learn from the others."""
     by_rank, by_size, notes = [], [], []
-    for split, stretch in progress.each(_splits(study, seed), "Validating on unseen domains"):
-        samples = sum(len(table) for table in split.training.tables.values())
-        most = min(samples // 2, split.profiles.shape[1] // 2)
+    for split in progress.steps(_splits(study), "Validating on unseen domains"):
+        most = min(split.training.size // 2, split.profiles.shape[1] // 2)
         feasible = sorted({min(rank, most) for rank in ranks})
         if max(ranks) > most:
             notes.append(f"Without '{split.held_out}' the data allow at most {most} signatures.")
         jobs = list(product(methods, feasible))
-        for (method, rank), part in stretch.each(jobs, f"Holding out {split.held_out}"):
+        for method, rank in progress.steps(jobs, f"Holding out {split.held_out}"):
             sizes = batch_sizes if rank == feasible[-1] else ()
-            learned = learn(split.training, method, rank, part.part(0, 0.5))
+            learned = learn(split.training, method, rank)
             label = {"held_out": split.held_out, "method": method, "signatures": rank}
-            whole, *small = _aucs(split, learned, sizes, part.part(0.5, 1))
+            whole, *small = _aucs(split, learned, sizes)
             by_rank.append(label | whole)
             by_size += [label | row for row in small]
         if (lengths := study.preparation.features.lengths) is not None:
@@ -130,8 +126,8 @@ def leave_one_dataset_out(
     )
 
 
-def _splits(study: Study, seed: int) -> list[Split]:
-    rng = np.random.default_rng(seed)
+def _splits(study: Study) -> list[Split]:
+    rng = np.random.default_rng(study.options.seed)
     labelled = {}
     for domain in study.domains:
         known = study.is_case(domain) | study.is_control(domain)
@@ -141,7 +137,7 @@ def _splits(study: Study, seed: int) -> list[Split]:
     for domain, rows in labelled.items():
         is_case = study.is_case(domain)[rows]
         if can_score(is_case) and (training := _training(study, labelled, domain)):
-            splits.append(Split(training, domain, study.tables[domain][rows], is_case, seed))
+            splits.append(Split(training, domain, study.tables[domain][rows], is_case))
     if not splits:
         raise InputError(
             f"Validation on an unseen domain needs two domains with at least {ENOUGH_PER_CLASS} "
@@ -175,26 +171,24 @@ def _at_most(most: int, is_case: np.ndarray, rng: np.random.Generator) -> np.nda
     return kept
 
 
-def _aucs(
-    split: Split, learned: Learned, sizes: Sequence[int], progress: Progress
-) -> Iterator[dict[str, float]]:
+def _aucs(split: Split, learned: Learned, sizes: Sequence[int]) -> Iterator[dict[str, float]]:
     """For the held-out domain as one batch, then for each size of batch that it can fill."""
     classifier = split.classifier(learned.weights)
 
-    def scored(batches: list[np.ndarray], stretch: Progress) -> dict[str, float]:
+    def scored(batches: list[np.ndarray]) -> dict[str, float]:
         try:
             weights = [
                 learned.weigh(split.profiles.iloc[rows])
-                for rows, _ in stretch.each(batches, f"Scoring {split.held_out}")
+                for rows in progress.steps(batches, f"Scoring {split.held_out}")
             ]
         except InputError:  # the method refuses so small a batch
             return dict.fromkeys(MEASURES, np.nan)
         return split.judge(log_odds(classifier, np.vstack(weights)), np.concatenate(batches))
 
-    yield scored([np.arange(len(split.profiles))], progress.part(0, 0))
+    yield scored([np.arange(len(split.profiles))])
     rows = split.shuffled
-    for size, stretch in progress.each([s for s in sizes if s <= len(rows)], "Scoring batches"):
-        yield {"batch_size": size} | scored(np.array_split(rows, len(rows) // size), stretch)
+    for size in (size for size in sizes if size <= len(rows)):
+        yield {"batch_size": size} | scored(np.array_split(rows, len(rows) // size))
 
 
 def _mouliere(split: Split, lengths: np.ndarray) -> tuple[dict[str, float], list[str]]:

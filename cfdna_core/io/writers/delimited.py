@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...progress import SILENT, Progress
+from ... import progress
 from ..readers.cells import TEXT
 from ..readers.delimited import FORMULA
 
@@ -33,7 +33,6 @@ def csv_bytes(
     header: bool = True,
     separator: str = ",",
     decimal: str = ".",
-    progress: Progress = SILENT,
 ) -> bytes:
     """UTF-8 text in which numbers read back exactly and no text runs as a formula."""
     labels = index_columns(frame) if index else []
@@ -43,8 +42,7 @@ def csv_bytes(
         output.write((separator.join(_fields(names, separator)) + "\n").encode())
     step = max(1, CELLS_AT_ONCE // max(1, frame.shape[1]))
     runs = _runs(frame)
-    for first in range(0, len(frame), step):
-        progress(first / len(frame), "Writing the table")
+    for first in progress.steps(range(0, len(frame), step), "Writing the table"):
         rows = slice(first, first + step)
         pieces = [pa.array(_fields(values[rows], separator), TEXT) for _, values in labels]
         for are_floats, columns in runs:

@@ -9,15 +9,14 @@ from datetime import datetime
 import pandas as pd
 import xlsxwriter
 
+from ... import progress
 from ...errors import InputError
-from ...progress import SILENT, Progress
 from .delimited import column_names, index_columns
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
-FILLING = 0.3  # of the progress bar; packing takes the rest, and reports nothing
 
 
-def excel_bytes(frame: pd.DataFrame, progress: Progress = SILENT) -> bytes:
+def excel_bytes(frame: pd.DataFrame) -> bytes:
     """One worksheet with no formulas or links. A table too wide for Excel is turned on its side."""
     if not _fits(frame):
         if not _fits(frame.T):
@@ -35,7 +34,7 @@ def excel_bytes(frame: pd.DataFrame, progress: Progress = SILENT) -> bytes:
         header = [name for name, _ in labels] + column_names(frame)
         columns = [values for _, values in labels] + [values for _, values in frame.items()]
         for column, (name, values) in enumerate(zip(header, columns)):
-            progress(FILLING * column / len(header), "Filling the worksheet")
+            progress.tell(column / len(header), "Filling the worksheet")
             for row, value in enumerate([name, *values.tolist()]):
                 if (
                     isinstance(value, int | float)
@@ -45,7 +44,7 @@ def excel_bytes(frame: pd.DataFrame, progress: Progress = SILENT) -> bytes:
                     sheet.write_number(row, column, value)
                 elif pd.isna(value) is not True and value != "":
                     sheet.write_string(row, column, str(value))
-        progress(FILLING, "Packing the workbook")
+        progress.tell(1, "Packing the workbook")
     return buffer.getvalue()
 
 

@@ -6,7 +6,6 @@ import pandas as pd
 
 from ...data.features import BIN
 from ...data.profiles import Layout
-from ...progress import SILENT, Progress
 from .delimited import csv_bytes
 from .excel import excel_bytes
 
@@ -23,7 +22,6 @@ def layout_bytes(
     labels: pd.DataFrame | None = None,
     *,
     header: bool = True,
-    progress: Progress = SILENT,
 ) -> bytes:
     """A table of samples by features in this layout, with `labels` between ids and features."""
     parts = [table] if labels is None else [labels, table]
@@ -34,7 +32,7 @@ def layout_bytes(
     else:
         parts = [pd.concat(parts, axis=1).rename_axis(layout.corner)]
     if layout.excel:
-        return excel_bytes(pd.concat(parts), progress)
+        return excel_bytes(pd.concat(parts))
     # Rows of labels are written apart, or the columns would be text and lose their decimal mark.
     return b"".join(
         csv_bytes(
@@ -42,7 +40,6 @@ def layout_bytes(
             header=header and part is parts[0],
             separator=layout.separator,
             decimal=layout.decimal,
-            progress=progress,
         )
         for part in parts
     )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ... import progress
 from ...numerics.transport import DISTANCES
 from ...parameters import Parameter, Settings
 from .. import plans
@@ -20,8 +21,8 @@ def fit(training: Training, settings: Settings) -> Fitted:
     settings = DAGIP.in_effect(settings)
     train = published_training.train if settings["as_published"] else adapted_training.train
     results = {
-        domain: train(training, domain, settings, progress)
-        for domain, progress in training.progress.each(list(training.matches), "Fitting DAGIP")
+        domain: train(training, domain, settings)
+        for domain in progress.steps(training.matches, "Fitting DAGIP")
     }
     losses = {domain: result.losses for domain, result in results.items()}
     used = {domain: result.plan for domain, result in results.items()}

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from ... import progress
 from ...data.kinds import Kind
 from ...errors import InputError
 from ...numerics.robust import at_least_typical, median, median_and_iqr
 from ...numerics.transport import block_plan
 from ...parameters import Settings
-from ...progress import Progress
 from ..base import Space, Training
 from ..plans import PlanRules, UsedPlan
 from . import published_network as net
@@ -126,7 +126,7 @@ class Objective:
         return self.settings["l2"] * (weights @ weights)
 
 
-def train(training: Training, domain: str, settings: Settings, progress: Progress) -> Trained:
+def train(training: Training, domain: str, settings: Settings) -> Trained:
     rng, space = np.random.default_rng(training.seed), training.space
     own, theirs = blocks_of(training, domain, settings["match_conditions"], fix_pairs=False)
     _require_one_plan(domain, len(own), len(theirs))
@@ -137,7 +137,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
     is_matched = plan.any(axis=1)
     objective = Objective.of(space.kind, source[is_matched], reference, plan[is_matched], settings)
     network = initial_network(source, reference, space, settings["hidden_units"], rng)
-    losses = _descend(objective, network, rng, progress)
+    losses = _descend(objective, network, rng)
     mass = pd.DataFrame(plan / plan.sum(), own.index, theirs.index)
     return Trained.of(network, losses, UsedPlan(mass, rules))
 
@@ -158,9 +158,7 @@ def initial_network(
     return {name: as_tensor(array).requires_grad_() for name, array in start.items()}
 
 
-def _descend(
-    objective: Objective, network: Tensors, rng: np.random.Generator, progress: Progress
-) -> pd.DataFrame:
+def _descend(objective: Objective, network: Tensors, rng: np.random.Generator) -> pd.DataFrame:
     """Train the network in place, and return each epoch's mean terms."""
     settings, (samples, features) = objective.settings, objective.values.shape
     schedule = SCHEDULES[settings["schedule"]]
@@ -171,7 +169,7 @@ def _descend(
     for epoch in range(epochs):
         rate = FIRST_RATE * schedule.rate(epoch / epochs)
         for rows in torch.from_numpy(rng.permutation(samples)).tensor_split(batches):
-            progress(epoch / epochs, "Fitting DAGIP")
+            progress.tell(epoch / epochs, "Fitting DAGIP")
             some = rng.choice(features, min(features, UNIVARIATE_FEATURES), replace=False)
             terms = objective.terms(network, rows, torch.from_numpy(some))
             first = first or terms.sum().item() or 1.0

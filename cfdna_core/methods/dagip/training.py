@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from ... import progress
 from ...data.kinds import Kind
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...numerics.robust import IQR_PER_SD, at_least_typical, median_and_iqr
 from ...numerics.transport import DISTANCES
 from ...parameters import Settings
-from ...progress import Progress
 from ..base import Arrays, Space, Training
 from ..plans import PlanRules, UsedPlan
 from . import network as net
@@ -39,7 +39,7 @@ class Minibatch:
     kept: Tensor
 
 
-def train(training: Training, domain: str, settings: Settings, progress: Progress) -> Trained:
+def train(training: Training, domain: str, settings: Settings) -> Trained:
     rng, space = np.random.default_rng(training.seed), training.space
     source, reference = (rows.astype(np.float32) for rows in training.comparable(domain))
     own_statistics, statistics = _centre_and_spread(source), _centre_and_spread(reference)
@@ -71,7 +71,7 @@ def train(training: Training, domain: str, settings: Settings, progress: Progres
             comparable = np.flatnonzero(np.isin(own.index, training.matches[domain].source))
         for step in range(settings["steps"]):
             done = (round_ + step / settings["steps"]) / settings["rounds"]
-            progress(done, "Fitting DAGIP")
+            progress.tell(done, "Fitting DAGIP")
             corrected = z_scores(batch)
             if step == 0:
                 now, blocks = corrected.detach().numpy(), (own.to_numpy(), theirs.to_numpy())

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ... import progress
 from ...numerics import TINY
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...numerics.influence import MIN_PEOPLE, drawn
@@ -27,7 +28,7 @@ WORTH_A_REMARK = 0.1  # of the gap: less changes nothing that a user would do
 
 def fit(training: Training, settings: Settings) -> Fitted:
     corrections, remarks = {}, []
-    for domain, _ in training.progress.each(list(training.matches), "Fitting factor transport"):
+    for domain in progress.steps(training.matches, "Fitting factor transport"):
         is_few = min(len(np.unique(codes)) for codes in training.people(domain)) < MIN_PEOPLE
         has_pairs = len(training.matches[domain].paired_source) > 0
         fit_domain = _from_few_pairs if is_few and has_pairs else _fit_domain

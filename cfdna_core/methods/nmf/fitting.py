@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import progress
 from ...errors import InputError, counted, listing
 from ...parameters import Settings
 from ..base import Arrays, Fitted, Space, Training
@@ -29,18 +30,18 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
     everybody = _problem(training, filters, settings["min_volume"])
     problem = everybody.rows(usable_rows(training, everybody, np.ones(len(everybody.values), bool)))
     diagnostics: dict[str, Any] = {}
-    rank, progress = settings["signatures"], training.progress.part(0.05, 1)
+    rank = settings["signatures"]
     if rank is not None:
         _require_samples_for(rank, everybody)
     elif len(problem.values) < 2 * FOLDS:
         rank = min(2, _most_signatures(problem))
         notes += (f"There are too few samples to choose a number of signatures, so it is {rank}.",)
     else:
-        diagnostics["rank_curve"] = rank_curve(problem, rng, progress.part(0, 0.25))
-        rank, progress = chosen_rank(diagnostics["rank_curve"]), progress.part(0.25, 1)
+        diagnostics["rank_curve"] = rank_curve(problem, rng)
+        rank = chosen_rank(diagnostics["rank_curve"])
     if is_free:
         problem = _with_free_filters(problem, method, training.space, rng)
-    solution, losses = factorise(problem, rank, settings["starts"], rng, progress)
+    solution, losses = factorise(problem, rank, settings["starts"], rng)
 
     # Everything saved is as the reference protocol would see it.
     relative = solution.filters / solution.filters[0]
@@ -52,7 +53,7 @@ def fit(method: str, training: Training, settings: Settings) -> Fitted:
     if left_out := len(everybody.values) - len(problem.values):
         notes += (
             f"The signatures are learned without {counted(left_out, 'sample')} that could be "
-            "recognised in them, so that the model holds nobody's profile.",
+            "recognised in them, so that the model gives back no profile.",
         )
     diagnostics |= {"loss": losses, "kl": solution.loss}
     return Fitted(_corrections(dict(zip(filters, relative[1:]))), shared, diagnostics, notes)
@@ -68,7 +69,7 @@ def _anchored_filters(method: str, training: Training) -> dict[str, Filter]:
         )
     return {
         domain: anchored(contrast_of(training, domain), lengths, method == "sfnmf")
-        for domain, _ in training.progress.part(0, 0.05).each(domains, "Estimating the filters")
+        for domain in progress.steps(domains, "Estimating the filters")
     }
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from ...data.matching import is_ordinary
 from ...errors import InputError, counted
 from ...numerics.influence import MIN_PEOPLE
-from ...progress import SILENT, Progress
 from ..base import Arrays, DomainProfiles, Space
 from .contrast import Summary, between, summarise
 from .filtering import anchored
@@ -37,13 +36,12 @@ def weights(
     correction: Arrays | None,
     values: np.ndarray,
     space: Space,
-    progress: Progress = SILENT,
 ) -> np.ndarray:
     """Each sample's share of each signature, from its uncorrected profile. NaN is passed over."""
     known = np.isfinite(values)
     observed = shares(space.kind.project(np.where(known, values, 0.0)))
     exposure = known * filters(shared, correction)
-    return shares(regress(observed, exposure, shared["signatures"], progress=progress))
+    return shares(regress(observed, exposure, shared["signatures"]))
 
 
 def new_batch(

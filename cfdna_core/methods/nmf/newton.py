@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics import TINY
-from ...progress import SILENT, Progress
 
 BLOCK = 1024  # rows solved together, so that memory stays flat and the work stays in cache
 # A step covers at most this share of the way to zero. Nearer 1 is faster, until a coefficient
@@ -78,11 +77,10 @@ def regress(
     exposure: np.ndarray,
     basis: np.ndarray,
     barriers: np.ndarray = EXACT,
-    progress: Progress = SILENT,
 ) -> np.ndarray:
     """Each row's coefficients. The schedule is fixed, so that no row depends on another."""
     point = Point.at(np.full((len(observed), len(basis)), 1 / len(basis)), barriers[0])
-    for barrier, _ in progress.each(list(barriers), "Weighing the signatures"):
+    for barrier in barriers:
         point = newton_step(observed, exposure, basis, point, barrier)
     return point.values
 

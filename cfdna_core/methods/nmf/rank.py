@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ... import progress
 from ...data.folds import balanced, can_be_dealt
-from ...progress import Progress
 from .newton import shares
 from .solver import Factorisation
 
@@ -33,9 +33,7 @@ NOISE_FREE = 1e-7  # in nats: less than the counting noise of any real library
 LEAST_SUPPORT = 1e-6  # avoids 0 / 0 where a direction lies in a single feature
 
 
-def rank_curve(
-    factorisation: Factorisation, rng: np.random.Generator, progress: Progress
-) -> pd.DataFrame:
+def rank_curve(factorisation: Factorisation, rng: np.random.Generator) -> pd.DataFrame:
     """Held-out loss, its standard error and stability, from one signature (the mean) upwards."""
     factorisation = _coarsened(factorisation.subset(MOST_ROWS, rng))
     profiles = _in_units_of_noise(factorisation)
@@ -44,7 +42,7 @@ def rank_curve(
     most = max(FEWEST_SIGNATURES, min(MOST_SIGNATURES, samples // 3, features // 4))
     tried = min(most + LOOK_AHEAD, features)
     losses, learned = np.zeros((samples, tried)), []
-    for _ in progress.each(range(DEALINGS), "Choosing the number of signatures"):
+    for _ in progress.steps(range(DEALINGS), "Choosing the number of signatures"):
         fold = _folds(factorisation, rng)
         for number in range(FOLDS):
             held = fold == number

@@ -16,9 +16,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ... import progress
 from ...lazy import cached_property
 from ...numerics import TINY
-from ...progress import Progress
 from .newton import ROUGH, Penalty, Point, divergence, newton_step, regress, shares
 
 # Per batch: Σ shares, Σ W H and the present filters. It returns better filters.
@@ -113,9 +113,9 @@ class Descent:
         self._weights = Point.at(weights, for_weights)
         self._signature_duals = for_signatures / signatures.T
 
-    def run(self, steps: int, progress: Progress) -> Descent:
+    def run(self, steps: int) -> Descent:
         for done in range(steps):
-            progress(done / steps, "Learning the signatures")
+            progress.tell(done / steps, "Learning the signatures")
             self._step()
             if self._has_converged():
                 break
@@ -217,7 +217,7 @@ def start(problem: Factorisation, rank: int, rng: np.random.Generator) -> Descen
 
 
 def factorise(
-    problem: Factorisation, rank: int, starts: int, rng: np.random.Generator, progress: Progress
+    problem: Factorisation, rank: int, starts: int, rng: np.random.Generator
 ) -> tuple[Solution, np.ndarray]:
     """Screen short starts and finish the best one. Also returns its loss, step by step.
 
@@ -226,15 +226,15 @@ def factorise(
     """
     sample = problem.subset(SEARCH_ROWS, rng)
     search = replace(sample, min_volume=SQUEEZE) if problem.min_volume else sample
-    screening = progress.part(0, 0.2).each(range(starts), "Learning the signatures")
-    descents = (start(search, rank, rng).run(SCREENING_STEPS, part) for _, part in screening)
+    screening = progress.steps(range(starts), "Learning the signatures")
+    descents = (start(search, rank, rng).run(SCREENING_STEPS) for _ in screening)
     descent = min(descents, key=lambda candidate: candidate.best.objective)
-    descent.run(SQUEEZING_STEPS if problem.min_volume else MOST_STEPS, progress.part(0.2, 0.5))
+    descent.run(SQUEEZING_STEPS if problem.min_volume else MOST_STEPS)
     losses = descent.losses
     stages = [(sample, RELAXING_STEPS)] if search is not sample else []
     stages += [(problem, POLISHING_STEPS)] if sample is not problem else []
-    for (stage, steps), part in progress.part(0.5, 1).each(stages, "Learning the signatures"):
+    for stage, steps in stages:
         best = descent.best
         descent = Descent(stage, best.signatures, best.filters, descent.rule, RESUMING_SLACK)
-        losses += descent.run(steps, part).losses
+        losses += descent.run(steps).losses
     return descent.best, np.array(losses)

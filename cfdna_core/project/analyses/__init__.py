@@ -4,27 +4,25 @@ from __future__ import annotations
 
 from ..analysis import Analysis
 from .comparison import COMPARISON
-from .copy_number import COPY_NUMBER, SUBCLONES
 from .detection import DETECTION
 from .drift import DRIFT
-from .new_samples import NEW_SAMPLES
+from .samples import COPY_NUMBER, SAMPLES, SUBCLONES
 from .signatures import SIGNATURES
-from .study_samples import STUDY_SAMPLES
 from .transfer import TRANSFER
 from .validation import VALIDATION
 
 ANALYSES: dict[str, Analysis] = {
     analysis.name: analysis
     for analysis in (
-        NEW_SAMPLES,
-        SIGNATURES,
-        TRANSFER,
+        SAMPLES,
         COPY_NUMBER,
         SUBCLONES,
-        STUDY_SAMPLES,
+        SIGNATURES,
+        TRANSFER,
         DETECTION,
         COMPARISON,
         VALIDATION,
         DRIFT,
     )
 }
+BUILT_IN = frozenset(ANALYSES)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,11 +9,12 @@ import pandas as pd
 from ... import plots
 from ...evaluation.evidence import VERDICT_CONFIDENCE
 from ...evaluation.metrics import MEANINGS
-from ...evaluation.verdict import Verdict
+from ...evaluation.trial import Trial
 from ...fitting.auto import method_title
-from ...fitting.fit import compare_study
+from ...fitting.fit import compare_on
 from ...io.schema import FRAME
-from ...progress import Progress
+from ...model.verdict import Verdict
+from ...progress import Report
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..headings import heading
 from ..result import StudyResult
@@ -29,13 +29,11 @@ FORMS = {
 }
 
 
-def compare(result: StudyResult, progress: Progress) -> pd.DataFrame:
-    model, fits = result.model, result.model.fits
-    if fits.confounded == "stop":  # a method that corrects nothing was never asked
-        fits = replace(fits, confounded="keep")
-    own = {result.asked_for: model.recipe}
-    table = compare_study(result.study, fits, None, model.recipe.seed, progress, own)
-    return with_own_row(result, table)
+def compare(result: StudyResult, progress: Report) -> pd.DataFrame:
+    model, trial = result.model, result.model.trial
+    if not model.recipe.method.corrects and result.study.options.confounded == "stop":
+        trial = Trial.of(result.study.with_options(confounded="keep"))  # it was never asked
+    return with_own_row(result, compare_on(trial, None, {result.asked_for: model.recipe}))
 
 
 def with_own_row(result: StudyResult, table: pd.DataFrame) -> pd.DataFrame:
@@ -43,7 +41,7 @@ def with_own_row(result: StudyResult, table: pd.DataFrame) -> pd.DataFrame:
     check, table = result.check, table.copy()
     if result.asked_for in table.index:
         after = check.scores[check.scores["stage"] == "after"]
-        verdict = Verdict({domain: check.verdict.findings[domain] for domain in after["domain"]})
+        verdict = Verdict({domain: check.verdict.by_domain[domain] for domain in after["domain"]})
         words = {"grade": verdict.grade, "verdict": verdict.headline}
         table.loc[result.asked_for] = pd.Series(after.mean(numeric_only=True).to_dict() | words)
     return table

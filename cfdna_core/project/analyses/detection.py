@@ -7,12 +7,14 @@ from functools import partial
 import pandas as pd
 
 from ... import plots
+from ...data.study import Study
 from ...errors import InputError
 from ...evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
 from ...evaluation.detection.trials import Detection, available_schemes, detect
-from ...io.schema import FRAME, TEXT, TEXTS, record
-from ...progress import Progress
-from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ...io.schema import schema_of
+from ...progress import Report
+from ...scoring.scores import Tables
+from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
 
 Results = dict[str, StudyResult]
@@ -32,19 +34,19 @@ SCHEMES = {
 
 def suits(results: Results) -> bool:
     try:
-        return bool(
-            available_schemes({label: result.model.fits.study for label, result in results.items()})
-        )
+        return bool(available_schemes(_studies(results)))
     except InputError:
         return False
 
 
-def run(results: Results, progress: Progress) -> Detection:
-    studies = {label: result.model.fits.study for label, result in results.items()}
+def run(results: Results, progress: Report) -> Detection:
     refits = {label: result.model.recipe.refit for label, result in results.items()}
-    seed = next(iter(results.values())).model.recipe.seed
     at_once = all(result.model.recipe.method.is_thread_safe for result in results.values())
-    return detect(studies, refits, seed=seed, progress=progress, at_once=at_once)
+    return detect(_studies(results), refits, at_once=at_once)
+
+
+def _studies(results: Results) -> dict[str, Study]:
+    return {label: result.model.screened for label, result in results.items()}
 
 
 def tables(results: Results, found: Detection) -> Tables:
@@ -107,18 +109,7 @@ DETECTION = Analysis(
     tables,
     ABOUT,
     exhibits,
-    schema=record(
-        Detection,
-        metrics=FRAME,
-        by_domain=FRAME,
-        curves=FRAME,
-        false_positives=FRAME,
-        scores=FRAME,
-        schemes=TEXTS,
-        kinds=TEXTS,
-        reference=TEXT,
-        notes=TEXTS,
-    ),
+    schema=schema_of(Detection),
     id_columns=("sample_id",),
     all_kinds=True,
     tab="Detection",

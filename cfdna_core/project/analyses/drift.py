@@ -7,14 +7,15 @@ from functools import partial
 import pandas as pd
 
 from ... import plots
-from ...progress import Progress
+from ...progress import Report
 from ...scoring.drift import alarm
-from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ...scoring.scores import Tables
+from ..analysis import Analysis, Exhibit, Exhibits
 from ..history import WHEN, drift_warning, runs_of
 from ..result import WeeklyResult
 
 
-def chart(result: WeeklyResult, progress: Progress) -> Tables:
+def chart(result: WeeklyResult, progress: Report) -> Tables:
     runs = {}
     for domain, readouts in result.readouts().items():
         if readouts.qc is not None:
@@ -44,7 +45,7 @@ DRIFT = Analysis(
     "Drift",
     chart,
     suits=lambda result: (
-        not set(result.study.domains).isdisjoint(result.model.calibration().qc_domains)
+        not set(result.study.domains).isdisjoint(result.model.calibration.qc_domains)
     ),
     about={"drift": "Each run's point on the control charts, in SDs."},
     exhibits=exhibits,

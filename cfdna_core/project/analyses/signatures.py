@@ -10,11 +10,12 @@ import pandas as pd
 from ... import plots
 from ...data.space import SHORT_BP
 from ...fitting.fit import fit_study
-from ...fitting.study_model import FittedModel
+from ...fitting.study_model import StudyModel
 from ...fitting.views import band
 from ...methods.nmf import NMF
-from ...progress import Progress
-from ..analysis import Analysis, Exhibit, Exhibits, Tables
+from ...progress import Report
+from ...scoring.scores import Tables
+from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
 
 MIN_FOR_COMPONENTS = 3  # controls, to span a plane
@@ -22,7 +23,7 @@ MIN_FOR_COMPONENTS = 3  # controls, to span a plane
 
 @dataclass(frozen=True, eq=False)
 class Signatures:
-    model: FittedModel
+    model: StudyModel
     scores: pd.DataFrame  # by domain and id: the weights, and what a model adds to them
 
     @property
@@ -35,12 +36,12 @@ class Signatures:
         return plots.signatures.signature_names(self.model.signatures)
 
 
-def find(result: StudyResult, progress: Progress) -> Signatures:
-    model, readouts = result.model, result.readouts(progress=progress.part(0, 0.3))
+def find(result: StudyResult, progress: Report) -> Signatures:
+    model, readouts = result.model, result.readouts()
     scores = {domain: each.weights for domain, each in readouts.items()}
     if not model.corrector.method.has_signatures:
         corrected = replace(result.study, tables=model.corrected)
-        model = fit_study(corrected, "nmf", {}, "keep", model.recipe.seed, progress.part(0.3, 1))
+        model = fit_study(corrected, "nmf", {})
         scores = {
             domain: model.weights(table, domain) for domain, table in corrected.tables.items()
         }
@@ -65,7 +66,7 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
         caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
     else:
         caption += " Orange marks the motifs that a signature is rich in, and blue those it lacks."
-    if (association := model.calibration().case_score.get("association")) is not None:
+    if (association := model.calibration.case_score.get("association")) is not None:
         caption += " The names say which go with cases or controls, and how strongly."
         leaning = pd.Series(association, weights.columns)
     shapes = draw.signature_curves if has_lengths else draw.signature_map

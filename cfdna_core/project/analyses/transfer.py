@@ -5,9 +5,9 @@ from __future__ import annotations
 from ... import plots
 from ...evaluation.transfer.learning import validate_transfer
 from ...evaluation.transfer.validation import Transfer
-from ...io.schema import FRAME, TEXTS, record
+from ...io.schema import schema_of
 from ...methods.nmf import NMF
-from ...progress import Progress
+from ...progress import Report
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
 
@@ -18,10 +18,8 @@ def suits(result: StudyResult) -> bool:
     return result.model.kind in NMF.kinds and len(with_both) > 1
 
 
-def validate(result: StudyResult, progress: Progress) -> Transfer:
-    return validate_transfer(
-        result.model.fits.study, seed=result.model.recipe.seed, progress=progress
-    )
+def validate(result: StudyResult, progress: Report) -> Transfer:
+    return validate_transfer(result.model.screened, seed=result.study.options.seed)
 
 
 def exhibits(result: StudyResult, found: Transfer) -> Exhibits:
@@ -55,7 +53,7 @@ TRANSFER = Analysis(
         "transfer_by_batch_size": "Detection in an unseen domain, by batch size.",
     },
     exhibits=exhibits,
-    schema=record(Transfer, by_rank=FRAME, by_batch_size=FRAME, notes=TEXTS),
+    schema=schema_of(Transfer),
     id_columns=(),
     tab="Signatures",
 )

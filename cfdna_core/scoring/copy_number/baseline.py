@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import progress
 from ...errors import InputError
 from ...lazy import cached_property
+from ...numerics import TINY
 from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, median, median_and_iqr
-from ...progress import SILENT, Progress
 from .bins import GenomeBins
 from .focal import Runs, focal_runs
 from .library_bias import LibraryBias, learn_library_bias
@@ -58,10 +59,10 @@ class Baseline:
         """Each bin's inverse variance, relative to the typical autosomal bin's."""
         return np.nan_to_num((median(self.spread[self.grid.autosomes]) / self.spread) ** 2)
 
-    def blocks(self, values: np.ndarray, progress: Progress = SILENT) -> Iterator[Denoised]:
+    def blocks(self, values: np.ndarray) -> Iterator[Denoised]:
         """`denoise`, of few enough rows at a time to bound the memory."""
         step = int(np.clip(BLOCK_CELLS // values.shape[1], 1, BLOCK_SAMPLES))
-        for start, _ in progress.each(range(0, len(values), step), "Calling copy number"):
+        for start in progress.steps(range(0, len(values), step), "Removing each library's bias"):
             yield self.denoise(values[start : start + step])
 
     def denoise(self, values: np.ndarray) -> Denoised:
@@ -140,7 +141,7 @@ def _centred(
     logs = np.where(known, logs.clip(-reach, reach), 0)
     _, person, draws = np.unique(people, return_inverse=True, return_counts=True)
     weights = 1 / draws[person]
-    mean = weights @ logs / np.maximum(weights @ known, 1e-300)
+    mean = weights @ logs / np.maximum(weights @ known, TINY)
     return np.where(usable, middle + mean, np.nan), np.where(known, logs - mean, 0)
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from ... import progress
 from ...errors import InputError, listing
 from ...lazy import cached_property
 from .baseline import MIN_BINS, Baseline, Denoised
@@ -84,15 +84,6 @@ class CopyNumber:
         own = {name: getattr(self, name).iloc[row] for name in BY_SAMPLE}
         return replace(self, **own, focal=self.focal[self.focal.index == self.states.index[row[0]]])
 
-    @classmethod
-    def joined(cls, parts: list[CopyNumber], ids: pd.Index) -> CopyNumber:
-        pooled = {name: pd.concat([getattr(part, name) for part in parts]) for name in BY_SAMPLE}
-        focal = pd.concat([part.focal for part in parts])
-        focal = focal.iloc[np.argsort(ids.get_indexer(focal.index), kind="stable")]
-        return replace(
-            parts[0], **{name: rows.loc[ids] for name, rows in pooled.items()}, focal=focal
-        )
-
     @cached_property
     def focal_sides(self) -> np.ndarray:
         """Samples × bins: 1 in a focal gain, −1 in a focal loss, and 0 elsewhere."""
@@ -128,7 +119,7 @@ class CopyNumber:
 
 
 def call_copy_number(
-    blocks: Iterable[Denoised],
+    blocks: list[Denoised],
     ids: pd.Index,
     baseline: Baseline,
     panel: Panel | None,
@@ -141,7 +132,7 @@ def call_copy_number(
         baseline.precision[None, baseline.grid.autosomes],
     )
     parts, events, done = [], [], 0
-    for block in blocks:
+    for block in progress.steps(blocks, "Calling copy number"):
         parts.append(_called(model, block.log_ratios, precision, limit))
         events.append(block.focal.reported(ids[done:], baseline.grid))
         done += len(block.ratios)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...lazy import cached_property
+from ...numerics import TINY
 from ...numerics.influence import most_directions, shared_directions
 from ...numerics.linalg import principal_directions
 from ...numerics.robust import MAD_PER_SD, at_least_typical, median
@@ -79,7 +80,7 @@ class LibraryBias:
         starts, root = self.grid.autosomal_arm_starts, self._root_weights
         pull = weights * root
         totals, sizes = (np.add.reduceat(pull * each, starts, axis=1) for each in (scaled, root))
-        levels = totals / np.maximum(sizes, 1e-300)
+        levels = totals / np.maximum(sizes, TINY)
         return scaled - np.repeat(levels, np.diff(starts, append=len(root)), axis=1) * root
 
 

@@ -7,12 +7,13 @@ new set of controls borrows the old set's.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics import TINY
 from ...numerics.robust import MAD_PER_SD, median
-from .regions import FEMALE, MALE, Measures, Norms, Regions, t_limit
+from .regions import FEMALE, MALE, Norms, Regions, t_limit
 from .sex import SexLine
 
 OUTLIER_RATE = 1e-4  # a healthy control's region is left out this rarely
@@ -21,13 +22,19 @@ MOST_BORROWED = 40  # controls, which fix a spread to 11%: protocols are no more
 LEAST_Y_SPREAD = 1e-4  # where women have no stray reads at all: a boy at 0.02%
 
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """One domain's controls. X is scaled to two copies."""
+class HeldOut(NamedTuple):
+    """One domain's controls, with their `Measures` first. X is scaled to two copies."""
 
-    measures: Measures
+    level: np.ndarray
+    counting: np.ndarray
+    leverage: np.ndarray
     people: np.ndarray
     trained_on: np.ndarray  # how many people made the centre that each was scored against
+    log_ratios: np.ndarray  # of those that set the detection limit
+
+    @classmethod
+    def pooled(cls, parts: list[HeldOut]) -> HeldOut:
+        return cls(*map(np.concatenate, zip(*parts)))
 
 
 def norms_of(
@@ -40,7 +47,7 @@ def norms_of(
         known.append((lender.spread[FEMALE] ** 2, lender.degrees[FEMALE]))
     variances, freedom = np.nan_to_num(known, posinf=0).swapaxes(0, 1)
     # Each region over its typical variance, so that all have the same say in a protocol's factor.
-    typical = np.maximum((freedom * variances).sum(axis=0) / freedom.sum(axis=0).clip(1), 1e-300)
+    typical = np.maximum((freedom * variances).sum(axis=0) / freedom.sum(axis=0).clip(1), TINY)
     arms = regions.autosomal & regions.is_arm
     factors = np.maximum((variances / typical)[:, arms].mean(axis=1, keepdims=True), 1e-12)
 
@@ -52,7 +59,7 @@ def norms_of(
         borrowed = _borrowed(variances[number], mine, expected, theirs.sum(axis=0))
         degrees = mine + borrowed
         variance = (mine * variances[number] + borrowed * expected) / degrees.clip(1)
-        counting = median(controls[domain].measures.counting)
+        counting = median(controls[domain].counting)
         norms[domain] = _by_sex(centre, variance, counting, degrees, lines[domain], regions)
     return norms
 
@@ -64,14 +71,14 @@ def _borrowed(
     region behaves differently here."""
     from scipy.special import fdtr
 
-    below = fdtr(mine.clip(1), theirs.clip(1), own / np.maximum(expected, 1e-300))
+    below = fdtr(mine.clip(1), theirs.clip(1), own / np.maximum(expected, TINY))
     is_alike = (mine == 0) | (np.abs(below - 0.5) < 0.5 - OUTLIER_RATE)
     return np.where(is_alike, np.minimum(theirs, MOST_BORROWED), 0)
 
 
 def _moments(controls: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """By region: the centre, the variance to expect of a new sample, and the number of people."""
-    level = controls.measures.level
+    level = controls.level
     # A control with an unnoticed trisomy must not hide everybody else's.
     distance = np.abs(level - median(level))
     degrees = np.maximum(MAD_EFFICIENCY * (~np.isnan(level)).sum(axis=0), 1)
@@ -83,7 +90,7 @@ def _moments(controls: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     centre = (weights * np.nan_to_num(level)).sum(axis=0) / total
     # The whole panel's centre rests on more people than a fold's did.
     scale = (1 + 1 / len(draws)) / (1 + 1 / controls.trained_on[:, None])
-    squares = np.nan_to_num(level - centre) ** 2 * scale / (1 + controls.measures.leverage)
+    squares = np.nan_to_num(level - centre) ** 2 * scale / (1 + controls.leverage)
     return centre, (weights * squares).sum(axis=0) / total, count
 
 

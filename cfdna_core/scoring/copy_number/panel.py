@@ -14,7 +14,7 @@ STATED_LIMIT = 0.03  # ichorCNA's, for where there are no controls to measure on
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One domain's. It holds summary statistics only: no control's profile, and no id."""
+    """One domain's. Summaries of its controls, with no profile and no id."""
 
     baseline: Baseline
     norms: Norms

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics import TINY
 from .baseline import MOST_IN_SDS, Baseline, Denoised
 from .bins import GenomeBins, run_starts
 
@@ -16,8 +18,7 @@ NEUTRAL_SHARE = (0.2, 0.8)  # of the genome, by level: a fifth may be gained, an
 LEAST_VARIANCE = 0.5  # of the controls': however deep a sample is, the rest is not counting
 
 
-@dataclass(frozen=True, eq=False)
-class Measures:
+class Measures(NamedTuple):
     """Samples × regions: coverage over the expected, and the variance that counting gives it."""
 
     level: np.ndarray
@@ -89,7 +90,7 @@ class Regions:
 def _trimmed_mean(levels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The mean over the middle of the genome, so that a trisomy does not sink the rest."""
     (low, high), order = NEUTRAL_SHARE, levels.argsort(axis=1)
-    total = np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)
+    total = np.maximum(sizes.sum(axis=1, keepdims=True), TINY)
     reach = np.take_along_axis(sizes, order, 1).cumsum(axis=1) / total
     shares = np.diff(np.clip(reach, low, high), axis=1, prepend=low) / (high - low)
     mean = np.nansum(shares * np.take_along_axis(levels, order, 1), axis=1, keepdims=True)

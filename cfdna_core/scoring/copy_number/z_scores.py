@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
+from ..parts import joined
 from .baseline import Denoised
 from .panel import Panel
 from .regions import FEMALE, MALE, Measures, Regions
@@ -30,11 +31,6 @@ class Dosage:
     def at(self, level: Level) -> pd.DataFrame:
         return self.z.loc[:, self.z.columns.str.endswith(("p", "q")) == (level == "arm")]
 
-    @classmethod
-    def joined(cls, parts: list[Dosage], ids: pd.Index) -> Dosage:
-        names = ("z", "change", "unit", "sex")
-        return cls(*(pd.concat([getattr(part, name) for part in parts]).loc[ids] for name in names))
-
 
 def checked_level(name: str) -> Level:
     if name not in get_args(Level):
@@ -47,7 +43,7 @@ def dosage_of(blocks: Iterable[Denoised], ids: pd.Index, panel: Panel) -> Dosage
     for block in blocks:
         own, done = ids[done : done + len(block.ratios)], done + len(block.ratios)
         parts.append(_scored(regions.measure(block, panel.baseline), own, panel, regions))
-    return Dosage.joined(parts, ids)
+    return joined(parts, ids)
 
 
 def _scored(measures: Measures, ids: pd.Index, panel: Panel, regions: Regions) -> Dosage:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ....io.schema import FRAME, dict_of
-from ....progress import Progress
+from ....progress import Report
+from ....scoring.scores import Tables
 from ....validation.record import TABLES, validation_of
-from ...analysis import Analysis, Tables
+from ...analysis import Analysis
 from ...result import StudyResult
 from . import document, words
 
@@ -18,8 +18,8 @@ ABOUT = {
 }
 
 
-def run(result: StudyResult, progress: Progress) -> Tables:
-    record = validation_of(result.model, result.limits, progress)
+def run(result: StudyResult, progress: Report) -> Tables:
+    record = validation_of(result.model, result.limits)
     return {name: getattr(record, name) for name in TABLES}
 
 
@@ -31,7 +31,6 @@ VALIDATION = Analysis(
     tables=lambda result, found: {file: found[name] for file, name in zip(ABOUT, TABLES)},
     about=ABOUT,
     exhibits=document.exhibits,
-    schema=dict_of(FRAME),
     document=document.record,
     remarks=lambda result, found: [f"{words.headline(found['criteria'])}."],
 )

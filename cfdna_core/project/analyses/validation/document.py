@@ -8,13 +8,14 @@ from functools import partial
 import pandas as pd
 
 from .... import plots
-from ....evaluation.verdict import Grade
+from ....model.verdict import Grade
 from ....numerics.roc import SPECIFICITY
+from ....scoring.scores import Tables
 from ....validation.agreement import DECISION_RANGE, MEASURES
 from ....validation.criteria import CRITERIA, FAIL, FEWEST_PEOPLE, INCONCLUSIVE, PASS, overall
 from ....validation.dilution import SENSITIVITY
-from ....validation.options import BRIDGED, TITLES, sound_controls
-from ...analysis import Banner, Document, Exhibit, Exhibits, Tables
+from ....validation.options import BRIDGED, TITLES, screened_controls
+from ...analysis import Banner, Document, Exhibit, Exhibits
 from ...result import StudyResult
 from . import words
 
@@ -186,7 +187,7 @@ def _samples(result: StudyResult, found: Tables) -> pd.DataFrame:
     rows = {
         domain: {
             "samples": len(study.tables[domain]),
-            "controls_used": len(sound_controls(result.model, domain)),
+            "controls_used": len(screened_controls(result.model, domain)),
             "cases": study.is_case(domain).sum(),
             "replicate_pairs": ""
             if domain == study.reference

@@ -1,4 +1,4 @@
-"""The content of a model file of format 1, as today's format holds it."""
+"""The content of an older model file, as today's format holds it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..correction.corrector import Corrector
 from ..data.features import Features
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel import STATED_LIMIT
@@ -14,8 +15,47 @@ from ..scoring.copy_number.sex import WHOLE_Y
 
 Content = dict[str, Any]
 
+NO_VERDICT = {
+    "bias": "unchecked",
+    "biology": "unchecked",
+    "details": ["This model was saved by a release that kept no verdict. Fit again."],
+    "doubts_pairs": False,
+}
 
-def model_from_format_1(old: Content) -> Content:
+
+class ClippingCorrector(Corrector):
+    """That of format 1, which cuts a value that a method overshoots to zero."""
+
+    def _kept_positive(self, moved: np.ndarray, values: np.ndarray, domain: str) -> np.ndarray:
+        return moved
+
+
+def current_model(content: Content) -> Content:
+    if content["format_version"] == 1:
+        content = _from_format_1(content)
+    if content["format_version"] == 2:
+        description, corrector = content["description"], content["corrector"]
+        description["by_domain"] = description["findings"] or {
+            domain: NO_VERDICT | {"is_corrected": domain not in corrector["uncorrected"]}
+            for domain in corrector["centres"]
+            if domain != description["reference"]
+        }
+        for panel in content["calibration"]["panels"].values():
+            panel["baseline"]["bias"]["grid"] = None
+    return content
+
+
+def corrector_marks(corrector: Corrector) -> Content:
+    """What else to save of a corrector, so that an old one goes on correcting as it did."""
+    return {"stays_positive": False} if isinstance(corrector, ClippingCorrector) else {}
+
+
+def as_marked(corrector: Corrector, content: Content) -> Corrector:
+    is_current = content.get("stays_positive", True)
+    return corrector if is_current else ClippingCorrector(**vars(corrector))
+
+
+def _from_format_1(old: Content) -> Content:
     names = {side: {"names": old["preparation"][side]} for side in ("inputs", "features")}
     lens = {
         "preparation": old["preparation"] | names,
@@ -35,12 +75,12 @@ def model_from_format_1(old: Content) -> Content:
         "control": [old["control"]]
     }
     return {
+        "format_version": 2,
         "description": description
         | {"assumed": [], "pregnancies": False, "findings": None, "criteria": None, "extends": []},
         "corrector": corrector
         | {"lens": lens, "fitted": _some(old, "corrections", "shared", "notes")},
-        "calibration": old["calibration"]
-        | {"panels": panels, "steady_domains": [], "is_anonymous": False},
+        "calibration": old["calibration"] | {"panels": panels, "steady_domains": []},
     }
 
 

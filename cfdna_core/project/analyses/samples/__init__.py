@@ -1,4 +1,4 @@
-"""Copy number and z-scores of every sample, with or without subclones."""
+"""The one analysis that lists samples, in a study or a week. For coverage it has other names."""
 
 from __future__ import annotations
 
@@ -7,30 +7,39 @@ from functools import partial
 
 from ....model.calibration import has_copy_number
 from ...analysis import Analysis
-from ...every_sample import ABOUT_BEFORE
-from . import cohort, patients
+from . import cohort, patient, tables
 
-COPY_NUMBER = Analysis(
-    "copy_number",
-    "Copy number of every sample",
-    partial(cohort.call_everybody, subclones=False),
-    suits=lambda result: has_copy_number(result.study.preparation),
-    tables=cohort.tables,
+SAMPLES = Analysis(
+    "samples",
+    "Results of every sample",
+    partial(tables.score_everybody, subclones=False),
+    suits=lambda result: not has_copy_number(result.study.preparation),
+    tables=tables.tables,
     about={
         "copy_number": "Each sample's whole result: QC, sex, tumour fraction, gains and losses.",
         "focal_events": "Short gains and losses, such as an amplification or a germline variant.",
         "denoised": "Each bin over the controls', without the library's own bias.",
         "qc": "Each sample's QC status and finding.",
         "segments": "The gains and losses.",
+        "weights": "Each sample's share of each signature.",
         "z_scores": "Each sample against the controls.",
-        "z_scores_before": ABOUT_BEFORE,
+        "z_scores_before": "The corrected samples as they would read uncorrected, against the old "
+        "controls.",
         "consistency": "How well the calls agree before and after, and across pairs.",
     },
     exhibits=cohort.exhibits,
     schema=None,
     for_new_samples=True,
-    is_automatic=cohort.is_weekly,
+    is_automatic=tables.is_weekly,
     is_quick=True,
+    tab="Samples",
+    patient=patient.among_features,
+)
+COPY_NUMBER = replace(
+    SAMPLES,
+    name="copy_number",
+    title="Copy number of every sample",
+    suits=lambda result: has_copy_number(result.study.preparation),
     tab="Copy number",
     methods="Copy number was called with a hidden Markov model after ichorCNA, against controls "
     "other than the sample's own donor.",
@@ -38,15 +47,14 @@ COPY_NUMBER = Analysis(
     "high concordance with metastatic tumors. Nature Communications 2017.",
     remarks=cohort.remarks,
     tally=cohort.tally,
-    examples=patients.examples,
-    patient=partial(patients.exhibits, subclones=False),
+    examples=patient.examples,
+    patient=patient.along_genome,
 )
 SUBCLONES = replace(
     COPY_NUMBER,
     name="subclones",
     title="Allow subclonal states",
-    run=partial(cohort.call_everybody, subclones=True),
+    run=partial(tables.score_everybody, subclones=True),
     is_automatic=lambda result: False,
     variant_of="copy_number",
-    patient=partial(patients.exhibits, subclones=True),
 )

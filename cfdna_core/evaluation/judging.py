@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
 from ..data.space import Space
-from ..errors import counted, listing
+from ..errors import counted
+from ..model.verdict import Bias, Biology, DomainVerdict
 from .evidence import SHAPE_OVER_SIZE, Evidence, Survival, over_folds
 from .metrics import scores_of
 from .qq import is_too_similar
 
-Grade = Literal["good", "caution", "bad"]
-Bias = Literal[
-    "removed", "reduced", "unchanged", "worse", "over-corrected", "absent", "unclear", "unchecked"
-]
-Biology = Literal["kept", "distorted", "lost", "unclear", "unchecked"]
-
-GRADES: tuple[Grade, ...] = ("good", "caution", "bad")
 SAME_OFFSET = 0.1  # a change of under a tenth is not worth a word either way
 MOSTLY_GONE = 0.5  # of the offset
 STILL_SEPARABLE = 0.95  # in a tiny cohort even this AUC is "chance"
@@ -33,110 +24,6 @@ FEW_PEOPLE = 20  # under this, the test for bias misses an offset of a third of 
 MIN_PAIRS = 5  # by chance, most of fewer can be further apart
 TWINS_FOUND = 0.5  # under this share, nearness says more about the people than about the correction
 WORTH_SAYING = 0.05  # a smaller distortion is rounding
-
-MORE_DATA = "Add controls or replicate pairs, and run again."
-ADVICE = {
-    "worse": "Do not use this correction. Check the pairs' and controls' labels, or use auto.",
-    "over-corrected": "Do not use this correction. Use auto, which leaves alone what needs none.",
-    "lost": "Do not use this correction for patients. Use auto, or compare the methods.",
-    "distorted": "Compare the methods, and prefer one that keeps the planted change.",
-    "unchanged": "Do not pool these domains as they are. Compare the methods, or add pairs.",
-    "unclear": MORE_DATA,
-    "unchecked": MORE_DATA,
-}
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The verdict on one domain."""
-
-    bias: Bias
-    biology: Biology
-    details: tuple[str, ...]
-    is_corrected: bool = True
-    doubts_pairs: bool = False  # some contradict their labels
-
-    @property
-    def grade(self) -> Grade:
-        if self.biology == "lost" or self.bias in ("over-corrected", "worse"):
-            return "bad"
-        fine = self.biology == "kept" and self.bias in ("removed", "reduced", "absent")
-        return "good" if fine and not self.doubts_pairs else "caution"
-
-    @property
-    def headline(self) -> str:
-        if not self.is_corrected:
-            why = {"absent": "No bias found: left", "unchanged": "Bias unchanged: left"}
-            return f"{why.get(self.bias, 'Left')} uncorrected"
-        if self.bias == "unchecked":
-            return "Cannot tell: not checked on unseen samples"
-        unusual = {"absent": "No bias found", "unclear": "Cannot tell whether the bias is smaller"}
-        bias = unusual.get(self.bias, f"Bias {self.bias}")
-        biology = (
-            "cannot tell whether the biology is kept"
-            if self.biology == "unclear"
-            else f"biology {self.biology}"
-        )
-        return f"{bias}, {biology}" + (
-            ", but some pairs look mislabelled" if self.doubts_pairs else ""
-        )
-
-    @property
-    def advice(self) -> str:
-        """What to do next, unless all is well."""
-        if self.grade == "good":
-            return ""
-        step = next(
-            (step for word, step in ADVICE.items() if word in (self.bias, self.biology)), ""
-        )
-        return step or "Check the specimen labels of the pairs that were set aside, and run again."
-
-
-@dataclass(frozen=True)
-class Verdict:
-    findings: dict[str, Finding]  # by domain
-    remarks: tuple[str, ...] = ()
-
-    @property
-    def grade(self) -> Grade:
-        return self._worst.grade if self.findings else "caution"
-
-    @property
-    def headline(self) -> str:
-        """The worst domain's. It is named if others did better."""
-        if not self.findings:
-            return "Nothing was corrected"
-        headline = self._worst.headline
-        alike = [domain for domain, each in self.findings.items() if each.headline == headline]
-        return (
-            headline if len(alike) == len(self.findings) else f"{headline} in {listing(alike, 3)}"
-        )
-
-    @property
-    def details(self) -> list[str]:
-        """What each finding rests on."""
-        if len(self.findings) == 1:
-            return list(self._worst.details)
-        return [f"{d}: {f.headline}. {' '.join(f.details)}" for d, f in self.findings.items()]
-
-    @property
-    def next_steps(self) -> list[str]:
-        steps = dict.fromkeys(each.advice for each in self.findings.values() if each.advice)
-        return [f"What to do next: {step}" for step in steps]
-
-    @property
-    def lines(self) -> list[str]:
-        return [*self.details, *self.remarks, *self.next_steps]
-
-    @property
-    def _worst(self) -> Finding:
-        ranks = {"absent": 0, "removed": 1}  # within a grade, the least that was achieved
-        return max(
-            self.findings.values(), key=lambda f: (GRADES.index(f.grade), ranks.get(f.bias, 2))
-        )
-
-    def __str__(self) -> str:
-        return "\n".join([f"{self.headline}.", *self.lines])
 
 
 def size_tolerance(kind: str) -> float:
@@ -168,17 +55,13 @@ def _fate(survival: Survival, tolerance: float) -> Biology:
     return "kept" if is_within and error.high <= SHAPE_OVER_SIZE * tolerance else "unclear"
 
 
-def unchecked(reason: str, is_corrected: bool) -> Finding:
-    return Finding("unchecked", "unchecked", (reason,), is_corrected)
-
-
-def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -> Finding:
+def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -> DomainVerdict:
     """`baseline` is the same folds without correction; `differs` is whether there was a bias."""
     bias, said = _bias_of(evidence, scores_of(evidence), differs)
     details: tuple[str, ...] = (said,)
     if not evidence.is_unchanged:
         details += (_biology_sentence(evidence), _evidence_sentence(evidence, baseline))
-    return Finding(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
+    return DomainVerdict(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
 
 
 def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tuple[Bias, str]:

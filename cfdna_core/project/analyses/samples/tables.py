@@ -1,0 +1,56 @@
+"""Everybody's results, as the CSVs hold them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from ....evaluation.checking import STAGES
+from ....evaluation.consistency import at_stage, compared_calls, consistency
+from ....model.calibration import has_copy_number
+from ....progress import Report
+from ....scoring.scores import Scores, Tables
+from ...result import Result, WeeklyResult
+
+
+class Everybody(NamedTuple):
+    readouts: dict[str, Scores]  # by domain
+    subclones: bool
+    pairs: pd.DataFrame | None  # only a study's calls are compared
+
+
+def is_weekly(result: Result) -> bool:
+    return isinstance(result, WeeklyResult)
+
+
+def score_everybody(result: Result, progress: Report, subclones: bool) -> Everybody:
+    readouts = result.readouts(subclones)
+    is_compared = not is_weekly(result) and has_copy_number(result.study.preparation)
+    pairs = compared_calls(result.study, readouts) if is_compared else None
+    return Everybody(readouts, subclones, pairs)
+
+
+def tables(result: Result, found: Everybody) -> Tables:
+    by_name: dict[str, Tables] = {}
+    for domain, scores in found.readouts.items():
+        for name, table in sample_tables(result, domain, scores).items():
+            by_name.setdefault(name, {})[domain] = table
+    stacked = {name: pd.concat(own, names=["domain"]) for name, own in by_name.items()}
+    return stacked if found.pairs is None else stacked | {"consistency": consistency(found.pairs)}
+
+
+def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
+    """One domain's. A week's QC names the run, and a study has results before correction too."""
+    tables = dict(scores.tables)
+    if is_weekly(result):
+        if "qc" in tables:
+            tables["qc"] = tables["qc"].join(result.study.samples[domain].filter(["run"]))
+        return tables
+    tables.pop("weights", None)  # those of a study are with its signatures
+    if scores.copy_number:
+        stages = {stage: scores.with_qc(at_stage(scores, stage).summary) for stage in STAGES}
+        tables["copy_number"] = pd.concat(stages, names=["stage"])
+    if scores.before and scores.before.z_scores is not None:
+        tables["z_scores_before"] = scores.with_qc(scores.before.z_scores)
+    return tables
