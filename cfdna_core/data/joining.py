@@ -147,7 +147,25 @@ def domain_labels(profiles: Profiles, samples: pd.DataFrame | None) -> set[str]:
 
 
 def split_by_domain(table: TableLike, samples: pd.DataFrame | None = None) -> dict[str, Profiles]:
-    """One table per domain, from the `domain` column of the sheet or of the table itself."""
+    """Split one table by the `domain` column of the sheet, or of the table itself.
+
+    Parameters
+    ----------
+    table : DataFrame or Profiles
+    samples : DataFrame, optional
+        The sheet, indexed by id.
+
+    Returns
+    -------
+    dict of Profiles
+        By domain, as `fit` takes them.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("positive")
+    >>> list(cfdna_core.split_by_domain(pd.concat(simulated.tables.values()), simulated.samples))
+    ['old', 'new']
+    """
     profiles = as_profiles(table, "The table")
     if (listed := listed_domains(profiles, samples)) is None:
         raise InputError(

@@ -48,10 +48,11 @@ class Model:
 
     Examples
     --------
+    Those of its methods go on from here.
+
     >>> simulated = cfdna_core.simulate("coverage")
     >>> model = cfdna_core.fit(simulated.tables, samples=simulated.samples)
-    >>> model.kind, model.domains
-    ('coverage', ['old', 'new'])
+    >>> table = simulated.tables["new"]
     """
 
     def __init__(
@@ -224,10 +225,7 @@ class Model:
 
         Examples
         --------
-        >>> simulated = cfdna_core.simulate("coverage")
-        >>> model = cfdna_core.fit(simulated.tables, samples=simulated.samples)
-        >>> scores = model.score(simulated.tables["new"].tail(1), "new")
-        >>> scores.tables["copy_number"]["qc_status"].tolist()
+        >>> model.score(table.tail(1), "new").tables["copy_number"]["qc_status"].tolist()
         ['pass']
         """
         profiles = as_profiles(table, OWNER)
@@ -263,18 +261,67 @@ class Model:
         return Model(corrector, self.description, own)
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """Prepare and correct profiles measured in `domain`."""
+        """Prepare and correct profiles.
+
+        Parameters
+        ----------
+        table : DataFrame or Profiles
+            Samples by features, as they were measured.
+        domain : str
+            The protocol that measured them.
+
+        Returns
+        -------
+        DataFrame
+            With the table's ids, spelling and order, less the `dropped` features.
+
+        Examples
+        --------
+        >>> model.apply(table, "new").index.equals(table.index)
+        True
+        """
         profiles = as_profiles(table, OWNER)
         return self.preparation.restore(self._corrected(profiles, domain), profiles, OWNER)
 
     def prepare(self, table: TableLike) -> pd.DataFrame:
-        """The profiles as they are before correction."""
+        """The profiles as they are before correction: masked, normalised and so on.
+
+        Parameters
+        ----------
+        table : DataFrame or Profiles
+
+        Returns
+        -------
+        DataFrame
+            Laid out as by `apply`.
+
+        Examples
+        --------
+        >>> float(model.prepare(table).filter(regex=r"chr[0-9]").iloc[0].median())
+        1.0
+        """
         profiles = as_profiles(table, OWNER)
         return self.preparation.restore(self.preparation.prepare(profiles, OWNER), profiles, OWNER)
 
     def as_counts(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """Coverage on the table's own grid and depth, as the reference protocol would have
-        measured it, GC bias included. Dropped bins keep their counts."""
+        """Corrected coverage as counts, for a pipeline that does its own normalisation.
+
+        Parameters
+        ----------
+        table, domain
+            As for `apply`. The table must hold counts or depths.
+
+        Returns
+        -------
+        DataFrame
+            On the table's own grid and depth, as the reference protocol would have measured it, GC
+            bias included. Dropped bins keep their counts.
+
+        Examples
+        --------
+        >>> model.as_counts(table, "new").shape == table.shape
+        True
+        """
         profiles = as_profiles(table, OWNER)
         if not counts.is_counts(self.preparation, profiles):
             raise InputError(
@@ -286,7 +333,23 @@ class Model:
         return counts.as_counts(self.preparation, profiles, corrected, self.calibration.gc_curve)
 
     def qc(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """Whether each uncorrected sample is like the fitted samples of `domain`."""
+        """Whether each uncorrected sample is like the controls of its domain.
+
+        Parameters
+        ----------
+        table, domain
+            As for `apply`.
+
+        Returns
+        -------
+        DataFrame
+            A row per sample. `status` is pass, unclear or fail, and `finding` says why.
+
+        Examples
+        --------
+        >>> model.qc(table.head(1), "new")["status"].tolist()
+        ['pass']
+        """
         profiles = as_profiles(table, OWNER)
         prepared = self._prepared(profiles, domain)
         if domain not in self.calibration.qc_domains:
@@ -297,7 +360,23 @@ class Model:
         return self._qc(profiles, prepared, domain)
 
     def copy_number(self, table: TableLike, domain: str, subclones: bool = False) -> CopyNumber:
-        """Calls on uncorrected coverage, against the saved controls."""
+        """Call uncorrected coverage against the saved controls.
+
+        Parameters
+        ----------
+        table, domain, subclones
+            As for `score`.
+
+        Returns
+        -------
+        CopyNumber
+            With `summary()`, `tumour_fraction` and `segments`.
+
+        Examples
+        --------
+        >>> model.copy_number(table.head(1), "new").summary()["result"].tolist()
+        ['below detection']
+        """
         if self.kind != "coverage":
             raise InputError(f"Copy number needs coverage, and this model is for '{self.kind}'.")
         if (calls := self.score(table, domain, subclones=subclones).copy_number) is None:
@@ -308,7 +387,25 @@ class Model:
         return calls
 
     def z_scores(self, table: TableLike, domain: str, level: str | None = None) -> pd.DataFrame:
-        """Per `feature`, or for coverage per `chromosome` (its default) or `arm`."""
+        """How far uncorrected samples lie from the saved controls, once corrected.
+
+        Parameters
+        ----------
+        table, domain
+            As for `apply`.
+        level : {"feature", "chromosome", "arm"}, optional
+            By default chromosomes for coverage, and otherwise features.
+
+        Returns
+        -------
+        DataFrame
+            A row per sample.
+
+        Examples
+        --------
+        >>> "8q" in model.z_scores(table, "new", level="arm")
+        True
+        """
         profiles = as_profiles(table, OWNER)
         self.require_domain(domain)
         if self.panel(domain) is not None and level != "feature":
@@ -345,20 +442,72 @@ class Model:
         return self._by_feature(filters, pd.Index(self.domains, name="domain"))
 
     def weights(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """Each uncorrected sample's share of each signature."""
+        """Each uncorrected sample's share of each signature, for a method that has them.
+
+        Parameters
+        ----------
+        table, domain
+            As for `apply`.
+
+        Returns
+        -------
+        DataFrame
+            Samples by signatures.
+
+        Examples
+        --------
+        >>> lengths = cfdna_core.simulate("lengths").tables
+        >>> list(cfdna_core.fit(lengths, method="bnmf", signatures=2).weights(lengths["new"], "new"))
+        ['signature_1', 'signature_2']
+        """
         return self._weights(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def scores(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """The weights, a `case_score` if the fit had cases, and whether they are `verified`."""
+        """The `weights`, with what the model makes of them.
+
+        Parameters
+        ----------
+        table, domain
+            As for `apply`.
+
+        Returns
+        -------
+        DataFrame
+            The weights, a `case_score` if the fit had cases, and whether they are `verified`.
+
+        Examples
+        --------
+        >>> lengths = cfdna_core.simulate("lengths").tables
+        >>> "verified" in cfdna_core.fit(lengths, method="bnmf").scores(lengths["new"], "new")
+        True
+        """
         return self._weights_and_score(self._prepared(as_profiles(table, OWNER), domain), domain)
 
     def with_domain(
         self, table: new_domain.Tables, domain: str, samples: pd.DataFrame | None = None
     ) -> Model:
-        """A new model that also knows this protocol, from its controls or its replicate pairs.
+        """Add a protocol, from its controls or its replicate pairs. All else stays as it is.
 
-        Twins from domains that the model knows are given as `{domain: table, "old": twins}`, or in
-        the same table under their own `domain` in the sheet. All else stays as it is.
+        Parameters
+        ----------
+        table : DataFrame or Profiles, or a dict of them
+            Its samples. Twins from domains that the model knows are given as
+            `{domain: table, "old": twins}`, or in the same table under their `domain` in the sheet.
+        domain : str
+            Its name.
+        samples : DataFrame, optional
+            The sheet, which marks its controls and pairs.
+
+        Returns
+        -------
+        Model
+            A new one.
+
+        Examples
+        --------
+        >>> third = cfdna_core.simulate("coverage", {"third": cfdna_core.Site(12)})
+        >>> model.with_domain(third.tables["third"], "third", third.samples).domains
+        ['old', 'new', 'third']
         """
         description = self._saved_description()
         description = replace(description, extends=(*description.extends, self.checksum))
@@ -376,6 +525,21 @@ class Model:
         return model_file.write(self.corrector, self._saved_description(), self.calibration)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, whole or not at all. The file is patient data.
+
+        Parameters
+        ----------
+        path : str or Path
+            By convention it ends in `.cfdna`.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> model.save("kit.cfdna")
+        """
         data = self.to_bytes()
         with replacing(path) as file:
             file.write(data)
@@ -467,4 +631,20 @@ class Model:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
+    """Open a model that this release, or any earlier one, has saved.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> cfdna_core.fit(cfdna_core.simulate("positive").tables, method="combat").save("kit.cfdna")
+    >>> cfdna_core.load_model("kit.cfdna").method
+    'combat'
+    """
     return Model.from_bytes(read_bytes(path), str(path))

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from ..scoring import drift
 from ..validation.agreement import MEASURES, within_range
 from ..validation.dilution import SENSITIVITY
-from ..validation.options import BRIDGED, OLD, OWN_CONTROLS, TITLES, UNCORRECTED
+from ..validation.ways import BRIDGED, OLD, OWN_CONTROLS, TITLES, UNCORRECTED
 from .panels import (
     Panel,
     line,

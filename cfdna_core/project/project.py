@@ -167,7 +167,7 @@ class Project:
 
         Examples
         --------
-        >>> paths = {kit: f"sample_data/tumour_coverage/{kit}.csv" for kit in ("old_kit", "new_kit")}
+        >>> paths = {d: f"sample_data/tumour_coverage/{d}_kit.csv" for d in ("old", "new")}
         >>> cfdna_core.Project.from_paths({"coverage": paths}, seed=1).labels
         ['coverage']
         """

@@ -102,7 +102,8 @@ def save_project(run: Run, path: str | os.PathLike[str]) -> None:
 
     Examples
     --------
-    >>> project = cfdna_core.Project.from_paths({"x": {"lab": "sample_data/three_labs_lengths/lab_a.csv"}})
+    >>> paths = {"lab": "sample_data/three_labs_lengths/lab_a.csv"}
+    >>> project = cfdna_core.Project.from_paths({"lengths": paths})
     >>> cfdna_core.save_project(cfdna_core.run_project(project), "study.cfdnaproject")
     """
     data = project_bytes(run)
@@ -124,9 +125,10 @@ def open_project(path: str | os.PathLike[str]) -> Run:
 
     Examples
     --------
-    >>> project = cfdna_core.Project.from_paths({"x": {"lab": "sample_data/three_labs_lengths/lab_a.csv"}})
+    >>> paths = {"lab": "sample_data/three_labs_lengths/lab_a.csv"}
+    >>> project = cfdna_core.Project.from_paths({"lengths": paths})
     >>> cfdna_core.save_project(cfdna_core.run_project(project), "study.cfdnaproject")
-    >>> cfdna_core.open_project("study.cfdnaproject").results["x"].model.kind
+    >>> cfdna_core.open_project("study.cfdnaproject").results["lengths"].model.kind
     'lengths'
     """
     return project_from_bytes(read_bytes(path), str(path))

@@ -66,7 +66,26 @@ class Run:
         return self.results if label == ALL_KINDS else self.results[label]
 
     def analyse(self, name: str) -> None:
-        """Add one of `available`, for every kind that it suits. It replaces its variants."""
+        """Add an analysis, for every kind that it suits. It replaces its variants.
+
+        Parameters
+        ----------
+        name : str
+            One of `available`.
+
+        Returns
+        -------
+        None
+            What it found goes into the run's downloads.
+
+        Examples
+        --------
+        >>> paths = {"lab": "sample_data/tumour_coverage/old_kit.csv"}
+        >>> run = cfdna_core.run_project(cfdna_core.Project.from_paths({"bins": paths}))
+        >>> run.analyse("copy_number")
+        >>> "segments.csv" in cfdna_core.downloads(run)
+        True
+        """
         if name not in self.available:
             raise InputError(
                 f"The analysis '{name}' does not suit these data. Choose from "

@@ -77,7 +77,8 @@ def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
 
     Examples
     --------
-    >>> project = cfdna_core.Project.from_paths({"x": {"lab": "sample_data/three_labs_lengths/lab_a.csv"}})
+    >>> paths = {"lab": "sample_data/three_labs_lengths/lab_a.csv"}
+    >>> project = cfdna_core.Project.from_paths({"lengths": paths})
     >>> files = cfdna_core.downloads(cfdna_core.run_project(project))
     >>> files["domains.csv"]().decode().splitlines()
     ['domain,samples,status', 'lab,45,reference']

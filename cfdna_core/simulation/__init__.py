@@ -41,8 +41,29 @@ def simulate(
     bin_size: int = 5_000_000,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate one kind of profile: `fraction` is the long-fragment share per bin, and `positive`
-    is nucleosome scores. By default there are 40 controls each in `old` and in a biased `new`."""
+    """Simulate one kind of profile.
+
+    Parameters
+    ----------
+    kind : str
+        `fraction` is the long-fragment share per bin, and `positive` is nucleosome scores.
+    sites : dict of Site, optional
+        By domain. By default there are 40 controls each in `old` and in a biased `new`.
+    population : Population, optional
+        Adds replicates or pregnancies, or sets the tumours' fractions.
+    bin_size, seed : int
+
+    Returns
+    -------
+    Simulation
+        Its `tables` by domain, a sheet as `samples`, and a `truth` without the protocol's effect.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("lengths", {"lab": cfdna_core.Site(controls=10, cases=2)})
+    >>> len(simulated.tables["lab"])
+    12
+    """
     manifold = kind_named(kind)
     sites = sites or {"old": Site(bias=0), "new": Site()}
     sheet = draw_samples(sites, population or Population(), seed)

@@ -14,7 +14,7 @@ from ..numerics.intervals import Estimate
 from ..numerics.roc import wilson
 from .bench import Bench
 from .criteria import Measured
-from .options import BRIDGED, OLD
+from .ways import BRIDGED, OLD
 
 MEASURES = {
     "tumour_fraction": "Tumour fraction",

@@ -16,8 +16,8 @@ from ..scoring.copy_number.bins import evenly
 from ..scoring.scores import Scores
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
-from .options import BRIDGED, OLD, Option, options_for, screened_controls
 from .series import MOST_TUMOURS, series_for
+from .ways import BRIDGED, OLD, Way, options_for, screened_controls
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
@@ -68,7 +68,7 @@ class Bench:
         return paired_results(self.scores[OLD], self.scores[option], *ids, self.results)
 
     def dilution(
-        self, option: Option, rows: np.ndarray, scores: Scores, steps: np.ndarray
+        self, option: Way, rows: np.ndarray, scores: Scores, steps: np.ndarray
     ) -> Dilution | None:
         """`rows` are the controls that give a result, and `scores` include theirs."""
         (domain, score), series = option, self.series

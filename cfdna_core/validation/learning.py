@@ -18,7 +18,7 @@ from ..scoring.scores import Scores
 from .agreement import DECISION_RANGE
 from .bench import Bench
 from .criteria import FEWEST_PEOPLE
-from .options import BRIDGED, OLD, Option
+from .ways import BRIDGED, OLD, Way
 
 POINTS = 4  # each costs a fit per fold, and two are needed for the curve's two parameters
 MOST_SCORED = 30  # held-out samples, the same at every point: as many as there are mixtures
@@ -71,7 +71,7 @@ def learning_curve(bench: Bench) -> pd.DataFrame:
     limit = dilution.limit.value if (dilution := bench.dilutions[BRIDGED]) else np.inf
 
     def point(count: int) -> tuple[int, str, float, float]:
-        option = Option(domain, Scorer(study, model.held_out.then(partial(from_so_many, count))))
+        option = Way(domain, Scorer(study, model.held_out.then(partial(from_so_many, count))))
         scores = option.score(domain, rows, only="z_scores")
         at_limit = np.isfinite(limit) and bench.dilution(option, rows, scores, np.array([limit]))
         error = np.sqrt(((_errors(scores, model) - expected) ** 2).mean(axis=None))

@@ -21,7 +21,7 @@ from .bench import Bench
 from .criteria import PASS, Limits, Measured, checked_limits, default_limits, judged, overall
 from .dilution import limit_ratio
 from .learning import learning_curve
-from .options import BRIDGED, OLD
+from .ways import BRIDGED, OLD
 
 MOST_POINTS = 2000  # of a measure, for its plots; the figures use all
 

@@ -21,7 +21,7 @@ from ..numerics import TINY
 from ..numerics.robust import at_least_typical
 from ..scoring.copy_number.findings import aneuploidy_score
 from ..scoring.scores import Scores
-from .options import screened_controls
+from .ways import screened_controls
 
 FRACTIONS = 0.32 / 2.0 ** np.arange(8, -1, -1)  # from what deep sequencing sees to a large tumour
 SHARES = 4 / 2.0 ** np.arange(8, -1, -1)  # of a signal, which may be too weak to see as it is

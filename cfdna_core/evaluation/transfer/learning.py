@@ -45,7 +45,8 @@ def validate_transfer(
 
     Examples
     --------
-    >>> simulated = cfdna_core.simulate("lengths")
+    >>> sites = {"old": cfdna_core.Site(15, 10, bias=0), "new": cfdna_core.Site(15, 10)}
+    >>> simulated = cfdna_core.simulate("lengths", sites)
     >>> study = cfdna_core.make_study(simulated.tables, samples=simulated.samples)
     >>> found = cfdna_core.validate_transfer(study, ranks=[2], batch_sizes=[])
     >>> found.by_rank["held_out"].unique().tolist()

@@ -87,13 +87,37 @@ def read_record(
     sample_ids: Iterable[str] = (),
     skip_unreadable: bool = False,
 ) -> Profiles:
-    """Profiles from files, folders or zips, with all that their formats tell about them.
+    """Read profiles, with all that their formats tell about them.
 
-    The options answer what a file leaves open: `orientation` is "samples_in_rows" or
-    "features_in_rows", `column` picks one of several value columns, `worksheet` picks one of a
-    workbook, `decimal` is "." or ",", `encoding` is one such as "cp1250", and `scale` is "log2"
-    or "linear". A sheet's `sample_ids` settle the orientation. With `skip_unreadable`, bad files
-    are left out and named in the notes.
+    The keywords answer what a file leaves open.
+
+    Parameters
+    ----------
+    source : path, InputFile, or a list of them
+        Files, folders or zips.
+    orientation : {"samples_in_rows", "features_in_rows"}, optional
+    column : str, optional
+        Which of several value columns.
+    worksheet : str, optional
+    decimal : {".", ","}, optional
+    encoding : str, optional
+        Such as "cp1250".
+    scale : {"log2", "linear"}, optional
+        Of values on genomic bins.
+    sample_ids : list of str
+        A sheet's ids, which settle the orientation.
+    skip_unreadable : bool
+        Leave out bad files, and name them in the notes.
+
+    Returns
+    -------
+    Profiles
+        Its `table`, with the kind, scale, truncation and annotation. It goes wherever a table does.
+
+    Examples
+    --------
+    >>> cfdna_core.read_record("sample_data/three_labs_lengths/lab_a.csv").table.shape
+    (45, 351)
     """
     options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
     return read_files(source, **vars(options)).record(skip_unreadable)
@@ -111,6 +135,22 @@ def read_profiles(
     sample_ids: Iterable[str] = (),
     skip_unreadable: bool = False,
 ) -> pd.DataFrame:
-    """The table of `read_record`: samples by features, with the values of the files."""
+    """Read profiles as a plain table.
+
+    Parameters
+    ----------
+    source, orientation, column, worksheet, decimal, encoding, scale, sample_ids, skip_unreadable
+        As for `read_record`.
+
+    Returns
+    -------
+    DataFrame
+        Samples by features, with the values of the files.
+
+    Examples
+    --------
+    >>> cfdna_core.read_profiles("sample_data/three_labs_lengths/lab_a.csv").shape
+    (45, 351)
+    """
     options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
     return read_files(source, **vars(options)).record(skip_unreadable).table

@@ -33,9 +33,26 @@ def read_sheet(
     worksheet: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """A sheet of text, indexed by sample id, with "" for what is unknown.
+    """Read a sample sheet.
 
-    `columns` maps standard names, such as `condition`, to the file's own headers.
+    Parameters
+    ----------
+    source : path or InputFile
+    columns : dict, optional
+        Maps standard names, such as `condition`, to the file's own headers.
+    worksheet, encoding : str, optional
+        As for `read_record`.
+
+    Returns
+    -------
+    DataFrame
+        Text, indexed by sample id, with "" for what is unknown.
+
+    Examples
+    --------
+    >>> sheet = cfdna_core.read_sheet("sample_data/tumour_coverage/samples.csv")
+    >>> sorted(sheet["condition"].unique())
+    ['cancer', 'control']
     """
     table = _sheet_table(source, worksheet, encoding)
     names = _standard_names(table, columns or {})

@@ -34,10 +34,25 @@ FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little
 def stream_records(
     source: Sources, *, skip_unreadable: bool = False, **answers: Any
 ) -> Iterator[Profiles]:
-    """As `read_record`, in chunks of samples.
+    """Read profiles in chunks of samples.
 
-    A delimited table with samples in rows, gzipped or not, and a folder may be of any size.
-    Anything else comes as one chunk.
+    Parameters
+    ----------
+    source : path, InputFile, or a list of them
+        A delimited table with samples in rows, gzipped or not, and a folder may be of any size.
+        Anything else comes as one chunk.
+    skip_unreadable, **answers
+        As for `read_record`.
+
+    Returns
+    -------
+    iterator of Profiles
+
+    Examples
+    --------
+    >>> chunks = cfdna_core.readers.stream_records("sample_data/three_labs_lengths/lab_a.csv")
+    >>> sum(len(chunk.table) for chunk in chunks)
+    45
     """
     options = Options(**answers)
     if isinstance(source, list | tuple) and len(source) == 1:

@@ -24,9 +24,25 @@ TRACKS = ("gc", "map")  # as HMMcopy names GC content and mappability
 def read_annotation(
     source: Sources, column: str = "gc", *, worksheet: str | None = None
 ) -> pd.Series:
-    """GC content or mappability by bin, from 0 to 1, and NaN where unknown.
+    """Read GC content or mappability.
 
-    The file is a wig, a BED with the value last, or a table of bins that names `column`.
+    Parameters
+    ----------
+    source : path or InputFile
+        A wig, a BED with the value last, or a table of bins that names `column`.
+    column : {"gc", "map"}
+    worksheet : str, optional
+
+    Returns
+    -------
+    Series
+        By bin, from 0 to 1, and NaN where unknown.
+
+    Examples
+    --------
+    >>> gc = cfdna_core.read_annotation("sample_data/prenatal_coverage/bins.csv")
+    >>> gc.index[0]
+    'chr1:1-5000000'
     """
     if column not in TRACKS:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
@@ -52,7 +68,25 @@ def annotation_columns(source: Sources) -> tuple[str, ...]:
 
 
 def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataFrame:
-    """The `chromosome`, `start` and `end` of each region, as the file has them."""
+    """Read the regions whose bins are to be dropped.
+
+    Parameters
+    ----------
+    source : path or InputFile
+        A BED, or a table of regions.
+    worksheet : str, optional
+
+    Returns
+    -------
+    DataFrame
+        The `chromosome`, `start` and `end` of each region, as the file has them.
+
+    Examples
+    --------
+    >>> file = cfdna_core.readers.InputFile("mask.bed", b"chr1 0 750000")
+    >>> cfdna_core.read_blacklist(file)["end"].tolist()
+    [750000]
+    """
     table = find_table(all_cells(only_file(source, "A blacklist"), worksheet))
     if not table.coordinates:
         raise InputError(

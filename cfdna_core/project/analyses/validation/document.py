@@ -14,7 +14,7 @@ from ....scoring.scores import Tables
 from ....validation.agreement import DECISION_RANGE, MEASURES
 from ....validation.criteria import CRITERIA, FAIL, FEWEST_PEOPLE, INCONCLUSIVE, PASS, overall
 from ....validation.dilution import SENSITIVITY
-from ....validation.options import BRIDGED, TITLES, screened_controls
+from ....validation.ways import BRIDGED, TITLES, screened_controls
 from ...analysis import Banner, Document, Exhibit, Exhibits
 from ...result import StudyResult
 from . import words

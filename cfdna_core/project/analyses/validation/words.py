@@ -12,7 +12,7 @@ from ....evaluation.judging import TWINS_FOUND
 from ....scoring.scores import Tables
 from ....validation.criteria import CRITERIA, FAIL, INCONCLUSIVE, NOT_USED, PASS, overall
 from ....validation.learning import enough
-from ....validation.options import BRIDGED, OLD, TITLES
+from ....validation.ways import BRIDGED, OLD, TITLES
 
 HOPELESS = 1000  # people: a figure that needs more lies on its limit
 # For each figure on which the options are compared, whether less is better.

@@ -22,25 +22,27 @@ TITLES = {
 }
 
 
-class Option(NamedTuple):
+class Way(NamedTuple):
+    """One way to go on: whose samples it is for, and what scores them."""
+
     domain: str
     score: Scorer
 
 
-def options_for(model: StudyModel, domain: str) -> dict[str, Option]:
+def options_for(model: StudyModel, domain: str) -> dict[str, Way]:
     def uncorrected(fitted: Model, fold: int) -> Model:
         return fitted.on_old_controls(domain, fitted.corrector.without_correction(domain))
 
     study = model.study
     options = {
-        OLD: Option(model.reference, Scorer(study, model.held_out)),
-        UNCORRECTED: Option(domain, Scorer(study, model.held_out.then(uncorrected))),
+        OLD: Way(model.reference, Scorer(study, model.held_out)),
+        UNCORRECTED: Way(domain, Scorer(study, model.held_out.then(uncorrected))),
     }
     if study.headcount(domain, screened_controls(model, domain)) >= MIN_ANONYMOUS:
         own = study.subset({domain: np.arange(len(study.tables[domain]))})
         own = replace(own, reference=domain, inputs={domain: study.inputs[domain]})
-        options[OWN_CONTROLS] = Option(domain, Scorer(own, fit_study(own, "none", {}).held_out))
-    return options | {BRIDGED: Option(domain, Scorer(study, model.held_out))}
+        options[OWN_CONTROLS] = Way(domain, Scorer(own, fit_study(own, "none", {}).held_out))
+    return options | {BRIDGED: Way(domain, Scorer(study, model.held_out))}
 
 
 def screened_controls(model: StudyModel, domain: str) -> np.ndarray:
