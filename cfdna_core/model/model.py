@@ -457,7 +457,8 @@ class Model:
         Examples
         --------
         >>> lengths = cfdna_core.simulate("lengths").tables
-        >>> list(cfdna_core.fit(lengths, method="bnmf", signatures=2).weights(lengths["new"], "new"))
+        >>> nmf = cfdna_core.fit(lengths, method="bnmf", signatures=2)
+        >>> list(nmf.weights(lengths["new"], "new"))
         ['signature_1', 'signature_2']
         """
         return self._weights(self._prepared(as_profiles(table, OWNER), domain), domain)
