@@ -1,5 +1,8 @@
 """What several test modules share."""
 
+import io
+import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -87,3 +90,21 @@ def real(folder, *names):
 
 def saved(model):
     return Model.from_bytes(model.to_bytes(), "kit")
+
+
+def rewritten(data, change):
+    """A saved file after `change(header, members)`."""
+    source, buffer = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
+    members = {name: source.read(name) for name in source.namelist()}
+    header = json.loads(members["header.json"])
+    change(header, members)
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in (members | {"header.json": json.dumps(header)}).items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, Analyst, chromium, served
+from browser import CHROMIUM, HOW_TO_GET_IT, Analyst
 from playwright.sync_api import expect
 from support import HOSTILE, SHARED, example_paths, hostile_files, needs_shared, small_study
 
@@ -18,26 +18,6 @@ from cfdna_core.cli import main
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
 
 FOUR_KINDS = ("lengths", "motifs", "long_share", "nucleosome")
-
-
-@pytest.fixture(scope="module")
-def server():
-    with served() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def analyst(browser, server):
-    user = Analyst(browser, server[0])
-    yield user
-    user.context.close()
-    assert user.outside == []
 
 
 def table_in(data):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, PATIENCE, Analyst, chromium, served
+from browser import CHROMIUM, HOW_TO_GET_IT, PATIENCE, Analyst
 from playwright.sync_api import expect
 from support import small_study, study_files
 
@@ -21,26 +21,6 @@ OLD, NEW, SHEET = (
         small_study("positive", old=cfdna_core.Site(6, 0, 0), new=cfdna_core.Site(5, 0))
     )
 )
-
-
-@pytest.fixture(scope="module")
-def address():
-    with served() as (running, _):
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def analyst(browser, address):
-    user = Analyst(browser, address)
-    yield user
-    user.context.close()
-    assert user.outside == []
 
 
 @contextmanager
@@ -138,7 +118,8 @@ def test_cells_are_edited_in_the_table_itself(analyst):
     assert sheet["donor"].tolist()[:4] == ["", "ann", "", "bea"]
 
 
-def test_work_outlasts_a_refresh_and_a_closed_tab_for_that_browser_alone(analyst, browser, address):
+def test_work_outlasts_a_refresh_and_a_closed_tab_for_that_browser_alone(analyst, browser, server):
+    address, _ = server
     analyst.drop(0, OLD)
     analyst.page.reload()
     analyst.see("6 of 6 samples in use")

@@ -10,13 +10,18 @@ import sys
 import pytest
 from support import ROOT
 
-from cfdna_core import load_model
 from cfdna_core.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-RELEASED = "fb7b05a"
+RELEASED = "9949dbd"  # 0.2.0
+RELEASED_EXAMPLES = [
+    ("api", "python"),
+    ("extending", "python"),
+    ("validation", "sh"),
+    ("weekly", "sh"),
+]
 
 
 def blocks(text, language):
@@ -36,22 +41,22 @@ def test_the_examples_run(page, language, tmp_path):
     run(blocks(page.read_text("utf-8"), language), language, tmp_path)
 
 
-@pytest.mark.parametrize("page", ["api", "extending"])
-def test_the_released_manuals_examples_run_unchanged(page, tmp_path):
-    shown = subprocess.run(
-        ["git", "show", f"{RELEASED}:docs/{page}.md"], cwd=ROOT, capture_output=True
-    )
+def released(*arguments):
+    shown = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True)
     if shown.returncode:
         pytest.skip("the repository's history is not available")
-    run(blocks(shown.stdout.decode(), "python"), "python", tmp_path)
+    return shown.stdout.decode()
 
 
-def test_a_released_run_is_repeated(tmp_path):
-    """It did not state its kind, which today would be asked about."""
-    paths = ROOT / "tests/released/format_1/run.json", ROOT / "sample_data/four_kinds"
-    assert main(["repeat", *map(str, paths), "--out", str(tmp_path)]) == 0
-    model = load_model(tmp_path / "model.cfdna")
-    assert (model.kind, model.method) == ("fraction", "combat")
+@pytest.mark.parametrize(("page", "language"), RELEASED_EXAMPLES)
+def test_the_released_manuals_examples_run_unchanged(page, language, tmp_path):
+    run(blocks(released("show", f"{RELEASED}:docs/{page}.md"), language), language, tmp_path)
+
+
+@pytest.mark.parametrize("language", ["python", "sh"])
+def test_no_example_of_the_released_manual_is_left_out(language):
+    paths = released("grep", "-l", f"^```{language}$", RELEASED, "--", "docs", "README.md").split()
+    assert paths == [f"{RELEASED}:docs/{p}.md" for p, each in RELEASED_EXAMPLES if each == language]
 
 
 def run(code, language, tmp_path):

@@ -38,7 +38,7 @@ def wig_values(path):
 
 def test_tables_and_sheets():
     for path in matching(SHARED, "[clmn]*/*.?sv"):
-        if path.name == "samples.csv":
+        if path.name in ("samples.csv", "draws.csv"):
             expected = by_pandas(path, index_col=0, dtype=str, keep_default_na=False)
             pd.testing.assert_frame_equal(read_sheet(path), expected.replace("NA", ""))
         elif path.name == "bins.csv":

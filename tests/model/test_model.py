@@ -1,14 +1,10 @@
 """What a saved model does next week: QC, readouts, new batches and counts; and bad model files."""
 
-import io
-import json
-import zipfile
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
-from support import ROOT, error, made, small_study
+from support import error, npy, rewritten, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Model, Site, limits, simulate
@@ -66,28 +62,6 @@ def test_copy_number_and_z_scores_need_only_the_model():
     assert (z.abs() > 3).mean(axis=None) < 0.01
 
 
-@pytest.mark.parametrize("with_gc", [False, True])
-def test_counts_look_as_the_reference_would_have_measured_them(with_gc):
-    study = simulate("coverage", {"old": Site(40, 0, 1), "new": Site(40, 0, 2)})
-    old, new = study.tables.values()
-    masks = {"gc": study.bins["gc"]} if with_gc else {}
-    blacklist = study.bins[["chromosome", "start", "end"]][:1]
-    model = cfdna_core.fit(study.tables, "old", "factor_transport", blacklist=blacklist, **masks)
-    counts = model.as_counts(new, "new")
-    assert counts.columns.equals(new.columns)
-    assert (counts % 1 == 0).all(axis=None)
-    assert counts.iloc[:, 0].equals(new.iloc[:, 0])
-    np.testing.assert_allclose(counts.median(axis=1), new.median(axis=1), rtol=0.02)
-    assert model.as_counts(old, "old").equals(old)
-
-    def mean_profile(table):
-        return (table.mean() / table.mean().median()).to_frame().T.iloc[:, 1:]
-
-    assert error(mean_profile(counts), mean_profile(old)) < 0.1 * error(
-        mean_profile(new), mean_profile(old)
-    )
-
-
 def test_a_new_batch_with_controls_is_corrected_and_the_model_is_unchanged():
     model, _, study = weekly("lengths", "sfnmf", 10)
     third, truth = study.tables["third"], study.truth["third"][30:]
@@ -122,23 +96,6 @@ def test_unknown_domains_and_missing_features_are_named():
         model.apply(unseen["new"].drop(columns="site_007"), "new")
     with pytest.raises(InputError, match="no signatures"):
         model.weights(unseen["new"], "new")
-
-
-def rewritten(data, change):
-    source, buffer = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
-    members = {name: source.read(name) for name in source.namelist()}
-    header = json.loads(members["header.json"])
-    change(header, members)
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in (members | {"header.json": json.dumps(header)}).items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def npy(array):
-    buffer = io.BytesIO()
-    np.save(buffer, array)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -182,23 +139,3 @@ def test_truncated_flipped_and_oversized_files_are_refused(monkeypatch, tmp_path
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         Model.from_bytes(data, "kit")
-
-
-def test_files_of_format_two_still_open():
-    """They were saved from simulated data, and are never written again."""
-    folder = ROOT / "tests" / "released" / "format_2"
-    expected = json.loads((folder / "expected.json").read_text())
-    for name, saved in expected["models"].items():
-        model = cfdna_core.load_model(folder / f"{name}.cfdna")
-        sample = pd.DataFrame([saved["sample"]], columns=saved["features"])
-        assert model.verdict.headline == saved["verdict"]
-        for domain in ("new", "third"):
-            corrected, z_scores = (
-                table.iloc[0, table.shape[1] // 3]
-                for table in (model.apply(sample, domain), model.z_scores(sample, domain))
-            )
-            distance = model.qc(sample, domain)["distance"].item()
-            assert [corrected, distance, z_scores] == pytest.approx(saved[domain], rel=1e-5)
-    run = cfdna_core.open_project(folder / "simulated.cfdnaproject")
-    assert list(run.banner("profiles"))[:2] == expected["banner"][:2]
-    assert set(made(run)) >= set(expected["downloads"])

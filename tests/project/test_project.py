@@ -10,7 +10,7 @@ from functools import cache
 import openpyxl
 import pandas as pd
 import pytest
-from support import ROOT, hostile_files, made, project_of, small_study, study_files
+from support import hostile_files, made, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_app.examples import EXAMPLES, FOLDER
@@ -158,35 +158,6 @@ def test_samples_that_lack_a_kind_are_named():
     fewer = Upload("new_kit", (InputFile("fewer.csv", csv_bytes(new.record.table[1:])),))
     project = replace(project, parts=project.parts | {"motifs": ProjectPart((old, fewer))})
     assert advice.lacking_kinds(project.studies) == ["1 sample without motifs: 'sim-new_kit-001'."]
-
-
-def test_files_of_format_one_still_open():
-    """They were saved by the first release, from simulated data, and are never written again."""
-    folder = ROOT / "tests" / "released" / "format_1"
-    expected = json.loads((folder / "expected.json").read_text())
-    for name, saved in expected["models"].items():
-        model = cfdna_core.load_model(folder / f"{name}.cfdna")
-        sample = pd.DataFrame([saved["sample"]], columns=saved["features"])
-        assert model.apply(sample, "new").iloc[0].tolist() == pytest.approx(
-            saved["corrected"], rel=1e-9
-        )
-        assert model.qc(sample, "new")["distance"].iloc[0] == pytest.approx(
-            saved["distance"], rel=1e-6
-        )
-        assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
-    reopened = cfdna_core.open_project(folder / "project.cfdnaproject")
-    assert reopened.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
-    bias, biology, _ = reopened.results[SOLE].answers
-    assert f"About {bias.figure} of the offset" in expected["verdict"]
-    assert "90% interval" in bias.uncertainty and "90% interval" in biology.uncertainty
-    assert set(made(reopened)) >= set(expected["downloads"])
-
-
-def test_a_released_project_opens_although_its_scale_would_be_asked_about_now():
-    run = cfdna_core.open_project(ROOT / "tests/released/format_1/simulated_log2.cfdnaproject")
-    ratios = 2 ** run.project.uploads(SOLE)[0].record.table
-    expected = ratios.div(ratios.median(axis=1), axis=0)
-    assert run.results[SOLE].study.tables["old"].to_numpy() == pytest.approx(expected.to_numpy())
 
 
 def csv_in(files, path):

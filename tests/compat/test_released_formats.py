@@ -1,0 +1,89 @@
+"""The files in tests/released still open. Earlier releases saved them, from simulated data, and
+they are never written again."""
+
+import json
+
+import pandas as pd
+import pytest
+from support import ROOT, made
+
+import cfdna_core
+from cfdna_core import load_model
+from cfdna_core.cli import main
+from cfdna_core.frontend import SOLE
+
+RELEASED = ROOT / "tests" / "released"
+
+
+def format_1_model(model, sample, saved):
+    assert model.apply(sample, "new").iloc[0].tolist() == pytest.approx(
+        saved["corrected"], rel=1e-9
+    )
+    assert model.qc(sample, "new")["distance"].iloc[0] == pytest.approx(saved["distance"], rel=1e-6)
+    assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
+
+
+def format_2_model(model, sample, saved):
+    assert model.verdict.headline == saved["verdict"]
+    for domain in ("new", "third"):
+        corrected, z_scores = (
+            table.iloc[0, table.shape[1] // 3]
+            for table in (model.apply(sample, domain), model.z_scores(sample, domain))
+        )
+        distance = model.qc(sample, domain)["distance"].item()
+        assert [corrected, distance, z_scores] == pytest.approx(saved[domain], rel=1e-5)
+
+
+def format_1_project(run, expected):
+    assert run.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
+    bias, biology, _ = run.results[SOLE].answers
+    assert f"About {bias.figure} of the offset" in expected["verdict"]
+    assert "90% interval" in bias.uncertainty and "90% interval" in biology.uncertainty
+
+
+def format_2_project(run, expected):
+    assert list(run.banner("profiles"))[:2] == expected["banner"][:2]
+
+
+def expected_of(folder):
+    return json.loads((RELEASED / folder / "expected.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "check"),
+    [
+        pytest.param(folder, name, check, id=f"{folder}-{name}")
+        for folder, check in (("format_1", format_1_model), ("format_2", format_2_model))
+        for name in expected_of(folder)["models"]
+    ],
+)
+def test_a_released_model_gives_what_it_gave(folder, name, check):
+    saved = expected_of(folder)["models"][name]
+    sample = pd.DataFrame([saved["sample"]], columns=saved["features"])
+    check(load_model(RELEASED / folder / f"{name}.cfdna"), sample, saved)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "check"),
+    [("format_1", "project", format_1_project), ("format_2", "simulated", format_2_project)],
+    ids=["format_1", "format_2"],
+)
+def test_a_released_project_opens_whole(folder, name, check):
+    run = cfdna_core.open_project(RELEASED / folder / f"{name}.cfdnaproject")
+    check(run, expected_of(folder))
+    assert set(made(run)) >= set(expected_of(folder)["downloads"])
+
+
+def test_a_released_project_opens_although_its_scale_would_be_asked_about_now():
+    run = cfdna_core.open_project(RELEASED / "format_1/simulated_log2.cfdnaproject")
+    ratios = 2 ** run.project.uploads(SOLE)[0].record.table
+    expected = ratios.div(ratios.median(axis=1), axis=0)
+    assert run.results[SOLE].study.tables["old"].to_numpy() == pytest.approx(expected.to_numpy())
+
+
+def test_a_released_run_is_repeated(tmp_path):
+    """It did not state its kind, which today would be asked about."""
+    paths = RELEASED / "format_1/run.json", ROOT / "sample_data/four_kinds"
+    assert main(["repeat", *map(str, paths), "--out", str(tmp_path)]) == 0
+    model = load_model(tmp_path / "model.cfdna")
+    assert (model.kind, model.method) == ("fraction", "combat")
