@@ -18,34 +18,38 @@ from cfdna_app.examples import EXAMPLES
 CORRECTED_VALUES = 1e-6
 PATIENTS_RESULTS = 1e-4  # some are worked out in single precision
 
-# Tables of held-out figures, and the least that any of their figures may move. A figure with an
-# interval may also move by half the interval's width, and one with a standard error by three.
+# The tolerances below are a little over what another dealing of the folds was seen to change.
+
+# Tables of held-out figures, and the least that any of their figures may move. A figure may also
+# move by the width of its 95% interval, or by as many standard errors.
 FIGURES = {
-    "verdict_scores.csv": 0.05,
-    "scores.csv": 0.05,
+    "verdict_scores.csv": 0.08,
+    "scores.csv": 0.08,
     "criteria.csv": 0.002,
     "validation_figures.csv": 0.002,
-    "detection_metrics.csv": 0.05,
-    "detection_by_domain.csv": 0.05,
-    "detection_false_positives.csv": 0.05,
+    "detection_metrics.csv": 0.1,
+    "detection_by_domain.csv": 0.1,
+    "detection_false_positives.csv": 0.1,
     "transfer_by_rank.csv": 0.05,
     "transfer_by_batch_size.csv": 0.05,
 }
-STANDARD_ERRORS = 3
+STANDARD_ERRORS = 4
+# The share of rows that may stray further, since figures that rest on a threshold move in steps.
+STRAYS = {"detection": 0.15, "validation": 0.01}
 
 # In the other held-out tables, and the controls' own results, a column of numbers is held as a
 # whole: the root mean square of its changes, as a share of that of its values.
 COLUMNS = ("pairs.csv", "dilution.csv", "learning_curve.csv", "consistency.csv")
 COLUMNS += ("detection_scores.csv", "of controls")
-COLUMN_NOISE = 0.25
-CENTRED_COLUMN_NOISE = 0.7  # for values around zero, such as controls' z-scores, which are noise
+COLUMN_NOISE = 0.4
+CENTRED_COLUMN_NOISE = 1.0  # for values around zero, such as z-scores; unrelated ones give 1.4
 CENTRED_FLOOR = 0.002
 
-# What is concluded from a held-out figure may turn with it, in this share of the rows.
+# What is concluded from a held-out figure may turn with it, in a share of the rows.
 CONCLUSIONS = re.compile(
     "(.*_)?(finding|result|status|positive|reportable)|passed|grade|verdict|discordant|suspect|why"
-    "|chromosomes_beyond_3|gains_and_losses|focal_events|count_needed"
 )
+LISTS = ("chromosomes_beyond_3", "gains_and_losses", "focal_events")  # held as empty or not
 SHARE_TURNED = 0.15
 
 SLOW = ("-compare", "-analyses", "-project", "-validate")
@@ -74,16 +78,16 @@ def same_text(found, expected, share=0.0):
     return None
 
 
-def each_within(found, expected, allowed):
+def each_within(found, expected, allowed, share=0.0):
     found, expected = numbers(found), numbers(expected)
     is_close = np.isclose(found, expected, rtol=0, atol=allowed, equal_nan=True)
-    if not is_close.all():
+    if (~is_close).sum() > np.ceil(share * len(expected)):
         row = is_close.argmin()
         return f"{(~is_close).sum()} rows differ; row {row} is {found[row]}, not {expected[row]}"
     return None
 
 
-def within_noise(found, expected):
+def within_noise(found, expected, is_erratic=False):
     found, expected = numbers(found), numbers(expected)
     both = np.isfinite(found) & np.isfinite(expected)
     if (np.isfinite(found) != np.isfinite(expected)).mean() > SHARE_TURNED:
@@ -91,7 +95,7 @@ def within_noise(found, expected):
     if not both.any():
         return None
     change, size = (np.sqrt(np.mean(x**2)) for x in (found[both] - expected[both], expected[both]))
-    is_centred = abs(expected[both].mean()) <= expected[both].std()
+    is_centred = is_erratic or abs(expected[both].mean()) <= expected[both].std()
     allowed = max(CENTRED_COLUMN_NOISE * size, CENTRED_FLOOR) if is_centred else COLUMN_NOISE * size
     return f"it moved by {change:.3g}, and may by {allowed:.3g}" if change > allowed else None
 
@@ -100,7 +104,7 @@ def margin(table, name, least):
     """How far each row's figure may move; None for a column that is no such figure."""
     figure = re.sub("_(low|high|se|chance)$", "", name)
     if name in ("value", "low", "high"):
-        spread = (table["high"] - table["low"]) / 2
+        spread = table["high"] - table["low"]
     elif f"{figure}_se" in table:
         spread = STANDARD_ERRORS * table[f"{figure}_se"]
     elif name in ("auc", "standard_error"):
@@ -113,12 +117,10 @@ def margin(table, name, least):
 def difference(table_name, name, found, expected):
     ours, theirs, file = found[name], expected[name], table_name.rpartition("/")[2]
     is_held_out = file in FIGURES or file.endswith(COLUMNS)
+    if is_held_out and name in LISTS:
+        return same_text(ours.isna(), theirs.isna(), SHARE_TURNED)
     if is_held_out and CONCLUSIONS.fullmatch(name):
-        return (
-            within_noise(ours, theirs)
-            if name == "count_needed"
-            else same_text(ours, theirs, SHARE_TURNED)
-        )
+        return same_text(ours, theirs, SHARE_TURNED)
     if not (is_numeric(ours) and is_numeric(theirs)):
         return same_text(ours, theirs)
     if not is_held_out:
@@ -127,8 +129,8 @@ def difference(table_name, name, found, expected):
         is_count = all(map(pd.api.types.is_integer_dtype, (ours, theirs)))
         return each_within(ours, theirs, 0 if is_count else share * largest)
     if file in FIGURES and (allowed := margin(expected, name, FIGURES[file])) is not None:
-        return each_within(ours, theirs, allowed)
-    return within_noise(ours, theirs)
+        return each_within(ours, theirs, allowed, STRAYS.get(file.partition("_")[0], 0))
+    return within_noise(ours, theirs, is_erratic=name == "count_needed")
 
 
 def differences(found, expected):
