@@ -4,9 +4,8 @@ from streamlit.testing.v1 import AppTest
 from support import ROOT
 
 from cfdna_app import editing
-from cfdna_core.io.readers import InputFile
-from cfdna_core.io.writers import csv_bytes
-from cfdna_core.project.project import SOLE
+from cfdna_core.frontend import SOLE, csv_bytes
+from cfdna_core.readers import InputFile
 
 ENTRY = str(ROOT / "tests" / "entry.py")
 

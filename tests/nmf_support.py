@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from cfdna_core.data.kinds import KINDS
+from cfdna_core.frontend import KINDS
 from cfdna_core.methods import nmf
 from cfdna_core.methods.base import DomainProfiles, Match, Space, Training
 from cfdna_core.methods.nmf.newton import shares

@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from support import downloaded, run_of
 
-import cfdna_core
-from cfdna_core.progress import SILENT
-from cfdna_core.project.result import StudyResult
-from cfdna_core.simulation import Population, Site, simulate
+from cfdna_core import Population, Site, simulate
+from cfdna_core.frontend import SOLE
 from cfdna_core.simulation.biology import genome_bins
 
 BINS = genome_bins(5_000_000)
@@ -33,12 +32,6 @@ def boy(fraction):
     return on(chrX=1 - fraction / 2, chrY=1 + fraction / 2 / 0.002)
 
 
-def median_shift(study):
-    """The simplest `Refit`: scale each feature so that the controls' medians agree."""
-    centres = {d: table[study.is_control(d)].median() for d, table in study.tables.items()}
-    return lambda table, domain: table * (centres[study.reference] / centres[domain])
-
-
 @cache
 def two_protocols():
     """Cases, controls and replicates on two protocols."""
@@ -47,6 +40,19 @@ def two_protocols():
 
 
 def called(tables, samples=None, method="factor_transport", **options):
-    """A fitted study's result, and what the analysis of copy number finds in it."""
-    result = StudyResult(cfdna_core.fit(tables, method=method, samples=samples, **options))
-    return result, cfdna_core.ANALYSES["copy_number"].run(result, SILENT)
+    """A run, with the copy number of every sample."""
+    run = run_of(tables, samples, method, **options)
+    run.analyse("copy_number")
+    return run
+
+
+def calls_of(run):
+    """Every sample's result, by domain, stage and id."""
+    return (
+        downloaded(run, "copy_number.csv").set_index(["domain", "stage", "sample_id"]).sort_index()
+    )
+
+
+def agreement_of(run):
+    """The rows behind consistency.csv, which have no public name."""
+    return run.found["copy_number"][SOLE].agreement

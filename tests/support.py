@@ -3,17 +3,16 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cfdna_core import Model, Project, downloads
-from cfdna_core.io.readers import InputFile
-from cfdna_core.io.writers import csv_bytes
-from cfdna_core.project.project import SOLE, ProjectPart, Upload
-from cfdna_core.simulation import Site, simulate
+from cfdna_core import Model, Project, Site, downloads, run_project, simulate
+from cfdna_core.frontend import SOLE, ProjectPart, Upload, csv_bytes, tabs
+from cfdna_core.readers import InputFile
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -108,3 +107,42 @@ def npy(array):
     buffer = io.BytesIO()
     np.save(buffer, array)
     return buffer.getvalue()
+
+
+def run_of(tables, samples=None, method="auto", *, kind=None, settings=None, **choices):
+    """What the app and the command make of these tables, with the keywords of `fit`."""
+    return run_of_kinds({SOLE: tables}, samples, method, kind, settings, **choices)
+
+
+def run_of_kinds(kinds, samples=None, method="auto", kind=None, settings=None, **choices):
+    """The same of several kinds' tables, by label."""
+
+    def file_of(name, table):
+        return InputFile(f"{name}.csv", csv_bytes(table.rename_axis("sample_id")))
+
+    files = {
+        label: {domain: file_of(f"table_{n}", t) for n, (domain, t) in enumerate(tables.items())}
+        for label, tables in kinds.items()
+    }
+    sheet = {} if samples is None else {"samples": file_of("samples", samples)}
+    project = Project.from_paths(files, method, **choices)
+    parts = {
+        label: replace(part, kind=kind, settings=settings or {})
+        for label, part in project.parts.items()
+    }
+    return run_project(replace(project, parts=parts, files=sheet))
+
+
+def result_of(*arguments, **options):
+    return run_of(*arguments, **options).results[SOLE]
+
+
+def downloaded(run, name):
+    """One of the run's CSVs."""
+    return pd.read_csv(io.BytesIO(downloads(run)[name]()), dtype={"chromosome": str})
+
+
+def on_tab(run, title, *answers, label=SOLE):
+    """A tab's exhibits by key. The Patient tab asks for a domain and an id."""
+    (tab,) = (each for each in tabs(run, label) if each.title == title)
+    return {exhibit.key: exhibit for exhibit in tab.exhibits(*answers)}

@@ -8,7 +8,7 @@ from support import small_study
 
 import cfdna_core
 from cfdna_core import Cancelled, Population, parallel
-from cfdna_core.progress import Progress
+from cfdna_core.frontend import Progress
 
 
 def test_a_validation_and_a_comparison_do_not_depend_on_the_threads(monkeypatch):

@@ -4,16 +4,17 @@ import io
 import zipfile
 from threading import Event
 
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 from support import made, project_of, small_study, study_files
 
 from cfdna_app.delivery import Preparing
 from cfdna_app.state import Session
-from cfdna_core import InputError, run_project
+from cfdna_core import ANALYSES, Analysis, Exhibit, InputError, run_project
 from cfdna_core.report import downloads
 
-RUN = run_project(project_of(study_files(small_study("coverage", 8, 2)), "none"))
+PROJECT = project_of(study_files(small_study("coverage", 8, 2)), "none")
 EVERYTHING = "Everything, as one zip"
 
 
@@ -28,12 +29,21 @@ def page():
 
 
 @pytest.fixture
-def app(monkeypatch):
+def app_with(monkeypatch):
+    """The page, for a run whose report calls `step` while it is being made."""
+
+    def start(step):
+        exhibit = Exhibit("step", "A step", "", lambda: pd.DataFrame({"done": [step()]}))
+        analysis = Analysis("step", "A step", lambda *_: {}, exhibits=lambda *_: [exhibit])
+        monkeypatch.setitem(ANALYSES, "step", analysis)
+        run = run_project(PROJECT)
+        run.analyse("step")
+        app = AppTest.from_function(page, default_timeout=60)
+        app.session_state["session"] = Session(run.project, outcome=run)
+        return app.run()
+
     monkeypatch.setattr(downloads, "MANY_SAMPLES", 10)
-    monkeypatch.setattr(downloads, "_report", lambda run, coded: b"the report")
-    app = AppTest.from_function(page, default_timeout=60)
-    app.session_state["session"] = Session(RUN.project, outcome=RUN)
-    return app.run()
+    return start
 
 
 def click(app, label):
@@ -46,9 +56,9 @@ def offered(app):
     return [button.label for button in app.run().get("download_button")]
 
 
-def test_a_large_zip_is_offered_only_once_it_is_made(app, monkeypatch):
+def test_a_large_zip_is_offered_only_once_it_is_made(app_with):
     may_finish = Event()
-    monkeypatch.setattr(downloads, "_report", lambda run, coded: b"%d" % may_finish.wait(60))
+    app = app_with(lambda: may_finish.wait(60))
     assert len(offered(app)) >= 3 and EVERYTHING not in offered(app)  # the small files are
     job = click(app, EVERYTHING)
     assert EVERYTHING not in offered(app) and app.get("progress")
@@ -56,15 +66,17 @@ def test_a_large_zip_is_offered_only_once_it_is_made(app, monkeypatch):
     job.wait()
     assert EVERYTHING in offered(app) and job.fraction > 0.5
     packed = zipfile.ZipFile(io.BytesIO(job.result))
-    assert {name: packed.read(name) for name in packed.namelist()} == made(RUN)
+    assert {name: packed.read(name) for name in packed.namelist()} == made(
+        app.session_state["session"].outcome
+    )
 
     app.selectbox("layout").set_value("wig")
     assert EVERYTHING not in offered(app)
 
 
-def test_preparing_can_be_cancelled(app, monkeypatch):
+def test_preparing_can_be_cancelled(app_with):
     may_finish = Event()
-    monkeypatch.setattr(downloads, "_report", lambda run, coded: b"%d" % may_finish.wait(60))
+    app = app_with(lambda: may_finish.wait(60))
     job = click(app, EVERYTHING)
     click(app, "Cancel")
     may_finish.set()
@@ -72,11 +84,11 @@ def test_preparing_can_be_cancelled(app, monkeypatch):
     assert job.result is None and EVERYTHING not in offered(app)
 
 
-def test_a_file_that_cannot_be_made_says_why(app, monkeypatch):
-    def refuse(run, coded):
+def test_a_file_that_cannot_be_made_says_why(app_with):
+    def refuse():
         raise InputError("Too wide")
 
-    monkeypatch.setattr(downloads, "_report", refuse)
+    app = app_with(refuse)
     click(app, EVERYTHING).wait()
     assert EVERYTHING not in offered(app)
     assert "Too wide" in app.error[0].value

@@ -8,19 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import numpy as np
+import openTSNE
 import pytest
 from app_tester import ENTRY, App
-from support import ROOT, small_study
+from support import ROOT, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_app import editing, state
 from cfdna_app.job import Job
 from cfdna_core import Site
-from cfdna_core.evaluation import embedding
-from cfdna_core.io.readers import InputFile
-from cfdna_core.io.writers import csv_bytes
+from cfdna_core.frontend import SOLE, csv_bytes
 from cfdna_core.methods import METHODS
-from cfdna_core.project.project import SOLE
+from cfdna_core.methods.base import Method
+from cfdna_core.readers import InputFile
 
 
 @pytest.mark.parametrize("page", ["method", "results", "download"])
@@ -72,8 +72,8 @@ def test_every_method_runs_and_every_tab_draws(method):
 
 
 def test_a_colour_or_a_tab_recomputes_nothing(monkeypatch):
-    calls, real = [], embedding.tsne
-    monkeypatch.setattr(embedding, "tsne", lambda *arguments: calls.append(1) or real(*arguments))
+    calls, real = [], openTSNE.TSNE
+    monkeypatch.setattr(openTSNE, "TSNE", lambda **options: calls.append(1) or real(**options))
     app = App().load(small_study("positive")).go("method").click("Run").tab("t-SNE")
     for column in ("condition", "age", "specimen"):
         app.widget("selectbox", "Colour by").set_value(column)
@@ -136,14 +136,15 @@ def test_the_weekly_path():
 
 
 def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(monkeypatch):
-    started, session = Event(), state.Session()
+    started = Event()
 
-    def endless(project, progress):
+    def endless(training, settings):
         started.set()
         while True:
-            progress(0, "Waiting")
+            training.progress(0, "Waiting")
 
-    monkeypatch.setattr(state, "run_project", endless)
+    monkeypatch.setitem(METHODS, "endless", Method("endless", "", endless, apply=None))
+    session = state.Session(project_of(study_files(small_study("positive")), "endless"))
     session.run()
     first = session.job
     session.run()

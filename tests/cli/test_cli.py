@@ -13,8 +13,8 @@ from support import ROOT, small_study
 import cfdna_core
 from cfdna_core import Site
 from cfdna_core.cli import main
+from cfdna_core.frontend import csv_bytes
 from cfdna_core.io.readers import delimited, stream
-from cfdna_core.io.writers import csv_bytes
 
 STUDY = small_study("coverage", 16, 6)
 COMMAND = [sys.executable, "-m", "cfdna_app.launch"]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,8 @@ import pytest
 from support import ROOT, small_study
 
 import cfdna_core
-from cfdna_core.cli import commands, main
+from cfdna_core.cli import main
+from cfdna_core.methods import METHODS
 
 STUDY = small_study("coverage", 8, 2)
 MODEL = cfdna_core.fit(STUDY.tables, "old", "center_scale", samples=STUDY.samples)
@@ -93,7 +95,8 @@ def test_no_output_replaces_an_input_or_another_output(line):
 def test_paths_are_refused_before_the_fit(paths, monkeypatch):
     Path("taken").mkdir()
     Path("taken/model.cfdna").write_text("last week's")
-    monkeypatch.setattr(commands, "run_project", lambda project: pytest.fail("it was fitted"))
+    failing = replace(METHODS["center_scale"], fit=lambda *_: pytest.fail("it was fitted"))
+    monkeypatch.setitem(METHODS, "center_scale", failing)
     before = everything()
     assert run(f"{CORRECT} {paths}") == 2
     assert everything() == before
@@ -166,14 +169,11 @@ def test_the_key_to_a_coded_report_goes_only_where_asked(capsys):
 
 @pytest.mark.parametrize(
     ("flags", "expected"),
-    [("--control well", "well"), ("--control well --control control", ("well", "control"))],
+    [("--control well", ["well"]), ("--control well --control control", ["well", "control"])],
 )
-def test_control_may_be_repeated(flags, expected, monkeypatch):
-    def stop(project):
-        seen.append(project.choices.control)
-        raise KeyboardInterrupt
-
-    seen = []
-    monkeypatch.setattr(commands, "run_project", stop)
-    run(f"{CORRECT} --out out {flags}")
-    assert seen == [expected]
+def test_control_may_be_repeated(flags, expected):
+    sheet = STUDY.samples.copy()
+    sheet.loc[sheet.groupby("domain").head(6).index, "condition"] = "well"
+    sheet.to_csv("samples.csv")
+    assert run(f"{CORRECT} --out out --project kept {flags}") == 0
+    assert list(cfdna_core.open_project("kept").project.choices.control) == expected

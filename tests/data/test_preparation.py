@@ -11,7 +11,7 @@ import cfdna_core
 from cfdna_core import InputError, Profiles
 from cfdna_core.data import genome
 from cfdna_core.data.features import Features
-from cfdna_core.data.kinds import KINDS
+from cfdna_core.frontend import KINDS
 from cfdna_core.numerics import robust
 from cfdna_core.numerics.linalg import components_above_noise, principal_directions
 from cfdna_core.numerics.lowess import gc_curves

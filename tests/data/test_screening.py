@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import error, needs_shared, real, saved, small_study
+from support import error, needs_shared, real, result_of, saved, small_study
 
 import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.cli import main
-from cfdna_core.data.kinds import KINDS
-from cfdna_core.data.screening import screen
+from cfdna_core.frontend import KINDS, screen
 from cfdna_core.methods import METHODS
 
 RNG = np.random.default_rng
@@ -172,11 +171,11 @@ def test_few_real_healthy_controls_are_set_aside(folder, file, query):
 def test_nothing_depends_on_the_order_of_rows(kind):
     study = small_study(kind, 20, 5, population=Population(6))
     shuffled = {d: table.sample(frac=1, random_state=1) for d, table in study.tables.items()}
-    one = cfdna_core.fit(study.tables, samples=study.samples)
-    other = cfdna_core.fit(shuffled, samples=study.samples[::-1])
+    results = result_of(study.tables, study.samples), result_of(shuffled, study.samples[::-1])
+    one, other = (result.model for result in results)
     assert one.to_bytes() == other.to_bytes()
     assert str(one.verdict) == str(other.verdict)
-    inside = [m.score_study("new", np.ones(25, bool)).z_scores.sort_index() for m in (one, other)]
+    inside = [result.readouts()["new"].z_scores.sort_index() for result in results]
     pd.testing.assert_frame_equal(*inside)
 
 

@@ -5,9 +5,8 @@ from support import SHARED, error, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import ConfoundingError, InputError, Population, Site, make_study
-from cfdna_core.data.covariates import imbalances
 from cfdna_core.data.sheet import stage_numbers
-from cfdna_core.project import advice
+from cfdna_core.frontend import advice, imbalances
 
 STUDY = small_study("positive", population=Population(replicates=6))
 
@@ -124,6 +123,10 @@ def test_differences_in_make_up_are_pointed_out():
     ]
 
 
+def corrected_domains(model):
+    return set(model.domains) - {model.reference, *model.uncorrected}
+
+
 @needs_shared
 def test_seven_sites_stop_and_then_correct_the_four_with_controls():
     folder = SHARED / "lengths-seven-sites"
@@ -137,7 +140,7 @@ def test_seven_sites_stop_and_then_correct_the_four_with_controls():
         cfdna_core.fit(tables, **options)
     model = cfdna_core.fit(tables, method="bnmf", confounded="keep", **options)
     assert sorted(name[:6] for name in model.uncorrected) == ["BIOIVT", "Funden", "Johns "]
-    assert len(model.corrector.fitted.corrections) == 3
+    assert len(corrected_domains(model)) == 3
     # On held-out samples that filter removes 5% of one site's offset, which is not worth its error.
     by_auto = cfdna_core.fit(tables, confounded="keep", **options)
-    assert sorted(name[:5] for name in by_auto.corrector.fitted.corrections) == ["INCAP", "LUCAS"]
+    assert sorted(name[:5] for name in corrected_domains(by_auto)) == ["INCAP", "LUCAS"]

@@ -1,27 +1,28 @@
-from dataclasses import replace
 from threading import Event
 
 import numpy as np
 import pandas as pd
 import pytest
-from planted import median_shift
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn import metrics
+from support import run_of_kinds
 
-from cfdna_core.data.study import make_study
-from cfdna_core.errors import Cancelled, InputError
+from cfdna_core import Cancelled, InputError, make_study
 from cfdna_core.evaluation.detection import participants
 from cfdna_core.evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
 from cfdna_core.evaluation.detection.reweighting import matching_weights
 from cfdna_core.evaluation.detection.trials import available_schemes, detect
+from cfdna_core.frontend import Progress
+from cfdna_core.methods import METHODS
+from cfdna_core.methods.base import Fitted, Method
 from cfdna_core.numerics import roc
-from cfdna_core.progress import Progress
 
 LINEAR = ["logistic regression"]
 
 
-def study_of(old=(40, 40), new=(40, 40), *, effect=0.06, features=30, seed=0, **columns):
-    """(controls, cases) per domain. The new protocol's bias mimics the disease."""
+def simulated(old=(40, 40), new=(40, 40), *, effect=0.06, features=30, seed=0, **columns):
+    """Tables and a sheet, from (controls, cases) per domain. The new bias mimics the disease."""
     rng, tables, conditions = np.random.default_rng(seed), {}, []
     direction = rng.choice([-1, 1], features)
     for domain, sizes, bias in (("old", old, 0), ("new", new, 0.12)):
@@ -33,11 +34,53 @@ def study_of(old=(40, 40), new=(40, 40), *, effect=0.06, features=30, seed=0, **
             tables[domain] = pd.DataFrame(np.exp(free), ids).add_prefix("site_")
             conditions.append(pd.Series(np.where(is_case, "cancer", "control"), ids))
     sheet = pd.concat(conditions).to_frame("condition").assign(**columns)
+    return tables, sheet
+
+
+def study_of(*sizes, **options):
+    tables, sheet = simulated(*sizes, **options)
     return make_study(tables, kind="positive", samples=sheet)
 
 
-def run(study, refit=median_shift, classifiers=LINEAR, **options):
-    return detect({"scores": study}, {"scores": refit}, classifiers=classifiers, **options)
+@pytest.fixture(autouse=True)
+def fits(monkeypatch):
+    """Registers the simplest method, which makes the controls' medians agree. The list gets the
+    profiles that each of its fits was given."""
+    seen = []
+
+    def fit(training, settings):
+        seen.append(np.vstack([cohort.values for cohort in training.cohorts.values()]))
+        medians = {
+            d: [np.median(x, axis=0) for x in training.comparable(d)] for d in training.matches
+        }
+        return Fitted({d: {"factor": theirs / own} for d, (own, theirs) in medians.items()})
+
+    def apply(arrays, values, space):
+        return values * arrays["factor"]
+
+    monkeypatch.setitem(METHODS, "median_shift", Method("median_shift", "", fit, apply))
+    return seen
+
+
+def detected(tables, sheet):
+    return detected_in({"scores": tables}, sheet)
+
+
+def detected_in(kinds, sheet):
+    has_sources = any(len(tables) > 1 for tables in kinds.values())
+    run = run_of_kinds(kinds, sheet, "median_shift" if has_sources else "none", "positive")
+    run.analyse("detection")
+    return run.detection
+
+
+def with_options(study, **options):
+    """For what no public function takes."""
+    refits = {"scores": lambda study: lambda table, domain: table}
+    return detect({"scores": study}, refits, **{"classifiers": LINEAR} | options)
+
+
+def linear(table):
+    return table[table["classifier"].isin(LINEAR)]
 
 
 def aurocs(table, *by):
@@ -86,7 +129,7 @@ def test_kernel_mean_matching_recovers_the_density_ratio():
 
 
 def test_correction_removes_the_old_detectors_false_positives():
-    result = run(study_of(), classifiers=["logistic regression", "random forest", "SVM"], folds=3)
+    result = detected(*simulated())
     assert result.schemes == (BOTH_DOMAINS, TRANSFER)
     alarms = result.false_positives.set_index(["domain", "treatment"]).sort_index()
     assert (alarms.loc["old", "value"] <= 0.05).all()
@@ -100,47 +143,45 @@ def test_correction_removes_the_old_detectors_false_positives():
 
 def test_without_a_true_effect_only_the_pooled_uncorrected_auroc_is_fooled():
     results = [
-        run(study_of((60, 12), (12, 60), effect=0, features=200, seed=seed), schemes=[BOTH_DOMAINS])
+        detected(*simulated((60, 12), (12, 60), effect=0, features=200, seed=seed))
         for seed in range(4)
     ]
-    pooled = aurocs(pd.concat(result.metrics for result in results), "treatment")
-    within = aurocs(pd.concat(result.by_domain for result in results), "treatment")
+    pooled, within = (
+        aurocs(linear(pd.concat(tables)), "scheme", "treatment")[BOTH_DOMAINS]
+        for tables in zip(*((result.metrics, result.by_domain) for result in results))
+    )
     assert pooled["uncorrected"].mean() > 0.75
     np.testing.assert_allclose(within.groupby("treatment").mean(), 0.5, atol=0.08)
 
 
-def test_the_correction_is_refitted_once_per_fold_and_never_sees_half_a_donor():
-    seen = []
-
-    def spy(study):
-        seen.append(pd.concat(study.samples.values()))
-        return median_shift(study)
-
-    run(study_of(donor=np.arange(160) % 80), spy, ["logistic regression", "SVM"], folds=4)
-    assert len(seen) == 4
+def test_the_correction_is_refitted_once_per_fold_and_never_sees_half_a_donor(fits):
+    tables, sheet = simulated(donor=np.arange(160) % 80)
+    run = run_of_kinds(
+        {"scores": tables}, sheet, "median_shift", "positive", trust=list(sheet.index)
+    )
+    fits.clear()
+    run.analyse("detection")
+    profiles = np.sort(pd.concat(tables.values()))  # a method has its own order of features
+    seen = [sheet.iloc[cdist(np.sort(values), profiles).argmin(axis=1)] for values in fits]
+    assert len(seen) == 5
     assert all((rows["donor"].value_counts() == 2).all() for rows in seen)
-    assert (pd.concat(seen).index.value_counts() == 3).all()
+    assert (pd.concat(seen).index.value_counts() == 4).all()
 
 
 def test_schemes_follow_the_data():
     assert available_schemes({"k": study_of()}) == [ONE_DOMAIN, BOTH_DOMAINS, TRANSFER]
     assert available_schemes({"k": study_of(old=(40, 0))}) == [ONE_DOMAIN]
-    result = run(study_of(new=(40, 0)))
+    result = detected(*simulated(new=(40, 0)))
     assert result.schemes == (ONE_DOMAIN,)
     assert set(result.false_positives["domain"]) == {"old", "new"}
-    single = aurocs(
-        detect({"k": study_of(new=(0, 0))}, {}, classifiers=LINEAR).metrics, "treatment"
-    )
+    single = aurocs(linear(detected(*simulated(new=(0, 0))).metrics), "treatment")
     assert single.index.tolist() == ["uncorrected"] and single.iloc[0] > 0.9
 
 
 def test_a_narrow_kind_is_not_drowned_and_samples_that_lack_one_are_named():
-    narrow = study_of(new=(0, 0), effect=0.25, features=3)
-    wide = study_of(new=(0, 0), effect=0, features=1500, seed=1).subset({"old": np.arange(80) > 1})
-    wide = replace(
-        wide, tables={"old": wide.tables["old"][::-1]}, samples={"old": wide.samples["old"][::-1]}
-    )
-    result = detect({"noise": wide, "signal": narrow}, {}, folds=2)
+    narrow, sheet = simulated(new=(0, 0), effect=0.25, features=3)
+    wide = simulated(new=(0, 0), effect=0, features=1500, seed=1)[0]["old"]
+    result = detected_in({"noise": {"old": wide[2:][::-1]}, "signal": narrow}, sheet)
     assert result.kinds == ("noise + signal", "noise", "signal")
     assert result.notes == ("Left out of 'old' for lack of noise: 'old0', 'old1'.",)
     found = aurocs(result.metrics, "kinds")
@@ -149,23 +190,32 @@ def test_a_narrow_kind_is_not_drowned_and_samples_that_lack_one_are_named():
 
 def test_a_large_study_is_thinned_but_keeps_its_few_cases(monkeypatch):
     monkeypatch.setattr(participants, "MAX_SAMPLES", 100)
-    result = run(study_of((300, 12), (300, 0)), schemes=[ONE_DOMAIN])
-    scored = result.scores.query("treatment == 'corrected'")
+    result = detected(*simulated((300, 12), (300, 0)))
+    scored = linear(result.scores).query("treatment == 'corrected' and scheme == @ONE_DOMAIN")
     assert len(scored) == 100 and scored["is_case"].sum() == 12
     assert "100 of the 612 samples" in result.notes[0]
 
 
 def test_cases_of_one_run_are_still_split():
     runs = [*(np.arange(40) // 5), *["cases"] * 20]
-    assert aurocs(run(study_of((40, 20), (0, 0), run=runs)).metrics, "treatment").iloc[0] > 0.9
+    assert (
+        aurocs(linear(detected(*simulated((40, 20), (0, 0), run=runs)).metrics), "treatment").iloc[
+            0
+        ]
+        > 0.9
+    )
 
 
-def test_the_seed_fixes_the_result_and_cancel_stops_it():
-    options = {"classifiers": ["random forest"], "folds": 2}
-    study, cancel = study_of(new=(0, 0)), Event()
-    pd.testing.assert_frame_equal(run(study, **options).metrics, run(study, **options).metrics)
+def test_the_seed_fixes_the_result():
+    one, other = (detected(*simulated(new=(0, 0))).metrics for _ in range(2))
+    assert "random forest" in set(one["classifier"])
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_cancel_stops_it():
+    cancel = Event()
     with pytest.raises(Cancelled):
-        run(study, progress=Progress(lambda *_: cancel.set(), cancel))
+        with_options(study_of(new=(0, 0)), progress=Progress(lambda *_: cancel.set(), cancel))
 
 
 @pytest.mark.parametrize(
@@ -185,4 +235,4 @@ def test_the_seed_fixes_the_result_and_cancel_stops_it():
 )
 def test_refusals(study, options, message):
     with pytest.raises(InputError, match=message):
-        run(study, **options)
+        with_options(study, **options)

@@ -8,10 +8,10 @@ from support import SHARED, error, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
-from cfdna_core.data.kinds import KINDS
 from cfdna_core.evaluation import two_sample
 from cfdna_core.evaluation.qq import FeatureRanks, is_too_similar, qq
 from cfdna_core.evaluation.replicates import pairing
+from cfdna_core.frontend import KINDS
 from cfdna_core.methods import METHODS, methods_for
 from cfdna_core.methods.base import Fitted, Method
 

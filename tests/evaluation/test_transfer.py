@@ -8,14 +8,11 @@ import pytest
 from support import ROOT
 
 import cfdna_core
-from cfdna_core.data.study import make_study
-from cfdna_core.errors import InputError
-from cfdna_core.evaluation.transfer.learning import validate_transfer
+from cfdna_core import InputError, Population, Site, make_study, simulate, validate_transfer
 from cfdna_core.evaluation.transfer.mouliere import AMPLITUDE, mouliere_features
 from cfdna_core.evaluation.transfer.validation import MOULIERE, Learned, leave_one_dataset_out
 from cfdna_core.numerics import roc
 from cfdna_core.scoring.case_score import fit_score, score
-from cfdna_core.simulation import Population, Site, simulate
 
 LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}
 
@@ -139,7 +136,7 @@ def test_nobody_in_the_held_out_lab_is_learned_from():
     specimen = {id_: s for rows in study.samples.values() for id_, s in rows["specimen"].items()}
     checked = []
 
-    def learn(training, method, rank, progress):
+    def learn(training, method, rank, *_):
         seen = {specimen[id_] for table in training.tables.values() for id_ in table.index}
 
         def weigh(profiles):

@@ -5,14 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import SHARED, needs_shared, project_of, real, small_study, study_files
+from support import (
+    SHARED,
+    downloaded,
+    needs_shared,
+    project_of,
+    real,
+    run_of,
+    small_study,
+    study_files,
+)
 
 import cfdna_core
 from cfdna_core import Population, Site, simulate
-from cfdna_core.evaluation.checking import Checker
+from cfdna_core.frontend import SOLE
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Fitted, Method
-from cfdna_core.project.project import SOLE
 
 
 @pytest.fixture
@@ -114,11 +122,13 @@ def test_it_holds_still_whatever_the_seed_or_the_folds(method):
     models = [cfdna_core.fit(tables, method=method, seed=seed) for seed in range(3)]
     assert len({model.verdict.headline for model in models}) == 1
     model = models[0]
-    for dealing in range(10, 70, 10):
-        fits = replace(model.fits, seed=dealing, _fits={})
-        assert (
-            Checker(fits, model.study).check(model.recipe, model.corrector).verdict.grade == "good"
-        )
+    for dealing in range(10, 70, 10):  # people are dealt in the order of their ids
+        rng = np.random.default_rng(dealing)
+        renamed = {
+            domain: each.table.set_axis([f"{domain}-{n}" for n in rng.permutation(len(each.table))])
+            for domain, each in tables.items()
+        }
+        assert cfdna_core.fit(renamed, method=model.method).verdict.grade == "good"
 
 
 @needs_shared
@@ -128,11 +138,12 @@ def test_the_claim_is_what_real_cancers_keep():
         {"delfi": delfi, "lucas": lucas},
         sheet["condition"][lucas.index] == "control",
     )
-    model = cfdna_core.fit(tables, method="mapping_transport", samples=sheet)
+    run = run_of(tables, sheet, "mapping_transport")
+    model = run.results[SOLE].model
     before, after = (
         (t[~is_control].mean() - t[is_control].mean()) / lucas[is_control].std()
         for t in (lucas, model.apply(lucas, "lucas"))
     )
-    claimed = model.check().scores.set_index("stage").at["after", "signal_kept"]
+    claimed = downloaded(run, "verdict_scores.csv").set_index("stage").at["after", "signal_kept"]
     assert claimed == pytest.approx(after @ before / (before @ before), abs=0.05)
     assert "biology lost" in model.verdict.headline

@@ -4,28 +4,27 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from support import small_study
+from support import result_of, small_study
 
-import cfdna_core
 from cfdna_core import Population
 from cfdna_core.fitting import views
 from cfdna_core.plots.mixing import transport_plans
 
 
-def fit(study, method, **options):
-    return cfdna_core.fit(study.tables, "old", method, samples=study.samples, **options)
+def fit(study, method, covariates=None, **settings):
+    return result_of(study.tables, study.samples, method, settings=settings, covariates=covariates)
 
 
 def test_the_used_plan_has_its_own_distance_and_the_right_names_after_screening():
     study = small_study("positive", 21, 0)
     for table in study.tables.values():
         table.iloc[3] *= np.random.default_rng(0).uniform(0.1, 10, table.shape[1])
-    model = fit(study, "dagip", as_published=True, epochs=2, distance="manhattan", covariates=[])
-    assert len(model.set_aside) == 2
+    result = fit(study, "dagip", as_published=True, epochs=2, distance="manhattan", covariates=[])
+    assert len(result.model.set_aside) == 2
     old, new = (table.drop(table.index[3]) for table in study.tables.values())
     cost = cdist(new, old, "cityblock") ** 2
     rows, columns = linear_sum_assignment(cost)
-    before, after = views.Views(model).plans("new").values()
+    before, after = result.views.plans("new").values()
     assert before.is_used and not after.is_used
     assert before.mass.idxmax(axis=1).to_dict() == dict(zip(new.index[rows], old.index[columns]))
     assert before.distance == pytest.approx(np.sqrt(cost[rows, columns].mean()))
@@ -36,7 +35,7 @@ def test_the_used_plan_has_its_own_distance_and_the_right_names_after_screening(
     [("dagip", [False, True]), ("mapping_transport", [False, True]), ("combat", [False, False])],
 )
 def test_the_distance_falls_and_only_a_methods_own_plan_is_called_so(method, used):
-    plans = views.Views(fit(small_study("positive"), method)).plans("new")
+    plans = fit(small_study("positive"), method).views.plans("new")
     assert [plan.is_used for plan in plans.values()] == used
     assert plans["after"].distance < plans["before"].distance
     np.testing.assert_allclose(plans["after"].mass.sum(axis=1), 1, rtol=1e-5)
@@ -45,7 +44,7 @@ def test_the_distance_falls_and_only_a_methods_own_plan_is_called_so(method, use
 def test_a_part_of_a_large_plan_keeps_its_conditions_twins_and_partners(monkeypatch):
     monkeypatch.setattr(views, "MOST_IN_PLAN", 14)
     study = small_study("positive", 20, 8, population=Population(replicates=10))
-    plans = views.Views(fit(study, "dagip", match_conditions=True)).plans("new")
+    plans = fit(study, "dagip", match_conditions=True).views.plans("new")
     plan, specimen = plans["after"], study.samples["specimen"]
     assert plan.mass.shape == (14, 14)
     assert plan.conditions[0].tolist() == ["cancer"] * 4 + ["control"] * 10

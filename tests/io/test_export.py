@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cfdna_core import InputError, read_profiles, read_record
 from cfdna_core.data.profiles import Layout
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import InputFile, collect, read_profiles, read_record
+from cfdna_core.frontend import csv_bytes
+from cfdna_core.io.readers import collect
 from cfdna_core.io.writers import (
     bed_bytes,
-    csv_bytes,
     excel,
     excel_bytes,
     extension_of,
@@ -25,6 +25,7 @@ from cfdna_core.io.writers import (
     wig_bytes,
     zip_bytes,
 )
+from cfdna_core.readers import InputFile
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

@@ -9,19 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cfdna_core import limits
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import (
-    InputFile,
-    collect,
-    delimited,
-    read_files,
-    read_profiles,
-    read_record,
-    stream,
-    stream_records,
-)
-from cfdna_core.io.writers import csv_bytes, zip_bytes
+from cfdna_core import InputError, limits, read_profiles, read_record
+from cfdna_core.frontend import csv_bytes
+from cfdna_core.io.readers import collect, delimited, read_files, stream
+from cfdna_core.io.writers import zip_bytes
+from cfdna_core.readers import InputFile, stream_records
 
 
 def bed(*values, prefix="chr", first=0, width=1000):

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from support import SHARED, needs_shared
 
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import read_annotation, read_profiles, read_record, read_sheet
+from cfdna_core import InputError, read_annotation, read_profiles, read_record, read_sheet
 
 pytestmark = needs_shared
 TOOLS = SHARED / "tool-outputs"

@@ -7,7 +7,9 @@ import pytest
 from support import ROOT
 
 from cfdna_core import InputError, read_record
-from cfdna_core.io.readers import InputFile, Reading, UnreadFile, read_files
+from cfdna_core.frontend import Reading
+from cfdna_core.io.readers import UnreadFile, read_files
+from cfdna_core.readers import InputFile
 
 GOOD = InputFile("good.csv", b"sample_id,100,101\nS1,4,5\n")
 FOR_SCRIPTS = re.compile(r"(?<![\w!])--[a-z]|\w=(True|False|\W)|skip_unreadable|InputFile")

@@ -4,16 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import (
-    InputFile,
-    annotation_columns,
-    read_annotation,
-    read_blacklist,
-    read_sheet,
-    sheet_headers,
-)
+from cfdna_core import InputError, read_annotation, read_blacklist, read_sheet
+from cfdna_core.frontend import sheet_headers
+from cfdna_core.io.readers import annotation_columns
 from cfdna_core.io.writers import excel_bytes
+from cfdna_core.readers import InputFile
 
 SHEET = pd.DataFrame(
     {"domain": ["old", "old", "new"], "donor": ["7", "", "8"], "age": ["61.5", "40", ""]},

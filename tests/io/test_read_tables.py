@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
+from cfdna_core import InputError, read_profiles, read_record
 from cfdna_core.data.profiles import Layout
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import InputFile, read_files, read_profiles, read_record
+from cfdna_core.io.readers import read_files
+from cfdna_core.readers import InputFile
 
 BINS = ["chr1:1-1000", "chr1:1001-2000", "chr2:1-1000"]
 CLEAN = f"sample_id,{','.join(BINS)}\nJosé,1.5,2,1234.5\n001,0.25,,-6\nNA,7,8,9\n"

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from cfdna_core.errors import InputError
-from cfdna_core.io.readers import InputFile, read_files, read_profiles, read_record
+from cfdna_core import InputError, read_profiles, read_record
+from cfdna_core.io.readers import read_files
+from cfdna_core.readers import InputFile
 
 NAN = np.nan
 

@@ -12,7 +12,7 @@ from support import error, small_study
 
 import cfdna_core
 from cfdna_core import Population, Site, simulate
-from cfdna_core.data.kinds import KINDS
+from cfdna_core.frontend import KINDS
 from cfdna_core.methods.combat import posterior
 from cfdna_core.methods.dagip.targets import barycentres
 from cfdna_core.methods.robust_pca import low_rank_part

@@ -18,7 +18,7 @@ from nmf_support import (
 from support import SHARED, needs_shared
 
 import cfdna_core
-from cfdna_core.errors import InputError
+from cfdna_core import InputError
 from cfdna_core.methods import nmf
 from cfdna_core.methods.nmf import hill
 from cfdna_core.methods.nmf.contrast import between, summarise

@@ -24,11 +24,10 @@ from nmf_support import (
 from support import ROOT, SHARED, needs_shared
 
 import cfdna_core
-from cfdna_core.errors import Cancelled, InputError
+from cfdna_core import Cancelled, InputError
 from cfdna_core.methods import nmf
-from cfdna_core.methods.nmf import fitting, rank, solver
+from cfdna_core.methods.nmf import rank, solver
 from cfdna_core.methods.nmf.newton import divergence, regress
-from cfdna_core.progress import Progress
 
 COARSE = LENGTHS[::3]
 
@@ -117,59 +116,44 @@ def test_figure_5_filters_recover_the_planted_weights(anchor):
         assert figure_5(nmf.NMF, seed) < worst
 
 
-class RankChosenError(Exception):
-    """Ends a fit before its signatures are learned."""
-
-
-@pytest.fixture
-def rank_of(monkeypatch):
-    """The number of signatures that a call of a fitting function would learn."""
-
-    def stop(_, count, *arguments):
-        raise RankChosenError(count)
-
-    def rank_of(fit, *arguments, **options):
-        with pytest.raises(RankChosenError) as chosen:
-            fit(*arguments, **options)
-        return chosen.value.args[0]
-
-    monkeypatch.setattr(fitting, "factorise", stop)
-    return rank_of
+def rank_of(method, data):
+    """The number of signatures that the method chooses."""
+    return len(fitted(method, data, starts=1).shared["signatures"])
 
 
 @pytest.mark.parametrize("depth", [2e4, 2e6])
 @pytest.mark.parametrize("truth", [2, 3, 5, 8])
-def test_a_planted_rank_is_found_exactly(rank_of, truth, depth):
+def test_a_planted_rank_is_found_exactly(truth, depth):
     for seed in range(20):
         rng = np.random.default_rng(seed)
         expected = rng.dirichlet(np.ones(truth), 80) @ peaks(rng, truth)
         batches = expected[:40], expected[40:] * sigmoid_filter(rng)[::3]
         cohorts = (cohort(sequenced(rng, batch, depth)) for batch in batches)
-        assert rank_of(fitted, nmf.BNMF, training(*cohorts, lengths=COARSE, seed=seed)) == truth
+        assert rank_of(nmf.BNMF, training(*cohorts, lengths=COARSE, seed=seed)) == truth
 
 
-def test_a_tumour_in_one_person_in_ten_gets_its_signature(rank_of):
+def test_a_tumour_in_one_person_in_ten_gets_its_signature():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         expected = rng.dirichlet([22, 10, 5], 40) @ length_signatures()[:3]
         expected[:4] = 0.8 * expected[:4] + 0.2 * length_signatures()[3]
-        assert rank_of(fitted, nmf.NMF, training(cohort(sequenced(rng, expected)), seed=seed)) == 4
+        assert rank_of(nmf.NMF, training(cohort(sequenced(rng, expected)), seed=seed)) == 4
 
 
-def test_an_odd_sample_adds_at_most_one_signature(rank_of):
+def test_an_odd_sample_adds_at_most_one_signature():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         expected = people(rng, 40, (0, 0.4))
         expected[0] *= rng.lognormal(0, 0.5, len(LENGTHS))
         data = training(cohort(sequenced(rng, expected)), seed=seed)
-        assert rank_of(fitted, nmf.NMF, data) in (4, 5)
+        assert rank_of(nmf.NMF, data) in (4, 5)
 
 
-def test_counting_noise_alone_gets_the_fewest_signatures(rank_of):
+def test_counting_noise_alone_gets_the_fewest_signatures():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         data = training(cohort(sequenced(rng, people(rng, 1).repeat(40, axis=0))), seed=seed)
-        assert rank_of(fitted, nmf.NMF, data) == 2
+        assert rank_of(nmf.NMF, data) == 2
 
 
 @needs_shared
@@ -181,32 +165,39 @@ def test_counting_noise_alone_gets_the_fewest_signatures(rank_of):
         ("motifs-three-sources", "motifs.csv", "samples.csv", "bnmf", 8),
     ],
 )
-def test_the_rank_of_real_data_holds_still(rank_of, folder, profiles, sheet, method, fewest):
+def test_the_rank_of_real_data_holds_still(folder, profiles, sheet, method, fewest):
     table = cfdna_core.read_profiles(SHARED / folder / profiles)
     tables = cfdna_core.split_by_domain(table, cfdna_core.read_sheet(SHARED / folder / sheet))
     found = set()
     for seed in range(10):
         shuffled = {name: t.table.sample(frac=1, random_state=seed) for name, t in tables.items()}
-        found.add(rank_of(cfdna_core.fit, tables, method=method, seed=seed))
-        found.add(rank_of(cfdna_core.fit, shuffled, method=method))
+        found.add(len(cfdna_core.fit(tables, method=method, seed=seed, starts=1).signatures))
+        found.add(len(cfdna_core.fit(shuffled, method=method, starts=1).signatures))
     assert found <= {fewest, fewest + 1}
 
 
-def test_a_donors_draws_share_a_fold_when_the_rank_is_chosen(rank_of, monkeypatch):
+def test_a_donors_draws_share_a_fold_when_the_rank_is_chosen():
     rng = np.random.default_rng(0)
     donor = rng.permutation(np.repeat(np.arange(12), 3))
-    draws = replace(cohort(sequenced(rng, people(rng, 12)[donor])), group=donor)
-    deal, dealings = rank._folds, []
-
-    def spy(factorisation, rng):
-        fold = deal(factorisation, rng)
-        dealings.append(pd.crosstab(factorisation.person, fold).to_numpy())
-        return fold
-
-    monkeypatch.setattr(rank, "_folds", spy)
-    rank_of(fitted, nmf.NMF, training(draws))
+    values = sequenced(rng, people(rng, 12)[donor])
+    problem = solver.Factorisation(values, np.zeros(36, int), donor, np.ones((1, len(LENGTHS))))
+    folds = [rank._folds(problem, rng) for _ in range(rank.DEALINGS)]
+    dealings = [pd.crosstab(donor, fold).to_numpy() for fold in folds]
     assert np.shape(dealings) == (rank.DEALINGS, 12, rank.FOLDS)
     assert set(np.ravel(dealings)) == {0, 3}
+
+
+def test_so_they_do_not_vouch_for_each_other():
+    """Each donor has a pattern of her own, which her other draws would give away."""
+    rng = np.random.default_rng(0)
+    donor = rng.permutation(np.repeat(np.arange(12), 3))
+    own = rng.lognormal(0, 0.1, (12, len(LENGTHS)))
+    draws = cohort(sequenced(rng, (people(rng, 1) * own)[donor]))
+    related, strangers = (
+        fitted(nmf.NMF, training(each), starts=1).diagnostics["rank_curve"]["held_out_loss"].min()
+        for each in (replace(draws, group=donor), draws)
+    )
+    assert related > 3 * strangers
 
 
 @pytest.mark.parametrize("donors", [1, 3])
@@ -283,11 +274,17 @@ def test_threads_and_seeds_give_the_same_signatures(patients):
 
 
 def test_progress_rises_and_cancel_stops_the_fit(patients):
+    tables = {"lab": pd.DataFrame(patients.values, columns=[f"{n:.0f}" for n in LENGTHS])}
     seen, cancel = [], Event()
-    fitted(nmf.NMF, training(patients, progress=Progress(lambda done, _: seen.append(done))))
+    cfdna_core.fit(tables, method="nmf", progress=lambda done, _: seen.append(done))
     assert len(seen) > 100 and (np.diff(seen) > -1e-9).all()
     with pytest.raises(Cancelled):
-        fitted(nmf.NMF, training(patients, progress=Progress(lambda *_: cancel.set(), cancel)))
+        cfdna_core.fit(
+            tables,
+            method="nmf",
+            cancel=cancel,
+            progress=lambda done, _: done > 0.5 and cancel.set(),
+        )
 
 
 def test_too_many_signatures_are_refused(patients):
@@ -315,7 +312,7 @@ def test_degenerate_histograms_give_valid_results(method, anchor, case):
 
 def test_importing_loads_no_heavy_library():
     code = (
-        "import sys, cfdna_core.methods.nmf, cfdna_core.model.transfer;"
+        "import sys, cfdna_core.methods.nmf; from cfdna_core import validate_transfer;"
         "import cfdna_core.plots.signatures;"
         "print({'torch', 'ot', 'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
     )

@@ -14,15 +14,13 @@ from support import needs_shared, project_of, real, saved, small_study, study_fi
 from torch import nn
 
 import cfdna_core
-from cfdna_core import InputError, Population
-from cfdna_core.data.kinds import KINDS
+from cfdna_core import InputError, Population, run_project
 from cfdna_core.data.space import Space
+from cfdna_core.frontend import KINDS, SOLE
 from cfdna_core.methods import METHODS, nmf
 from cfdna_core.methods.dagip import DAGIP, published_network, published_training
 from cfdna_core.methods.nmf.newton import divergence, shares
 from cfdna_core.numerics.transport import exact_plan
-from cfdna_core.project.project import SOLE
-from cfdna_core.project.run import run_project
 from cfdna_core.report import record
 from cfdna_core.simulation.biology import LENGTHS
 
@@ -264,7 +262,7 @@ def test_the_variant_is_named_everywhere(method, settings, name, learned_from, c
     assert f"Method: {name}." in run.banner(SOLE).lines
     assert f"with {name}, learned from {learned_from}." in record.methods_paragraphs(run)[0]
     assert [cited in each for each in record.citations(run)] == ([True] if cited else [])
-    result = json.loads(record.run_json(run, {}, []))["results"][SOLE]
+    result = json.loads(cfdna_core.downloads(run)["run.json"]())["results"][SOLE]
     assert (result["method"], result["variant"]) == (method, name)
     if settings:
         ran_with = pd.Series(result["settings"])[["anchor", "min_volume", "starts"]]

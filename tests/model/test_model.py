@@ -8,7 +8,7 @@ from support import error, npy, rewritten, small_study
 
 import cfdna_core
 from cfdna_core import InputError, Model, Site, limits, simulate
-from cfdna_core.data.kinds import KINDS
+from cfdna_core.frontend import KINDS
 
 
 @cache

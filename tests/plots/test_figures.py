@@ -8,17 +8,14 @@ import pandas as pd
 import pytest
 from browser import CHROMIUM, HOW_TO_GET_IT, chromium
 from plotly.offline import get_plotlyjs
-from support import small_study
+from support import on_tab, run_of, small_study
 
-import cfdna_core
 from cfdna_core import Site
 from cfdna_core.data.features import Features
-from cfdna_core.data.kinds import KINDS
 from cfdna_core.fitting.views import Embedding
+from cfdna_core.frontend import CONFIG, KINDS, SOLE
 from cfdna_core.plots import mixing, profiles, signatures
-from cfdna_core.plots.theme import CONFIG, colours_for, wrapped
-from cfdna_core.project.result import StudyResult
-from cfdna_core.report import exhibits
+from cfdna_core.plots.theme import colours_for, wrapped
 
 SITES = [f"Clinical Institute {letter} (Bucharest, Romania)" for letter in "ABCDEFG"]
 TEXT_BOXES = """async ([figure, config]) => {
@@ -49,11 +46,7 @@ def preview(names):
 
 
 def fitted(study, method):
-    return StudyResult(cfdna_core.fit(study.tables, "old", method, samples=study.samples))
-
-
-def built(shown, key):
-    return next(exhibit for exhibit in shown if exhibit.key == key).build()
+    return run_of(study.tables, study.samples, method)
 
 
 def test_no_domain_is_drawn_over_the_other():
@@ -100,7 +93,7 @@ def test_axes_name_motifs_and_families_of_features():
 
 def test_the_difference_is_in_the_references_sds_and_falls():
     study = small_study("positive")
-    before, after = fitted(study, "center_scale").views.differences.values()
+    before, after = fitted(study, "center_scale").results[SOLE].views.differences.values()
     is_control = study.samples["condition"] == "control"
     old, new = (table[is_control[table.index]] for table in study.tables.values())
     expected = (new.mean() - old.mean()) / old.std()
@@ -116,7 +109,7 @@ def test_without_bias_the_chance_band_holds_most_differences():
         study.tables[name] = pd.DataFrame(
             rng.normal(size=(len(table), 2000)), table.index
         ).add_prefix("f")
-    figure = built(exhibits.profiles(fitted(study, "none")), "difference")
+    figure = on_tab(fitted(study, "none"), "Profiles")["difference"].build()
     band, line = figure.data[:2]
     assert (np.abs(line.y) < max(band.y)).mean() == pytest.approx(0.95, abs=0.02)
 
@@ -124,9 +117,9 @@ def test_without_bias_the_chance_band_holds_most_differences():
 def test_a_patients_profile_shows_her_reported_z_scores_whatever_the_order_of_the_file():
     study = small_study("positive")
     study.tables["new"] = study.tables["new"].iloc[:, ::-1]
-    result, sample = fitted(study, "center_scale"), study.tables["new"].index[-1]
-    line = built(exhibits.patient_profile(result, "new", sample), "profile").data[-1]
-    reported = result.patient("new", sample).z_scores.iloc[0]
+    run, sample = fitted(study, "center_scale"), study.tables["new"].index[-1]
+    line = on_tab(run, "Patient", "new", sample)["profile"].build().data[-1]
+    reported = run.results[SOLE].readouts()["new"].z_scores.loc[sample]
     np.testing.assert_allclose(line.y, reported[list(line.text)], rtol=1e-5)
 
 

@@ -1,20 +1,20 @@
 """A patient gets the same numbers wherever they are shown, in the study and next week."""
 
 import io
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import SHARED, needs_shared
+from support import SHARED, needs_shared, on_tab, result_of, saved
 
 import cfdna_core
 from cfdna_core import Population, Project, Site, downloads, run_project, simulate
 from cfdna_core.cli import main
-from cfdna_core.correction.corrector import Recipe
-from cfdna_core.fitting import auto
-from cfdna_core.project.project import SOLE
-from cfdna_core.report import tabs
+from cfdna_core.frontend import SOLE, slides
+from cfdna_core.methods import METHODS
+from cfdna_core.methods.base import Candidate, Fitted, Method
 
 NUMBERS = ["tumour_fraction", "detection_limit", "ploidy", "genome_altered"]
 
@@ -40,10 +40,6 @@ def table_in(files, name, **where):
     return table.set_index("sample_id")
 
 
-def figures(exhibits):
-    return {exhibit.key: exhibit.build() for exhibit in exhibits}
-
-
 def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp_path):
     tables, sheet = study()
     for name, table in (tables | {"sheet": sheet}).items():
@@ -51,7 +47,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
     paths = {SOLE: {domain: tmp_path / f"{domain}.csv" for domain in tables}}
     run = run_project(Project.from_paths(paths, samples=tmp_path / "sheet.csv"))
     (tmp_path / "kit.cfdna").write_bytes(downloads(run)["model.cfdna"]())
-    saved = cfdna_core.load_model(tmp_path / "kit.cfdna")
+    model = cfdna_core.load_model(tmp_path / "kit.cfdna")
     patients = tables["new"][sheet["condition"][tables["new"].index] != "control"]
     patients.to_csv(tmp_path / "week.csv")
     week = run_project(
@@ -61,7 +57,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
     fractions = []
     for step, analysis in enumerate([None, "subclones", "copy_number"]):
         subclones, out = analysis == "subclones", tmp_path / str(step)
-        expected = saved.score(patients, "new", subclones=subclones).calls.summary()
+        expected = model.score(patients, "new", subclones=subclones).tables["copy_number"]
         fractions.append(expected["tumour_fraction"])
         arguments = ["apply", tmp_path / "kit.cfdna", tmp_path / "week.csv", "--domain", "new"]
         arguments += ["--out", out / "corrected.csv", "--readouts", out]
@@ -72,11 +68,13 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
             if analysis:
                 each.analyse(analysis)
             for sample in patients.index:
-                shown = figures(tabs.patient_exhibits(each, SOLE, "new", sample))
-                fraction = shown["tumour_fraction"].data[0].x[-1]
+                figures = {
+                    key: x.build() for key, x in on_tab(each, "Patient", "new", sample).items()
+                }
+                fraction = figures["tumour_fraction"].data[0].x[-1]
                 assert fraction == pytest.approx(expected.at[sample, "tumour_fraction"], rel=1e-5)
-                z = saved.z_scores(patients.loc[[sample]], "new").iloc[0]
-                np.testing.assert_allclose(shown["chromosomes"].data[-1].customdata, z, rtol=1e-5)
+                z = model.z_scores(patients.loc[[sample]], "new").iloc[0]
+                np.testing.assert_allclose(figures["chromosomes"].data[-1].customdata, z, rtol=1e-5)
             if not analysis:
                 continue
             files = downloads(each)
@@ -97,7 +95,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
                 assert " ".join(f"<td>{cell}</td>" for cell in cells) in " ".join(report.split())
 
         if analysis:
-            *_, (slide,) = tabs.slides(run, SOLE).values()
+            *_, (slide,) = slides(run, SOLE).values()
             said = f"tumour fraction {expected.at[slide.title.split()[-1], 'tumour_fraction']:.1%}"
             assert f"After: {said}" in slide.caption
             assert said in slide.build().layout.annotations[1].text
@@ -107,17 +105,16 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
 @pytest.mark.parametrize("kind", ["lengths", "positive"])
 def test_other_kinds_have_one_result_too(kind):
     simulation = simulate(kind, {"old": Site(20, 5, bias=0), "new": Site(20, 5)})
-    model = cfdna_core.fit(simulation.tables, samples=simulation.samples)
-    new = simulation.tables["new"]
-    inside = model.score_study("new", np.ones(len(new), bool)).tables
-    outside = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").score(new, "new").tables
+    result = result_of(simulation.tables, simulation.samples)
+    inside = result.readouts()["new"].tables
+    outside = saved(result.model).score(simulation.tables["new"], "new").tables
     assert inside.keys() == outside.keys()
     for name in inside:
         del outside[name]["model"]  # only a saved one has a checksum
         pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])
     # A control is left out of her own baseline, so she stands further from it.
-    own, saved = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))
-    assert own.std(axis=None) > saved.std(axis=None)
+    own, as_new = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))
+    assert own.std(axis=None) > as_new.std(axis=None)
 
 
 @needs_shared
@@ -128,27 +125,51 @@ def test_real_patients_get_the_same_calls_in_the_study_and_next_week():
     )
     is_control = sheet.groupby("donor")["tumour_fraction"].transform("max") < 0.03
     sheet = sheet[["donor"]].assign(condition=np.where(is_control, "control", "cancer"))
-    model = cfdna_core.fit({"lab": table}, samples=sheet)
-    patients = ~is_control[table.index].to_numpy()
-    inside = model.score_study("lab", np.ones(len(table), bool)).calls.summary()[patients]
-    saved = cfdna_core.Model.from_bytes(model.to_bytes(), "kit")
-    outside = saved.score(table[patients], "lab").calls.summary()
-    pd.testing.assert_frame_equal(inside, outside, rtol=1e-5)
+    result, patients = result_of({"lab": table}, sheet), ~is_control[table.index].to_numpy()
+    inside = result.readouts()["lab"].tables["copy_number"][patients]
+    outside = saved(result.model).score(table[patients], "lab").tables["copy_number"]
+    pd.testing.assert_frame_equal(inside, outside.drop(columns="model"), rtol=1e-5)
 
 
 def test_a_run_fits_once_per_fold(monkeypatch):
-    fits, real = [], Recipe._fit
-    monkeypatch.setattr(Recipe, "_fit", lambda *a, **k: fits.append(1) or real(*a, **k))
+    fits = []
+
+    def counting(method):
+        return replace(method, fit=lambda *given: fits.append(method.name) or method.fit(*given))
+
+    for method in [method for method in METHODS.values() if method.corrects]:
+        monkeypatch.setitem(METHODS, method.name, counting(method))
     simulation = simulate("coverage", {"old": Site(80, 10, bias=0), "new": Site(80, 10)})
-    model = cfdna_core.fit(simulation.tables, samples=simulation.samples)
-    assert model.verdict.grade == "good" and model.to_bytes()
-    model.score_study("new", np.ones(90, bool))
+    result = result_of(simulation.tables, simulation.samples)
+    assert result.model.verdict.grade == "good" and result.model.to_bytes()
+    result.readouts()
     assert len(fits) == 5 + 2  # on everybody: with and without the effects of age and sex
 
 
 def test_a_method_that_won_on_some_folds_is_judged_on_others(monkeypatch):
-    monkeypatch.setattr(auto, "_is_unbeatable", lambda evidence: False)
-    simulation = simulate("positive")
-    by_default = cfdna_core.fit(simulation.tables)
-    monkeypatch.setattr(auto, "_clearly_better", lambda rival, leader: True)
-    assert cfdna_core.fit(simulation.tables).fits.seed != by_default.fits.seed
+    tables, learned_from = simulate("positive").tables, []
+
+    def register(name, share, place):
+        """A method that removes this share of the offset, and that `auto` tries early."""
+
+        def fit(training, settings):
+            source, reference = map(training.space.to_free, training.comparable("new"))
+            learned_from.append((name, source.round(6).tobytes()))
+            return Fitted({"new": {"shift": share * (reference.mean(0) - source.mean(0))}})
+
+        def apply(arrays, values, space):
+            return space.kind.shift(values, arrays["shift"])
+
+        method = Method(name, "", fit, apply, candidates=(Candidate(place),))
+        monkeypatch.setitem(METHODS, name, method)
+
+    def folds_of_the_winner():
+        learned_from.clear()
+        model = cfdna_core.fit(tables)
+        assert model.method == "whole" and model.verdict.grade == "good"
+        return {rows for name, rows in learned_from if name == "whole"}
+
+    register("whole", 1.0, place=2)
+    by_default = folds_of_the_winner()
+    register("part", 0.3, place=1)
+    assert len(folds_of_the_winner() - by_default) >= 2

@@ -10,19 +10,26 @@ from functools import cache
 import openpyxl
 import pandas as pd
 import pytest
-from support import hostile_files, made, project_of, small_study, study_files
+from planted import calls_of
+from support import hostile_files, made, on_tab, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_app.examples import EXAMPLES, FOLDER
 from cfdna_core import Form, InputError, Population, Project, downloads, run_project
-from cfdna_core.io.readers import InputFile
-from cfdna_core.io.writers import csv_bytes
-from cfdna_core.project import advice
-from cfdna_core.project.analyses.copy_number import patients
-from cfdna_core.project.headings import headed, table_html
-from cfdna_core.project.project import SOLE, ProjectPart, Upload
-from cfdna_core.project.project_file import project_bytes, project_from_bytes
-from cfdna_core.report import exhibits, tabs
+from cfdna_core.frontend import (
+    SOLE,
+    ProjectPart,
+    Upload,
+    advice,
+    csv_bytes,
+    headed,
+    project_bytes,
+    project_from_bytes,
+    slides,
+    statistics,
+    table_html,
+)
+from cfdna_core.readers import InputFile
 
 
 @cache
@@ -57,13 +64,12 @@ def test_every_example_is_corrected_and_offers_the_four_plots(number):
 
 
 def test_in_the_demo_a_false_call_vanishes_and_a_tumour_survives():
-    result = example_run(0).results[SOLE]
-    calls = example_run(0).found["copy_number"][SOLE].study
-    (_, control), (_, patient) = patients.telling_patients(result, calls).values()
-    before, after = (stage.copy_number for stage in calls.stages("new_kit").values())
-    assert (before.below_detection[control], after.below_detection[control]) == (False, True)
-    planted = float(result.study.samples["new_kit"].loc[patient, "simulated_tumour_fraction"])
-    assert after.tumour_fraction[patient] == pytest.approx(planted, abs=0.02)
+    run = example_run(0)
+    _, control, patient = (slide.title.split()[-1] for (slide,) in slides(run, SOLE).values())
+    before, after = (calls_of(run).loc["new_kit", stage] for stage in ("before", "after"))
+    assert before.at[control, "result"] != "below detection" == after.at[control, "result"]
+    planted = float(run.project.sheet.at[patient, "simulated_tumour_fraction"])
+    assert after.at[patient, "tumour_fraction"] == pytest.approx(planted, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -201,9 +207,9 @@ def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
     for label, files in kinds_of(number):
         result, report = run.results[label], files["report.html"].decode().partition("<body>")[2]
         scores = csv_in(files, "verdict_scores.csv").set_index(["domain", "stage"])
-        shown = {
-            each.key: each for each in (*exhibits.evidence(result), *exhibits.transport(result))
-        }
+        shown = {each.key: each for each in statistics(result)}
+        for title in ("Overview", "Transport plan"):
+            shown |= on_tab(run, title, label=label)
         table = shown["scores"].build()
         assert all(row in rows_in(report) for row in rows_of(shown["scores"]))
         for (place, name), cell in cells_of(table):
@@ -255,7 +261,7 @@ def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(numbe
         assert set(pd.concat(study.tables.values()).index) <= {row[0] for row in listed if row}
         domain = study.sources[-1]
         sample = study.tables[domain].index[-1]
-        shown = {each.key: each for each in tabs.patient_exhibits(run, label, domain, sample)}
+        shown = on_tab(run, "Patient", domain, sample, label=label)
         page = shown["result"].build()
         for position, stage in enumerate(("before", "after")):
             own = page[f"{stage}_correction"]

@@ -10,8 +10,16 @@ from support import made, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_core import Form, InputError, Project, run_project
-from cfdna_core.frontend import SOLE, Change, InputFile, ProjectPart, Upload, csv_bytes
-from cfdna_core.project.project_file import project_bytes, project_from_bytes
+from cfdna_core.frontend import (
+    SOLE,
+    Change,
+    InputFile,
+    ProjectPart,
+    Upload,
+    csv_bytes,
+    project_bytes,
+    project_from_bytes,
+)
 
 TWINS = {
     "old": b"sample_id,a,b\nS1,1,2\nS2,3,5\nS3,2,9\n",

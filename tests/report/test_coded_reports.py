@@ -11,10 +11,9 @@ from support import made, project_of, small_study, study_files
 from cfdna_app import editing
 from cfdna_app.state import Session
 from cfdna_core import Form, Project, downloads, run_project
-from cfdna_core.io.writers import csv_bytes, wig_bytes
-from cfdna_core.project.project import SOLE, ProjectPart, Upload
+from cfdna_core.frontend import SOLE, ProjectPart, Upload, csv_bytes, zipped
+from cfdna_core.io.writers import wig_bytes
 from cfdna_core.readers import InputFile
-from cfdna_core.report.downloads import zipped
 
 CODED = Form(coded_ids=True)
 STUDY = small_study("coverage", 12, 6)

@@ -1,36 +1,36 @@
 import numpy as np
 import pandas as pd
 import pytest
-from planted import boy, called, counts, on, two_protocols
+from planted import boy, called, calls_of, counts, on, two_protocols
+from support import downloaded, on_tab, result_of
 
 import cfdna_core
 from benchmarks.clinical import pregnancies
 from cfdna_core import InputError, simulate
-from cfdna_core.project.result import StudyResult
+from cfdna_core.frontend import SOLE
 
 
 @pytest.fixture(scope="module")
-def study():
+def run():
     return called(two_protocols().tables, two_protocols().samples)
 
 
-def test_false_calls_vanish_and_tumours_survive(study):
-    result, found = study
-    false = found.study.false_calls().set_index(["domain", "stage"]).loc["new"]
+def test_false_calls_vanish_and_tumours_survive(run):
+    false = on_tab(run, "Copy number")["false_calls"].build().loc["new"]
     assert false.at["before", "tumour_calls"] > 15 and false.at["before", "z_rate"] > 0.2
     assert false.at["after", "tumour_calls"] == 0 and false.at["after", "z_rate"] < 0.01
-    planted = result.study.column("new", "tumour_fraction").astype(float)
-    fractions = found.study.after["new"].copy_number.tumour_fraction
-    np.testing.assert_allclose(fractions, planted, atol=0.01)
-    assert found.study.changed == ["new"]
-    assert len(found.summary()) == 2 * 80
+    fractions = calls_of(run).loc["new", "after"]["tumour_fraction"]
+    planted = two_protocols().samples.query("domain == 'new'")["tumour_fraction"]
+    np.testing.assert_allclose(fractions[planted.index], planted, atol=0.01)
+    assert set(downloaded(run, "z_scores_before.csv")["domain"]) == {"new"}
+    assert len(calls_of(run)) == 2 * 80
 
 
-def test_one_patient_gets_what_the_cohort_gives(study):
-    result, found = study
+def test_one_patient_gets_what_the_cohort_gives(run):
+    result = run.results[SOLE]
     for sample in ("sim-new-002", "sim-new-035", "sim-new-040"):
         for stage, alone in result.patient("new", sample).stages.items():
-            together = found.readouts["new"].stages[stage]
+            together = result.readouts()["new"].stages[stage]
             pd.testing.assert_frame_equal(alone.summary(), together.summary().loc[[sample]])
             np.testing.assert_allclose(
                 alone.z_scores["arm"], together.z_scores["arm"].loc[[sample]]
@@ -48,8 +48,7 @@ def test_a_sample_is_scored_without_its_own_donor():
         tables = {d: table.copy() for d, table in simulation.tables.items()}
         for sample in changed:
             tables[simulation.samples.at[sample, "domain"]].loc[sample] *= gain
-        model = cfdna_core.fit(tables, method="combat", samples=simulation.samples, covariates=[])
-        result = StudyResult(model)
+        result = result_of(tables, simulation.samples, "combat", covariates=[])
         shifts[len(changed)] = result.patient("new", "sim-new-001").corrected
     pd.testing.assert_frame_equal(*shifts.values())
 
@@ -57,8 +56,11 @@ def test_a_sample_is_scored_without_its_own_donor():
 def test_a_protocol_with_more_variation_gets_its_own_spread():
     wobble = np.random.default_rng(0).lognormal(0, 0.01, 200)
     new = counts(200, np.array([on(chr19=each, chrX=0.9) for each in wobble]), prefix="new")
-    stages = called({"old": counts(40, seed=1), "new": new})[1].study.stages("new")
-    before, after = (stages[stage].z_scores["chromosome"] for stage in ("before", "after"))
+    run = called({"old": counts(40, seed=1), "new": new})
+    before, after = (
+        downloaded(run, name).query("domain == 'new'")
+        for name in ("z_scores_before.csv", "z_scores.csv")
+    )
     assert before["19"].std() > 1.5
     assert after["19"].std() == pytest.approx(1, abs=0.15)
     assert before["X"].mean() < -20 and abs(after["X"].mean()) < 0.3
@@ -67,21 +69,24 @@ def test_a_protocol_with_more_variation_gets_its_own_spread():
 def test_a_single_domain_without_controls_needs_no_panel():
     table = counts(4, on(chr1=1.1, chr4=0.9)) / counts(1, reads=1e9).iloc[0]
     sheet = pd.DataFrame({"condition": "cancer"}, table.index)
-    _, found = called({"lab": table}, sheet, "none", kind="coverage")
-    np.testing.assert_allclose(found.summary()["tumour_fraction"], 0.2, atol=0.01)
-    assert found.study.after["lab"].z_scores == {} and found.study.changed == []
-    assert found.study.false_calls()["controls"].tolist() == [0, 0]
+    run = called({"lab": table}, sheet, "none", kind="coverage")
+    np.testing.assert_allclose(calls_of(run)["tumour_fraction"], 0.2, atol=0.01)
+    assert "z_scores.csv" not in cfdna_core.downloads(run)
+    assert "changed_calls" not in on_tab(run, "Copy number")
+    assert on_tab(run, "Copy number")["false_calls"].build()["controls"].tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("controls", [3, 4, 6])
 def test_every_control_of_a_tiny_panel_is_scored(controls):
-    _, found = called({"lab": counts(controls)}, method="none")
-    assert np.isfinite(found.readouts["lab"].z_scores["21"]).all()
+    result = result_of({"lab": counts(controls)}, method="none")
+    assert np.isfinite(result.readouts()["lab"].z_scores["21"]).all()
 
 
 def test_a_new_sample_is_called_from_the_model_alone():
     model = cfdna_core.Model.from_bytes(cfdna_core.fit({"lab": counts(30)}).to_bytes(), "kit")
-    summary = model.score(counts(1, on(chr21=1.04) * boy(0.08), seed=7), "lab").calls.summary()
+    summary = model.score(counts(1, on(chr21=1.04) * boy(0.08), seed=7), "lab").tables[
+        "copy_number"
+    ]
     assert summary[["result", "chromosomes_beyond_3"]].to_numpy().tolist() == [
         ["below detection", "21"]
     ]

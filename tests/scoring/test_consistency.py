@@ -2,8 +2,10 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from planted import called, two_protocols
+from planted import agreement_of, called, two_protocols
+from support import downloaded
 
+from cfdna_core.frontend import SOLE
 from cfdna_core.scoring.copy_number.consistency import sov_refine
 
 
@@ -45,24 +47,31 @@ def test_sov_refine_follows_its_definition_across_chromosomes(seed):
     assert sov_refine(reference, predicted, np.array([0, 25, 50])) == pytest.approx(expected)
 
 
-def test_correction_brings_replicates_together():
-    _, found = called(two_protocols().tables, two_protocols().samples)
-    calls, result = found.study, found.agreement
-    summary = result.summary().set_index("comparison")
+@pytest.fixture(scope="module")
+def run():
+    return called(two_protocols().tables, two_protocols().samples)
+
+
+def test_correction_brings_replicates_together(run):
+    summary = downloaded(run, "consistency.csv").set_index("comparison")
     before, after = summary.loc["replicate pairs, before"], summary.loc["replicate pairs, after"]
     assert after["samples"] == 10
     assert after["copy_number_agreement"] > 0.99 > 0.9 > before["copy_number_agreement"]
     assert after["sov_refine"] > 0.98 > before["sov_refine"]
     assert after["tumour_fraction_difference"] < 0.005 < before["tumour_fraction_difference"]
 
+
+def test_each_samples_agreement_is_that_of_its_calls_before_and_after(run):
+    result, stages = agreement_of(run), run.results[SOLE].readouts()["new"].stages
     unchanged = (result.changes.loc["new"] == 0).mean(axis=1)
     np.testing.assert_allclose(result.within["copy_number_agreement"], unchanged)
-    one, other = (stage.copy_number.log_ratios for stage in calls.stages("new").values())
+    one, other = (stage.copy_number.log_ratios for stage in stages.values())
     correlation = one.corrwith(other, axis=1)
     np.testing.assert_allclose(result.within["log_ratio_correlation"], correlation, atol=1e-5)
 
 
 def test_with_nothing_to_compare_the_tables_are_empty():
-    result = called({"old": two_protocols().tables["old"][:8]}, method="none")[1].agreement
+    run = called({"old": two_protocols().tables["old"][:8]}, method="none")
+    result, summary = agreement_of(run), downloaded(run, "consistency.csv")
     assert result.within.empty and result.pairs.empty and result.changes.empty
-    assert result.summary().empty and "sov_refine" in result.summary()
+    assert summary.empty and "sov_refine" in summary

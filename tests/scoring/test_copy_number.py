@@ -1,19 +1,26 @@
+import io
 import subprocess
 import sys
-from dataclasses import replace
+import zipfile
 from threading import Event
 
 import numpy as np
 import pandas as pd
 import pytest
 from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
-from support import ROOT, SHARED, needs_shared
+from support import ROOT, SHARED, needs_shared, npy, rewritten, saved
 
 import cfdna_core
-from cfdna_core.data.profiles import Profiles
-from cfdna_core.errors import Cancelled, InputError
-from cfdna_core.scoring.copy_number.standalone import copy_number, z_scores
-from cfdna_core.simulation import Population, Site, simulate
+from cfdna_core import (
+    Cancelled,
+    InputError,
+    Population,
+    Profiles,
+    Site,
+    copy_number,
+    simulate,
+    z_scores,
+)
 
 NORMALS = counts(20, seed=1, prefix="n")
 COPIES = 2 * on(chr1=1.5, chr4=0.5, chr7=1.5, chr8=2, chr13=0.5, chr17=0.5)
@@ -162,24 +169,29 @@ def test_an_empty_sample_gets_no_call_and_stops_nobody():
 
 
 def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
-    model, table = cfdna_core.fit({"lab": NORMALS.iloc[:, ::-1]}), tumours(0.2)
-    panel = cfdna_core.Model.from_bytes(model.to_bytes(), "kit").panel("lab")
-    arrays = [panel.baseline.centre, panel.baseline.bias.patterns, *vars(panel.norms).values()]
-    assert all(a.dtype.kind in "fi" and len(NORMALS) not in a.shape for a in arrays)
+    model, table = saved(cfdna_core.fit({"lab": NORMALS.iloc[:, ::-1]})), tumours(0.2)
+    with zipfile.ZipFile(io.BytesIO(model.to_bytes())) as file:
+        arrays = [np.load(file.open(name)) for name in file.namelist() if name.endswith(".npy")]
+    assert all(a.dtype.kind in "fib" and len(NORMALS) not in a.shape for a in arrays)
     # The two measure their limits on other folds of the same controls.
-    saved, direct = copy_number(table, panel).summary(), copy_number(table, NORMALS).summary()
-    assert saved.pop("detection_limit").to_numpy() == pytest.approx(
+    kept, direct = model.copy_number(table, "lab").summary(), copy_number(table, NORMALS).summary()
+    assert kept.pop("detection_limit").to_numpy() == pytest.approx(
         direct.pop("detection_limit"), 0.05
     )
-    pd.testing.assert_frame_equal(saved, direct)
-    np.testing.assert_allclose(z_scores(table, panel), z_scores(table, NORMALS), rtol=0.1, atol=0.2)
-    partial = copy_number(table.iloc[:, 20:], panel)
-    np.testing.assert_allclose(partial.tumour_fraction, 0.2, atol=0.01)
-    model.calibration().panels["lab"] = replace(
-        panel, baseline=replace(panel.baseline, centre=np.zeros(3))
+    pd.testing.assert_frame_equal(kept, direct)
+    expected = z_scores(table, NORMALS)
+    np.testing.assert_allclose(
+        model.z_scores(table, "lab")[expected.columns], expected, rtol=0.1, atol=0.2
     )
+    table.iloc[:, :20] = np.nan
+    np.testing.assert_allclose(model.copy_number(table, "lab").tumour_fraction, 0.2, atol=0.01)
+
+    def shorten(header, members):
+        (name,) = header["calibration"]["panels"]["lab"]["baseline"]["centre"]["$array"]
+        members[name] = npy(np.zeros(3))
+
     with pytest.raises(InputError, match="'kit' is damaged"):
-        cfdna_core.Model.from_bytes(model.to_bytes(), "kit")
+        cfdna_core.Model.from_bytes(rewritten(model.to_bytes(), shorten), "kit")
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def adult_model():
 
 
 def summary(model, table, samples=None):
-    return model.score(table, "lab", samples).calls.summary()
+    return model.score(table, "lab", samples).tables["copy_number"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -190,7 +190,7 @@ def test_real_tumours_agree_with_ichorcna_and_large_ones_keep_their_segments():
     # Another way to the same segments: GC alone, with no panel that could absorb them.
     large = table[published.between(0.3, 0.6)]
     model = cfdna_core.fit({"lab": normals}, samples=sheet[["donor"]])
-    denoised = np.log(model.score(large, "lab").calls.denoised)
+    denoised = np.log(model.score(large, "lab").tables["denoised"].filter(regex="^chr"))
     plain = cfdna_core.fit({"lab": normals}, gc=bins["gc"], method="none")
     ratios = np.log(plain.prepare(large) / plain.prepare(normals).median())
     chromosome = denoised.columns.str.partition(":").get_level_values(0)

@@ -4,8 +4,7 @@ import pytest
 from planted import AUTOSOMAL, BINS, CHROMOSOME, boy, counts, on
 from scipy import stats
 
-from cfdna_core.errors import InputError
-from cfdna_core.scoring.copy_number.standalone import fetal_fraction, z_scores
+from cfdna_core import InputError, fetal_fraction, z_scores
 
 NORMALS = counts(60, seed=1, prefix="n")
 
