@@ -13,3 +13,25 @@ def one_thread():
     from cfdna_core import parallel
 
     parallel.MOST_THREADS = 1
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    """Gives effect to the markers that pyproject.toml describes."""
+    from browser import CHROMIUM, HOW_TO_GET_IT
+    from support import SHARED
+
+    skips = {
+        "needs_chromium": pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT),
+        "needs_shared": pytest.mark.skipif(
+            not SHARED.is_dir(), reason="the real data is not available"
+        ),
+    }
+    for item in items:
+        for name, skip in skips.items():
+            if item.get_closest_marker(name):
+                item.add_marker(pytest.mark.slow)
+                item.add_marker(skip)
+        quick = item.get_closest_marker("slow_unless")
+        if quick and any(item.callspec.params[name] != each for name, each in quick.kwargs.items()):
+            item.add_marker(pytest.mark.slow)

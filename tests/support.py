@@ -17,7 +17,7 @@ from cfdna_core.readers import InputFile
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is not available")
+needs_shared = pytest.mark.needs_shared
 
 
 def small_study(kind, controls=20, cases=4, seed=0, population=None, **sites):

@@ -11,6 +11,7 @@ from cfdna_core import Cancelled, Population, parallel
 from cfdna_core.frontend import Progress
 
 
+@pytest.mark.slow
 def test_a_validation_and_a_comparison_do_not_depend_on_the_threads(monkeypatch):
     study, found = small_study("coverage", 16, 6, population=Population(8, 4)), []
     for threads in (1, 4):

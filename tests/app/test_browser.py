@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, Analyst
+from browser import Analyst
 from playwright.sync_api import expect
 from support import HOSTILE, SHARED, example_paths, hostile_files, needs_shared, small_study
 
 import cfdna_core
 from cfdna_core.cli import main
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
+pytestmark = pytest.mark.needs_chromium
 
 FOUR_KINDS = ("lengths", "motifs", "long_share", "nucleosome")
 

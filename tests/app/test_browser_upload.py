@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, PATIENCE, Analyst
+from browser import PATIENCE, Analyst
 from playwright.sync_api import expect
 from support import small_study, study_files
 
 import cfdna_core
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
+pytestmark = pytest.mark.needs_chromium
 
 OLD, NEW, SHEET = (
     {"name": file.name, "mimeType": "text/csv", "buffer": file.data}

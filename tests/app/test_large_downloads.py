@@ -56,6 +56,7 @@ def offered(app):
     return [button.label for button in app.run().get("download_button")]
 
 
+@pytest.mark.slow
 def test_a_large_zip_is_offered_only_once_it_is_made(app_with):
     may_finish = Event()
     app = app_with(lambda: may_finish.wait(60))

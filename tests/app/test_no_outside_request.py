@@ -67,6 +67,7 @@ def handshake(address, host, origin):
         connection.close()
 
 
+@pytest.mark.slow_unless(start=LAUNCH, flags=[])
 @pytest.mark.parametrize(
     ("start", "flags", "host"),
     [

@@ -52,6 +52,7 @@ def test_choices_survive_and_stale_results_cannot_be_downloaded():
     assert app.go("download").labels("download_button") == offered
 
 
+@pytest.mark.slow_unless(method="combat")
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs_and_every_tab_draws(method):
     kind = "lengths" if method.endswith("nmf") else "coverage"
@@ -71,6 +72,7 @@ def test_every_method_runs_and_every_tab_draws(method):
         assert not app.test.error or "biology" in app.test.error[0].value
 
 
+@pytest.mark.slow
 def test_a_colour_or_a_tab_recomputes_nothing(monkeypatch):
     calls, real = [], openTSNE.TSNE
     monkeypatch.setattr(openTSNE, "TSNE", lambda **options: calls.append(1) or real(**options))
@@ -81,6 +83,7 @@ def test_a_colour_or_a_tab_recomputes_nothing(monkeypatch):
     assert len(calls) == 2  # before and after
 
 
+@pytest.mark.slow
 def test_switching_subclones_off_again_takes_them_out_of_the_results():
     app = App().load(small_study("coverage")).go("method").click("Run").tab("Copy number")
     for on, expected in ((True, "subclones"), (False, "copy_number")):
@@ -94,6 +97,7 @@ def test_without_conditions_the_user_confirms_comparable_people():
     assert "comparable people" in app.set("checkbox", "I confirm", True).click("Run").said()
 
 
+@pytest.mark.slow
 def test_a_confounded_domain_stops_until_the_user_decides():
     app = (
         App()

@@ -20,6 +20,7 @@ def results(study):
     return App().load(study).go("method").click("Run")
 
 
+@pytest.mark.slow
 def test_use_this_method_reruns_and_keeps_the_comparison(monkeypatch):
     for slow in ("dagip", "mapping_transport", "robust_pca"):
         monkeypatch.delitem(METHODS, slow)
@@ -38,6 +39,7 @@ def test_use_this_method_reruns_and_keeps_the_comparison(monkeypatch):
     assert app.go("method").widget("radio", "Method").value == "center_scale"
 
 
+@pytest.mark.slow
 def test_the_slides_move_by_next_and_back_and_any_patient_can_be_chosen():
     study = small_study("positive")
     app = results(study).click("Presentation view")
@@ -52,6 +54,7 @@ def test_the_slides_move_by_next_and_back_and_any_patient_can_be_chosen():
     assert "Before correction" in app.tables() and "After correction" in app.tables()
 
 
+@pytest.mark.slow
 def test_criteria_set_before_the_run_are_judged_and_the_record_is_on_its_tab():
     app = App().load(small_study("positive")).go("method")
     assert app.widget("text_input", "Planted change kept").value == "80%"

@@ -62,6 +62,7 @@ def test_one_table_is_split_by_the_sheet_or_stands_alone(here):
     assert {"corrected/old.csv", "copy_number.csv"} <= set(contents(here / "alone"))
 
 
+@pytest.mark.slow
 def test_compare_writes_scores_and_a_report_that_repeat(here):
     assert run(CORRECT.replace("correct", "compare") + " --project kept.cfdnaproject") == 0
     assert {"auto", "none", "dagip"} <= set(pd.read_csv("out/scores.csv")["method"])

@@ -155,6 +155,7 @@ def test_a_closed_stdout_is_no_failure(monkeypatch):
     assert Path("week.csv").exists()
 
 
+@pytest.mark.slow
 def test_the_key_to_a_coded_report_goes_only_where_asked(capsys):
     assert run(f"{CORRECT} --coded-ids --out out") == 0
     assert "--key" in capsys.readouterr().err

@@ -18,6 +18,7 @@ def one_level_per_person(rng, count):
     return pd.DataFrame(values).add_prefix("f")
 
 
+@pytest.mark.slow
 def test_chance_differences_between_people_are_not_learned():
     """Nearly all variation is one level per person, and the protocol has nothing to do with it."""
     errors = {"auto": [], "combat": []}
@@ -46,6 +47,7 @@ def false_rate(draw, size, tries=300):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [3, 5, 7])
 @pytest.mark.parametrize(
     "draw",
@@ -98,6 +100,7 @@ def test_even_one_real_pair_removes_most_of_the_bias(pairs):
         assert model.verdict.grade == "caution"
 
 
+@pytest.mark.slow_unless(kind="real")
 @pytest.mark.parametrize("kind", ["coverage", "lengths", "motifs", "real"])
 @pytest.mark.parametrize("pairs", [1, 2])
 def test_few_pairs_without_a_bias_change_nothing_and_with_one_do_no_harm(kind, pairs):

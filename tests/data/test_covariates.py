@@ -36,6 +36,7 @@ def age_effect_left(tables, sheet, effect, column="age", **options):
     return (new.mean() - old.mean()) @ effect / (effect @ effect) / years
 
 
+@pytest.mark.slow_unless(method="factor_transport")
 @pytest.mark.parametrize("kind", ["real", "positive"])
 @pytest.mark.parametrize(
     "method", ["auto", "factor_transport", "combat", "dagip", "mapping_transport"]

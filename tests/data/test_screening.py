@@ -18,6 +18,7 @@ def named(model):
     return model.set_aside["code"].droplevel("domain").to_dict()
 
 
+@pytest.mark.slow_unless(seed=0)
 @pytest.mark.parametrize("controls", [5, 30])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_tumour_among_the_controls_is_named_and_her_next_draw_is_called(seed, controls):
@@ -73,6 +74,7 @@ def test_a_shallow_library_is_named():
 CASES = [(m.name, kind) for m in METHODS.values() if m.corrects for kind in m.kinds]
 
 
+@pytest.mark.slow_unless(method="auto", kind="coverage")
 @pytest.mark.parametrize(("method", "kind"), [("auto", kind) for kind in KINDS] + CASES)
 def test_one_bad_cell_moves_nobody_else(method, kind):
     study = small_study(kind, 24, 0)
@@ -167,6 +169,7 @@ def test_few_real_healthy_controls_are_set_aside(folder, file, query):
     assert sum(len(screen(make_study({"lab": rows})).set_aside) for rows in tens) <= 0.05 * 300
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("kind", ["coverage", "lengths", "positive"])
 def test_nothing_depends_on_the_order_of_rows(kind):
     study = small_study(kind, 20, 5, population=Population(6))
@@ -179,6 +182,7 @@ def test_nothing_depends_on_the_order_of_rows(kind):
     pd.testing.assert_frame_equal(*inside)
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("share", [0.05, 0.2])
 @pytest.mark.parametrize("kind", KINDS)
 def test_scattered_gaps_do_not_turn_auto_off(kind, share):

@@ -28,6 +28,7 @@ def blocks(text, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S))
 
 
+@pytest.mark.slow_unless(language="python")
 @pytest.mark.parametrize(
     ("page", "language"),
     [
@@ -48,6 +49,7 @@ def released(*arguments):
     return shown.stdout.decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "language"), RELEASED_EXAMPLES)
 def test_the_released_manuals_examples_run_unchanged(page, language, tmp_path):
     run(blocks(released("show", f"{RELEASED}:docs/{page}.md"), language), language, tmp_path)

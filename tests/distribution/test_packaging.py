@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, Analyst, chromium, served
+from browser import Analyst, chromium, served
 from support import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def python(*arguments):
@@ -51,7 +53,7 @@ def test_the_command_runs_elsewhere(installed):
     assert b"Simulated data" in (folder / "out/report.html").read_bytes()
 
 
-@pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
+@pytest.mark.needs_chromium
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True)  # pip builds one from git too
 def test_the_app_and_its_examples_run_elsewhere(installed):
     folder, command, environment = installed

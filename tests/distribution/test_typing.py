@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 SCRIPT = """\
@@ -16,6 +17,7 @@ cfdna_core.fit({"old": table, "new": table}, reference=1)
 """
 
 
+@pytest.mark.slow
 def test_mypy_rejects_a_wrong_name_and_a_wrong_type_and_accepts_a_right_call(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(SCRIPT)

@@ -141,6 +141,7 @@ def test_correction_removes_the_old_detectors_false_positives():
     assert gains.set_index(["scheme", "classifier"]).at[(BOTH_DOMAINS, LINEAR[0]), "low"] > 0
 
 
+@pytest.mark.slow
 def test_without_a_true_effect_only_the_pooled_uncorrected_auroc_is_fooled():
     results = [
         detected(*simulated((60, 12), (12, 60), effect=0, features=200, seed=seed))
@@ -168,6 +169,7 @@ def test_the_correction_is_refitted_once_per_fold_and_never_sees_half_a_donor(fi
     assert (pd.concat(seen).index.value_counts() == 4).all()
 
 
+@pytest.mark.slow
 def test_schemes_follow_the_data():
     assert available_schemes({"k": study_of()}) == [ONE_DOMAIN, BOTH_DOMAINS, TRANSFER]
     assert available_schemes({"k": study_of(old=(40, 0))}) == [ONE_DOMAIN]
@@ -178,6 +180,7 @@ def test_schemes_follow_the_data():
     assert single.index.tolist() == ["uncorrected"] and single.iloc[0] > 0.9
 
 
+@pytest.mark.slow
 def test_a_narrow_kind_is_not_drowned_and_samples_that_lack_one_are_named():
     narrow, sheet = simulated(new=(0, 0), effect=0.25, features=3)
     wide = simulated(new=(0, 0), effect=0, features=1500, seed=1)[0]["old"]
@@ -188,6 +191,7 @@ def test_a_narrow_kind_is_not_drowned_and_samples_that_lack_one_are_named():
     assert found["noise + signal"].min() > 0.95 and found["noise"].max() < 0.7
 
 
+@pytest.mark.slow
 def test_a_large_study_is_thinned_but_keeps_its_few_cases(monkeypatch):
     monkeypatch.setattr(participants, "MAX_SAMPLES", 100)
     result = detected(*simulated((300, 12), (300, 0)))
@@ -206,6 +210,7 @@ def test_cases_of_one_run_are_still_split():
     )
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_the_result():
     one, other = (detected(*simulated(new=(0, 0))).metrics for _ in range(2))
     assert "random forest" in set(one["classifier"])

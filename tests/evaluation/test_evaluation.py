@@ -103,6 +103,7 @@ def test_the_verdict_names_its_evidence():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["coverage", "lengths"])
 def test_no_method_invents_a_case_control_effect(kind):
     tables = []
@@ -131,6 +132,7 @@ def test_compare_shows_what_rescaling_costs():
     assert (table.filter(like="_se").loc["combat"] >= 0).all()
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("kind", KINDS)
 def test_auto_corrects_from_fifteen_samples_and_says_why(kind):
     study = small_study(kind, old=Site(15, 0, 0), new=Site(15, 15))
@@ -176,6 +178,7 @@ def halves_left_alone(controls, samples=None, tries=20, kind=None):
     return choices.count("none") / tries
 
 
+@pytest.mark.slow_unless(kind="real")
 @pytest.mark.parametrize("kind", KINDS)
 def test_auto_leaves_random_halves_alone(kind):
     assert halves_left_alone(small_study(kind, only=Site(60)).tables["only"], kind=kind) >= 0.9

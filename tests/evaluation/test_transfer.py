@@ -107,6 +107,7 @@ def test_mouliere_features_have_their_stated_values():
     np.testing.assert_allclose(features[AMPLITUDE], [0, 0.2 / 351], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_filters_carry_the_cut_off_to_an_unseen_lab():
     result = validate_transfer(study_of(LABS), ranks=(2, 4), batch_sizes=(1, 10))
     assert len(result.by_rank) == 3 * (3 * 2 + 1) and not result.notes

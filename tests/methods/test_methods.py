@@ -30,6 +30,7 @@ def error_left(study, method, seen, **options):
     return error(model.apply(new, "new"), truth) / error(model.prepare(new), truth)
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize(
     "method", ["center_scale", "combat", "dagip", "factor_transport", "mapping_transport"]
 )
@@ -89,6 +90,7 @@ def test_dagip_learns_more_than_a_shift_with_every_distance(distance):
     assert error_left(study, "dagip", 80, distance=distance) < 0.9 * shift
 
 
+@pytest.mark.slow_unless(kind="positive")
 @pytest.mark.parametrize("bias", [0, 1])
 @pytest.mark.parametrize("kind", KINDS)
 def test_dagip_does_not_overfit_fifteen_samples(kind, bias):

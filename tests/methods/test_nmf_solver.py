@@ -108,6 +108,7 @@ def figure_5(method, seed, **settings):
     return np.corrcoef(weights[:, 0], planted)[0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("anchor", [True, False])
 def test_figure_5_filters_recover_the_planted_weights(anchor):
     for seed in range(10):
@@ -121,6 +122,7 @@ def rank_of(method, data):
     return len(fitted(method, data, starts=1).shared["signatures"])
 
 
+@pytest.mark.slow_unless(truth=3, depth=2e6)
 @pytest.mark.parametrize("depth", [2e4, 2e6])
 @pytest.mark.parametrize("truth", [2, 3, 5, 8])
 def test_a_planted_rank_is_found_exactly(truth, depth):
@@ -132,6 +134,7 @@ def test_a_planted_rank_is_found_exactly(truth, depth):
         assert rank_of(nmf.BNMF, training(*cohorts, lengths=COARSE, seed=seed)) == truth
 
 
+@pytest.mark.slow
 def test_a_tumour_in_one_person_in_ten_gets_its_signature():
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -140,6 +143,7 @@ def test_a_tumour_in_one_person_in_ten_gets_its_signature():
         assert rank_of(nmf.NMF, training(cohort(sequenced(rng, expected)), seed=seed)) == 4
 
 
+@pytest.mark.slow
 def test_an_odd_sample_adds_at_most_one_signature():
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -149,6 +153,7 @@ def test_an_odd_sample_adds_at_most_one_signature():
         assert rank_of(nmf.NMF, data) in (4, 5)
 
 
+@pytest.mark.slow
 def test_counting_noise_alone_gets_the_fewest_signatures():
     for seed in range(10):
         rng = np.random.default_rng(seed)

@@ -246,6 +246,7 @@ def test_a_setting_of_the_other_variant_is_refused(method, settings):
         cfdna_core.fit(small_study("lengths").tables, "old", method, **settings)
 
 
+@pytest.mark.slow_unless(method="center_scale")
 @pytest.mark.parametrize(
     ("method", "settings", "name", "learned_from", "cited"),
     [

@@ -43,6 +43,7 @@ def test_a_saved_model_that_needs_a_missing_library_is_refused(monkeypatch):
     assert refusal.value.code == "missing_library"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
 def test_the_command_runs_without_torch_and_dagip_says_why_not(tmp_path):
     libraries = tmp_path / "libraries"

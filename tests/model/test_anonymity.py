@@ -27,6 +27,7 @@ def shares_left(method, kind, places, **options):
     return pd.Series(shares)
 
 
+@pytest.mark.slow_unless(method="factor_transport")
 @pytest.mark.parametrize(
     ("method", "kind"), [(each.name, kind) for each in METHODS.values() for kind in each.kinds]
 )
@@ -44,6 +45,7 @@ def test_nor_can_one_who_stands_out_among_the_controls_or_gave_many_draws(method
     assert (shares > LEAST_LEFT).all(), shares
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "kind"),
     [("dagip", "positive"), ("nmf", "motifs"), ("bnmf", "motifs"), ("sfnmf", "lengths")],

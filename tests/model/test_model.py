@@ -23,6 +23,7 @@ def weekly(kind, method="auto", cases=0):
     return Model.from_bytes(model.to_bytes(), "kit"), unseen, study
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("kind", KINDS)
 def test_qc_passes_good_samples_and_tumours_and_flags_the_wrong_protocol(kind):
     model, unseen, _ = weekly(kind)

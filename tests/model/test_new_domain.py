@@ -45,6 +45,7 @@ def test_seven_real_controls_remove_most_of_a_three_percent_offset():
     assert max(left) <= 0.35
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("kind", KINDS)
 def test_controls_give_a_correction_qc_and_z_scores(kind):
     study, model = three_sites(kind, Site(60, 0, 2))
@@ -58,6 +59,7 @@ def test_controls_give_a_correction_qc_and_z_scores(kind):
     assert "third" not in model.domains
 
 
+@pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("kind", KINDS)
 def test_pairs_of_patients_with_any_known_domain_do_too(kind):
     study, model = three_sites(kind, Site(30, 6, 2), case_replicates=6)
@@ -78,6 +80,7 @@ def test_patients_alone_are_refused():
         model.with_domain({"third": study.tables["third"], "nwe": study.tables["new"]}, "third")
 
 
+@pytest.mark.slow_unless(kind="real")
 @pytest.mark.parametrize("kind", ["coverage", "lengths", "real"])
 @pytest.mark.parametrize("second_bias", [0, 1])
 def test_in_a_fit_pairs_with_a_second_domain_link_the_third(kind, second_bias):

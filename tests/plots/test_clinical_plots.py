@@ -122,6 +122,7 @@ def test_an_unchanged_study_gets_a_notice():
     assert "no replicate pairs" in titles(genome.tumour_fraction_pairs(unchanged, COLOURS))[0]
 
 
+@pytest.mark.slow
 def test_detection_figures_show_the_tables_numbers():
     tables, sheet = with_markup()
     run = run_of_kinds(dict.fromkeys((MARKUP, "coverage"), tables), sheet, "center_scale")

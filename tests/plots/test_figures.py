@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from browser import CHROMIUM, HOW_TO_GET_IT, chromium
+from browser import chromium
 from plotly.offline import get_plotlyjs
 from support import on_tab, run_of, small_study
 
@@ -123,7 +123,7 @@ def test_a_patients_profile_shows_her_reported_z_scores_whatever_the_order_of_th
     np.testing.assert_allclose(line.y, reported[list(line.text)], rtol=1e-5)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason=HOW_TO_GET_IT)
+@pytest.mark.needs_chromium
 def test_on_a_narrow_screen_no_text_is_cut_off_or_touches_another():
     weights = pd.DataFrame(np.random.default_rng(0).dirichlet(np.ones(3), 140))
     weights = weights.add_suffix(": peak 165 bp, 35% short")

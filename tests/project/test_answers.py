@@ -45,6 +45,7 @@ def test_what_was_left_uncorrected_claims_nothing():
     assert (bias.figure, bias.sentence[:3], biology.figure) == ("0%", "No:", "100%")
 
 
+@pytest.mark.slow
 def test_the_report_lists_everybody_and_a_large_study_on_request(monkeypatch):
     study = small_study("positive", 12, 0)
     monkeypatch.setattr(page, "MOST_ROWS", 10)

@@ -40,6 +40,7 @@ def table_in(files, name, **where):
     return table.set_index("sample_id")
 
 
+@pytest.mark.slow
 def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp_path):
     tables, sheet = study()
     for name, table in (tables | {"sheet": sheet}).items():

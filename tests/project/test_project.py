@@ -51,6 +51,7 @@ def test_sample_data_is_what_the_simulator_writes(example):
         pd.testing.assert_frame_equal(stored, fresh, rtol=1e-3)
 
 
+@pytest.mark.slow_unless(number=0)
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
 def test_every_example_is_corrected_and_offers_the_four_plots(number):
     run = example_run(number)
@@ -72,6 +73,7 @@ def test_in_the_demo_a_false_call_vanishes_and_a_tumour_survives():
     assert after.at[patient, "tumour_fraction"] == pytest.approx(planted, abs=0.02)
 
 
+@pytest.mark.slow_unless(kind="motifs")
 @pytest.mark.parametrize(
     ("kind", "method", "analysis"),
     [
@@ -104,6 +106,7 @@ def test_the_weekly_path_as_a_project():
     assert made(project_from_bytes(project_bytes(screening), "kept")) == found
 
 
+@pytest.mark.slow
 def test_codes_replace_every_id_in_the_report():
     files = made(example_run(0), Form(coded_ids=True))
     assert b"sim-" not in files["report.html"]
@@ -133,6 +136,7 @@ def test_every_layout_reads_back(layout):
         assert (back.layout.features_in_rows, back.layout.separator) == (True, ";")
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text_in_every_download():
     run = run_project(project_of(hostile_files("coverage"), "combat"))
     run.analyse_all(["copy_number", "detection"])
@@ -201,6 +205,7 @@ def kinds_of(number):
         yield label, {path.removeprefix(f"{label}/"): data for path, data in files.items()}
 
 
+@pytest.mark.slow_unless(number=0)
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
 def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
     run = example_run(number)
@@ -252,6 +257,7 @@ def cells_of(table):
     return [((place, name), x) for place, row in table.iterrows() for name, x in row.items() if x]
 
 
+@pytest.mark.slow_unless(number=0)
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
 def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(number):
     run = example_run(number)
@@ -285,6 +291,7 @@ def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(numbe
             assert_reads(" ".join(rows[1][3:]), *z[list(bars.x)][:22])
 
 
+@pytest.mark.slow
 def test_the_smallest_change_is_what_the_patients_results_say():
     tumours, pregnancies = (
         csv_in(example_files(number), "copy_number.csv").query(

@@ -30,6 +30,7 @@ def run_with(domain="old", ids=IDS, **columns):
     return run_project(project_of([InputFile(f"{domain}.csv", old.data), *others], "combat"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("domain", ["MRN4500", "run_MRN4500_b", "<MRN4500>"])
 def test_a_domain_named_after_a_patient_is_coded_too(domain):
     run = run_with(domain)
@@ -43,6 +44,7 @@ def test_so_is_one_named_by_the_first_part_of_an_id():
     assert "MRN45" not in body(run)
 
 
+@pytest.mark.slow
 def test_donors_and_ids_in_labels_are_hidden():
     condition = STUDY.samples["condition"].replace("cancer", "relapse of Smith-17 (MRN4500)")
     run = run_with(condition=condition, donor=[f"Smith-{n}" for n in range(len(condition))])
@@ -66,6 +68,7 @@ def test_the_weekly_report_can_be_coded():
     assert not any(sample in body(run) for sample in week.index)
 
 
+@pytest.mark.slow
 def test_the_key_is_a_download_of_its_own_and_not_in_the_zip():
     files = downloads(run_with(), CODED)
     packed = zipfile.ZipFile(io.BytesIO(zipped(files))).namelist()

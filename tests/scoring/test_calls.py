@@ -53,6 +53,7 @@ def test_a_sample_is_scored_without_its_own_donor():
     pd.testing.assert_frame_equal(*shifts.values())
 
 
+@pytest.mark.slow
 def test_a_protocol_with_more_variation_gets_its_own_spread():
     wobble = np.random.default_rng(0).lognormal(0, 0.01, 200)
     new = counts(200, np.array([on(chr19=each, chrX=0.9) for each in wobble]), prefix="new")
@@ -98,6 +99,7 @@ def test_other_kinds_are_refused():
         cfdna_core.fit(tables, method="none").copy_number(tables["new"], "new")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, 4, 5])
 def test_a_trisomy_and_a_male_fetus_survive_auto(seed):
     figures = pregnancies("auto", seed)

@@ -34,6 +34,7 @@ def prepared(table):
     return table.div(table.loc[:, AUTOSOMAL].median(axis=1), axis=0)
 
 
+@pytest.mark.slow_unless(bin_size=5_000_000)
 @pytest.mark.parametrize(("bin_size", "cases"), [(50_000, 2), (1_000_000, 20), (5_000_000, 20)])
 def test_a_tumour_at_10_percent_gets_its_copy_number_and_flat_profiles_read_0(bin_size, cases):
     sites = {"lab": Site(controls=10 + cases, cases=cases, bias=0, depth=0.5)}
@@ -48,6 +49,7 @@ def test_a_tumour_at_10_percent_gets_its_copy_number_and_flat_profiles_read_0(bi
     assert calls.below_detection.tolist() == [True] * cases + [False] * cases
 
 
+@pytest.mark.slow_unless(fraction=0.15)
 @pytest.mark.parametrize("fraction", [0.06, 0.15, 0.4, 0.7, 0.95])
 @pytest.mark.parametrize(
     "copies",

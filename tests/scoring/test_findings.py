@@ -51,6 +51,7 @@ def summary(model, table, samples=None):
     return model.score(table, "lab", samples).tables["copy_number"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_fetal_aneuploidies_are_named_with_no_annotation(seed):
     model, fractions = prenatal_model(seed), RNG(seed).uniform(0.04, 0.16, 100)

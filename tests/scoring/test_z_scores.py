@@ -26,6 +26,7 @@ def test_z_is_the_textbook_score_of_a_chromosome_share():
     assert found.corr(expected) > 0.9
 
 
+@pytest.mark.slow_unless(size=30)
 @pytest.mark.parametrize("size", [3, 6, 30])
 def test_false_calls_are_at_the_nominal_rate_for_any_size_of_panel(size):
     panels = [counts(size, seed=seed, prefix="n") for seed in range(300 // size)]

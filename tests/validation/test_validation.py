@@ -69,6 +69,7 @@ def test_any_two_swapped_real_specimens_are_both_named():
     assert set(pairs["specimen"][pairs["suspect"]]) == set(sheet["specimen"][list(two)])
 
 
+@pytest.mark.slow_unless(kind="positive")
 @pytest.mark.parametrize("kind", ["lengths", "motifs", "fraction", "positive", "real"])
 def test_every_kind_is_validated_and_fails_uncorrected(kind):
     study = small_study(kind, 24, 12, population=Population(12, 12))
