@@ -55,4 +55,4 @@ def calls_of(run):
 
 def agreement_of(run):
     """The rows behind consistency.csv, which have no public name."""
-    return run.found["copy_number"][SOLE].agreement
+    return run.found["copy_number"][SOLE].pairs

@@ -8,7 +8,7 @@ from support import small_study
 
 import cfdna_core
 from cfdna_core import Cancelled, Population, parallel
-from cfdna_core.frontend import Progress
+from cfdna_core.frontend import watched
 
 
 @pytest.mark.slow
@@ -33,6 +33,6 @@ def test_a_cancelled_job_starts_no_further_steps(monkeypatch):
         cancel.set()
         Event().wait(0.01)
 
-    with pytest.raises(Cancelled):
-        parallel.each(step, range(1000), Progress(cancel=cancel))
+    with pytest.raises(Cancelled), watched(None, cancel):
+        parallel.each(step, range(1000), "Stepping")
     assert len(started) < 500

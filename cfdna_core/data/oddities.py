@@ -1,6 +1,6 @@
 """Finding the cells, samples and pairs that do not belong, each by comparison with the others.
 
-tests/test_screening.py measures how often each rule fires on real healthy cohorts.
+tests/data/test_screening.py measures how often each rule fires on real healthy cohorts.
 """
 
 from __future__ import annotations

@@ -20,7 +20,7 @@ MOST_DIRECTIONS = 20  # further ones vary little more than the rest, and are shr
 # of any size. A lone step then counts from about 4 standard errors.
 AS_MUCH_CHANCE, STEP_CHANCE = 0.2, 0.005
 # Real libraries have long tails, which a small group tends to miss. Under these degrees of freedom
-# the first chance falls, so that tests/test_small_groups.py finds no real cohort harmed.
+# the first chance falls, so that tests/correction/test_small_groups.py finds no real cohort harmed.
 SEES_TAILS_FROM = 20
 STEP_VARIANCE = 4.0  # of the members' own: such a step is typically two SDs
 LONE_FEATURE_SDS = 5.0  # a feature this far beyond the others' offsets has one of its own

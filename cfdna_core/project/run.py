@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import progress
@@ -190,10 +191,11 @@ class Run:
         for name in set(others) & self.found.keys() - BUILT_IN:
             for label, found in self.found[name].items():
                 taken += ANALYSES[name].tables(self.subject(label), found)
-        if clashes := [each for each in tables if each.casefold() in map(str.casefold, taken)]:
+        taken = [each.casefold() for each in taken]
+        if clashes := [x for x in tables if x.casefold() in taken or Path(x).name != x]:
             raise InputError(
-                f"The analysis '{analysis.name}' names a table {listing(clashes)}, as another "
-                "output is named. Rename that table in the analysis."
+                f"The analysis '{analysis.name}' names a table {listing(clashes)}, which another "
+                "output has, or which is no plain file name. Rename that table in the analysis."
             )
 
 

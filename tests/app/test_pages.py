@@ -20,6 +20,7 @@ from cfdna_core import Site
 from cfdna_core.frontend import SOLE, csv_bytes
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Method
+from cfdna_core.progress import tell
 from cfdna_core.readers import InputFile
 
 
@@ -164,11 +165,11 @@ def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(mon
 def test_an_abandoned_job_stops_and_frees_its_memory():
     held = []
 
-    def work(progress):
+    def work():
         data = np.ones(10)
         held.append(weakref.ref(data))
         while True:
-            progress(0, "Waiting")
+            tell(0, "Waiting")
 
     abandoned = Job("Fitting", work)
     abandoned.cancel()

@@ -1,6 +1,7 @@
 """The files in tests/released still open. Earlier releases saved them, from simulated data, and
 they are never written again."""
 
+import io
 import json
 
 import pandas as pd
@@ -87,3 +88,34 @@ def test_a_released_run_is_repeated(tmp_path):
     assert main(["repeat", *map(str, paths), "--out", str(tmp_path)]) == 0
     model = load_model(tmp_path / "model.cfdna")
     assert (model.kind, model.method) == ("fraction", "combat")
+
+
+def test_a_released_week_opens_although_its_analyses_were_merged():
+    files = made(cfdna_core.open_project(RELEASED / "format_2_week/simulated.cfdnaproject"))
+    assert {"qc.csv", "copy_number.csv", "z_scores.csv", "drift.csv"} <= set(files)
+    expected = pd.read_csv(RELEASED / "format_2_week/corrected.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(files["corrected/new.csv"])), expected)
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/*.cfdna")), ids=lambda path: path.stem)
+def test_a_released_model_is_the_same_once_saved_again(path):
+    """Format 1 clips where today's models bend, which shows in a feature that is nearly empty."""
+    model = load_model(path)
+    again, domain = cfdna_core.Model.from_bytes(model.to_bytes(), "again"), model.domains[1]
+    sample = pd.DataFrame(
+        [model.corrector.centres[domain]], columns=model.preparation.features.names
+    )
+    sample.iloc[0, ::7] *= 1e-4
+    assert again.apply(sample, domain).equals(model.apply(sample, domain))
+    assert again.qc(sample, domain).equals(model.qc(sample, domain))
+    assert again.verdict == model.verdict
+
+
+def test_a_model_of_format_1_still_clips_and_claims_no_verdict():
+    model = load_model(RELEASED / "format_1/center_scale_coverage.cfdna")
+    sample = pd.DataFrame(
+        [model.corrector.centres["new"]], columns=model.preparation.features.names
+    )
+    sample.iloc[0, ::3] *= 1e-4
+    assert (model.apply(sample, "new") == 0).any(axis=None)
+    assert model.verdict.grade == "caution" and "kept no verdict" in str(model.verdict)

@@ -51,7 +51,7 @@ def test_folds_keep_pairs_donors_and_runs_together():
     sheet = STUDY.samples.assign(donor=np.arange(48) // 2, run=np.arange(48) // 4)
     sheet["specimen"] = np.r_[:24, :2, 100:122]
     folds = make_study(STUDY.tables, samples=sheet).folds(3, seed=0)
-    masks = np.array([np.concatenate(list(fold.values())) for fold in folds])
+    masks = np.concatenate(list(folds.values())) == np.arange(3)[:, None]
     assert (masks.sum(axis=0) == 1).all()
     assert masks.sum(axis=1).min() >= 12
     for link in ("specimen", "donor", "run"):
@@ -64,7 +64,7 @@ def test_one_run_per_domain_does_not_empty_the_folds():
     folds = make_study(
         STUDY.tables, samples=STUDY.samples.assign(run=STUDY.samples["domain"])
     ).folds(3, 0)
-    assert min(fold[domain].sum() for fold in folds for domain in fold) >= 6
+    assert min(np.bincount(own, minlength=3).min() for own in folds.values()) >= 6
 
 
 def test_a_domain_without_controls_stops_stays_or_is_overridden():

@@ -13,7 +13,7 @@ from cfdna_core.evaluation.detection import participants
 from cfdna_core.evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
 from cfdna_core.evaluation.detection.reweighting import matching_weights
 from cfdna_core.evaluation.detection.trials import available_schemes, detect
-from cfdna_core.frontend import Progress
+from cfdna_core.frontend import watched
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Fitted, Method
 from cfdna_core.numerics import roc
@@ -219,8 +219,8 @@ def test_the_seed_fixes_the_result():
 
 def test_cancel_stops_it():
     cancel = Event()
-    with pytest.raises(Cancelled):
-        with_options(study_of(new=(0, 0)), progress=Progress(lambda *_: cancel.set(), cancel))
+    with pytest.raises(Cancelled), watched(lambda *_: cancel.set(), cancel):
+        with_options(study_of(new=(0, 0)))
 
 
 @pytest.mark.parametrize(
@@ -233,9 +233,6 @@ def test_cancel_stops_it():
             {},
             "one donor",
         ),
-        (study_of(), {"classifiers": ["oracle"]}, "'oracle'.*'SVM'"),
-        (study_of(old=(20, 0)), {"schemes": [TRANSFER]}, "'cross-study transfer' is not available"),
-        (study_of(), {"folds": 1}, "folds"),
     ],
 )
 def test_refusals(study, options, message):

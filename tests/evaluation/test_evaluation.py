@@ -9,8 +9,8 @@ from support import SHARED, error, needs_shared, small_study
 import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.evaluation import two_sample
+from cfdna_core.evaluation.pairs import pairing
 from cfdna_core.evaluation.qq import FeatureRanks, is_too_similar, qq
-from cfdna_core.evaluation.replicates import pairing
 from cfdna_core.frontend import KINDS
 from cfdna_core.methods import METHODS, methods_for
 from cfdna_core.methods.base import Fitted, Method
@@ -153,14 +153,14 @@ def test_auto_tells_a_small_cohort_so(size, method):
     assert model.method == method
     assert model.settings.get("factors", 0) == 0
     assert ("too small" if size > 2 else "cannot show a bias") in model.reason
-    assert (model.verdict.findings["new"].bias == "unchecked") == (size < 8)
+    assert (model.verdict.by_domain["new"].bias == "unchecked") == (size < 8)
 
 
 def test_auto_leaves_an_unbiased_domain_alone_beside_a_biased_one():
     study = small_study("positive", seed=1, old=Site(30, 0, 0), same=Site(30, 0, 0), new=Site(30))
     model = cfdna_core.fit(study.tables)
     assert list(model.uncorrected) == ["same"]
-    assert [f.bias for f in model.verdict.findings.values()] in (
+    assert [f.bias for f in model.verdict.by_domain.values()] in (
         ["absent", "removed"],
         ["absent", "reduced"],
     )

@@ -86,7 +86,7 @@ def test_the_offset_can_grow_stay_or_shrink(shift_and, share, bias, grade):
     verdict = cfdna_core.fit(
         small_study("real", 60, 0).tables, method=shift_and(share=share)
     ).verdict
-    assert (verdict.findings["new"].bias, verdict.grade) == (bias, grade)
+    assert (verdict.by_domain["new"].bias, verdict.grade) == (bias, grade)
     assert ("What to do next" in str(verdict)) == (grade != "good")
     assert not re.search(r"\d", verdict.headline)
 
@@ -100,7 +100,7 @@ def test_it_cannot_tell_a_small_gain_from_few_people(shift_and):
 def test_the_headline_is_the_worst_domains_and_names_it():
     study = small_study("positive", old=Site(30, 0, 0), good=Site(30), tiny=Site(5))
     verdict = cfdna_core.fit(study.tables, method="factor_transport").verdict
-    assert verdict.findings["good"].grade == "good"
+    assert verdict.by_domain["good"].grade == "good"
     assert verdict.headline == "Cannot tell: not checked on unseen samples in 'tiny'"
 
 

@@ -26,7 +26,7 @@ def test_one_donors_tumour_is_never_taken_for_a_protocol_or_saved():
     assert "1 donor" in model.uncorrected["new"]
     assert model.verdict.grade == "caution"
     np.testing.assert_array_equal(*model.corrector.centres.values())
-    assert model.calibration().qc_domains == list(model.calibration().centre) == ["old"]
+    assert model.calibration.qc_domains == list(model.calibration.centre) == ["old"]
     with pytest.raises(InputError, match="1 donor"):
         cfdna_core.fit(tables, method="combat", samples=sheet)
 

@@ -102,8 +102,8 @@ def test_unknown_domains_and_missing_features_are_named():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(format_version=3), "newer"),
-        (lambda header, _: header["corrector"].update(method="future"), "'future'.*Upgrade"),
+        (lambda header, _: header.update(format_version=4), "newer"),
+        (lambda header, _: header["corrector"].update(method="future"), "'future'.*plug-in"),
         (lambda header, _: header["corrector"].pop("centres"), "damaged"),
         (
             lambda header, _: header["corrector"]["lens"]["preparation"]["features"]["names"].pop(),

@@ -8,7 +8,7 @@ from statsmodels.formula.api import ols
 
 from cfdna_core.numerics.agreement import bland_altman, passing_bablok, repeatability
 from cfdna_core.validation.dilution import Dilution, limit_ratio
-from cfdna_core.validation.signals import recounted
+from cfdna_core.validation.series import recounted
 
 RNG = np.random.default_rng
 TRIES = 500

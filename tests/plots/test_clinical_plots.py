@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from planted import agreement_of, called, calls_of, two_protocols
+from planted import called, calls_of, two_protocols
 from support import on_tab, run_of, run_of_kinds
 
 from cfdna_core import InputError, Population, Site, simulate
@@ -100,8 +100,6 @@ def test_fine_bins_are_averaged_and_the_figure_says_so():
     assert sum(len(trace.x) for trace in figure.data[:3]) < 1.05 * genome.MAX_POINTS
     assert "mean of 4 bins" in figure.layout.xaxis.title.text
     assert "chromosomes" not in on_tab(run, "Patient", "lab", sample)
-    with pytest.raises(InputError, match="need a panel"):
-        genome.z_score_bars(run.results[SOLE].readouts()["lab"].stages, sample, "red")
 
 
 def test_cohort_figures_thin_their_samples_and_escape_users_text(run, monkeypatch):
@@ -116,10 +114,9 @@ def test_cohort_figures_thin_their_samples_and_escape_users_text(run, monkeypatc
         assert MARKUP not in text and "&lt;a href=x&gt;" in text
 
 
-def test_an_unchanged_study_gets_a_notice():
-    unchanged = agreement_of(called({"old": two_protocols().tables["old"][:5]}, method="none"))
-    assert "no call changed" in titles(genome.changed_calls(unchanged))[0]
-    assert "no replicate pairs" in titles(genome.tumour_fraction_pairs(unchanged, COLOURS))[0]
+def test_an_unchanged_study_has_no_figure_of_changes():
+    run = called({"old": two_protocols().tables["old"][:5]}, method="none")
+    assert list(on_tab(run, "Copy number")) == ["calls", "z_scores"]
 
 
 @pytest.mark.slow

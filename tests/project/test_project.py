@@ -224,7 +224,7 @@ def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
 
         verdict = json.loads(files["run.json"])["results"][label]["verdict"]
         assert verdict == str(result.check.verdict).splitlines()
-        for domain, finding in result.check.verdict.findings.items():
+        for domain, finding in result.check.verdict.by_domain.items():
             before, after = (scores.loc[domain, stage] for stage in ("before", "after"))
             bias, biology, evidence = finding.details
             assert_reads(bias, *after[["bias_removed", "bias_removed_low", "bias_removed_high"]])

@@ -31,10 +31,8 @@ def test_one_patient_gets_what_the_cohort_gives(run):
     for sample in ("sim-new-002", "sim-new-035", "sim-new-040"):
         for stage, alone in result.patient("new", sample).stages.items():
             together = result.readouts()["new"].stages[stage]
-            pd.testing.assert_frame_equal(alone.summary(), together.summary().loc[[sample]])
-            np.testing.assert_allclose(
-                alone.z_scores["arm"], together.z_scores["arm"].loc[[sample]]
-            )
+            pd.testing.assert_frame_equal(alone.summary, together.summary.loc[[sample]])
+            np.testing.assert_allclose(alone.z_scores, together.z_scores.loc[[sample]])
     with pytest.raises(InputError, match="no sample 'nobody'"):
         result.patient("new", "nobody")
 

@@ -5,8 +5,8 @@ import pytest
 from planted import agreement_of, called, two_protocols
 from support import downloaded
 
+from cfdna_core.evaluation.pairs import sov_refine
 from cfdna_core.frontend import SOLE
-from cfdna_core.scoring.copy_number.consistency import sov_refine
 
 
 @pytest.mark.parametrize(
@@ -63,15 +63,18 @@ def test_correction_brings_replicates_together(run):
 
 def test_each_samples_agreement_is_that_of_its_calls_before_and_after(run):
     result, stages = agreement_of(run), run.results[SOLE].readouts()["new"].stages
-    unchanged = (result.changes.loc["new"] == 0).mean(axis=1)
-    np.testing.assert_allclose(result.within["copy_number_agreement"], unchanged)
+    result = result[result["comparison"] == "after and before"]
+    unchanged = (stages["before"].copy_number.states == stages["after"].copy_number.states).mean(
+        axis=1
+    )
+    np.testing.assert_allclose(result["copy_number_agreement"], unchanged)
     one, other = (stage.copy_number.log_ratios for stage in stages.values())
     correlation = one.corrwith(other, axis=1)
-    np.testing.assert_allclose(result.within["log_ratio_correlation"], correlation, atol=1e-5)
+    np.testing.assert_allclose(result["log_ratio_correlation"], correlation, atol=1e-5)
 
 
 def test_with_nothing_to_compare_the_tables_are_empty():
     run = called({"old": two_protocols().tables["old"][:8]}, method="none")
     result, summary = agreement_of(run), downloaded(run, "consistency.csv")
-    assert result.within.empty and result.pairs.empty and result.changes.empty
+    assert result.empty
     assert summary.empty and "sov_refine" in summary

@@ -1,7 +1,7 @@
 """The bias function g(x) = b + MLP(x) + SWB(x) of the paper's Eq. 5, as its authors compute it.
 
 The algebra is rearranged so that each row's bias is a few amounts times a few shared patterns,
-and all the rest is small. tests/test_published.py has the plain form.
+and all the rest is small. tests/methods/test_published.py has the plain form.
 """
 
 from __future__ import annotations
