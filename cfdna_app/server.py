@@ -23,9 +23,19 @@ SLOW_LIBRARIES = ("scipy.special", "scipy.optimize", "sklearn.ensemble", "openTS
 SWEEP_SECONDS = 2  # tabs that close within this time of each other count as closed together
 
 
+def _patch(owner: Any, name: str, value: object) -> None:
+    """Setting a name that a library no longer has would protect nothing, and nobody would know."""
+    if not hasattr(owner, name):
+        raise RuntimeError(
+            f"{owner.__name__}.{name} is gone from the installed library, and the app cannot keep "
+            "data private without changing it. Install the versions in requirements-lock.txt."
+        )
+    setattr(owner, name, value)
+
+
 def keep_uploads_in_memory() -> None:
     """Starlette would spool every upload over 1 MiB to a temporary file. 0 means never."""
-    MultiPartParser.spool_max_size = 0
+    _patch(MultiPartParser, "spool_max_size", 0)
 
 
 def release_uploads(file_ids: Iterable[str]) -> None:
@@ -66,7 +76,7 @@ def never_look_up_own_address() -> None:
     Its start-up banner comes before any code of ours: see serverAddress in config.toml.
     """
     for lookup in ("get_internal_ip", "get_external_ip"):
-        setattr(net_util, lookup, lambda: None)
+        _patch(net_util, lookup, lambda: None)
 
 
 @cache
