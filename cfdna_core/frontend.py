@@ -15,6 +15,7 @@ from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, she
 from .io.writers import csv_bytes
 from .parameters import Parameter
 from .plots.theme import CONFIG
+from .plugins import load_plugins
 from .progress import Progress
 from .project import advice
 from .project.analyses.validation.words import limit_text
@@ -114,6 +115,7 @@ __all__ = [
     "limit_text",
     "limits_table",
     "listing",
+    "load_plugins",
     "method_choices",
     "method_title",
     "preview",

@@ -17,8 +17,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     try:
         with on_stop(interrupt):
-            from . import commands  # after parsing, so that --help waits for no library
+            # After parsing, so that --help waits for no library.
+            from ..plugins import load_plugins
+            from . import commands
 
+            load_plugins()
             return getattr(commands, options.command)(options) or 0
     except InputError as refusal:
         console.tell([f"Error: {refusal}"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..plugins import Registry
 from .base import Method, needing
 from .center_scale import CENTER_SCALE
 from .combat import COMBAT
@@ -14,21 +15,24 @@ from .nmf import BNMF, NMF, SFNMF
 from .none import NONE
 from .robust_pca import ROBUST_PCA
 
-METHODS: dict[str, Method] = {
-    method.name: replace(method, is_thread_safe=True)  # none of these has a global state
-    for method in (
-        FACTOR_TRANSPORT,
-        needing("torch", DAGIP),
-        SFNMF,
-        BNMF,
-        NMF,
-        COMBAT,
-        CENTER_SCALE,
-        MAPPING_TRANSPORT,
-        ROBUST_PCA,
-        NONE,
-    )
-}
+BUILT_IN = (
+    FACTOR_TRANSPORT,
+    needing("torch", DAGIP),
+    SFNMF,
+    BNMF,
+    NMF,
+    COMBAT,
+    CENTER_SCALE,
+    MAPPING_TRANSPORT,
+    ROBUST_PCA,
+    NONE,
+)
+METHODS = Registry(
+    "cfdna_bridge.methods",
+    Method,
+    (replace(method, is_thread_safe=True) for method in BUILT_IN),  # none has a global state
+    reserved="auto",
+)
 
 
 def methods_for(kind: str) -> list[Method]:

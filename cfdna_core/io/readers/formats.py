@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...data.profiles import require_within_limits
 from ...errors import InputError
+from ...plugins import Registry
 from .base import Head, Reader
 from .file_profiles import FileProfiles
 from .files import BAM, DAMAGE, InputFile, Reject, Sources, contents, refuse, unpack
@@ -17,17 +18,15 @@ from .text import encoding_of
 from .twins import Template
 from .wig import WIG
 
+# These refuse bad files themselves, so any other exception from one is a bug and must show.
+BUILT_IN = (TABLE, SAMTOOLS, PICARD, WIG, WORKBOOK)
 # The last entry is asked first. So a new reader can claim files that an older one would also
 # take, and the table, which takes anything, is the last resort.
-READERS: dict[str, Reader] = {
-    reader.name: reader for reader in (TABLE, SAMTOOLS, PICARD, WIG, WORKBOOK)
-}
-# These refuse bad files themselves, so any other exception from one is a bug and must show.
-BUILT_IN = tuple(READERS.values())
+READERS = Registry("cfdna_bridge.readers", Reader, BUILT_IN)
 
 
 def reader_for(head: Head) -> Reader:
-    return next(reader for reader in reversed(READERS.values()) if reader.recognises(head))
+    return next(reader for reader in reversed([*READERS.values()]) if reader.recognises(head))
 
 
 def collect(

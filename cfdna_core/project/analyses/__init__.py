@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...plugins import Registry
 from ..analysis import Analysis
 from .comparison import COMPARISON
 from .copy_number import COPY_NUMBER, SUBCLONES
@@ -13,9 +14,10 @@ from .study_samples import STUDY_SAMPLES
 from .transfer import TRANSFER
 from .validation import VALIDATION
 
-ANALYSES: dict[str, Analysis] = {
-    analysis.name: analysis
-    for analysis in (
+ANALYSES = Registry(
+    "cfdna_bridge.analyses",
+    Analysis,
+    (
         NEW_SAMPLES,
         SIGNATURES,
         TRANSFER,
@@ -26,5 +28,5 @@ ANALYSES: dict[str, Analysis] = {
         COMPARISON,
         VALIDATION,
         DRIFT,
-    )
-}
+    ),
+)

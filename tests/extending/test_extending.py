@@ -5,17 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from app_tester import App
 from support import made, project_of, small_study, study_files
-from test_pages import App
 
 import cfdna_core
-from cfdna_core import ANALYSES, Analysis, Form, InputError, run_project
+from cfdna_core import ANALYSES, Analysis, Form, InputError, open_project, run_project, save_project
 from cfdna_core.cli import main
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Candidate, Diagnostic, Fitted, Method
 from cfdna_core.parameters import Parameter
-from cfdna_core.project.project import SOLE
-from cfdna_core.project.project_file import project_bytes, project_from_bytes
 
 STUDY = small_study("positive", 16, 5)
 
@@ -40,10 +38,11 @@ MEAN_SHIFT = Method(
 )
 
 
-def test_an_added_method_is_run_shown_and_saved(monkeypatch):
+def test_an_added_method_is_run_shown_and_saved(monkeypatch, tmp_path):
     monkeypatch.setitem(METHODS, "mean_shift", MEAN_SHIFT)
     run = run_project(project_of(study_files(STUDY), "mean_shift"))
-    files = made(project_from_bytes(project_bytes(run), "kept"))
+    save_project(run, tmp_path / "kept")
+    files = made(open_project(tmp_path / "kept"))
     assert b"Largest shift" in files["report.html"] and b"In log units." in files["report.html"]
     assert cfdna_core.Model.from_bytes(files["model.cfdna"], "kit").method == "mean_shift"
     assert cfdna_core.fit(STUDY.tables, samples=STUDY.samples).method != "mean_shift"
@@ -73,7 +72,7 @@ def added(request, monkeypatch):
 
 
 def test_an_added_analysis_has_its_download_section_codes_and_place_in_a_project(
-    added, monkeypatch
+    added, monkeypatch, tmp_path
 ):
     # Ids this short are not searched for in text, so the tables themselves must be coded.
     ids = {sample: str(number) for number, sample in enumerate(STUDY.samples.index, 10)}
@@ -89,12 +88,12 @@ def test_an_added_analysis_has_its_download_section_codes_and_place_in_a_project
     for row in table.itertuples():
         assert f"<td>{key[row.patient]}</td> <td>{float(row.value):.3g}</td>" in cells
 
-    data = project_bytes(run)
+    save_project(run, tmp_path / "kept")
     monkeypatch.setitem(ANALYSES, "highest", replace(ANALYSES["highest"], run=None))
-    assert made(project_from_bytes(data, "kept"))["highest.csv"] == files["highest.csv"]
+    assert made(open_project(tmp_path / "kept"))["highest.csv"] == files["highest.csv"]
     monkeypatch.delitem(ANALYSES, "highest")
-    with pytest.raises(InputError, match="'kept' holds the analysis 'highest'"):
-        project_from_bytes(data, "kept")
+    with pytest.raises(InputError, match="kept' holds the analysis 'highest'"):
+        open_project(tmp_path / "kept")
 
 
 def test_an_added_analysis_has_its_tab_and_its_flag(added, tmp_path):
@@ -102,7 +101,8 @@ def test_an_added_analysis_has_its_tab_and_its_flag(added, tmp_path):
     app.widget("button", "highest scores").click()
     app.tab("Highest scores").tab("Highest scores")
     assert len(app.test.dataframe[0].value) == len(STUDY.samples)
-    assert app.state.outcome.analyses == ["highest"] and SOLE in app.state.outcome.found["highest"]
+    run = app.state.outcome
+    assert run.analyses == ["highest"] and list(run.found["highest"]) == list(run.results)
 
     for domain, table in STUDY.tables.items():
         table.to_csv(tmp_path / f"{domain}.csv")
