@@ -1,5 +1,6 @@
 from . import methods as methods
 from . import readers as readers
+from .contract import check_method as check_method
 from .data.joining import split_by_domain as split_by_domain
 from .data.profiles import Profiles as Profiles
 from .data.study import make_study as make_study
