@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLDEST_PYTHON = (3, 11)
+# Given as constraints, which install nothing themselves: a CPU build of torch brings no CUDA.
+LOCK = "requirements-lock.txt"
 
 
 def set_up(requirements: str) -> None:
@@ -29,12 +31,12 @@ def set_up(requirements: str) -> None:
     print("Setting up .venv. The first time, this takes a few minutes.", file=sys.stderr)
     steps = (
         [sys.executable, "-m", "venv", str(VENV)],
-        [str(PYTHON), "-m", "pip", "install", "--quiet", "-r", str(ROOT / requirements)],
+        [str(PYTHON), "-m", "pip", "install", "--quiet", "-r", requirements, "-c", LOCK],
         # As pip does for what it installs, so that no command waits for the compiler.
         [str(PYTHON), "-m", "compileall", "-q", str(ROOT / "cfdna_core"), str(ROOT / "cfdna_app")],
     )
     for step in steps:
-        if subprocess.run(step, stdout=sys.stderr).returncode:
+        if subprocess.run(step, cwd=ROOT, stdout=sys.stderr).returncode:
             sys.exit(
                 "Set-up failed; the reason is above. It needs a network connection and Python's "
                 "venv module (on Debian and Ubuntu: apt install python3-venv). Then run this again."
