@@ -14,6 +14,7 @@ from .io.writers import csv_bytes
 from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
 from .plots.theme import CONFIG
+from .plugins import load_plugins
 from .progress import tell, watched
 from .project import advice
 from .project.analyses.validation.words import limit_text
@@ -111,6 +112,7 @@ __all__ = [
     "limit_text",
     "limits_table",
     "listing",
+    "load_plugins",
     "method_choices",
     "method_title",
     "preview",

@@ -42,6 +42,18 @@ def test_the_examples_run(page, language, tmp_path):
     run(blocks(page.read_text("utf-8"), language), language, tmp_path)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "code",
+    re.findall(
+        r"^```python\n(.*?)^```", (ROOT / "docs/extending.md").read_text("utf-8"), re.M | re.S
+    ),
+    ids=lambda code: str(len(code)),
+)
+def test_each_example_of_extending_runs_alone(code, tmp_path):
+    run(code, "python", tmp_path)
+
+
 def released(*arguments):
     shown = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True)
     if shown.returncode:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...plugins import Registry
 from ..analysis import Analysis
 from .comparison import COMPARISON
 from .detection import DETECTION
@@ -11,18 +12,16 @@ from .signatures import SIGNATURES
 from .transfer import TRANSFER
 from .validation import VALIDATION
 
-ANALYSES: dict[str, Analysis] = {
-    analysis.name: analysis
-    for analysis in (
-        SAMPLES,
-        COPY_NUMBER,
-        SUBCLONES,
-        SIGNATURES,
-        TRANSFER,
-        DETECTION,
-        COMPARISON,
-        VALIDATION,
-        DRIFT,
-    )
-}
-BUILT_IN = frozenset(ANALYSES)
+_OWN = (
+    SAMPLES,
+    COPY_NUMBER,
+    SUBCLONES,
+    SIGNATURES,
+    TRANSFER,
+    DETECTION,
+    COMPARISON,
+    VALIDATION,
+    DRIFT,
+)
+ANALYSES = Registry("cfdna_bridge.analyses", Analysis, _OWN)
+BUILT_IN = {analysis.name for analysis in _OWN}
