@@ -10,7 +10,7 @@ import argparse
 import pandas as pd
 
 from cfdna_core.data.study import Study, make_study
-from cfdna_core.evaluation.transfer.learning import validate_transfer
+from cfdna_core.evaluation.transfer.validation import validate_transfer
 from cfdna_core.simulation import Population, Site, simulate
 
 RANKS, BATCH_SIZES = (2, 5, 10, 20), (1, 5, 10, 20, 30, 60)

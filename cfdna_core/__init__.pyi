@@ -6,7 +6,7 @@ from .data.study import make_study as make_study
 from .errors import Cancelled as Cancelled
 from .errors import ConfoundingError as ConfoundingError
 from .errors import InputError as InputError
-from .evaluation.transfer.learning import validate_transfer as validate_transfer
+from .evaluation.transfer.validation import validate_transfer as validate_transfer
 from .fitting.fit import compare as compare
 from .fitting.fit import fit as fit
 from .io.readers import read_annotation as read_annotation

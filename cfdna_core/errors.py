@@ -49,6 +49,11 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are: `SVM`, `GC bias`."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(number: int, noun: str) -> str:
     """`1 sample`, `1,200 samples`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -28,7 +28,12 @@ def dealt(people: Folds, count: int) -> Folds:
     """Folds for rows with these person codes, balanced by domain. They are the same every time."""
     sizes = [len(codes) for codes in people.values()]
     domains = np.repeat(np.arange(len(sizes)), sizes)
-    return by_domain(balanced(np.concatenate(list(people.values())), domains, count, 0), people)
+    return by_domain(balanced(pooled_rows(people), domains, count, 0), people)
+
+
+def pooled_rows(domains: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Each domain's values, one domain after the other. `by_domain` undoes it."""
+    return np.concatenate(list(domains.values()))
 
 
 def by_domain(pooled: np.ndarray, domains: Mapping[str, Sized]) -> dict[str, np.ndarray]:

@@ -91,12 +91,9 @@ class Study:
         controls = self.is_control(domain)
         return controls if controls.any() else ~controls
 
-    def can_be_reference(self, domain: str) -> bool:
-        """Whether it has controls, or replicates of another domain's samples."""
-        twin = replace(self, reference=domain)
-        return bool(self.is_control(domain).any()) or any(
-            len(twin.pairs(d)[0]) for d in twin.sources
-        )
+    def pooled(self, of_domain: Callable[[str], np.ndarray]) -> np.ndarray:
+        """A value per sample, one domain after the other, from a method such as `is_case`."""
+        return np.concatenate([of_domain(domain) for domain in self.tables])
 
     def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
         """How many different people these rows come from."""
@@ -269,7 +266,8 @@ def make_study(
         inputs=inputs,
         covariates=chosen_covariates(joined, options.covariates),
     )
-    if is_chosen or study.can_be_reference(reference):
+    has_pairs = (len(study.pairs(domain)[0]) for domain in study.sources)
+    if is_chosen or study.is_control(reference).any() or any(has_pairs):
         return study
     return replace(study, reference=max(tables, key=lambda domain: study.is_control(domain).sum()))
 

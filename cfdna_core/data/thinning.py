@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .folds import pooled_rows
 from .study import Study
 
 MOST_CONTROLS, MOST_CASES = 300, 150
@@ -13,7 +14,7 @@ def thinned(study: Study, seed: int) -> Study:
     """At most a few hundred samples per domain: more would only slow cross-validation down.
     People are drawn, not samples, and replicate pairs first."""
     people = study.people
-    luck = np.random.default_rng(seed).random(max(codes.max() for codes in people.values()) + 1)
+    luck = np.random.default_rng(seed).random(pooled_rows(people).max() + 1)
     for domain in study.sources:
         luck[people[domain][study.pairs(domain)[0]]] -= 1
     rows = {}

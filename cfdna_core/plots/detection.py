@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..errors import InputError, listing
-from ..evaluation.detection.trials import CORRECTED, REWEIGHTED, UNCORRECTED, Detection
+from ..errors import InputError, capitalised
+from ..evaluation.detection.trials import CORRECTED, KEYS, REWEIGHTED, UNCORRECTED, Detection
 from ..numerics.roc import SPECIFICITY
 from .panels import (
     Panel,
@@ -29,28 +29,21 @@ CORNER = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "rig
 HEADING_LETTERS = 70  # on a narrow screen, more would run under the toolbar
 
 
-def roc_curves(
-    detection: Detection, scheme: str | None = None, kinds: str | None = None, kinds_name: str = ""
-) -> go.Figure:
-    """A panel per classifier. By default, of the first scheme and of all kinds together.
-    `kinds_name` stands in the heading in place of their labels."""
-    curves = _chosen(_chosen(detection.curves, "scheme", scheme), "kinds", kinds)
-    about = {"Kinds": kinds_name or curves["kinds"].iloc[0], "Scheme": curves["scheme"].iloc[0]}
+def roc_curves(detection: Detection, scheme: str, kinds_name: str) -> go.Figure:
+    """A panel per classifier, of all kinds together. The heading calls those `kinds_name`."""
+    curves = _with_first(detection.curves[detection.curves["scheme"] == scheme], "kinds")
+    about = {"Kinds": kinds_name, "Scheme": scheme}
     return _headed(_roc_panels(detection, curves, "classifier"), about)
 
 
-def roc_curves_by_kind(
-    detection: Detection, scheme: str | None = None, classifier: str | None = None
-) -> go.Figure:
-    """All kinds together, beside each kind alone."""
-    curves = _chosen(_chosen(detection.curves, "scheme", scheme), "classifier", classifier)
+def roc_curves_by_kind(detection: Detection) -> go.Figure:
+    """All kinds together, beside each kind alone, for the first scheme and classifier."""
+    curves = _with_first(_with_first(detection.curves, "scheme"), "classifier")
     about = {"Classifier": curves["classifier"].iloc[0], "Scheme": curves["scheme"].iloc[0]}
     return _headed(_roc_panels(detection, curves, "kinds"), about)
 
 
-def false_positives(
-    detection: Detection, colours: Colours, kinds: str | None = None, kinds_name: str = ""
-) -> go.Figure:
+def false_positives(detection: Detection, colours: Colours, kinds_name: str) -> go.Figure:
     """The share of each other domain's controls that the reference's detector calls positive."""
     table = detection.false_positives
     table = table[table["domain"] != detection.reference]
@@ -59,9 +52,9 @@ def false_positives(
             f"False positives need cases and controls in '{detection.reference}', and controls in "
             "another domain. Add them, and run the cross-study scheme."
         )
-    table = _chosen(table, "kinds", kinds)
+    table = _with_first(table, "kinds")
     panels = [
-        Panel(_capitalised(classifier), list(_alarm_bars(rows, colours)))
+        Panel(capitalised(classifier), list(_alarm_bars(rows, colours)))
         for classifier, rows in table.groupby("classifier", sort=False)
     ]
     figure = panelled(
@@ -75,15 +68,14 @@ def false_positives(
     figure.update_shapes(showlegend=True, selector=0).update_layout(scattermode="group")
     figure.update_xaxes(tickangle=-30)
     figure.update_yaxes(tickformat=".0%", range=[0, 1.12 * table["high"].max()])
-    about = {"Kinds": kinds_name or table["kinds"].iloc[0], "Trained on": detection.reference}
-    return _headed(figure, about)
+    return _headed(figure, {"Kinds": kinds_name, "Trained on": detection.reference})
 
 
 def _alarm_bars(table: pd.DataFrame, colours: Colours) -> Iterator[go.Bar | go.Scatter]:
     """Each domain's bars, and above them their counts."""
     for domain, rows in table.groupby("domain", sort=False):
         name = f"Controls of {plain(domain)} ({rows['controls'].iloc[0]:,})"
-        treatments = rows["treatment"].map(_capitalised)
+        treatments = rows["treatment"].map(capitalised)
         above, below = rows["high"] - rows["value"], rows["value"] - rows["low"]
         yield go.Bar(
             x=treatments,
@@ -117,18 +109,17 @@ def _headed(figure: go.Figure, about: Mapping[str, str]) -> go.Figure:
 
 
 def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figure:
-    aurocs = detection.metrics.query("metric == 'AUROC'")
-    aurocs = aurocs.set_index(["scheme", "kinds", "classifier", "treatment"])
+    aurocs = detection.metrics.query("metric == 'AUROC'").set_index(KEYS)
     panels = []
     for name, rows in curves.groupby(by, sort=False):
         traces, texts = [diagonal()], ["AUROC (95% interval)"]
-        for key, curve in rows.groupby(aurocs.index.names, sort=False):
+        for key, curve in rows.groupby(KEYS, sort=False):
             treatment, auroc = key[-1], aurocs.loc[key]
             traces.append(
                 line(
                     curve["false_positive_rate"],
                     curve["sensitivity"],
-                    _capitalised(treatment),
+                    capitalised(treatment),
                     LINES[treatment],
                     hovertemplate="Finds %{y:.0%} at %{x:.0%} false positives",
                 )
@@ -136,23 +127,13 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
             text = f"{auroc['value']:.2f} ({auroc['low']:.2f}–{auroc['high']:.2f})"
             texts.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
         note = CORNER | {"text": "<br>".join(texts), "font": {"size": 13}}
-        panels.append(Panel(_capitalised(name), traces, notes=[note]))
+        panels.append(Panel(plain(capitalised(name)), traces, notes=[note]))
     if by == "kinds" and len(panels) > 1:
         panels[0] = panels[0]._replace(title="<b>All kinds together</b>")
     figure = panelled(panels, "Controls called positive", "Cases found", 110, 310, shared_y=True)
     return figure.update_xaxes(tickangle=0, **SHARES).update_yaxes(**SHARES)
 
 
-def _chosen(table: pd.DataFrame, column: str, value: str | None) -> pd.DataFrame:
-    """The rows with this value; without one, those with the first."""
-    offered = table[column].unique()
-    if not len(offered):
-        raise InputError("No scheme tested both cases and controls. Add cases to another domain.")
-    if value is not None and value not in offered:
-        raise InputError(f"There is no result for '{value}'. Choose from {listing(offered)}.")
-    return table[table[column] == (offered[0] if value is None else value)]
-
-
-def _capitalised(name: object) -> str:
-    text = str(name)
-    return plain(text[:1].upper() + text[1:])
+def _with_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The rows that have the first row's value in this column."""
+    return table[table[column] == table[column].iloc[0]]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
+from ..errors import capitalised
+
 HEADINGS = {
     "stage": "Correction",
     "domain_auc": "Domain AUC",
@@ -32,8 +34,7 @@ SHARES = (
 
 
 def heading(name: object) -> str:
-    words = str(name or "").replace("_", " ")
-    return HEADINGS.get(str(name), words[:1].upper() + words[1:])
+    return HEADINGS.get(str(name), capitalised(str(name or "").replace("_", " ")))
 
 
 def headed(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import progress
 from ..correction.counts import is_counts
+from ..errors import capitalised
 from ..io import writers
 from ..io.schema import schema_of
 from ..parameters import Parameter
@@ -146,7 +147,7 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
     model, stems = result.model, writers.file_names(result.study.domains)
     for domain, status in result.status()["status"].items():
         if domain not in model.description.unverified:
-            stem, about = f"{CORRECTED}/{stems[domain]}", f"{status[0].upper()}{status[1:]}."
+            stem, about = f"{CORRECTED}/{stems[domain]}", f"{capitalised(status)}."
             yield from _corrected(result, domain, stem, form.layout, about)
     about = "Corrects next week's samples. It has no id and no profile, but is patient data."
     yield Download(MODEL, model.to_bytes, about, is_quick=True)

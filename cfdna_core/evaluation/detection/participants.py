@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ...data.cross_fit import Folds
+from ...data.folds import pooled_rows
 from ...data.study import Study
 from ...errors import InputError, counted, listing
 
@@ -16,7 +17,8 @@ ONE_DOMAIN = "cases in one domain"
 BOTH_DOMAINS = "cases in both domains"
 TRANSFER = "cross-study transfer"
 
-MIN_CLASS = 5  # cases, and controls: one of each for each of the default five folds
+FOLDS = 5  # the usual choice: each detector learns from 80% of the samples
+MIN_CLASS = FOLDS  # cases, and controls: one of each for each fold
 # The kernels grow with the square of the samples, and every fold copies the table. So a study is
 # thinned to MAX_CELLS (160 MB), but never to fewer samples than a useful interval needs.
 MAX_SAMPLES, MAX_CELLS, NEVER_THINNED = 2_000, 20_000_000, 400
@@ -41,21 +43,19 @@ class Participants:
     notes: tuple[str, ...]
 
     @property
-    def ids(self) -> np.ndarray:
-        return np.concatenate(
-            [table.index.to_numpy(object) for table in self.study.tables.values()]
-        )
+    def is_known(self) -> np.ndarray:
+        return self.is_case | self.is_control
 
     @property
-    def people(self) -> np.ndarray:
-        return pooled_rows(self.study.people)
+    def in_reference(self) -> np.ndarray:
+        return self.domain == self.study.reference
 
     def has_both(self, rows: np.ndarray, least: int = MIN_CLASS) -> bool:
         return min((rows & self.is_case).sum(), (rows & self.is_control).sum()) >= least
 
     def schemes(self) -> dict[str, Scheme]:
         """Those that the data allows."""
-        known, reference = self.is_case | self.is_control, self.domain == self.study.reference
+        known, reference = self.is_known, self.in_reference
         by_domain = [reference, *(self.domain == domain for domain in self.study.sources)]
         with_cases = [rows for rows in by_domain if (rows & self.is_case).sum() >= MIN_CLASS]
         schemes = {}
@@ -67,14 +67,14 @@ class Participants:
             schemes[TRANSFER] = Scheme(known & reference, known & ~reference)
         return schemes
 
-    def folds(self, count: int, seed: int, schemes: list[Scheme]) -> Folds:
+    def folds(self, schemes: Collection[Scheme]) -> Folds:
         """A run is split only if a fold would take a class away with it."""
         runless = {
             d: rows.drop(columns="run", errors="ignore") for d, rows in self.study.samples.items()
         }
         for study in (self.study, replace(self.study, samples=runless)):
-            fold_of = study.folds(count, seed)
-            seen = [pooled_rows(fold_of) != fold for fold in range(count)]
+            fold_of = study.folds(FOLDS, study.options.seed)
+            seen = [pooled_rows(fold_of) != fold for fold in range(FOLDS)]
             if all(self.has_both(scheme.train & rows, 2) for scheme in schemes for rows in seen):
                 return fold_of
         raise InputError(
@@ -83,11 +83,7 @@ class Participants:
         )
 
 
-def pooled_rows(by_domain: Mapping[str, np.ndarray]) -> np.ndarray:
-    return np.concatenate(list(by_domain.values()))
-
-
-def gather(studies: Mapping[str, Study], seed: int) -> Participants:
+def gather(studies: Mapping[str, Study]) -> Participants:
     if not studies:
         raise InputError("Cancer detection was given no profiles. Pass one study per kind.")
     first = next(iter(studies.values()))
@@ -104,11 +100,10 @@ def gather(studies: Mapping[str, Study], seed: int) -> Participants:
     features = sum(len(each.preparation.features) for each in studies.values())
     most = int(np.clip(MAX_CELLS // features, NEVER_THINNED, MAX_SAMPLES))
     if (total := study.size) > most:
-        study = _subsampled(study, most, seed)
+        study = _subsampled(study, most)
         notes.append(f"Detection uses {study.size:,} of the {total:,} samples, drawn at random.")
 
-    is_case = np.concatenate([study.is_case(domain) for domain in study.tables])
-    is_control = np.concatenate([study.is_control(domain) for domain in study.tables])
+    is_case, is_control = study.pooled(study.is_case), study.pooled(study.is_control)
     if min(is_case.sum(), is_control.sum()) < MIN_CLASS:
         raise InputError(
             f"There are {counted(is_case.sum(), 'case')} and {counted(is_control.sum(), 'control')}"
@@ -143,9 +138,9 @@ def _with_every_kind(studies: Mapping[str, Study]) -> tuple[Study, list[str]]:
     return first.subset(rows), notes
 
 
-def _subsampled(study: Study, most: int, seed: int) -> Study:
+def _subsampled(study: Study, most: int) -> Study:
     """Large groups are thinned, and small ones kept whole. Replicates tend to stay together."""
-    luck = np.random.default_rng(seed).random(max(map(max, study.people.values())) + 1)
+    luck = np.random.default_rng(study.options.seed).random(pooled_rows(study.people).max() + 1)
     groups = []
     for domain in study.tables:
         is_case, is_control = study.is_case(domain), study.is_control(domain)

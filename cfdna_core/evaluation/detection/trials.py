@@ -12,6 +12,7 @@ import pandas as pd
 
 from ... import progress
 from ...data.cross_fit import CrossFit, Rows
+from ...data.folds import pooled_rows
 from ...data.study import Correct, Refit, Study, unchanged
 from ...numerics import roc
 from .classifiers import CLASSIFIERS, Blocks, balanced, standardised
@@ -23,12 +24,10 @@ from .participants import (
     Scheme,
     gather,
     ids_of,
-    pooled_rows,
 )
 from .reweighting import matching_weights
 
 UNCORRECTED, CORRECTED, REWEIGHTED = "uncorrected", "corrected", "reweighted"
-FOLDS = 5  # the usual choice: each detector learns from 80% of the samples
 TRAINING = "Training detectors"
 KEYS = ["scheme", "kinds", "classifier", "treatment"]
 COUNTS = ["controls", "positives", "cases", "cases_found"]
@@ -59,7 +58,7 @@ class Detection:
 
 def available_schemes(studies: Mapping[str, Study]) -> list[str]:
     """The schemes that `detect` can run on these studies."""
-    return list(gather(studies, 0).schemes())
+    return list(gather(studies).schemes())
 
 
 def detect(
@@ -74,8 +73,7 @@ def detect(
     with `at_once` in several folds at the same time. Every scheme that the data allows is run,
     except one that would withhold cases.
     """
-    seed = next(iter(studies.values())).options.seed
-    participants = gather(studies, seed)
+    participants = gather(studies)
     schemes, everybody = participants.schemes(), participants.study
     if BOTH_DOMAINS in schemes:
         schemes.pop(ONE_DOMAIN, None)
@@ -98,18 +96,18 @@ def detect(
 
     uncorrected = {kind: _values(study, unchanged) for kind, study in aligned.items()}
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(everybody.size, np.nan))
-    fits = CrossFit.of(participants.folds(FOLDS, seed, list(schemes.values())), refitted, at_once)
+    fits = CrossFit.of(participants.folds(schemes.values()), refitted, at_once)
     # scikit-learn's forests share out their own trees, and must not be fitted side by side.
     for corrections, rows in progress.steps(list(fits), TRAINING):
         corrected = {kind: _values(aligned[kind], fit) for kind, fit in corrections.items()}
         held = pooled_rows(rows)
         for name, view in progress.steps(list(product(schemes, views)), TRAINING):
-            contest = _Contest(participants, name, schemes[name].train & ~held, held, seed)
+            contest = _Contest(participants, name, schemes[name].train & ~held, held)
             before = [uncorrected[kind] for kind in views[view]]
             after = [corrected[kind] for kind in views[view]] if corrected else []
             for classifier, treatment, found in contest.run(classifiers, before, after):
                 scores[name, view, classifier, treatment][held] = found
-    return _tabulated(participants, schemes, scores, tuple(views), seed)
+    return _tabulated(participants, schemes, scores, tuple(views))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +118,6 @@ class _Contest:
     scheme: str
     train: np.ndarray
     held: np.ndarray
-    seed: int
 
     def run(
         self, classifiers: Sequence[str], uncorrected: Blocks, corrected: Blocks
@@ -128,7 +125,7 @@ class _Contest:
         """Each classifier's and treatment's scores for the held-out samples."""
         before, after = ([standardised(b, self.train) for b in s] for s in (uncorrected, corrected))
         even, is_case = np.ones(self.train.sum()), self.participants.is_case[self.train]
-        treatments = {UNCORRECTED: (before, even)}
+        treatments, seed = {UNCORRECTED: (before, even)}, self.participants.study.options.seed
         if corrected:
             treatments |= {CORRECTED: (after, even), REWEIGHTED: (before, self._weights(before))}
         # A detector that learns from the reference alone is the same before and after.
@@ -138,17 +135,17 @@ class _Contest:
                 if not (same and treatment == CORRECTED):
                     rows = [block[self.train] for block in blocks]
                     trainer = CLASSIFIERS[classifier]
-                    detector = trainer(rows, is_case, balanced(is_case, weights), self.seed)
+                    detector = trainer(rows, is_case, balanced(is_case, weights), seed)
                 yield classifier, treatment, detector([block[self.held] for block in blocks])
 
     def _weights(self, blocks: Blocks) -> np.ndarray:
         """Toward the reference; or, where only the reference is learned from, toward the rest."""
-        study, domain, rows = self.participants.study, self.participants.domain, np.hstack(blocks)
-        reference, weights = domain == study.reference, np.ones(len(rows))
+        participants, rows = self.participants, np.hstack(blocks)
+        reference, weights = participants.in_reference, np.ones(len(rows))
         if self.scheme == TRANSFER:
             moves = [(reference, ~reference)]
         else:
-            moves = [(domain == source, reference) for source in study.sources]
+            moves = [(participants.domain == d, reference) for d in participants.study.sources]
         for source, target in moves:
             source, target = source & self.train, target & ~self.held
             if source.any() and target.any():
@@ -158,10 +155,9 @@ class _Contest:
 
 def _values(study: Study, correct: Correct) -> np.ndarray:
     """The participants' profiles of one kind."""
-    tables = {domain: correct(table, domain) for domain, table in study.tables.items()}
     # Sex is not cancer, though the cases of a study are often of one.
     autosomal = study.preparation.features.autosomal
-    return np.vstack([table.to_numpy()[:, autosomal] for table in tables.values()])
+    return study.pooled(lambda d: correct(study.tables[d], d).to_numpy()[:, autosomal])
 
 
 def _tabulated(
@@ -169,15 +165,10 @@ def _tabulated(
     schemes: dict[str, Scheme],
     scores: dict[Key, np.ndarray],
     kinds: tuple[str, ...],
-    seed: int,
 ) -> Detection:
-    known, draws = (
-        participants.is_case | participants.is_control,
-        roc.resamples(participants.people, seed),
-    )
-    domains = {
-        domain: known & (participants.domain == domain) for domain in participants.study.domains
-    }
+    study, known = participants.study, participants.is_known
+    draws = roc.resamples(pooled_rows(study.people), study.options.seed)
+    domains = {domain: known & (participants.domain == domain) for domain in study.domains}
     scored = {
         name: s.test for name, s in schemes.items() if participants.has_both(s.test, MIN_SCORED)
     }
@@ -194,7 +185,7 @@ def _tabulated(
     samples = pd.DataFrame(
         {
             "domain": participants.domain,
-            "sample_id": participants.ids,
+            "sample_id": study.pooled(lambda domain: study.tables[domain].index.to_numpy(object)),
             "is_case": participants.is_case,
         }
     )
@@ -218,7 +209,7 @@ def _tabulated(
         scores=pd.concat(listed, ignore_index=True)[[*KEYS, *samples.columns, "score"]],
         schemes=tuple(scored),
         kinds=kinds,
-        reference=participants.study.reference,
+        reference=study.reference,
         notes=participants.notes,
     )
 
@@ -228,8 +219,7 @@ def _false_positives(participants: Participants, scores: np.ndarray) -> Iterator
 
     Its cases over it are counted too: a detector that calls nobody has no false positives.
     """
-    reference = participants.domain == participants.study.reference
-    positive = scores > roc.threshold(scores[participants.is_control & reference])
+    positive = scores > roc.threshold(scores[participants.is_control & participants.in_reference])
     for domain in participants.study.domains:
         own = participants.domain == domain
         controls, cases = (

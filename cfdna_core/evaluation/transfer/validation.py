@@ -6,35 +6,33 @@ estimated as if nobody in it had a diagnosis.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ... import progress
-from ...data.space import Arrays
+from ...correction.corrector import Recipe
+from ...data.folds import pooled_rows
 from ...data.study import Study
 from ...errors import InputError, listing
 from ...lazy import cached_property
+from ...methods import nmf
+from ...methods.base import Arrays, DomainProfiles
 from ...numerics import roc
+from ...parameters import Parameter
 from ...scoring.case_score import ENOUGH_PER_CLASS, can_score, fit_score, log_odds
 from .mouliere import mouliere_features
 
+METHODS = ("nmf", "bnmf", "sfnmf")
 MOULIERE = "Mouliere features"
 MEASURES = ("auc", "standard_error", "accuracy")
 MOST_IN_BATCHES = 60  # every small batch needs a filter of its own
 MOST_PER_DOMAIN = 500  # bounds the time; with even classes, a chance AUC's error is 0.026
-
-
-class Learned(NamedTuple):
-    weights: dict[str, np.ndarray]  # of the training samples, by domain
-    weigh: Callable[[pd.DataFrame], np.ndarray]  # an unlabelled batch; InputError if too small
-
-
-Learn = Callable[[Study, str, int], Learned]  # the study, a method and a rank
+RANK = Parameter("ranks", int, 2, "", nmf.SIGNATURES.low, nmf.SIGNATURES.high)
+BATCH_SIZE = Parameter("batch_sizes", int, 1, "", 1, MOST_IN_BATCHES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +58,15 @@ class Split:
     def classifier(self, features: dict[str, np.ndarray]) -> Arrays:
         study = self.training
         return fit_score(
-            np.vstack([features[domain] for domain in study.domains]),
-            np.concatenate([study.is_case(domain) for domain in study.domains]),
-            np.concatenate(list(study.people.values())),
-            self.training.options.seed,
+            np.vstack(list(features.values())),
+            study.pooled(study.is_case),
+            pooled_rows(study.people),
+            study.options.seed,
         )
 
     def judge(self, odds: np.ndarray, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
         study, is_case = self.training, self.is_case[rows]
-        prevalence = np.concatenate([study.is_case(domain) for domain in study.domains]).mean()
+        prevalence = study.pooled(study.is_case).mean()
         called = odds > np.log(prevalence / (1 - prevalence))
         accuracy = (called[is_case].mean() + 1 - called[~is_case].mean()) / 2
         return {
@@ -84,14 +82,48 @@ class Split:
         return rng.permutation(np.flatnonzero(_at_most(MOST_IN_BATCHES, self.is_case, rng)))
 
 
-def leave_one_dataset_out(
+def validate_transfer(
     study: Study,
-    learn: Learn,
-    methods: Sequence[str],
-    ranks: Sequence[int],
-    batch_sizes: Sequence[int],
+    ranks: Sequence[int] = (2, 4, 8),
+    batch_sizes: Sequence[int] = (1, 5, 20),
+    seed: int = 0,
 ) -> Transfer:
-    """Hold out each domain that has cases and controls, and learn from the others."""
+    """The AUC of a cancer score in each domain when it is learned from the others.
+
+    Parameters
+    ----------
+    study : Study
+        From `make_study`: lengths or motifs, with cases and controls in two domains or more.
+    ranks : list of int
+        The numbers of signatures to try.
+    batch_sizes : list of int
+        How many of the unseen samples arrive at a time.
+    seed : int
+
+    Returns
+    -------
+    Transfer
+        With the tables `by_rank` and `by_batch_size`.
+
+    Examples
+    --------
+    >>> simulated = cfdna_core.simulate("lengths")
+    >>> study = cfdna_core.make_study(simulated.tables, samples=simulated.samples)
+    >>> found = cfdna_core.validate_transfer(study, ranks=[2], batch_sizes=[])
+    >>> found.by_rank["held_out"].unique().tolist()
+    ['old', 'new']
+    """
+    kind = study.preparation.kind.name
+    if kind not in nmf.NMF.kinds:
+        raise InputError(f"Signatures do not suit the kind '{kind}'. Give lengths or motifs.")
+    if not len(ranks):
+        raise InputError("The setting 'ranks' is empty. Give at least one number of signatures.")
+    ranks = [RANK.checked(rank) for rank in ranks]
+    batch_sizes = [BATCH_SIZE.checked(size) for size in batch_sizes]
+    study, lengths = study.with_options(seed=seed), study.preparation.features.lengths
+    has_lengths = kind == "lengths" and lengths is not None
+    methods = [name for name in METHODS if has_lengths or name != "sfnmf"]
+
     by_rank, by_size, notes = [], [], []
     for split in progress.steps(_splits(study), "Validating on unseen domains"):
         most = min(split.training.size // 2, split.profiles.shape[1] // 2)
@@ -101,12 +133,11 @@ def leave_one_dataset_out(
         jobs = list(product(methods, feasible))
         for method, rank in progress.steps(jobs, f"Holding out {split.held_out}"):
             sizes = batch_sizes if rank == feasible[-1] else ()
-            learned = learn(split.training, method, rank)
             label = {"held_out": split.held_out, "method": method, "signatures": rank}
-            whole, *small = _aucs(split, learned, sizes)
+            whole, *small = _aucs(split, method, rank, sizes)
             by_rank.append(label | whole)
             by_size += [label | row for row in small]
-        if (lengths := study.preparation.features.lengths) is not None:
+        if lengths is not None:
             result, missing = _mouliere(split, lengths)
             if result:
                 by_rank.append({"held_out": split.held_out, "method": MOULIERE} | result)
@@ -127,6 +158,7 @@ def leave_one_dataset_out(
 
 
 def _splits(study: Study) -> list[Split]:
+    """One for each domain that has cases and controls, if the others have enough to learn from."""
     rng = np.random.default_rng(study.options.seed)
     labelled = {}
     for domain in study.domains:
@@ -171,16 +203,28 @@ def _at_most(most: int, is_case: np.ndarray, rng: np.random.Generator) -> np.nda
     return kept
 
 
-def _aucs(split: Split, learned: Learned, sizes: Sequence[int]) -> Iterator[dict[str, float]]:
+def _aucs(split: Split, method: str, rank: int, sizes: Sequence[int]) -> Iterator[dict[str, float]]:
     """For the held-out domain as one batch, then for each size of batch that it can fill."""
-    classifier = split.classifier(learned.weights)
+    study, settings = split.training, {"signatures": rank, "starts": 1}
+    corrector = Recipe.named(method, study.preparation.kind.name, settings).fit(study)
+    fitted, space = corrector.fitted, corrector.lens.space
+    learned = {
+        d: nmf.weights(fitted.shared, fitted.corrections.get(d), corrector.view(table, d), space)
+        for d, table in study.tables.items()
+    }
+    classifier = split.classifier(learned)
+
+    def weigh(rows: np.ndarray) -> np.ndarray:
+        values, count = corrector.view(split.profiles.iloc[rows], study.reference), len(rows)
+        unlabelled = DomainProfiles(
+            values, np.zeros(count, bool), np.full(count, ""), np.arange(count)
+        )
+        batch = nmf.new_batch(method, fitted.shared, unlabelled, space, has_conditions=True)
+        return nmf.weights(fitted.shared, batch.correction, values, space)
 
     def scored(batches: list[np.ndarray]) -> dict[str, float]:
         try:
-            weights = [
-                learned.weigh(split.profiles.iloc[rows])
-                for rows in progress.steps(batches, f"Scoring {split.held_out}")
-            ]
+            weights = [weigh(rows) for rows in progress.steps(batches, f"Scoring {split.held_out}")]
         except InputError:  # the method refuses so small a batch
             return dict.fromkeys(MEASURES, np.nan)
         return split.judge(log_odds(classifier, np.vstack(weights)), np.concatenate(batches))

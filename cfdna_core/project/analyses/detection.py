@@ -10,7 +10,7 @@ from ... import plots
 from ...data.study import Study
 from ...errors import InputError
 from ...evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANSFER
-from ...evaluation.detection.trials import Detection, available_schemes, detect
+from ...evaluation.detection.trials import INTERVAL, KEYS, Detection, available_schemes, detect
 from ...io.schema import schema_of
 from ...progress import Report
 from ...scoring.scores import Tables
@@ -62,7 +62,7 @@ def exhibits(results: Results, found: Detection) -> Exhibits:
             f"ROC curves: {scheme}",
             f"{SCHEMES[scheme]} Each panel is a classifier, tested on samples that neither it nor "
             "the correction saw. Nearer the top left is better.",
-            partial(plots.detection.roc_curves, found, scheme, kinds_name=kinds),
+            partial(plots.detection.roc_curves, found, scheme, kinds),
         )
     if len(results) > 1:
         yield Exhibit(
@@ -77,27 +77,20 @@ def exhibits(results: Results, found: Detection) -> Exhibits:
             "Controls that the old detector calls positive",
             "A detector trained on the reference alone meets the other domains' controls. "
             "Lower is better.",
-            partial(plots.detection.false_positives, found, first.colours, kinds_name=kinds),
+            partial(plots.detection.false_positives, found, first.colours, kinds),
         )
     yield Exhibit(
         "detection_metrics",
         "Detection scores",
         " ".join(["With 95% intervals.", *found.notes]),
-        partial(_intervals, found.metrics, "metric"),
+        partial(_intervals, found.metrics),
     )
 
 
-def _intervals(table: pd.DataFrame, across: str) -> pd.DataFrame:
-    text = [
-        f"{v:.2f} ({low:.2f} to {high:.2f})"
-        for v, low, high in table[["value", "low", "high"]].to_numpy()
-    ]
-    keys = [
-        key
-        for key in ("scheme", "kinds", "classifier", "treatment")
-        if key != "kinds" or table[key].nunique() > 1
-    ]
-    cells = table.assign(text=text).pivot_table("text", keys, across, "first", sort=False)
+def _intervals(table: pd.DataFrame) -> pd.DataFrame:
+    text = [f"{v:.2f} ({low:.2f} to {high:.2f})" for v, low, high in table[INTERVAL].to_numpy()]
+    keys = [key for key in KEYS if key != "kinds" or table[key].nunique() > 1]
+    cells = table.assign(text=text).pivot_table("text", keys, "metric", "first", sort=False)
     return cells.fillna("").rename_axis(columns=None)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from ... import plots
@@ -59,7 +58,7 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     model, study, colours, draw = found.model, result.study, result.colours, plots.signatures
     samples = pd.concat([rows.assign(domain=domain) for domain, rows in study.samples.items()])
     weights = found.weights.droplevel("domain")
-    is_control = np.concatenate([study.is_control(domain) for domain in study.domains])
+    is_control = study.pooled(study.is_control)
     caption, leaning = "Every profile is a mixture of these.", None
     has_lengths = model.corrector.lens.space.lengths is not None
     if has_lengths:

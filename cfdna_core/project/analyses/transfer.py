@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ... import plots
-from ...evaluation.transfer.learning import validate_transfer
-from ...evaluation.transfer.validation import Transfer
+from ...evaluation.transfer.validation import Transfer, validate_transfer
 from ...io.schema import schema_of
 from ...methods.nmf import NMF
 from ...progress import Report
