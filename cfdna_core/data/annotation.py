@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError
 from . import genome
-from .features import Features
+from .features import Features, require_same_build
 
 MOST_UNKNOWN = 0.5  # gaps in the genome leave some bins without a value; a wrong track leaves most
 FINER_BELOW = 0.6  # of the table's bin width: half as wide is finer, even with a base to spare
@@ -20,7 +20,7 @@ def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
     values = pd.to_numeric(track, errors="coerce").to_numpy(float)
     values = np.where(values < 0, np.nan, values)  # tools write -1 for unknown
     theirs = Features(track.index)
-    features.require_same_build(theirs, "The table", what)
+    require_same_build(features.build, theirs.build, "The table", what)
     if _is_finer(theirs, features):
         assert features.bins is not None and theirs.bins is not None
         result = _averaged(features.bins, theirs.bins.assign(value=values))

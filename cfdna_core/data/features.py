@@ -133,7 +133,7 @@ class Features:
             if (self.bins is None) != (other.bins is None):
                 return pd.Index(other.names).get_indexer(self.names)
             return other.keys.get_indexer(self.keys)
-        self.require_same_build(other, mine, theirs)
+        require_same_build(self.build, other.build, mine, theirs)
         # Tables count from 0 or from 1, so their starts may differ by one throughout.
         found = other.keys.get_indexer(self.keys)
         if (found < 0).mean() > 0.5:
@@ -147,9 +147,6 @@ class Features:
                 f"'{clash[1]}' but is not the same bin. Count both on one grid."
             )
         return found
-
-    def require_same_build(self, other: Features, mine: str, theirs: str) -> None:
-        require_same_build(self.build, other.build, mine, theirs)
 
     def _bin_keys(self, shift: int) -> pd.Index:
         assert self.bins is not None

@@ -49,13 +49,15 @@ class Kind:
             return np.nansum(values, axis=1, keepdims=True)
         return np.ones((len(values), 1))
 
+    def divisors(self, values: np.ndarray) -> np.ndarray:
+        """The `levels`, with 1 for a row that has none, which dividing then leaves as it is."""
+        levels = self.levels(values)
+        return np.where(levels > 0, levels, 1)
+
     def project(self, values: np.ndarray) -> np.ndarray:
         """The valid profiles next to `values`: clipped to the bounds, then renormalised."""
         clipped = np.clip(values, *self.bounds)
-        if self.level is None:
-            return clipped
-        levels = self.levels(clipped)
-        return clipped / np.where(levels > 0, levels, 1)
+        return clipped / self.divisors(clipped) if self.level else clipped
 
     def to_free(self, values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
         """f⁻¹. Values under `floor` are raised to it, so that zeros stay finite."""

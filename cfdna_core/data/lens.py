@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..lazy import cached_property
-from ..numerics.influence import MIN_PEOPLE
+from ..numerics.influence import MIN_PEOPLE, headcount
 from ..numerics.robust import quantiles
 from .matching import summarised
 from .planning import MIN_CONSTANT
@@ -56,8 +56,7 @@ class Lens:
         kind = self.preparation.kind
         if kind.level is None or (kind.level == "median" and self._fits_every_anchor):
             return values, 1.0
-        levels = kind.levels(values)
-        levels = np.where(levels > 0, levels, 1)
+        levels = kind.divisors(values)
         return values / levels, levels
 
     @property
@@ -120,7 +119,7 @@ def centre_of(study: Study, domain: str, fallback: np.ndarray | None = None) -> 
 def widely_measured(values: np.ndarray, people: np.ndarray) -> np.ndarray:
     """A mask of the features that are not missing in at least three people."""
     known = ~np.isnan(values)
-    measured = np.full(values.shape[1], len(np.unique(people)))
+    measured = np.full(values.shape[1], headcount(people))
     gappy = ~known.all(axis=0)
     if gappy.any():
         measured[gappy] = pd.DataFrame(known[:, gappy]).groupby(people).any().sum()

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..numerics import TINY
-from ..numerics.influence import stands_alone
+from ..numerics.influence import headcount, stands_alone
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import MAD_PER_SD, at_least_typical, median
 
@@ -63,9 +63,9 @@ def odd_rows(even: np.ndarray, people: np.ndarray) -> np.ndarray:
         return ODD_RATIO * (1 + ODD_DOUBLES_AT / count) * typical
 
     odd = np.zeros(len(even), bool)
-    has_draws = len(set(people)) < len(people)
+    has_draws = headcount(people) < len(people)
     for groups in (people, np.arange(len(people))) if has_draws else (people,):
-        majority = max(len(set(groups[~odd])) // 2 + 1, FEWEST - 1)
+        majority = max(headcount(groups[~odd]) // 2 + 1, FEWEST - 1)
         odd[~odd] = stands_alone(even[~odd], groups[~odd], limit, majority)
     return odd
 

@@ -102,10 +102,7 @@ class Preparation:
         return pd.DataFrame(values, prepared.index, columns, copy=False)
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
-        if self.kind.level is None:
-            return values
-        levels = self.kind.levels(self.on_anchors(values))
-        return values / np.where(levels > 0, levels, 1)
+        return values / self.kind.divisors(self.on_anchors(values)) if self.kind.level else values
 
     def corrects_gc(self, profiles: Profiles) -> bool:
         done = profiles.gc_corrected or is_log2(profiles, self.kind)

@@ -17,11 +17,10 @@ from ..errors import counted, listing
 from ..numerics.robust import at_least_typical, median, median_and_iqr
 from . import genome, oddities
 from .covariates import apart
-from .matching import links
+from .matching import MOST_MISSING, links
 from .preparation import Preparation
 from .study import Study
 
-MOST_MISSING = 0.5  # beyond this, a profile is more filling than measurement
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
 FAILED, TUMOUR, UNLIKE, MIX_UP, PAIR = "failed", "tumour", "unlike", "mix_up", "pair"
@@ -78,31 +77,34 @@ def screen(whole: Study) -> Screening:
     wild = {domain: np.zeros(cells.shape, bool) for domain, cells in values.items()}
     found: dict[tuple[str, int], tuple[str, str]] = {}
 
-    def ordinary(domain: str) -> np.ndarray:
+    def controls_left(domain: str) -> np.ndarray:
         aside = [row for name, row in found if name == domain]
-        return ~np.isin(np.arange(len(values[domain])), aside)
+        return np.setdiff1d(np.flatnonzero(study.is_control(domain)), aside)
 
     def note(domain: str, row: int, code: str, reason: str) -> None:
         if not is_trusted[domain][row]:
             found.setdefault((domain, row), (code, reason))
 
-    used = {domain: study.is_control(domain) | _is_paired(study, domain) for domain in values}
     for domain, cells in values.items():
-        for row in np.flatnonzero(used[domain] & is_empty(cells, preparation)).tolist():
+        is_used = study.is_control(domain) | _is_paired(study, domain)
+        for row in np.flatnonzero(is_used & is_empty(cells, preparation)).tolist():
             found[domain, row] = FAILED, EMPTY
-        rows = np.flatnonzero(study.is_control(domain) & ordinary(domain))
+        rows = controls_left(domain)
         wild[domain][rows] = wild_cells(cells[rows], preparation)
         cells[wild[domain]] = np.nan
 
-    controls = {d: np.flatnonzero(study.is_control(d) & ordinary(d)) for d in values}
+    controls = {domain: controls_left(domain) for domain in values}
     for domain, row, other in _mixed_up(values, controls, study):
         note(domain, row, MIX_UP, f"it looks like a sample of '{other}', so it may be mislabelled")
     for domain, cells in values.items():
-        rows = np.flatnonzero(study.is_control(domain) & ordinary(domain))
+        rows = controls_left(domain)
         for row, code, reason in odd_controls(cells[rows], study.people[domain][rows], preparation):
             note(domain, rows[row], code, reason)
 
-    is_sound = {d: ~np.isin(np.arange(len(values[d])), _unsound(found, d)) for d in values}
+    # A tumour is still a good measurement, for its pair and for the signatures. These are not.
+    is_sound = {domain: np.ones(len(cells), bool) for domain, cells in values.items()}
+    for (domain, row), (code, _) in found.items():
+        is_sound[domain][row] = code not in (FAILED, MIX_UP)
     for domain in study.sources:
         own, theirs = study.pairs(domain)
         both = is_sound[domain][own] & is_sound[study.reference][theirs]
@@ -251,12 +253,11 @@ def _odd_pairs(
     differences = ours - all_theirs[theirs]
     is_case = ~study.is_control(domain)[own, None]
     spoiled = oddities.wild_cells(differences) & is_case
-    wild[domain][own, : spoiled.shape[1]] |= spoiled
+    preparation.on_anchors(wild[domain])[own] |= spoiled
     blank = (spoiled | np.isnan(differences)) & is_case
     for name, rows in ((domain, own), (reference, theirs)):
-        values[name][rows, : blank.shape[1]] = np.where(
-            blank, np.nan, values[name][rows, : blank.shape[1]]
-        )
+        fitted = preparation.on_anchors(values[name])
+        fitted[rows] = np.where(blank, np.nan, fitted[rows])
 
     centred = [np.nan_to_num(cells - median(cells)) for cells in (ours, all_theirs)]
     if preparation.kind.level is None:
@@ -280,13 +281,6 @@ def _is_paired(study: Study, domain: str) -> np.ndarray:
         if domain in (source, study.reference):
             is_paired[study.pairs(source)[domain != source]] = True
     return is_paired
-
-
-def _unsound(found: dict[tuple[str, int], tuple[str, str]], domain: str) -> list[int]:
-    """A tumour is still a good measurement, for its pair and for the signatures. These are not."""
-    return [
-        row for (d, row), (code, _) in found.items() if d == domain and code in (FAILED, MIX_UP)
-    ]
 
 
 def _without(

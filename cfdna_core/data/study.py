@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
+from ..numerics.influence import headcount
 from ..options import FitOptions
 from . import sheet
 from .cross_fit import Folds, Rows
@@ -97,7 +98,7 @@ class Study:
 
     def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
         """How many different people these rows come from."""
-        return len(np.unique(self.people[domain][rows]))
+        return headcount(self.people[domain][rows])
 
     def is_case(self, domain: str) -> np.ndarray:
         """Samples with a known condition that is no control label."""
@@ -166,7 +167,7 @@ class Study:
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
-        pooled = np.concatenate([groups[domain] for domain in self.tables])
+        pooled = self.pooled(lambda domain: groups[domain])
         return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
 
 

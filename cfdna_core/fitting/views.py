@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.matching import match_for
+from ..data.study import Study
 from ..evaluation import embedding
 from ..evaluation.checking import STAGES
 from ..lazy import cached_property
@@ -15,6 +16,7 @@ from ..methods.plans import PlanRules, used_plan
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical, quantiles
 from ..numerics.transport import block_plan
+from ..scoring.copy_number.bins import evenly
 from .study_model import StudyModel
 
 MOST_POINTS = 1500  # more would bury one another, and slow t-SNE down
@@ -47,10 +49,14 @@ class Views:
 
     model: StudyModel
 
+    @property
+    def study(self) -> Study:
+        return self.model.study
+
     @cached_property
     def rows(self) -> dict[str, np.ndarray]:
         """The positions shown in each domain: all, or an equal number drawn at random."""
-        study, rng = self.model.study, np.random.default_rng(self.model.study.options.seed)
+        study, rng = self.study, np.random.default_rng(self.study.options.seed)
         most = max(min(MOST_POINTS, MOST_CELLS // len(study.preparation.features)), 100)
         rows = {}
         for done, domain in enumerate(sorted(study.tables, key=lambda d: len(study.tables[d]))):
@@ -62,21 +68,19 @@ class Views:
     @cached_property
     def samples(self) -> pd.DataFrame:
         """The sheet of the samples shown, with their `domain`."""
-        sheets = self.model.study.samples
+        sheets = self.study.samples
         return pd.concat([sheets[d].iloc[rows].assign(domain=d) for d, rows in self.rows.items()])
 
     @property
     def subset_note(self) -> str:
-        total = self.model.study.size
+        total = self.study.size
         shown = len(self.samples)
         return f"Showing {shown:,} of {total:,} samples, drawn at random." if shown < total else ""
 
     @cached_property
     def pca(self) -> Embedding:
         """On the controls' axes: a few large tumours would otherwise squeeze them into a dot."""
-        is_control = np.concatenate(
-            [np.isin(rows, self._controls(d)) for d, rows in self.rows.items()]
-        )
+        is_control = self.study.pooled(lambda d: np.isin(self.rows[d], self._controls(d)))
         points, axes = {}, {}
         for stage in self.stages:
             scores, shares = embedding.principal_scores(
@@ -93,7 +97,7 @@ class Views:
         points = {}
         for stage in self.stages:
             scores, _ = embedding.principal_scores(np.vstack(self._values(stage)), self._spread)
-            points[stage] = embedding.tsne(scores, self.model.study.options.seed)
+            points[stage] = embedding.tsne(scores, self.study.options.seed)
         return Embedding(points, dict.fromkeys(STAGES, ("t-SNE 1", "t-SNE 2")))
 
     @property
@@ -112,7 +116,7 @@ class Views:
     def differences(self) -> dict[str, pd.DataFrame]:
         """By stage, features by domains: the controls' mean less the reference's, in SDs of the
         reference's controls. X and Y, which follow the mix of sexes, are left empty."""
-        study = self.model.study
+        study = self.study
         reference = study.tables[study.reference].iloc[self._controls(study.reference)]
         spread = at_least_typical(reference.std().to_numpy(), 0.1)
         spread = np.where(study.preparation.features.autosomal, spread, np.nan)
@@ -129,7 +133,7 @@ class Views:
     @property
     def chance_difference(self) -> float:
         """What 95% of the `differences` stay within, in the smallest domain, if it has no bias."""
-        study = self.model.study
+        study = self.study
         fewest = min(len(self._controls(domain)) for domain in study.sources)
         variance = 1 / fewest + 1 / len(self._controls(study.reference))
         return float(MIDDLE_95_IN_SDS * np.sqrt(variance))
@@ -137,18 +141,18 @@ class Views:
     @cached_property
     def bias(self) -> dict[str, pd.DataFrame]:
         """By corrected domain: what the correction took out, as a ratio or as a difference."""
-        found, is_ratio = {}, self.model.study.preparation.kind.link == "log"
+        found, is_ratio = {}, self.study.preparation.kind.link == "log"
         for domain in self.model.corrector.fitted.corrections:
             before, after = (
                 tables[domain].iloc[self.rows[domain]]
-                for tables in (self.model.study.tables, self.model.corrected)
+                for tables in (self.study.tables, self.model.corrected)
             )
             found[domain] = band(before / after.where(after > 0) if is_ratio else before - after)
         return found
 
     def plans(self, domain: str) -> dict[str, Plan]:
         """By stage: the plan that the method used, and otherwise one solved by the same rules."""
-        study, used = self.model.study, used_plan(self.model.diagnostics, domain)
+        study, used = self.study, used_plan(self.model.diagnostics, domain)
         names, space = (domain, study.reference), self.model.corrector.lens.space
         members, rules = self._in_plan(domain)
         ids = [study.tables[name].index[rows] for name, rows in zip(names, members)]
@@ -182,13 +186,13 @@ class Views:
 
     def _in_plan(self, domain: str) -> tuple[list[np.ndarray], PlanRules]:
         """Each side's positions in the study, and how they are matched."""
-        study = self.model.study
+        study = self.study
         if used := used_plan(self.model.diagnostics, domain):
             learned_from = self.model.trial.screening.rows
             sides = zip((domain, study.reference), used.mass.axes)
             return [learned_from[name][axis] for name, axis in sides], used.rules
         match = match_for(study, domain, override=True)
-        rng, members = np.random.default_rng(self.model.study.options.seed), []
+        rng, members = np.random.default_rng(self.study.options.seed), []
         for twins, others in zip(study.pairs(domain), (match.source, match.reference)):
             rows = np.concatenate([twins, rng.permutation(np.setdiff1d(others, twins))])
             members.append(rows[:MOST_IN_PLAN].astype(int))
@@ -199,14 +203,14 @@ class Views:
     @property
     def stages(self) -> dict[str, dict[str, pd.DataFrame]]:
         """The tables by stage; with one domain there is no after."""
-        if not self.model.study.sources:
-            return {"before": self.model.study.tables}
-        return dict(zip(STAGES, (self.model.study.tables, self.model.unseen)))
+        if not self.study.sources:
+            return {"before": self.study.tables}
+        return dict(zip(STAGES, (self.study.tables, self.model.unseen)))
 
     def _controls(self, domain: str) -> np.ndarray:
         """The controls shown, or everybody where there are none."""
         rows = self.rows[domain]
-        is_control = self.model.study.is_control(domain)[rows]
+        is_control = self.study.is_control(domain)[rows]
         return rows[is_control] if is_control.any() else rows
 
     def _values(self, stage: str) -> list[np.ndarray]:
@@ -231,7 +235,7 @@ def _shown(
     mass: np.ndarray, is_twin: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of these ordered rows, some evenly spaced; of the columns, their twins and main partners."""
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_IN_PLAN)).round().astype(int)]
+    rows = rows[evenly(len(rows), MOST_IN_PLAN)]
     wanted = np.argsort(-(mass + is_twin)[rows].sum(axis=0), kind="stable")[:MOST_IN_PLAN]
     return rows, columns[np.isin(columns, wanted)]
 

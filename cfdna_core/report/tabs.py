@@ -64,8 +64,6 @@ def statistics(result: StudyResult) -> list[Exhibit]:
 
 def slides(run: Run, label: str) -> dict[str, list[Exhibit]]:
     """The presentation of a study, by heading: one figure each, so that it fills one screen."""
-    if run.project.is_weekly:
-        return {}
     shown = {"The protocols before and after": exhibits.pca(run.results[label])}
     shown |= examples(run, label)
     for analysis, subject, found in chain(run.outputs(label), run.outputs(ALL_KINDS)):

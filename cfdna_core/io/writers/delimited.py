@@ -35,16 +35,15 @@ def csv_bytes(
     decimal: str = ".",
 ) -> bytes:
     """UTF-8 text in which numbers read back exactly and no text runs as a formula."""
-    labels = index_columns(frame) if index else []
+    labels = index_levels(frame) if index else []
     output = io.BytesIO()
     if header:
-        names = [name for name, _ in labels] + column_names(frame)
-        output.write((separator.join(_fields(names, separator)) + "\n").encode())
+        output.write((separator.join(_fields(header_of(frame, index), separator)) + "\n").encode())
     step = max(1, CELLS_AT_ONCE // max(1, frame.shape[1]))
     runs = _runs(frame)
     for first in progress.steps(range(0, len(frame), step), "Writing the table"):
         rows = slice(first, first + step)
-        pieces = [pa.array(_fields(values[rows], separator), TEXT) for _, values in labels]
+        pieces = [pa.array(_fields(values[rows], separator), TEXT) for values in labels]
         for are_floats, columns in runs:
             block = frame.iloc[rows, columns]
             if are_floats:
@@ -58,16 +57,14 @@ def csv_bytes(
     return output.getvalue()
 
 
-def index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Index]]:
-    """The header and the values of each level of the index."""
-    return [
-        ("" if name is None else str(name), frame.index.get_level_values(level))
-        for level, name in enumerate(frame.index.names)
-    ]
+def index_levels(frame: pd.DataFrame) -> list[pd.Index]:
+    return [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
 
 
-def column_names(frame: pd.DataFrame) -> list[str]:
-    return [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+def header_of(frame: pd.DataFrame, index: bool = True) -> list[str]:
+    """The names of the levels of the index, and then of the columns."""
+    levels = ["" if name is None else str(name) for name in frame.index.names if index]
+    return levels + [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame]
 
 
 def number_texts(values: np.ndarray, missing: str = "") -> pa.Array:

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from ... import progress
 from ...errors import InputError
-from .delimited import column_names, index_columns
+from .delimited import header_of, index_levels
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
 
@@ -25,14 +25,13 @@ def excel_bytes(frame: pd.DataFrame) -> bytes:
                 f"Excel, which has {MOST_COLUMNS:,} columns. Download it as CSV."
             )
         frame = frame.T.rename_axis(frame.columns.name or "feature")
-    labels = index_columns(frame)
+    header, labels = header_of(frame), index_levels(frame)
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1)})  # the same bytes every time
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, len(labels))
-        header = [name for name, _ in labels] + column_names(frame)
-        columns = [values for _, values in labels] + [values for _, values in frame.items()]
+        columns = labels + [values for _, values in frame.items()]
         for column, (name, values) in enumerate(zip(header, columns)):
             progress.tell(column / len(header), "Filling the worksheet")
             for row, value in enumerate([name, *values.tolist()]):
