@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
+from ..numerics.influence import headcount
 from ..options import FitOptions
 from . import sheet
 from .cross_fit import Folds, Rows
@@ -91,16 +92,13 @@ class Study:
         controls = self.is_control(domain)
         return controls if controls.any() else ~controls
 
-    def can_be_reference(self, domain: str) -> bool:
-        """Whether it has controls, or replicates of another domain's samples."""
-        twin = replace(self, reference=domain)
-        return bool(self.is_control(domain).any()) or any(
-            len(twin.pairs(d)[0]) for d in twin.sources
-        )
+    def pooled(self, of_domain: Callable[[str], np.ndarray]) -> np.ndarray:
+        """A value per sample, one domain after the other, from a method such as `is_case`."""
+        return np.concatenate([of_domain(domain) for domain in self.tables])
 
     def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
         """How many different people these rows come from."""
-        return len(np.unique(self.people[domain][rows]))
+        return headcount(self.people[domain][rows])
 
     def is_case(self, domain: str) -> np.ndarray:
         """Samples with a known condition that is no control label."""
@@ -169,7 +167,7 @@ class Study:
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
-        pooled = np.concatenate([groups[domain] for domain in self.tables])
+        pooled = self.pooled(lambda domain: groups[domain])
         return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
 
 
@@ -269,7 +267,8 @@ def make_study(
         inputs=inputs,
         covariates=chosen_covariates(joined, options.covariates),
     )
-    if is_chosen or study.can_be_reference(reference):
+    has_pairs = (len(study.pairs(domain)[0]) for domain in study.sources)
+    if is_chosen or study.is_control(reference).any() or any(has_pairs):
         return study
     return replace(study, reference=max(tables, key=lambda domain: study.is_control(domain).sum()))
 

@@ -328,7 +328,7 @@ class Model:
                 "Only coverage that came in as counts or depth can go out as counts. Use a table."
             )
         corrected = self._corrected(profiles, domain).to_numpy()
-        if domain not in self.corrector.fitted.corrections:
+        if not self.corrector.corrects(domain):
             return profiles.table.astype(float)
         return counts.as_counts(self.preparation, profiles, corrected, self.calibration.gc_curve)
 
@@ -608,7 +608,7 @@ class Model:
         weights, calibration = self._weights(prepared, domain), self.calibration
         if calibration.case_score:
             weights["case_score"] = case_score.score(calibration.case_score, weights.to_numpy())
-        has_filter = domain in self.corrector.fitted.corrections or domain == self.reference
+        has_filter = self.corrector.corrects(domain) or domain == self.reference
         comparable = domain not in self.uncorrected or domain in calibration.centre
         is_doubted = domain in (*self.description.unverified, *self.description.assumed)
         return weights.assign(verified=not is_doubted and (has_filter or comparable))

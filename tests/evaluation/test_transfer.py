@@ -10,7 +10,7 @@ from support import ROOT
 import cfdna_core
 from cfdna_core import InputError, Population, Site, make_study, simulate, validate_transfer
 from cfdna_core.evaluation.transfer.mouliere import AMPLITUDE, mouliere_features
-from cfdna_core.evaluation.transfer.validation import MOULIERE, Learned, leave_one_dataset_out
+from cfdna_core.evaluation.transfer.validation import MOULIERE, splits_of
 from cfdna_core.numerics import roc
 from cfdna_core.scoring.case_score import fit_score, score
 
@@ -136,17 +136,9 @@ def test_nobody_in_the_held_out_lab_is_learned_from():
     study = study_of(LABS, population=Population(replicates=5, case_replicates=4))
     specimen = {id_: s for rows in study.samples.values() for id_, s in rows["specimen"].items()}
     checked = []
-
-    def learn(training, method, rank, *_):
-        seen = {specimen[id_] for table in training.tables.values() for id_ in table.index}
-
-        def weigh(profiles):
-            checked.append(seen.isdisjoint(specimen[id_] for id_ in profiles.index))
-            return profiles.to_numpy()[:, 90:92]
-
-        return Learned({d: t.to_numpy()[:, 90:92] for d, t in training.tables.items()}, weigh)
-
-    leave_one_dataset_out(study, learn, ["spy"], [2], [])
+    for split in splits_of(study):
+        seen = {specimen[id_] for table in split.training.tables.values() for id_ in table.index}
+        checked.append(seen.isdisjoint(specimen[id_] for id_ in split.profiles.index))
     assert checked == [True] * 3
 
 

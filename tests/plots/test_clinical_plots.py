@@ -125,14 +125,12 @@ def test_detection_figures_show_the_tables_numbers():
     run = run_of_kinds(dict.fromkeys((MARKUP, "coverage"), tables), sheet, "center_scale")
     run.analyse("detection")
     result = run.detection
-    assert (
-        f"{result.metrics['value'].iloc[0]:.2f}" in titles(detection.roc_curves(result))[3]
-    )  # after 3 classifiers' names
-    assert detection.roc_curves(result, kinds="coverage").layout.title.text == (
-        f"Kinds: coverage<br>Scheme: {result.schemes[0]}"
-    )
+    curves = detection.roc_curves(result, result.schemes[0], "coverage")
+    assert f"{result.metrics['value'].iloc[0]:.2f}" in titles(curves)[3]  # after 3 classifiers
+    assert curves.layout.title.text == f"Kinds: coverage<br>Scheme: {result.schemes[0]}"
     alarms = detection.false_positives(result, COLOURS, "coverage")
-    expected = result.false_positives.query("kinds == 'coverage' and domain != 'old'")["value"]
+    together = result.false_positives[result.false_positives["kinds"] == result.kinds[0]]
+    expected = together.query("domain != 'old'")["value"]
     np.testing.assert_allclose(
         np.concatenate([bars.y for bars in alarms.data if bars.type == "bar"]), expected
     )

@@ -42,7 +42,7 @@ def read_annotation(
     --------
     >>> gc = cfdna_core.read_annotation("sample_data/prenatal_coverage/bins.csv")
     >>> gc.index[0]
-    'chr1:1-5000000'
+    '1:1-5000000'
     """
     if column not in TRACKS:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
