@@ -51,10 +51,10 @@ def calibrate(
     }
     unseen = _held_out(study, controls, corrections)
     known = {domain: _widely_measured(study, domain) for domain in controls}
-    steady, panels = [], None
-    if controls and has_copy_number(study.preparation):
-        steady = _steady_domains(study, controls, corrections.whole)
-        panels = _panels(study, controls, corrections.then(lambda fit, _: for_panel(fit, steady)))
+    has_panels = bool(controls) and has_copy_number(study.preparation)
+    steady = _steady_domains(study, controls, corrections.whole) if has_panels else []
+    for_panels = corrections.then(lambda fit, _: for_panel(fit, steady))
+    panels = _panels(study, controls, for_panels) if has_panels else None
 
     def without(corrector: Corrector, fold: int, whole: Calibration) -> Calibration:
         """What too few are left for stays as in the `whole`, and so do the detection limits."""

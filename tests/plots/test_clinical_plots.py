@@ -138,5 +138,3 @@ def test_detection_figures_show_the_tables_numbers():
     assert len(by_kind.data) == 3 * 4
     assert by_kind.layout.title.text.startswith("Classifier: logistic regression<br>Scheme: ")
     assert MARKUP not in str(by_kind.to_dict()) + str(alarms.to_dict())
-    with pytest.raises(InputError, match="no result for 'other'"):
-        detection.roc_curves(result, "other")

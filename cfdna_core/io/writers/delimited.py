@@ -5,7 +5,6 @@ About 10 times as fast as `DataFrame.to_csv`, on 500 samples of 2,700 bins.
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -15,11 +14,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ... import progress
+from ... import parallel
 from ..readers.cells import TEXT
 from ..readers.delimited import FORMULA
 
-CELLS_AT_ONCE = 2**20  # bounds the memory that numbers take as text
+CELLS_AT_ONCE = 2**18  # bounds the memory that numbers take as text, and lets the cores share
 # A negative number starts like a formula, but is none.
 RUNS_AS_FORMULA = re.compile(rf"(?!-[0-9]+\.?[0-9]*(e[+-]?[0-9]+)?\Z){FORMULA}")
 # Whatever the separator, a spreadsheet may split at any of these and so uncover a formula.
@@ -36,12 +35,9 @@ def csv_bytes(
 ) -> bytes:
     """UTF-8 text in which numbers read back exactly and no text runs as a formula."""
     labels = index_levels(frame) if index else []
-    output = io.BytesIO()
-    if header:
-        output.write((separator.join(_fields(header_of(frame, index), separator)) + "\n").encode())
-    step = max(1, CELLS_AT_ONCE // max(1, frame.shape[1]))
-    runs = _runs(frame)
-    for first in progress.steps(range(0, len(frame), step), "Writing the table"):
+    step, runs = max(1, CELLS_AT_ONCE // max(1, frame.shape[1])), _runs(frame)
+
+    def lines_from(first: int) -> bytes:
         rows = slice(first, first + step)
         pieces = [pa.array(_fields(values[rows], separator), TEXT) for values in labels]
         for are_floats, columns in runs:
@@ -51,10 +47,12 @@ def csv_bytes(
                 pieces.append(_number_lines(values, separator, decimal))
             else:
                 pieces += [pa.array(_fields(c, separator), TEXT) for _, c in block.items()]
-        if pieces:
-            lines = pc.binary_join_element_wise(*pieces, pa.scalar(separator, TEXT))
-            output.write(("\n".join(lines.to_pylist()) + "\n").encode())
-    return output.getvalue()
+        lines = pc.binary_join_element_wise(*pieces, pa.scalar(separator, TEXT))
+        return ("\n".join(lines.to_pylist()) + "\n").encode()
+
+    top = separator.join(_fields(header_of(frame, index), separator)) + "\n" if header else ""
+    firsts = range(0, len(frame) if labels or runs else 0, step)
+    return b"".join([top.encode(), *parallel.each(lines_from, firsts, "Writing the table")])
 
 
 def index_levels(frame: pd.DataFrame) -> list[pd.Index]:
