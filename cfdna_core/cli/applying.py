@@ -48,10 +48,14 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         read = reading if sheet is None else reading | {"sample_ids": tuple(sheet.index)}
         chunks: Iterable[Profiles] = stream_records(options.paths, **read)
         if options.new_batch or options.report:  # both need all samples at once
-            chunks = [batch := read_record(options.paths, **read)]
+            chunks = [read_record(options.paths, **read)]
+        weeks: Iterable[tuple[Profiles, pd.DataFrame]] = _in_use(chunks, sheet, domain, model)
         if options.new_batch:
-            known = {name: read_record(path, **read) for name, path in twins.items()}
-            model = model.with_domain({domain: batch} | known, domain, sheet)
+            weeks = list(weeks)
+            learned = {domain: weeks[0][0]}
+            for name, path in twins.items():
+                learned[name], _ = next(_in_use([read_record(path, **read)], sheet, name, model))
+            model = model.with_domain(learned, domain, sheet)
             tell(model.notes[-1:])
         if options.save_model:
             outputs.write(Path(options.save_model), model.to_bytes())
@@ -59,8 +63,8 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
 
         columns, samples, written, checked = FirstColumns(model), 0, [], []
         scoring = model.for_pregnancies() if options.pregnancies else model
-        for chunk in _in_use(chunks, sheet, domain):
-            week = WeeklyResult.of(scoring, {domain: chunk}, sheet, history)
+        for chunk, rows in weeks:
+            week = WeeklyResult.of(scoring, {domain: chunk}, rows, history)
             is_whole = readouts or options.report
             scores = (
                 week.readouts(options.subclones)[domain]
@@ -106,19 +110,27 @@ def _require_able(model: Model, options: Namespace) -> None:
 
 
 def _in_use(
-    chunks: Iterable[Profiles], sheet: pd.DataFrame | None, domain: str
-) -> Iterator[Profiles]:
-    """Without the samples that the sheet leaves out, as in the app."""
+    chunks: Iterable[Profiles], sheet: pd.DataFrame | None, domain: str, model: Model
+) -> Iterator[tuple[Profiles, pd.DataFrame]]:
+    """Each chunk and its rows of the sheet, without the samples that are left out, as in the app.
+    The rows have all of the sheet's columns, so that every chunk's tables have the same."""
     listed, is_any_used = standardise(pd.DataFrame() if sheet is None else sheet), False
     for chunk in chunks:
         tell(chunk.notes)
-        used = is_used(rows_for(listed, domain, chunk.table.index, [domain]))
-        tell(f"Left out, as the sheet says: '{sample}'." for sample in chunk.table.index[~used])
+        ids = chunk.table.index
+        rows = rows_for(listed, domain, ids, model.domains)
+        if len(others := ids[ids.isin(listed.index) & rows.isna().any(axis=1)]):
+            tell([f"In the sheet only under another domain, so without a row: {listing(others)}."])
+        if chunk.info is not None:
+            rows = rows.combine_first(standardise(chunk.info).set_axis(ids)).reindex(ids)
+        rows = standardise(rows.drop(columns="domain", errors="ignore"))
+        used = is_used(rows)
+        tell(f"Left out, as the sheet says: '{sample}'." for sample in ids[~used])
         if used.any():
             is_any_used = True
-            yield chunk if used.all() else chunk.rows(used)
+            yield chunk if used.all() else chunk.rows(used), rows[used]
     if not is_any_used:
-        raise InputError("The sheet leaves out every sample. Use at least one.")
+        raise InputError(f"The sheet leaves out every sample of '{domain}'. Use at least one.")
 
 
 def _report(week: WeeklyResult, model: Model, options: Namespace, reading: dict[str, Any]) -> bytes:
