@@ -241,7 +241,8 @@ class Model:
         after = self._against_controls(scores, prepared, domain, subclones, only)
         if not only and self.corrector.method.has_signatures:
             after = replace(after, weights=self._weights_and_score(prepared, domain))
-        can_compare = has_copy_number(self.preparation) or self.reference in self.calibration.centre
+        has_controls = {domain, self.reference} <= self.calibration.centre.keys()
+        can_compare = has_controls or has_copy_number(self.preparation)
         if before and self.corrector.corrects(domain) and can_compare:
             plain = self.on_old_controls(domain, self.corrector.without_correction(domain))
             earlier = plain._against_controls(scores, prepared, domain, subclones, only)

@@ -58,7 +58,7 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     model, study, colours, draw = found.model, result.study, result.colours, plots.signatures
     samples = pd.concat([rows.assign(domain=domain) for domain, rows in study.samples.items()])
     weights = found.weights.droplevel("domain")
-    is_control = study.pooled(study.is_control)
+    is_control = study.pooled(study.is_control) & weights.notna().all(axis=1).to_numpy()
     caption, leaning = "Every profile is a mixture of these.", None
     has_lengths = model.corrector.lens.space.lengths is not None
     if has_lengths:
