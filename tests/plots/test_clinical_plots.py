@@ -4,7 +4,7 @@ import pytest
 from planted import called, calls_of, two_protocols
 from support import on_tab, run_of, run_of_kinds
 
-from cfdna_core import InputError, Population, Site, simulate
+from cfdna_core import Population, Site, simulate
 from cfdna_core.frontend import SOLE
 from cfdna_core.plots import detection, genome
 from cfdna_core.plots.theme import colours_for
