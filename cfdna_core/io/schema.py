@@ -92,7 +92,7 @@ CONTAINERS: dict[Any, Callable[..., Schema[Any]]] = {
     tuple: tuple_of,
     UnionType: optional,
 }
-TEXT, FLAG, WHOLE, NUMBER = plain(str), plain(bool), plain(Integral), plain(Real)
+TEXT, FLAG, NUMBER = plain(str), plain(bool), plain(Real)
 BYTES, ARRAY, FRAME = plain(bytes), plain(np.ndarray), plain(pd.DataFrame)
 TEXTS = tuple_of(TEXT)
 ARRAYS = dict_of(plain(np.ndarray, Real))

@@ -12,7 +12,7 @@ from ..correction.corrector import Corrector, cohort_of
 from ..correction.linking import Twins, offset_from_controls
 from ..data.cross_fit import OWN_FOLDS, CrossFit
 from ..data.folds import dealt
-from ..data.joining import domain_labels, split_by_domain
+from ..data.joining import domain_labels, in_use, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
 from ..data.matching import summarised_controls
 from ..data.profiles import Profiles, TableLike, as_profiles
@@ -46,7 +46,7 @@ def with_domain(
     samples: pd.DataFrame | None,
 ) -> tuple[Corrector, Description, Calibration]:
     """The parts of a model that also knows `domain`."""
-    inputs = _by_domain(tables, domain, samples, list(corrector.centres))
+    inputs, samples = in_use(_by_domain(tables, domain, samples, list(corrector.centres)), samples)
     whole = new_samples(corrector.lens.preparation, inputs, samples, domain, description.control)
     screening = screen(whole)
     batch = _Batch(screening.study, corrector, calibration, description.reference)

@@ -91,3 +91,14 @@ def test_in_a_fit_pairs_with_a_second_domain_link_the_third(kind, second_bias):
     assert left_of(saved(model), study.tables["third"][:30], study.truth["third"]) < 0.5
     assert "6 replicate pairs with 'new'" in str(model.verdict)
     assert model.verdict.grade != "good"
+
+
+def test_a_new_domain_does_not_learn_from_what_the_sheet_leaves_out():
+    study, model = three_sites("positive", Site(20, 0, 2))
+    third = study.tables["third"]
+    sheet = pd.DataFrame({"use": ["no"] * 5 + ["yes"] * 15}, third.index)
+    with_sheet, without = (
+        model.with_domain(third, "third", sheet),
+        model.with_domain(third[5:], "third"),
+    )
+    pd.testing.assert_frame_equal(with_sheet.apply(third, "third"), without.apply(third, "third"))
