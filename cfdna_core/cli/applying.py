@@ -22,7 +22,6 @@ from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, side_
 from ..project.result import WeeklyResult
 from ..project.run import Run
 from ..report.corrected import Corrected
-from ..scoring import drift
 from ..scoring.qc import FAIL
 from .console import say, tell
 from .destination import Destination
@@ -59,9 +58,10 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
             tell(model.notes[-1:])
         if options.save_model:
             outputs.write(Path(options.save_model), model.to_bytes())
-        _require_able(model, options)
+        if not options.readouts:
+            model.require_corrected(domain)
 
-        columns, samples, written, checked = FirstColumns(model), 0, [], []
+        columns, written, checked = FirstColumns(model), [], []
         scoring = model.for_pregnancies() if options.pregnancies else model
         for chunk, rows in weeks:
             week = WeeklyResult.of(scoring, {domain: chunk}, rows, history)
@@ -75,38 +75,29 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
                 corrected = columns.of(scores.as_given(scores.corrected))
                 destination.add(Corrected(model, chunk, domain, corrected.copy))
                 written = [destination.path]
-            tables = sample_tables(week, domain, scores)
             if readouts is not None:
+                tables = sample_tables(week, domain, scores)
                 if scores.feature_z is not None:
                     tables["z_scores"] = scores.with_qc(columns.of(scores.z_scores))
                 readouts.add(tables)
             if options.report:
                 outputs.write(Path(options.report), _report(week, model, options, reading))
-            if (qc := tables.get("qc")) is not None:
-                checked.append(qc.filter(["status", "run", *drift.MEASURES]))
-                doubted = qc[~qc["passed"]].itertuples()
-                tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
-            samples += len(chunk.table)
+            assert scores.qc is not None
+            checked.append(scores.qc.assign(run=week.study.column(domain, "run")))
+            doubted = scores.qc[~scores.qc["passed"]].itertuples()
+            tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
         destination.close()
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])
-    if checked and history:
-        runs = runs_of(model, domain, [*history, pd.concat(checked)])
+    qc = pd.concat(checked)
+    if history and domain in model.calibration.qc_domains:
+        runs = runs_of(model, domain, [*history, qc])
         tell(drift_warning(domain, runs) or [f"No drift over {counted(len(runs), 'run')}."])
+    elif history:
+        tell([f"Drift was not checked: the model has too few controls of '{domain}'."])
     written += [*(readouts.headers if readouts else []), *extras]
-    say(f"Wrote {counted(samples, 'sample')} to {', '.join(map(str, written))}.")
-    return int(options.fail_on_qc and any((qc["status"] == FAIL).any() for qc in checked))
-
-
-def _require_able(model: Model, options: Namespace) -> None:
-    model.require_domain(options.domain)
-    if not options.readouts:
-        model.require_corrected(options.domain)
-    if options.fail_on_qc and options.domain not in model.calibration.qc_domains:
-        raise InputError(
-            f"The model has no QC limits for '{options.domain}'. Drop --fail-on-qc, or fit again "
-            "with more controls."
-        )
+    say(f"Wrote {counted(len(qc), 'sample')} to {', '.join(map(str, written))}.")
+    return int(options.fail_on_qc and (qc["status"] == FAIL).any())
 
 
 def _in_use(

@@ -40,7 +40,11 @@ def current_model(content: Content) -> Content:
             for domain in corrector["centres"]
             if domain != description["reference"]
         }
-        for panel in content["calibration"]["panels"].values():
+        calibration = content["calibration"]
+        # It kept a limit of depth only for the domains that have a ruler.
+        least_reads = calibration["qc_limits"].pop("least_reads", ())
+        calibration["least_reads"] = dict(zip(calibration["qc_domains"], least_reads))
+        for panel in calibration["panels"].values():
             panel["baseline"]["bias"]["grid"] = None
     return content
 

@@ -28,10 +28,8 @@ CALLS_ALIKE = [
 
 def reported(scores: Scores) -> pd.DataFrame:
     """By id: whether a sample is `reportable`, and what else a lab would report of it."""
-    assert scores.corrected is not None
-    results = pd.DataFrame({"reportable": scores.corrected.notna().any(axis=1)})
-    if scores.qc is not None:
-        results["reportable"] &= scores.qc["status"] != FAIL
+    assert scores.qc is not None
+    results = pd.DataFrame({"reportable": scores.qc["status"] != FAIL})
     if scores.weights is not None and "case_score" in scores.weights:
         results["case_score"] = scores.weights["case_score"]
     if (calls := scores.copy_number) is not None:

@@ -16,10 +16,11 @@ from ..data.space import Arrays
 from ..data.study import Correct, Study
 from ..numerics.influence import drawn
 from ..numerics.robust import median
-from ..scoring import case_score, qc
+from ..scoring import case_score, ruler
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel_fit import Panels, fit_panels
+from ..scoring.libraries import least_reads
 
 PANEL_CONTROLS = 500  # of a domain: more would move its centre by under a twentieth of its spread
 GC_SAMPLES = 100  # their median curve errs by an eighth of one library's spread
@@ -34,7 +35,8 @@ class Calibration:
     spread: Arrays = field(default_factory=dict)
     panels: Panels = field(default_factory=dict)
     steady_domains: list[str] = field(default_factory=list)  # see `_steady_domains`
-    qc_domains: list[str] = field(default_factory=list)
+    least_reads: dict[str, float] = field(default_factory=dict)  # however few the controls
+    qc_domains: list[str] = field(default_factory=list)  # those with enough controls for a ruler
     qc_limits: Arrays = field(default_factory=dict)
     gc_curve: np.ndarray | None = None  # the reference protocol's typical GC bias
     case_score: Arrays = field(default_factory=dict)  # LASSO on the signature weights
@@ -71,14 +73,25 @@ def calibrate(
             limit = (own.get(domain) or panel).detection_limit
             own[domain] = replace(panel, detection_limit=limit)
         limits = _qc_limits(study, corrector, seen, whole.qc_domains) or whole.qc_limits
+        least = whole.least_reads | {
+            domain: least_reads(study, domain, rows)
+            for domain, folds in corrections.fold_of.items()
+            if (rows := summarised(study, domain) & (folds != fold)).any()
+        }
         return replace(
-            whole, centre=centre, spread=spread, panels=own, steady_domains=steady, qc_limits=limits
+            whole,
+            centre=centre,
+            spread=spread,
+            panels=own,
+            steady_domains=steady,
+            least_reads=least,
+            qc_limits=limits,
         )
 
     if saved is None:
         rest = Calibration(
             qc_domains=[
-                domain for domain, rows in controls.items() if rows.sum() >= qc.MIN_SAMPLES
+                domain for domain, rows in controls.items() if rows.sum() >= ruler.MIN_SAMPLES
             ],
             gc_curve=_gc_curve(study),
             case_score=_case_score(study, corrections.whole),
@@ -146,12 +159,11 @@ def _panels(study: Study, controls: Rows, corrections: CrossFit[Correct]) -> Cro
 
 def _qc_limits(study: Study, corrector: Corrector, controls: Rows, domains: list[str]) -> Arrays:
     counts = [study.headcount(d, controls[d]) if d in controls else 0 for d in domains]
-    if min(counts, default=0) < qc.FOLDS:
+    if min(counts, default=0) < ruler.FOLDS:
         return {}
-    space, people = corrector.lens.space, [study.people[d][controls[d]] for d in domains]
     views = [corrector.view(study.tables[d][controls[d]], d) for d in domains]
-    reads = [qc.read_counts(study.as_given(d, controls[d]).values, space) for d in domains]
-    return qc.fit_limits(views, people, reads, space)
+    people = [study.people[d][controls[d]] for d in domains]
+    return ruler.fit_limits(views, people, corrector.lens.space)
 
 
 def _gc_curve(study: Study) -> np.ndarray | None:

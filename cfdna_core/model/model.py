@@ -24,12 +24,14 @@ from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
-from ..scoring import case_score, qc
+from ..scoring import case_score
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.calling import CopyNumber
 from ..scoring.copy_number.panel import Panel
 from ..scoring.copy_number.z_scores import checked_level
+from ..scoring.libraries import Libraries
+from ..scoring.qc import Inspector
 from ..scoring.scores import Only, Scores
 from . import model_file, new_domain
 from .calibration import Calibration, for_panel, genome_bins, has_copy_number
@@ -214,7 +216,8 @@ class Model:
         before : bool
             Also score them uncorrected, against the reference's controls, as `Scores.before`.
         only : {"qc", "z_scores"}, optional
-            Work out just that, beside the corrected profiles.
+            Work out just what that needs, beside the corrected profiles. The QC of coverage needs
+            the calls.
         prepared : DataFrame, optional
             The table as a study holds it, to save preparing it again.
 
@@ -232,7 +235,9 @@ class Model:
         prepared = self._prepared(profiles, domain) if prepared is None else prepared
         as_given = partial(self.preparation.restore, profiles=profiles, owner=OWNER)
         scores = Scores(prepared.index, as_given, self._checksum[:SHORT_CHECKSUM])
-        if only != "z_scores" and domain in self.calibration.qc_domains:
+        if only == "qc" and has_copy_number(self.preparation):
+            only = None
+        if only != "z_scores":
             scores = replace(scores, qc=self._qc(profiles, prepared, domain))
         if not only and has_copy_number(self.preparation):
             stated = self._pregnancies(prepared.index, domain, samples)
@@ -334,7 +339,7 @@ class Model:
         return counts.as_counts(self.preparation, profiles, corrected, self.calibration.gc_curve)
 
     def qc(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """Whether each uncorrected sample is like the controls of its domain.
+        """Whether each uncorrected sample is whole, deep enough, and like its domain's controls.
 
         Parameters
         ----------
@@ -344,21 +349,15 @@ class Model:
         Returns
         -------
         DataFrame
-            A row per sample. `status` is pass, unclear or fail, and `finding` says why.
+            A row per sample. `status` is pass, unclear or fail, and `finding` says why. With too
+            few controls, one that does not fail is `not checked`.
 
         Examples
         --------
         >>> model.qc(table.head(1), "new")["status"].tolist()
         ['pass']
         """
-        profiles = as_profiles(table, OWNER)
-        prepared = self._prepared(profiles, domain)
-        if domain not in self.calibration.qc_domains:
-            raise InputError(
-                f"The model has no QC limits for '{domain}'. Fit again with that domain in the "
-                f"study, and at least {qc.MIN_SAMPLES} controls from {MIN_ANONYMOUS} people in it."
-            )
-        return self._qc(profiles, prepared, domain)
+        return self.score(table, domain, only="qc").qc
 
     def copy_number(self, table: TableLike, domain: str, subclones: bool = False) -> CopyNumber:
         """Call uncorrected coverage against the saved controls.
@@ -462,7 +461,7 @@ class Model:
         >>> list(nmf.weights(lengths["new"], "new"))
         ['signature_1', 'signature_2']
         """
-        return self._weights(self._prepared(as_profiles(table, OWNER), domain), domain)
+        return self._weights(self._prepared(table, domain), domain)
 
     def scores(self, table: TableLike, domain: str) -> pd.DataFrame:
         """The `weights`, with what the model makes of them.
@@ -483,7 +482,7 @@ class Model:
         >>> "verified" in cfdna_core.fit(lengths, method="bnmf").scores(lengths["new"], "new")
         True
         """
-        return self._weights_and_score(self._prepared(as_profiles(table, OWNER), domain), domain)
+        return self._weights_and_score(self._prepared(table, domain), domain)
 
     def with_domain(
         self, table: new_domain.Tables, domain: str, samples: pd.DataFrame | None = None
@@ -567,8 +566,6 @@ class Model:
             return scores
         corrected = self.corrector(prepared, domain)
         scores = replace(scores, corrected=corrected)
-        if only == "qc":
-            return scores
         if has_copy_number(self.preparation):
             coverage = for_panel(self.corrector, self.calibration.steady_domains)(prepared, domain)
             return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones, only)
@@ -577,14 +574,12 @@ class Model:
         return scores
 
     def _qc(self, profiles: Profiles, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        calibration, lens = self.calibration, self.corrector.lens
-        view = self.corrector.view(prepared, domain)
-        gaps = np.isnan(prepared.to_numpy()[:, lens.fitted])
-        inspector = qc.Inspector(
-            calibration.qc_limits, calibration.qc_domains, self.reference, lens.space
-        )
-        reads = qc.read_counts(profiles.values, lens.space)
-        return inspector.inspect(domain, view, gaps, reads).set_axis(prepared.index)
+        own, corrector = self.calibration, self.corrector
+        centre, least_reads = corrector.centres[domain], own.least_reads.get(domain, 0)
+        libraries = Libraries(profiles, prepared.to_numpy(), corrector.lens, centre, least_reads)
+        has_calls = has_copy_number(self.preparation)
+        inspector = Inspector(libraries, own.qc_limits, own.qc_domains, self.reference, has_calls)
+        return inspector.inspect(domain).set_axis(prepared.index)
 
     @cached_property
     def _bins(self) -> GenomeBins:
@@ -614,9 +609,9 @@ class Model:
         is_doubted = domain in (*self.description.unverified, *self.description.assumed)
         return weights.assign(verified=not is_doubted and (has_filter or comparable))
 
-    def _prepared(self, profiles: Profiles, domain: str) -> pd.DataFrame:
+    def _prepared(self, table: TableLike, domain: str) -> pd.DataFrame:
         self.require_domain(domain)
-        return self.preparation.prepare(profiles, OWNER)
+        return self.preparation.prepare(as_profiles(table, OWNER), OWNER)
 
     def _corrected(self, profiles: Profiles, domain: str) -> pd.DataFrame:
         self.require_corrected(domain)

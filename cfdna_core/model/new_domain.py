@@ -14,7 +14,7 @@ from ..data.cross_fit import OWN_FOLDS, CrossFit
 from ..data.folds import dealt
 from ..data.joining import domain_labels, in_use, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
-from ..data.matching import summarised_controls
+from ..data.matching import summarised, summarised_controls
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..data.screening import screen
 from ..data.space import Arrays
@@ -22,11 +22,12 @@ from ..data.study import Correct, Study, new_samples, unchanged
 from ..errors import InputError, counted, listing
 from ..methods import nmf
 from ..numerics.robust import at_least_typical
-from ..scoring import qc
 from ..scoring.copy_number.findings import NAMED_Z
 from ..scoring.copy_number.panel import Panel
 from ..scoring.copy_number.panel_fit import fit_panels
 from ..scoring.copy_number.z_scores import dosage_of
+from ..scoring.libraries import least_reads
+from ..scoring.ruler import extended_limits
 from .calibration import Calibration
 from .model_file import Description
 from .verdict import unchecked
@@ -49,6 +50,8 @@ def with_domain(
     inputs, samples = in_use(_by_domain(tables, domain, samples, list(corrector.centres)), samples)
     whole = new_samples(corrector.lens.preparation, inputs, samples, domain, description.control)
     screening = screen(whole)
+    least = least_reads(screening.study, domain, summarised(screening.study, domain))
+    calibration = replace(calibration, least_reads=calibration.least_reads | {domain: least})
     batch = _Batch(screening.study, corrector, calibration, description.reference)
     if batch.is_from_pairs:
         corrector, note = batch.through_pairs()
@@ -59,7 +62,7 @@ def with_domain(
     else:
         corrector, note = batch.through_controls()
     if domain not in description.unverified:
-        calibration = batch.calibrated(corrector, inputs[domain])
+        calibration = batch.calibrated(corrector)
         if not (batch.is_from_pairs or (whole.has_conditions and whole.is_control(domain).any())):
             description = replace(description, assumed=(*description.assumed, domain))
     if screening.set_aside:  # a model holds no id
@@ -151,14 +154,12 @@ class _Batch:
             new.verified,
         )
 
-    def calibrated(self, corrector: Corrector, inputs: Profiles) -> Calibration:
+    def calibrated(self, corrector: Corrector) -> Calibration:
         """The model's calibration, with this domain's centre, spread, panel and QC limits."""
         calibration, domain = self.calibration, self.domain
         has_controls = self.headcount >= MIN_ANONYMOUS
         if self.reference in calibration.qc_domains and (has_controls or self.is_from_pairs):
-            limits = self._qc_limits(
-                corrector, has_controls, qc.read_counts(inputs.values, self.lens.space)
-            )
+            limits = self._qc_limits(corrector, has_controls)
             domains = [*calibration.qc_domains, domain]
             calibration = replace(calibration, qc_domains=domains, qc_limits=limits)
         if has_controls:
@@ -206,21 +207,19 @@ class _Batch:
             panel = replace(panel, norms=norms, detection_limit=limit)
         return calibration.centre[reference], spread, panel
 
-    def _qc_limits(self, corrector: Corrector, has_controls: bool, reads: np.ndarray) -> Arrays:
+    def _qc_limits(self, corrector: Corrector, has_controls: bool) -> Arrays:
         limits, space = self.calibration.qc_limits, self.lens.space
         like = self.calibration.qc_domains.index(self.reference)
         if has_controls:
             view = self.lens.see(self.controls, self.centre)
-            return qc.extended_limits(limits, like, view, self.people, reads, space)
+            return extended_limits(limits, like, view, self.people, space)
         # As this protocol would have measured the reference's typical profile, and the twins.
         own, twins = self.twins.views(self.lens, self.centre)
         theirs = np.vstack([limits["typical_profile"][like], twins])
         offset = corrector.fitted.corrections[self.domain]["offset"]
         expected = space.kind.project(space.kind.shift(theirs, offset))
         people = self.study.people[self.domain][self.twins.rows]
-        return qc.extended_limits(
-            limits, like, own, people, reads, space, (expected[0], expected[1:])
-        )
+        return extended_limits(limits, like, own, people, space, (expected[0], expected[1:]))
 
 
 def _moderated(variance: np.ndarray, shape: np.ndarray, freedom: int) -> np.ndarray:

@@ -13,22 +13,27 @@ from ..data.cross_fit import UNSEEN, CrossFit
 from ..data.profiles import Profiles
 from ..data.sheet import pregnancies
 from ..data.study import Study, new_samples
-from ..errors import counted
+from ..errors import counted, listing
 from ..evaluation.checking import Check
 from ..fitting.study_model import StudyModel
 from ..fitting.views import Views
 from ..lazy import cached_property
 from ..model.held_out import Scorer
 from ..model.model import Model
-from ..model.verdict import Grade
 from ..scoring.copy_number.calling import row_of
-from ..scoring.qc import FAIL, PASS, UNCLEAR
+from ..scoring.qc import FAIL, NOT_CHECKED, PASS, UNCLEAR
 from ..scoring.scores import Scores
 from ..validation.criteria import Limits
 from .analysis import Banner
 from .answers import Answer, answers
 
 MOST_NAMED = 5  # samples in a banner; the tables have the rest
+QC_COUNTS = {
+    PASS: "passed QC",
+    FAIL: "failed QC",
+    UNCLEAR: "unclear in QC",
+    NOT_CHECKED: "not fully checked, for lack of controls like them",
+}
 
 
 class Result(ABC):
@@ -168,36 +173,35 @@ class WeeklyResult(Result):
         )
 
     def banner(self) -> Banner:
-        checked = {d: each.qc for d, each in self.readouts().items() if each.qc is not None}
-        statuses = [status for qc in checked.values() for status in qc["status"]]
-        total = self.study.size
-        counts = {
-            "passed QC": statuses.count(PASS),
-            "failed QC": statuses.count(FAIL),
-            "unclear in QC": statuses.count(UNCLEAR),
-            "without QC, for lack of controls like them": total - len(statuses),
-        }
-        headline = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        lines = []
-        for status, label in ((FAIL, "Failed QC"), (UNCLEAR, "Unclear in QC")):
-            if status in statuses:
-                findings = pd.concat(
-                    [qc["finding"][qc["status"] == status] for qc in checked.values()]
-                )
-                lines.append(first_few(label, findings))
-        lines += [line for domain in self.study.domains for line in self.model.remarks_on(domain)]
+        model, readouts = self.model, self.readouts()
+        qc = pd.concat({domain: each.qc for domain, each in readouts.items()})
+        counts = qc["status"].value_counts()
+        tally = ", ".join(f"{counts[x]:,} {what}" for x, what in QC_COUNTS.items() if x in counts)
+        lines = [
+            first_few(label, qc["finding"][qc["status"] == status].droplevel(0))
+            for status, label in ((FAIL, "Failed QC"), (UNCLEAR, "Unclear in QC"))
+            if status in counts
+        ]
+        no_calls = [
+            sample
+            for each in readouts.values()
+            if each.copy_number
+            for sample in each.ids[~each.has_call()]
+        ]
+        if no_calls:
+            tally += f"; {len(no_calls):,} with no call"
+            lines.append(f"No call: {listing(no_calls, MOST_NAMED)}.")
+        lines += [line for domain in readouts for line in model.remarks_on(domain)]
         lines += [
             f"'{domain}' is too like another domain for QC to notice a mix-up."
-            for domain, qc in checked.items()
-            if not qc["mix_up_detectable"].all()
+            for domain in readouts
+            if not qc.loc[domain, "mix_up_detectable"].all()
         ]
-        grade: Grade = (
-            "good" if counts["passed QC"] == total and not self.model.is_condemned else "caution"
-        )
+        is_good = qc["passed"].all() and not no_calls and not model.is_condemned
         return Banner(
-            grade,
-            f"{counted(total, 'sample')}: {headline}",
-            [*lines, " ".join(self.model.provenance)],
+            "good" if is_good else "caution",
+            f"{counted(len(qc), 'sample')}: {tally}",
+            [*lines, " ".join(model.provenance)],
         )
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> WeeklyResult:

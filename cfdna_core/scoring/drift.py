@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.space import Arrays
-from .qc import LIMIT_IN_SDS, PASS
+from .qc import PASS
+from .ruler import LIMIT_IN_SDS
 
 MEASURES = {
     "distance": "Distance from the controls",

@@ -238,7 +238,7 @@ def test_a_week_has_a_page_for_each_patient_and_counts_failures_apart_from_findi
     assert week("mixed", table, "--report", folder / "mixed.html", "--fail-on-qc") == 1
     page = (folder / "mixed.html").read_text("utf-8")
     assert page.count('<section class="patient">') == 33
-    assert "33 samples: 27 passed QC, 6 failed QC; 7 with a finding" in page
+    assert "33 samples: 27 passed QC, 6 failed QC; 6 with no call; 7 with a finding" in page
     assert "Failed QC (6)" in page and "Findings (7)" in page
     name = cfdna_core.load_model(folder / "model.cfdna").checksum[:12]
     assert page.count(f"Model {name}") == 33 + 1

@@ -18,7 +18,8 @@ from ..result import WeeklyResult
 def chart(result: WeeklyResult, progress: Report) -> Tables:
     runs = {}
     for domain, readouts in result.readouts().items():
-        if readouts.qc is not None:
+        if domain in result.model.calibration.qc_domains:
+            assert readouts.qc is not None
             this_week = readouts.qc.assign(run=result.study.column(domain, "run"))
             runs[domain] = runs_of(result.model, domain, [*result.history, this_week])
     return {"drift": pd.concat(runs, names=["domain"])}
