@@ -18,8 +18,6 @@ from threadpoolctl import threadpool_limits
 from cfdna_core.evaluation.qq import FeatureRanks
 from cfdna_core.io.writers.delimited import csv_bytes
 from cfdna_core.numerics import lowess, robust
-from cfdna_core.scoring.copy_number import tumour_model
-from cfdna_core.scoring.copy_number.hmm import Chains
 
 from .common import show
 
@@ -74,33 +72,6 @@ def ks_tests(rng: np.random.Generator) -> Race:
     )
 
 
-def hidden_states(rng: np.random.Generator) -> Race:
-    """Posteriors and the best path. Both sides are handed their densities."""
-    from hmmlearn.base import BaseHMM
-
-    class GivenDensities(BaseHMM):
-        def _compute_likelihood(self, rows: np.ndarray) -> np.ndarray:
-            return rows
-
-        def _compute_log_likelihood(self, rows: np.ndarray) -> np.ndarray:
-            return np.log(rows)
-
-    states, switch, lengths = 5, tumour_model.SWITCH_PER_MB, np.linspace(210, 45, 22).astype(int)
-    prior = tumour_model.STATE_PRIOR[:states]
-    samples = rng.lognormal(size=(100, lengths.sum(), states))
-    chains = Chains(lengths, prior, switch)
-    packed = np.ascontiguousarray(samples.T[:, chains.order], np.float32)
-    library = GivenDensities(states, implementation="scaling")
-    library.startprob_ = prior
-    library.transmat_ = (1 - switch) * np.eye(states) + switch * prior
-    stacked, all_lengths = np.vstack(samples), np.tile(lengths, len(samples))
-    return Race(
-        "100 samples",
-        lambda: (chains.posterior(packed), chains.viterbi(np.log(packed))),
-        lambda: (library.score_samples(stacked, all_lengths), library.decode(stacked, all_lengths)),
-    )
-
-
 def csv_writing(rng: np.random.Generator) -> Race:
     table = pd.DataFrame(rng.lognormal(0, 0.05, (200, BINS)))
     return Race("200 samples", lambda: csv_bytes(table), lambda: table.to_csv().encode())
@@ -110,7 +81,6 @@ RACES = {
     ("LOWESS", "statsmodels"): gc_correction,
     ("quantiles", "numpy.nanquantile"): quartiles,
     ("KS test", "scipy.stats.ks_2samp"): ks_tests,
-    ("HMM", "hmmlearn"): hidden_states,
     ("CSV writer", "DataFrame.to_csv"): csv_writing,
 }
 

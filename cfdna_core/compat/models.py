@@ -8,10 +8,11 @@ import numpy as np
 
 from ..correction.corrector import Corrector
 from ..data.features import Features
+from ..numerics.robust import median
 from ..scoring.copy_number.bins import GenomeBins
-from ..scoring.copy_number.panel import STATED_LIMIT
+from ..scoring.copy_number.panel import CAUTIOUS_SCATTER
 from ..scoring.copy_number.regions import Regions
-from ..scoring.copy_number.sex import WHOLE_Y
+from ..scoring.copy_number.sex import SexLine
 
 Content = dict[str, Any]
 
@@ -21,6 +22,10 @@ NO_VERDICT = {
     "details": ["This model was saved by a release that kept no verdict. Fit again."],
     "doubts_pairs": False,
 }
+OLD_PANEL = (
+    "This model's panel is from an earlier release, which did not keep how much its controls differ "
+    "in noise. Cautious defaults stand in, and raise the detection limit. Fit again to lower it."
+)
 
 
 class ClippingCorrector(Corrector):
@@ -44,8 +49,12 @@ def current_model(content: Content) -> Content:
         # It kept a limit of depth only for the domains that have a ruler.
         least_reads = calibration["qc_limits"].pop("least_reads", ())
         calibration["least_reads"] = dict(zip(calibration["qc_domains"], least_reads))
-        for panel in calibration["panels"].values():
-            panel["baseline"]["bias"]["grid"] = None
+        panels, preparation = calibration["panels"], corrector["lens"]["preparation"]
+        description["cautions"] = [OLD_PANEL] if panels else []
+        for domain, panel in panels.items():
+            panels[domain] = _current_panel(
+                panel, _grid(preparation["features"]["names"], preparation)
+            )
     return content
 
 
@@ -70,9 +79,8 @@ def _from_format_1(old: Content) -> Content:
         "stays_positive": False,
         "linked": [],
     }
-    features, build = Features(old["preparation"]["features"]), old["preparation"]["build"]
     panels = {
-        domain: _panel(arrays, GenomeBins(features, build[0] if build else None))
+        domain: _panel(arrays, _grid(old["preparation"]["features"], old["preparation"]))
         for domain, arrays in old["calibration"]["panels"].items()
     }
     description = _some(old, "reference", "settings", "reason", "unverified") | {
@@ -88,16 +96,49 @@ def _from_format_1(old: Content) -> Content:
     }
 
 
+def _grid(names: list[str], preparation: Content) -> GenomeBins:
+    build = preparation["build"]
+    return GenomeBins(Features(names), build[0] if build else None)
+
+
+def _current_panel(old: Content, grid: GenomeBins) -> Content:
+    """From format 2, whose norms had a row for women and one for men."""
+    regions, baseline, norms = Regions(grid), old["baseline"], old["norms"]
+    arms, (women, men) = regions.autosomal & regions.is_arm, norms["centre"]
+    counted = norms["counting"][0] * regions.over_bins(np.nan_to_num(np.exp(baseline["centre"])))
+    # Its variances were not drawn toward each other, so a small one may be luck.
+    excess = np.fmax(*norms["spread"] ** 2 * (1 - norms["counted"]))
+    background, whole = regions.of(women, "Y"), regions.of(men - women, "Y")
+    spreads = regions.of(norms["spread"], "Y") / [1, whole]
+    line = zip(vars(SexLine()).items(), (background, whole, *spreads))
+    shift = np.log(np.where(grid.on_y, 1, women[regions.is_arm][grid.arm_numbers]))
+    least_spread = median(baseline["spread"]) / np.sqrt(grid.fill)
+    return {
+        "baseline": {
+            "bias": baseline["bias"] | {"grid": None},
+            "centre": baseline["centre"] + np.nan_to_num(shift),
+            "spread": np.where(
+                grid.fill < 1, np.maximum(baseline["spread"], least_spread), baseline["spread"]
+            ),
+        },
+        "norms": {
+            "excess": np.fmax(excess, median(excess[arms])),
+            "noise": float(np.sqrt(median(counted[arms]))),
+            "strength": 1.0,
+            "scatter": CAUTIOUS_SCATTER,
+            "controls": float(median(norms["degrees"][0, arms])) + 1,
+        },
+        "sex_line": {name: float(x) if np.isfinite(x) else usual for (name, usual), x in line},
+    }
+
+
 def _panel(arrays: Content, grid: GenomeBins) -> Content:
-    """Its panels learned no library bias, and had a detection limit of at least ichorCNA's."""
+    """Those of format 1 learned no library bias."""
     centre, spread = np.where(grid.on_y, 0, arrays["bin_centre"][0]), arrays["bin_spread"][0]
     bias = {"patterns": np.empty((0, len(centre))), "spread": spread, "controls": 1.0}
-    lowest, highest_healthy, highest = arrays["tumour_range"].tolist()
     return {
         "baseline": {"bias": bias, "centre": centre, "spread": spread},
         "norms": _norms(arrays, Regions(grid)),
-        "detection_limit": max(highest_healthy, STATED_LIMIT),
-        "control_range": [lowest, highest],
     }
 
 
@@ -105,13 +146,11 @@ def _norms(arrays: Content, regions: Regions) -> Content:
     centre, spread, counting, count = (
         arrays[f"region_{name}"] for name in ("centre", "spread", "counting", "count")
     )
-    # A sex without controls gets no z-scores on X and Y, but needs a centre to be recognised.
+    # A sex without controls has no centre of its own.
     women, men = centre
     on_x, on_y = (regions.chromosome == name for name in "XY")
     women = np.where(np.isnan(women), np.select([on_x, on_y], [2 * men, 0], np.nan), women)
-    men = np.where(
-        np.isnan(men), np.select([on_x, on_y], [women / 2, women + WHOLE_Y], np.nan), men
-    )
+
     return {
         "centre": np.array([women, men]),
         "spread": spread * np.sqrt(1 + 1 / count),

@@ -30,6 +30,8 @@ CENTROMERES_MB = {
         17.7, 17.2, 19.0, 36.8, 25.1, 18.5, 26.2, 28.1, 12.0, 15.0, 61.0, 10.4))),
 }
 # fmt: on
+# On X, in whichever build reaches further: where the first such region ends, and the second starts.
+PSEUDO_AUTOSOMAL = 2_781_479, 154_931_044
 
 
 def chromosome_name(text: str) -> str:

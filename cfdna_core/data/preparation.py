@@ -54,6 +54,13 @@ class Preparation:
             values = self.normalise(values / self.gc_curves(values))
         return pd.DataFrame(values, profiles.table.index, self.features.names, copy=False)
 
+    def readable(self, coverage: pd.DataFrame, profiles: Profiles) -> pd.DataFrame:
+        """Prepared coverage, without X and Y if it came as log2 ratios. The tools that write those
+        rescale a man's X and Y, so nothing can be read from them."""
+        if not is_log2(profiles, self.kind):
+            return coverage
+        return coverage * np.where(self.anchors, 1, np.nan)
+
     def measured(self, profiles: Profiles, owner: str) -> np.ndarray:
         """Everything but the GC correction."""
         values = self.aligned(profiles, owner)

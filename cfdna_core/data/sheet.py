@@ -112,6 +112,17 @@ def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
     return numbers.mask(texts.str.endswith("%"), numbers / 100)[is_pregnant].astype(float)
 
 
+def stated(rows: pd.DataFrame, pregnant: bool = False) -> pd.DataFrame:
+    """What a sheet says that bears on each row's result. `pregnant` is as in `pregnancies`."""
+    fractions = pregnancies(rows, pregnant)
+    columns = {
+        "sex": sexes(rows.get("sex", np.full(len(rows), ""))),
+        "is_pregnant": rows.index.isin(fractions.index),
+        "fetal_fraction": fractions.reindex(rows.index),
+    }
+    return pd.DataFrame(columns, rows.index)
+
+
 def _with_percent_signs(texts: pd.Series) -> np.ndarray:
     """The whole column settles its unit, so that a row means the same in any selection."""
     bare = _numbers(texts).mask(texts.str.endswith("%"))

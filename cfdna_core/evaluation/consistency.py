@@ -53,7 +53,7 @@ def false_calls(study: Study, readouts: dict[str, Scores]) -> pd.DataFrame:
         scores, is_control = at_stage(after, stage), study.is_control(domain)
         calls, beyond = scores.copy_number, scores.beyond_limit.to_numpy(bool)[is_control]
         assert calls is not None
-        tumours = (calls.tumour_fraction[is_control] > calls.detection_limit).sum()
+        tumours = (calls.tumour_fraction[is_control] > 0).sum()
         flagged = (beyond.any(axis=1).sum(), beyond.mean()) if beyond.size else (np.nan,) * 2
         rows.append((domain, stage, is_control.sum(), tumours, *flagged))
     columns = ["domain", "stage", "controls", "tumour_calls", "z_calls", "z_rate"]

@@ -12,7 +12,7 @@ from .. import progress
 from ..numerics import TINY
 from ..numerics.linalg import principal_directions
 from ..scoring.copy_number.bins import run_starts
-from ..scoring.copy_number.calling import CopyNumber
+from ..scoring.copy_number.calls import CopyNumber
 from ..scoring.qc import FAIL
 from ..scoring.scores import Scores
 
@@ -33,7 +33,7 @@ def reported(scores: Scores) -> pd.DataFrame:
     if scores.weights is not None and "case_score" in scores.weights:
         results["case_score"] = scores.weights["case_score"]
     if (calls := scores.copy_number) is not None:
-        results["finding"] = scores.summary.get("finding", scores.summary["result"])
+        results["finding"] = scores.findings["finding"]
         results["reportable"] &= scores.has_call()
         results["positive"] = scores.has_finding(focal=False)
         results["tumour_fraction"], results["ploidy"] = calls.tumour_fraction, calls.ploidy

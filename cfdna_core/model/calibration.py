@@ -59,9 +59,9 @@ def calibrate(
     panels = _panels(study, controls, for_panels) if has_panels else None
 
     def without(corrector: Corrector, fold: int, whole: Calibration) -> Calibration:
-        """What too few are left for stays as in the `whole`, and so do the detection limits."""
+        """What too few are left for stays as in the `whole`."""
         seen = {d: rows & (corrections.fold_of[d] != fold) for d, rows in controls.items()}
-        centre, spread, own = dict(whole.centre), dict(whole.spread), dict(whole.panels)
+        centre, spread = dict(whole.centre), dict(whole.spread)
         for domain, rows in seen.items():
             if study.headcount(domain, rows) >= MIN_FOR_SPREAD:
                 # Not of held-out profiles: the folds' errors cancel in a mean, and what is left of
@@ -69,9 +69,7 @@ def calibrate(
                 mean = corrector(study.tables[domain][rows], domain).mean()
                 scatter = unseen[domain][rows[controls[domain]]].std()
                 centre[domain], spread[domain] = np.where(known[domain], [mean, scatter], np.nan)
-        for domain, panel in panels.without(fold).items() if panels else ():
-            limit = (own.get(domain) or panel).detection_limit
-            own[domain] = replace(panel, detection_limit=limit)
+        own = whole.panels | (panels.without(fold) if panels else {})
         limits = _qc_limits(study, corrector, seen, whole.qc_domains) or whole.qc_limits
         least = whole.least_reads | {
             domain: least_reads(study, domain, rows)

@@ -27,7 +27,7 @@ from ..parameters import Settings
 from ..scoring import case_score
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
-from ..scoring.copy_number.calling import CopyNumber
+from ..scoring.copy_number.calls import CopyNumber
 from ..scoring.copy_number.panel import Panel
 from ..scoring.copy_number.z_scores import checked_level
 from ..scoring.libraries import Libraries
@@ -177,9 +177,10 @@ class Model:
 
     def remarks_on(self, domain: str) -> list[str]:
         """What to tell whoever applies the model to this domain."""
-        if domain not in self.uncorrected:
-            return []
-        return [f"'{domain}' is only prepared, not corrected: {self.uncorrected[domain]}."]
+        remarks = list(self.description.cautions)
+        if reason := self.uncorrected.get(domain):
+            remarks.append(f"'{domain}' is only prepared, not corrected: {reason}.")
+        return remarks
 
     def require_corrected(self, domain: str) -> None:
         if domain in self.description.unverified:
@@ -235,24 +236,22 @@ class Model:
         prepared = self._prepared(profiles, domain) if prepared is None else prepared
         as_given = partial(self.preparation.restore, profiles=profiles, owner=OWNER)
         scores = Scores(prepared.index, as_given, self._checksum[:SHORT_CHECKSUM])
-        if only == "qc" and has_copy_number(self.preparation):
-            only = None
+
         if only != "z_scores":
             scores = replace(scores, qc=self._qc(profiles, prepared, domain))
-        if not only and has_copy_number(self.preparation):
-            stated = self._pregnancies(prepared.index, domain, samples)
-            scores = replace(scores, fetal_fraction=stated)
+        if has_copy_number(self.preparation):
+            scores = replace(scores, stated=self._stated(prepared.index, domain, samples))
 
-        after = self._against_controls(scores, prepared, domain, subclones, only)
+        after = self._against_controls(scores, profiles, prepared, domain, subclones)
         if not only and self.corrector.method.has_signatures:
             after = replace(after, weights=self._weights_and_score(prepared, domain))
         has_controls = {domain, self.reference} <= self.calibration.centre.keys()
         can_compare = has_controls or has_copy_number(self.preparation)
         if before and self.corrector.corrects(domain) and can_compare:
             plain = self.on_old_controls(domain, self.corrector.without_correction(domain))
-            earlier = plain._against_controls(scores, prepared, domain, subclones, only)
+            earlier = plain._against_controls(scores, profiles, prepared, domain, subclones)
             after = replace(after, before=earlier)
-        return after
+        return after.judged()
 
     def on_old_controls(self, domain: str, corrector: Corrector) -> Model:
         """A model that corrects so, and measures `domain` against the reference's controls."""
@@ -556,10 +555,10 @@ class Model:
     def _against_controls(
         self,
         scores: Scores,
+        profiles: Profiles,
         prepared: pd.DataFrame,
         domain: str,
         subclones: bool,
-        only: Only | None,
     ) -> Scores:
         """`scores`, with the corrected profiles and how they differ from the controls'."""
         if domain in self.description.unverified:
@@ -568,7 +567,8 @@ class Model:
         scores = replace(scores, corrected=corrected)
         if has_copy_number(self.preparation):
             coverage = for_panel(self.corrector, self.calibration.steady_domains)(prepared, domain)
-            return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones, only)
+            coverage = self.preparation.readable(coverage, profiles)
+            return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones)
         if domain in self.calibration.centre:
             return replace(scores, feature_z=self._feature_z_scores(corrected, domain))
         return scores
@@ -585,11 +585,11 @@ class Model:
     def _bins(self) -> GenomeBins:
         return genome_bins(self.preparation)
 
-    def _pregnancies(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.Series:
+    def _stated(self, ids: pd.Index, domain: str, samples: pd.DataFrame | None) -> pd.DataFrame:
         rows = pd.DataFrame(index=ids)
         if samples is not None:
             rows = sheet.rows_for(sheet.standardise(samples), domain, ids, self.domains).fillna("")
-        return sheet.pregnancies(rows, self.description.pregnancies)
+        return sheet.stated(rows, self.description.pregnancies)
 
     def _feature_z_scores(self, corrected: pd.DataFrame, domain: str) -> pd.DataFrame:
         centre, spread = self.calibration.centre[domain], self.calibration.spread[domain]

@@ -52,6 +52,7 @@ class Description:
     pregnancies: bool = False  # samples are pregnancies unless their sheet says otherwise
     by_domain: dict[str, DomainVerdict] = field(default_factory=dict)  # its verdict
     criteria: pd.DataFrame | None = None  # the results of a validation
+    cautions: tuple[str, ...] = ()  # for whoever applies it
     extends: tuple[str, ...] = ()  # the checksums that it had before further domains joined
 
 

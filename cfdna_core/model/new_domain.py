@@ -22,10 +22,8 @@ from ..data.study import Correct, Study, new_samples, unchanged
 from ..errors import InputError, counted, listing
 from ..methods import nmf
 from ..numerics.robust import at_least_typical
-from ..scoring.copy_number.findings import NAMED_Z
 from ..scoring.copy_number.panel import Panel
-from ..scoring.copy_number.panel_fit import fit_panels
-from ..scoring.copy_number.z_scores import dosage_of
+from ..scoring.copy_number.panel_fit import fit_panels, widened
 from ..scoring.libraries import least_reads
 from ..scoring.ruler import extended_limits
 from .calibration import Calibration
@@ -197,14 +195,9 @@ class _Batch:
         spread = calibration.spread[reference]
         spread = spread * _widening(*(side.to_numpy() / at_least_typical(spread) for side in sides))
         if (panel := calibration.panels.get(reference)) is not None:
-            blocks = (panel.baseline.blocks(panel.grid.values(side)) for side in sides)
-            mine, theirs = (dosage_of(each, own.index, panel) for each in blocks)
-            # A tumour's gains and losses differ more between twins than healthy regions do.
-            is_healthy = (mine.z + theirs.z).abs() / 2 < NAMED_Z
-            widening = _widening(mine.z.where(is_healthy).to_numpy(), theirs.z.to_numpy())
-            norms = replace(panel.norms, spread=panel.norms.spread * widening)
-            limit = panel.detection_limit * float(np.nanmedian(widening))
-            panel = replace(panel, norms=norms, detection_limit=limit)
+            people = self.study.people[self.domain][self.twins.rows]
+            mine, theirs = map(panel.grid.values, sides)
+            panel = widened(panel, mine, theirs, people)
         return calibration.centre[reference], spread, panel
 
     def _qc_limits(self, corrector: Corrector, has_controls: bool) -> Arrays:

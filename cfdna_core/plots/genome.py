@@ -6,7 +6,6 @@ A patient's figures take `Scores` with calls, and show each of their stages.
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,8 +14,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..scoring.copy_number.bins import evenly, run_starts
-from ..scoring.copy_number.calling import NO_CALL, CopyNumber, row_of
-from ..scoring.copy_number.findings import fetal_fractions
+from ..scoring.copy_number.calls import NO_CALL, CopyNumber, row_of
+from ..scoring.copy_number.findings import changes_of
 from ..scoring.copy_number.regions import Z_LIMIT
 from ..scoring.scores import Scores, Tables
 from .panels import (
@@ -54,8 +53,6 @@ MAX_NAMED_ROWS = 30  # more names would overlap
 MAX_Z_SHOWN = 12.0  # a taller bar would flatten the band of the controls
 MAX_SEX_Z_SHOWN = 2 * Z_LIMIT  # a boy puts Y in the hundreds, which is no finding
 LABEL_SHARE = 1 / 32  # of the genome's axis: the room that two digits need on a narrow screen
-# A change in a finding, with its region; a karyotype stands at X.
-NAMED_CHANGE = re.compile(r"(?:trisomy|gain of|loss of) ((?:\d+|X|Y)[pq]?)\b|4[57],(X)[XY]*")
 CONTROL_RANGE = f"Range of controls (|z| ≤ {Z_LIMIT:g})"
 CALL_COLOURS = {"Loss": LOSS, "Two copies": NEUTRAL, "Gain": GAIN}
 
@@ -131,7 +128,7 @@ def genome_profile(scores: Scores, sample: object) -> go.Figure:
     patient = _calls_of(scores, sample)
     axis, reach, panels = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.0, []
     for stage, calls in patient.items():
-        bins, segments = GenomePoints(calls, axis), calls.segments
+        bins, segments = GenomePoints(calls, axis), _autosomal_segments(calls)
         traces = [
             points(
                 axis.x[shown],
@@ -166,10 +163,12 @@ def genome_profile(scores: Scores, sample: object) -> go.Figure:
 def z_score_bars(scores: Scores, sample: object, colour: str) -> go.Figure:
     """One patient's z-scores against the band that holds the controls. What the last stage's
     finding names is marked; X and Y are pale and kept short where a boy explains them."""
-    assert scores.dosage is not None
+    assert scores.dosage is not None and scores.copy_number is not None
     regions, row = scores.dosage.at("chromosome").columns, row_of(scores.ids, sample)
-    changes = _named_changes(scores.summary["finding"].iloc[row], regions)
-    has_boy = fetal_fractions(scores.dosage)["from_y"].notna().iloc[row]
+    calls = scores.copy_number.of(sample)
+    (found,) = changes_of(calls).values()
+    changes = {x.chromosome: str(x) for x in found if not (x.focal or calls.failed.iloc[0])}
+    has_boy = calls.sex["male_dna"].notna().iloc[0]
     is_sex = regions.str.startswith(("X", "Y"))
     is_aside = is_sex & has_boy & ~regions[is_sex].isin(list(changes)).any()
     limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
@@ -216,10 +215,8 @@ def _calls_of(scores: Scores, sample: object) -> dict[str, CopyNumber]:
     return {stage: calls.of(sample) for stage, calls in stages.items() if calls}
 
 
-def _named_changes(finding: str, regions: pd.Index) -> dict[str, str]:
-    """The finding's words for each of these chromosomes that it names, whole or by an arm."""
-    named = {(x[1] or x[2]).rstrip("pq"): x[0] for x in NAMED_CHANGE.finditer(finding)}
-    return {region: words for region, words in named.items() if region in regions}
+def _autosomal_segments(calls: CopyNumber) -> pd.DataFrame:
+    return calls.segments[calls.segments["chromosome"] != "X"]
 
 
 def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index) -> None:
@@ -247,7 +244,7 @@ def tumour_fraction_bars(scores: Scores, sample: object, colour: str) -> go.Figu
     stages = _calls_of(scores, sample)
     patient = list(stages.values())
     fractions = [np.nan_to_num(calls.tumour_fraction.iloc[0]) for calls in patient]
-    limit = patient[-1].detection_limit
+    limit = patient[-1].detection_limit.iloc[0]
     bars = go.Bar(
         x=fractions,
         y=[stage_title(stage) for stage in stages],
@@ -259,9 +256,7 @@ def tumour_fraction_bars(scores: Scores, sample: object, colour: str) -> go.Figu
         hovertemplate="%{x:.1%}<extra></extra>",
     )
     figure = single([bars], "Tumour fraction", height=130 + 50 * len(stages))
-    controls = patient[-1].control_range
-    basis = f"; controls read {controls[0]:.1%} to {controls[1]:.1%}" if controls else ""
-    name = f"Below detection (up to {limit:.1%}{basis})"
+    name = f"Under this library's detection limit ({limit:.1%})"
     figure.add_vrect(0, limit, name=name, showlegend=True, **SHADE)
     figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(*fractions, 3 * limit)])
     return figure.update_yaxes(autorange="reversed", ticks="", tickfont_size=15)
@@ -360,7 +355,8 @@ def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis) -> go.Scatter:
 
 
 def _focal_marks(calls: CopyNumber, axis: GenomeAxis, reach: float) -> go.Scatter:
-    events = calls.segments[calls.segments["call"].str.startswith("focal")]
+    segments = _autosomal_segments(calls)
+    events = segments[segments["call"].str.startswith("focal")]
     is_gain = (events["call"] == "focal gain").to_numpy()
     return go.Scatter(
         x=axis.position(events["chromosome"], (events["start"] + events["end"]) / 2),
@@ -381,6 +377,6 @@ def _finding(patient: CopyNumber) -> str:
     if patient.failed.iloc[0]:
         return NO_CALL
     if patient.below_detection.iloc[0]:
-        return f"tumour below detection (limit {patient.detection_limit:.1%})"
+        return f"tumour below detection (limit {patient.detection_limit.iloc[0]:.1%})"
     fraction, ploidy = patient.tumour_fraction.iloc[0], patient.ploidy.iloc[0]
     return f"tumour fraction {fraction:.1%}, ploidy {ploidy:.1f}"

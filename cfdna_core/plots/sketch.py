@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ..scoring.copy_number.calling import CopyNumber
+from ..scoring.copy_number.calls import CopyNumber
 from ..scoring.copy_number.regions import Z_LIMIT
 from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis, GenomePoints
 from .theme import BAND, GAIN, LOSS, NEUTRAL

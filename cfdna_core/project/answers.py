@@ -16,10 +16,8 @@ from ..fitting.study_model import StudyModel
 from ..model.calibration import has_copy_number
 from ..model.verdict import Bias, Biology
 from ..numerics.intervals import CONFIDENCE, Estimate
-from ..scoring.copy_number.findings import SHOWS_Z, TRISOMIES
-from ..scoring.copy_number.panel import Panel
-from ..scoring.copy_number.panel_fit import MOST_CALLED
-from ..scoring.copy_number.regions import FEMALE, Z_LIMIT, Measures, Regions
+from ..scoring.copy_number.panel import TYPICAL_TUMOUR, Panel
+from ..scoring.copy_number.regions import SHOWS_Z, TRISOMIES, Z_LIMIT
 
 BIAS = "Is the bias gone?"
 BIOLOGY = "Is the biology kept?"
@@ -160,7 +158,7 @@ def _smallest_change(model: StudyModel, domain: str) -> Answer:
     rows = model.study.samples[domain]
     if len(pregnancies(rows, model.study.options.pregnancies)) > len(rows) / 2:
         return _fetal_fraction(panel, owner)
-    return _tumour_fraction(panel, owner, _controls(model, owner))
+    return _tumour_fraction(panel, owner)
 
 
 def _no_controls(domain: str) -> Answer:
@@ -173,31 +171,27 @@ def _controls(model: StudyModel, domain: str) -> int:
     return model.screened.headcount(domain, summarised_controls(model.screened, domain))
 
 
-def _tumour_fraction(panel: Panel, domain: str, controls: int) -> Answer:
-    lowest, highest = (f"{each:.1%}" for each in panel.control_range)
-    read = f"{lowest} to {highest}" if lowest != highest else highest
+def _tumour_fraction(panel: Panel, domain: str) -> Answer:
+    variance = panel.usual_variance
+    limit = float(panel.detection_limit(variance))
     return Answer(
         SMALLEST,
-        f"Above this, a sample stands out from the controls of '{domain}' and is called a tumour.",
-        f"{panel.detection_limit:.1%}",
+        f"The detection limit at the usual depth of '{domain}': from here, {TYPICAL_TUMOUR} is "
+        "called 95% of the time.",
+        f"{limit:.1%}",
         "tumour fraction",
-        f"Controls read {read}; about 1 in "
-        f"{min(controls, MOST_CALLED) + 1} healthy samples may read higher",
-        panel.detection_limit,
+        f"Nothing is called under {panel.calling_threshold(variance):.1%}",
+        limit,
     )
 
 
 def _fetal_fraction(panel: Panel, domain: str) -> Answer:
-    """That of a library with the controls' usual depth, and bias of the usual strength."""
-    norms, bias, regions = panel.norms, panel.baseline.bias, Regions(panel.grid)
-    leverage = np.array([[len(bias.patterns) / bias.controls]])
-    usual = Measures(norms.centre[[FEMALE]], norms.counting[[FEMALE]], leverage)
-    copies_per_z = 2 * norms.unit(usual, np.array([FEMALE]))[0] / norms.centre[FEMALE]
+    norms, regions = panel.norms, panel.regions
+    copies_per_z = 2 * norms.widening * np.sqrt(panel.usual_variance)
     screened = np.flatnonzero(np.isin(regions.names, TRISOMIES) & np.isfinite(copies_per_z))
     if not screened.size:
         return Answer(SMALLEST, "These profiles lack chromosomes 13, 18 and 21.")
-    hardest = screened[copies_per_z[screened].argmax()]
-    least = _shows_from(copies_per_z[hardest], norms.degrees[FEMALE, hardest])
+    least = _shows_from(copies_per_z[screened].max(), norms.degrees)
     return Answer(
         SMALLEST,
         "From here a trisomy 13, 18 or 21 shows 95% of the time, at the usual depth of "

@@ -20,7 +20,7 @@ from ..fitting.views import Views
 from ..lazy import cached_property
 from ..model.held_out import Scorer
 from ..model.model import Model
-from ..scoring.copy_number.calling import row_of
+from ..scoring.copy_number.calls import row_of
 from ..scoring.qc import FAIL, NOT_CHECKED, PASS, UNCLEAR
 from ..scoring.scores import Scores
 from ..validation.criteria import Limits

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-NOT_BY_SAMPLE = ("bins", "arms")  # the fields whose tables all parts share
+NOT_BY_SAMPLE = "bins"  # the field whose table all parts share
 
 
 def joined(parts: list[Any], ids: pd.Index) -> Any:
@@ -22,6 +22,6 @@ def joined(parts: list[Any], ids: pd.Index) -> Any:
         pooled = pd.concat(parts)
         return pooled.iloc[np.argsort(ids.get_indexer(pooled.index), kind="stable")]
     if is_dataclass(first) and not isinstance(first, type):
-        names = (each.name for each in fields(first) if each.name not in NOT_BY_SAMPLE)
+        names = (each.name for each in fields(first) if each.name != NOT_BY_SAMPLE)
         return replace(first, **{x: joined([getattr(p, x) for p in parts], ids) for x in names})
     return ids if isinstance(first, pd.Index) else first

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.space import SHORT_BP, Arrays
+from .copy_number.calls import CopyNumber
 from .libraries import Libraries
 from .ruler import Ruler, details_of
 
@@ -17,10 +19,31 @@ MOST_FRAGMENTS_MOVED = 0.35  # the share of a histogram that a tumour is allowed
 MOST_TUMOUR_STRAIN = 2.0  # times the distance limit, where nothing else marks a tumour
 
 PASS, NOT_CHECKED, UNCLEAR, FAIL = "pass", "not checked", "unclear", "fail"
+# By measure: the limit, and the finding. tests/scoring/test_real_people.py measures how many real
+# patients pass these, and how few libraries from a changed pipeline do.
+UNEXPLAINED = {
+    "noise": (2.25, "{:.1f} times as noisy, or from another protocol"),
+    "library_bias": (4.5, "its library bias is {:.1f} SDs out, as after a change of pipeline"),
+}
+FAILS_FROM = 2.0  # times a limit; under that, the call stands with its doubt
 SEVERITY = {PASS: 0, NOT_CHECKED: 0, UNCLEAR: 1, FAIL: 2}
 MEASURES = ("distance", "distance_limit", "toward_other_domain", "mix_up_detectable")
 
 Judgement = tuple[str, str]  # a status, and the finding that says why
+
+
+def doubts_about(calls: CopyNumber, stated: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """What the panel sees that no tumour explains, as tables for `with_doubts`."""
+    for measure, (limit, words) in UNEXPLAINED.items():
+        beyond = calls.estimates[measure][calls.estimates[measure] > limit]
+        status = np.where(beyond > FAILS_FROM * limit, FAIL, UNCLEAR)
+        finding = beyond.map(f"unlike the fitted samples: {words}".format)
+        yield pd.DataFrame({"status": status, "finding": finding})
+    # For a pregnancy, a sheet may give the fetus's sex.
+    said, seen = stated["sex"].mask(stated["is_pregnant"], ""), calls.sex["sex"]
+    wrong = seen[(said != seen) & (said != "") & (seen != "")]
+    words = "the plasma is {}, and the sheet says otherwise: samples may be swapped"
+    yield pd.DataFrame({"status": UNCLEAR, "finding": wrong.map(words.format)})
 
 
 def with_doubts(table: pd.DataFrame, doubts: pd.DataFrame) -> pd.DataFrame:

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
+from ..data import sheet
 from ..lazy import cached_property
-from .copy_number.baseline import Baseline
 from .copy_number.bins import GenomeBins
-from .copy_number.calling import CopyNumber, call_copy_number
-from .copy_number.findings import NOTHING, autosomal_chromosomes, findings
+from .copy_number.calling import call
+from .copy_number.calls import CopyNumber
+from .copy_number.findings import findings
 from .copy_number.panel import Panel
 from .copy_number.regions import Z_LIMIT
-from .copy_number.z_scores import Dosage, dosage_of
-from .qc import FAIL
+from .copy_number.z_scores import Dosage, aneuploidy_score, autosomal_chromosomes
+from .qc import FAIL, doubts_about, with_doubts
 
 Tables = dict[str, pd.DataFrame]
 Only = Literal["qc", "z_scores"]  # what can be asked for alone, to save time
@@ -39,7 +39,7 @@ class Scores:
     copy_number: CopyNumber | None = None
     dosage: Dosage | None = None  # z-scores by chromosome and arm; these two take a panel
     denoised: pd.DataFrame | None = None  # coverage over the controls', without library bias
-    fetal_fraction: pd.Series | None = None  # of the pregnancies, as stated; NaN where it is not
+    stated: pd.DataFrame | None = None  # the sheet's sex and pregnancies, from `sheet.stated`
 
     before: Scores | None = None  # the same samples uncorrected, against the reference's controls
 
@@ -62,7 +62,7 @@ class Scores:
         if self.copy_number:
             tables["copy_number"] = self.summary
             tables["segments"] = self.copy_number.segments.set_index("sample_id")
-            tables["focal_events"] = self.copy_number.focal.drop(columns="first_bin")
+            tables["focal_events"] = self.copy_number.focal
             tables["denoised"] = self.denoised
         beside = {name: self.with_qc(table) for name, table in tables.items() if table is not None}
         if self.qc is None:
@@ -74,42 +74,40 @@ class Scores:
         """A row per sample: its whole result."""
         if self.copy_number is None:
             return self._summary_of_features()
-        table = self.copy_number.summary()
-        if self.dosage is None:
-            return table
-        beyond = self.beyond_limit
-        names = beyond.columns.to_numpy()
-        table["chromosomes_beyond_3"] = [", ".join(names[row]) for row in beyond.to_numpy()]
-        words = findings(self.copy_number, self.dosage, self.fetal_fraction)
-        table = words[["finding"]].join([table, words.drop(columns="finding")])
-        return table.rename_axis("sample_id")
+        table, words = self.copy_number.summary(), self.findings
+        if self.dosage:
+            names = self.beyond_limit.columns.to_numpy()
+            table["chromosomes_beyond_3"] = [
+                ", ".join(names[x]) for x in self.beyond_limit.to_numpy()
+            ]
+            table["aneuploidy_score"] = aneuploidy_score(self.dosage.z)
+        details = words.drop(columns=["finding", "is_called", "is_named"])
+        return words[["finding"]].join([table, details]).rename_axis("sample_id")
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        assert self.copy_number is not None and self.stated is not None
+        return findings(self.copy_number, self.stated)
 
     @property
     def comparable_z(self) -> pd.DataFrame | None:
         """By feature, or by autosome: X and Y stray in every pregnancy with a boy."""
         return autosomal_chromosomes(self.dosage.z) if self.dosage else self.feature_z
 
-    @property
+    @cached_property
     def beyond_limit(self) -> pd.DataFrame:
         """Where those pass the limit. Without z-scores, it has no columns."""
         z_scores = self.comparable_z
         return pd.DataFrame(index=self.ids) if z_scores is None else z_scores.abs() > Z_LIMIT
 
     def has_call(self) -> pd.Series:
-        assert self.copy_number is not None
-        if self.dosage is None:
-            return ~self.copy_number.failed
-        return ~self.summary["finding"].str.startswith("no call")
+        return self.findings["is_called"]
 
     def has_finding(self, focal: bool = True) -> pd.Series:
         """Which samples have something to report, as opposed to nothing or no call. Healthy people
         have `focal` events of their own, so these may be passed over."""
-        assert self.copy_number is not None
-        if self.dosage is None:
-            return ~self.copy_number.below_detection & self.has_call()
-        is_named = ~self.summary["finding"].str.startswith((NOTHING, "no call", "focal"))
-        has_focal = (self.summary["focal_events"] != "") & ~self.copy_number.failed
-        return is_named | (has_focal & focal)
+        has_focal = (self.findings["focal_events"] != "") & self.has_call()
+        return self.findings["is_named"] | (has_focal & focal)
 
     def with_qc(self, table: pd.DataFrame) -> pd.DataFrame:
         """A result must not travel without the QC status of its sample, and its model."""
@@ -123,22 +121,31 @@ class Scores:
         grid: GenomeBins,
         panel: Panel | None,
         subclones: bool = False,
-        only: Only | None = None,
     ) -> Scores:
-        """These, and what the panel makes of the samples' coverage. One that failed QC gets no
-        call. `prepared` has the columns that `grid` was made from."""
-        baseline, scores = panel.baseline if panel else Baseline.flat(grid), self
-        blocks = list(baseline.blocks(grid.values(prepared)))
-        if panel:
-            ratios = np.vstack([block.ratios for block in blocks], dtype=np.float32)
-            denoised = pd.DataFrame(ratios, self.ids, grid.bins.index)
-            scores = replace(self, dosage=dosage_of(blocks, self.ids, panel), denoised=denoised)
-        if only:
-            return scores
-        calls = call_copy_number(blocks, self.ids, baseline, panel, subclones)
-        if self.qc is not None:
-            calls = replace(calls, failed=calls.failed | (self.qc["status"] == FAIL))
-        return replace(scores, copy_number=calls)
+        """These, and what the panel makes of the samples' coverage. `prepared` has the columns
+        that `grid` was made from."""
+        stated = sheet.stated(pd.DataFrame(index=self.ids)) if self.stated is None else self.stated
+        found = call(
+            grid.values(prepared), stated, panel or Panel.without_controls(grid), subclones
+        )
+        scores = replace(self, stated=stated, copy_number=found.copy_number)
+        return replace(scores, dosage=found.dosage, denoised=found.denoised) if panel else scores
+
+    def judged(self) -> Scores:
+        """These, with the QC that takes the calls. A sample that fails has none, at any stage."""
+        if self.copy_number is None or self.qc is None or self.stated is None:
+            return self
+        qc = self.qc
+        for doubts in doubts_about(self.copy_number, self.stated):
+            qc = with_doubts(qc, doubts)
+        return self._under(qc)
+
+    def _under(self, qc: pd.DataFrame) -> Scores:
+        calls = self.copy_number
+        calls = calls and replace(calls, failed=calls.failed | (qc["status"] == FAIL))
+        return replace(
+            self, qc=qc, copy_number=calls, before=self.before and self.before._under(qc)
+        )
 
     def _summary_of_features(self) -> pd.DataFrame:
         table = pd.DataFrame(index=self.ids)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection
 from threading import Event
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,10 +22,10 @@ from ..errors import InputError, counted, listing
 from ..options import FitOptions
 from ..progress import Report, watched
 from .copy_number.bins import GenomeBins, require_bins
-from .copy_number.calling import CopyNumber
-from .copy_number.findings import fetal_fractions
+from .copy_number.calls import CopyNumber
 from .copy_number.panel import MIN_CONTROLS
 from .copy_number.panel_fit import Panels, fit_panels
+from .copy_number.sex import fetal_fractions
 from .copy_number.z_scores import Dosage, Level, checked_level
 from .parts import joined
 from .scores import Scores
@@ -49,7 +48,7 @@ def copy_number(
     progress: Report | None = None,
     cancel: Event | None = None,
 ) -> CopyNumber:
-    """Call segments, tumour fraction and ploidy with an HMM, after ichorCNA.
+    """Call segments, tumour fraction and ploidy.
 
     Parameters
     ----------
@@ -117,7 +116,7 @@ def z_scores(
     (3,)
     """
     chosen = checked_level(level)
-    return _dosage(table, normals, gc, samples, trust).at(chosen)
+    return _dosage(_scored(table, normals, gc, samples, trust)).at(chosen)
 
 
 def fetal_fraction(
@@ -150,14 +149,15 @@ def fetal_fraction(
     >>> list(cfdna_core.fetal_fraction(table[30:], table[:30]))
     ['from_x', 'from_y']
     """
-    dosage = _dosage(table, normals, gc, samples, trust)
-    if not {"X", "Y"} <= set(dosage.z.columns):
+    scores = _scored(table, normals, gc, samples, trust)
+    if not {"X", "Y"} <= set(_dosage(scores).z.columns):
         raise InputError("The fetal fraction needs bins on X and on Y. Count both chromosomes.")
-    return fetal_fractions(dosage)
+    assert scores.copy_number is not None
+    return fetal_fractions(scores.copy_number.sex)
 
 
-def _dosage(*inputs: Any) -> Dosage:
-    if (dosage := _scored(*inputs, only="z_scores").dosage) is None:
+def _dosage(scores: Scores) -> Dosage:
+    if (dosage := scores.dosage) is None:
         raise InputError("Z-scores need a panel. Pass controls as `normals`.")
     return dosage
 
@@ -168,18 +168,18 @@ def _scored(
     gc: pd.Series | None,
     samples: pd.DataFrame | None,
     trust: Collection[str],
-    **options: Any,
+    subclones: bool = False,
 ) -> Scores:
     given = {"table": table, "normals": normals}
     inputs = {name: _coverage(x, OWNERS[name]) for name, x in given.items() if x is not None}
     layouts = {name: _layout_only(each) for name, each in inputs.items()}
     plan = plan_preparation(layouts, "table", "coverage", Tracks(gc), FitOptions())
     grid = GenomeBins(plan.features, plan.build_name)
-    prepared = plan.prepare(inputs["table"], OWNERS["table"])
+    prepared = plan.readable(plan.prepare(inputs["table"], OWNERS["table"]), inputs["table"])
 
     def score(panels: Panels, rows: Rows) -> Scores:
         own = prepared[rows[""]]
-        return Scores(own.index).with_coverage(own, grid, panels.get(""), **options)
+        return Scores(own.index).with_coverage(own, grid, panels.get(""), subclones)
 
     if normals is None:
         return score({}, {"": np.ones(len(prepared), bool)})

@@ -53,7 +53,7 @@ class Bench:
         """What the lab reports. For kinds without copy number, a sample is positive by the cases'
         signal, at the cut-off that the lab keeps from its old protocol."""
         results, series, old = reported(scores), self.series, self.dilutions[OLD]
-        if scores.fetal_fraction is not None and len(scores.fetal_fraction):
+        if scores.stated is not None and scores.stated["is_pregnant"].any():
             del results["tumour_fraction"]
         if series and series.calls_samples and old and scores.feature_z is not None:
             along = series.score(scores)

@@ -12,8 +12,7 @@ from ..data.cross_fit import UNSEEN, outside
 from ..model.held_out import Scorer
 from ..model.model import Model
 from ..numerics.influence import MIN_PEOPLE
-from ..scoring.copy_number.findings import autosomal_chromosomes
-from ..scoring.copy_number.regions import FEMALE
+from ..scoring.copy_number.z_scores import autosomal_chromosomes
 from ..scoring.scores import Scores
 from .agreement import DECISION_RANGE
 from .bench import Bench
@@ -89,7 +88,7 @@ def _errors(scores: Scores, model: Model) -> pd.DataFrame:
     hide the noise that a poor correction adds."""
     if scores.dosage is None or (panel := model.panel(model.reference)) is None:
         return scores.feature_z
-    return autosomal_chromosomes(scores.dosage.change / (2 * panel.norms.spread[FEMALE]))
+    return autosomal_chromosomes(scores.dosage.change / (2 * np.sqrt(panel.usual_variance)))
 
 
 def enough(curve: pd.DataFrame) -> float:

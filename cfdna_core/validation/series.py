@@ -19,7 +19,7 @@ from ..fitting.study_model import StudyModel
 from ..model.calibration import genome_bins, has_copy_number
 from ..numerics import TINY
 from ..numerics.robust import at_least_typical
-from ..scoring.copy_number.findings import aneuploidy_score
+from ..scoring.copy_number.z_scores import aneuploidy_score
 from ..scoring.scores import Scores
 from .ways import screened_controls
 

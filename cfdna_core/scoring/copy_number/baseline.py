@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ... import progress
 from ...errors import InputError
 from ...lazy import cached_property
 from ...numerics import TINY
 from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, median, median_and_iqr
 from .bins import GenomeBins
-from .focal import Runs, focal_runs
+from .carriers import carried
 from .library_bias import LibraryBias, learn_library_bias
 
 MIN_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
-MAX_SPREAD = 4.0  # times the typical bin's, which leaves such a bin a sixteenth of the weight
+# Times the spread that a bin's reads explain. Beyond it, most of the bin's variance is inherited
+# variants or artefacts, whose long tails would be named as events. That is 2% of real 5-Mb bins.
+MAX_SPREAD = np.sqrt(2)
 MOST_IN_SDS = 5.0  # a cell further out is somebody's own variant, and is pulled in
 MIN_NOISE = 1e-4  # counting noise at 10⁸ reads in a bin; keeps noise-free input solvable
-BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 64  # keep the HMM's arrays within the processor's cache
 MIN_BINS = 10  # fewer cannot measure their own noise
 
 
@@ -30,11 +29,9 @@ class Denoised(NamedTuple):
     coverage in women, so there `ratios` is the coverage itself."""
 
     ratios: np.ndarray  # NaN where a bin has no usable data
-    log_ratios: np.ndarray  # of the autosomes, about their median
-    noise: np.ndarray  # each sample's SD per bin
-    strengths: np.ndarray
-    arm_levels: np.ndarray  # in each bin, the median ratio of its arm
-    focal: Runs
+    noise: np.ndarray  # each sample's SD in a typical bin
+    strengths: np.ndarray  # of the patterns of library bias
+    leverage: np.ndarray  # the share that their errors add to every variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +44,9 @@ class Baseline:
 
     @classmethod
     def flat(cls, grid: GenomeBins) -> Baseline:
-        """What stands in for a panel where there is none."""
-        return cls(LibraryBias.none(grid), np.zeros(len(grid.bins)), np.ones(len(grid.bins)))
+        """What stands in for a panel where there is none. X and Y cannot be read without one."""
+        centre = np.where(grid.on_x | grid.on_y, np.nan, 0)
+        return cls(LibraryBias.none(grid), centre, centre + MIN_NOISE / np.sqrt(grid.fill))
 
     @property
     def grid(self) -> GenomeBins:
@@ -57,36 +55,22 @@ class Baseline:
     @cached_property
     def precision(self) -> np.ndarray:
         """Each bin's inverse variance, relative to the typical autosomal bin's."""
-        return np.nan_to_num((median(self.spread[self.grid.autosomes]) / self.spread) ** 2)
-
-    def blocks(self, values: np.ndarray) -> Iterator[Denoised]:
-        """`denoise`, of few enough rows at a time to bound the memory."""
-        step = int(np.clip(BLOCK_CELLS // values.shape[1], 1, BLOCK_SAMPLES))
-        for start in progress.steps(range(0, len(values), step), "Removing each library's bias"):
-            yield self.denoise(values[start : start + step])
+        spread = np.where(self.grid.pseudo_autosomal | self.grid.on_y, np.nan, self.spread)
+        return np.nan_to_num((median(spread[self.grid.autosomes]) / spread) ** 2)
 
     def denoise(self, values: np.ndarray) -> Denoised:
         grid = self.grid
         logs = log_coverage(values) - self.centre
         strengths = self.bias.strengths(logs)
-        logs -= strengths @ self.bias.patterns
+        # The centre is a mean of logarithms, which noise puts under the logarithm of the mean.
+        logs -= strengths @ self.bias.patterns + np.nan_to_num(self.spread) ** 2 / 2
         level = median(logs[:, grid.autosomes], axis=1)[:, None]
         logs -= level
         ratios = np.exp(logs)
         # On Y a zero is a measurement.
         ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
-        autosomal = logs[:, grid.autosomes]
-        noise, arms = noise_of(autosomal), np.split(ratios, grid.arm_starts[1:], axis=1)
-        levels = np.hstack([np.broadcast_to(median(a, axis=1)[:, None], a.shape) for a in arms])
-        return Denoised(
-            ratios, autosomal, noise, strengths, levels, self._focal(ratios, levels, noise)
-        )
-
-    def _focal(self, ratios: np.ndarray, levels: np.ndarray, noise: np.ndarray) -> Runs:
-        levels = np.where(self.grid.on_y | ~(levels > 0), np.nan, levels)
-        precision = np.where(self.precision > 0, self.precision, np.nan)
-        # One copy has half the reads, and so more noise.
-        return focal_runs(ratios / levels, noise[:, None] / np.sqrt(levels * precision), self.grid)
+        noise = _noise_of(ratios[:, grid.autosomes], self.precision[grid.autosomes])
+        return Denoised(ratios, noise, strengths, self.bias.leverage(strengths))
 
 
 def fit_baselines(
@@ -111,8 +95,13 @@ def fit_baselines(
             f"The controls have reads in fewer than {MIN_BINS} bins of the autosomes. Count the "
             "whole genome."
         )
-    bias = bias or learn_library_bias(deviations, [people[d] for d in controls], usable, grid)
-    is_steady = bias.spread < MAX_SPREAD * median(bias.spread[grid.autosomes])
+    # Counts show a short or poorly mapped bin by their level, and mean depths only the second.
+    reads = np.fmin(np.exp(np.fmax.reduce(list(centres.values()))), grid.fill)
+    bias = bias or learn_library_bias(
+        deviations, [people[d] for d in controls], np.where(usable, reads, np.nan), grid
+    )
+    per_read = bias.spread * np.sqrt(reads)
+    is_steady = per_read < MAX_SPREAD * median(per_read[grid.autosomes])
     baselines = {}
     for domain, centre in centres.items():
         centre = np.where(is_steady, centre, np.nan)
@@ -132,6 +121,7 @@ def _centred(
     known &= usable
     logs = np.where(known, logs - middle, np.nan)
     logs -= np.nan_to_num(median(logs[:, grid.autosomes], axis=1))[:, None]
+    logs -= carried(logs, grid)
     # With few controls a bin's own range can be tiny by chance.
     reach = (
         MOST_IN_SDS
@@ -150,9 +140,12 @@ def log_coverage(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def noise_of(log_ratios: np.ndarray) -> np.ndarray:
-    """Each row's SD per bin, from differences of neighbours, which copy number barely touches."""
+def _noise_of(ratios: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Each row's SD in a typical bin, from differences of neighbours, which copy number barely
+    touches. On the scale of twice the root, counting gives every copy number the same noise."""
     # Missing cells go to the end, so that the bins on either side of a gap become neighbours.
-    closed = np.take_along_axis(log_ratios, np.isnan(log_ratios).argsort(1, kind="stable"), 1)
-    steps = np.abs(np.diff(closed, axis=1, append=np.nan))
-    return np.fmax(median(steps, axis=1) / (MAD_PER_SD * np.sqrt(2)), MIN_NOISE)
+    order = np.isnan(ratios).argsort(1, kind="stable")
+    roots = 2 * np.sqrt(np.take_along_axis(ratios, order, 1))
+    variances = (1 / np.maximum(precision, TINY))[order]
+    steps = np.abs(np.diff(roots, axis=1)) / np.sqrt(variances[:, 1:] + variances[:, :-1])
+    return np.fmax(median(steps, axis=1) / MAD_PER_SD, MIN_NOISE)

@@ -38,13 +38,33 @@ class GenomeBins:
         return run_starts(self.arms)
 
     @cached_property
+    def arm_numbers(self) -> np.ndarray:
+        return pd.factorize(self.arms)[0]
+
+    @cached_property
     def autosomal_arm_starts(self) -> np.ndarray:
         return self.arm_starts[self.arm_starts < self.autosomes.stop]
 
     @cached_property
     def width(self) -> float:
         """Of the typical bin, in bp."""
-        return max(float((self.bins["end"] - self.bins["start"]).median()), 1.0)
+        return float(np.median(self.lengths))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return (self.bins["end"] - self.bins["start"] + 1).to_numpy(float)
+
+    @cached_property
+    def fill(self) -> np.ndarray:
+        """Each bin's length as a share of the typical one's, up to 1."""
+        return np.minimum(self.lengths / self.width, 1)
+
+    @cached_property
+    def pseudo_autosomal(self) -> np.ndarray:
+        """The bins of X in which men have more than one copy."""
+        first_ends, second_starts = genome.PSEUDO_AUTOSOMAL
+        at_an_end = (self.bins["start"] <= first_ends) | (self.bins["end"] >= second_starts)
+        return self.on_x & at_an_end.to_numpy()
 
     @cached_property
     def arms(self) -> pd.Series:

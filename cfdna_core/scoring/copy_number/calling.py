@@ -1,182 +1,236 @@
-"""Copy number, tumour fraction and ploidy from coverage profiles."""
+"""From coverage to calls: one noise model, one segmentation and one two-copy level per sample."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ... import progress
-from ...errors import InputError, listing
 from ...lazy import cached_property
-from .baseline import MIN_BINS, Baseline, Denoised
-from .bins import run_starts
-from .panel import STATED_LIMIT, Panel
-from .tumour_model import COPIES, NEUTRAL, SUBCLONAL, TumourModel
+from ..parts import joined
+from .baseline import MIN_BINS
+from .calls import CopyNumber
+from .changes import stretches
+from .gaps import not_assessed
+from .panel import Panel
+from .regions import NAMED_Z, SHOWS_Z, TRISOMIES, Z_LIMIT
+from .segments import segment
+from .sex import MOST_FETAL, Copies, read_sex
+from .tumour_model import Profile, Tumours, fit_tumour, roughness_prior
+from .z_scores import Dosage
 
-EVENTS = {1: "loss", 2: "neutral", 3: "gain", 4: "amplification", 5: "amplification"}
-BY_SAMPLE = ("tumour_fraction", "prevalence", "states", "subclonal", "log_ratios", "failed")
-NO_CALL = "no call: failed QC"
+BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 128  # bound the memory
+# Real tumours roughen a profile by this much of their fraction, with changes too short to segment.
+TUMOUR_NOISE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class CopyNumber:
-    """Calls on the autosomes, with bins in genome order."""
+class Called:
+    copy_number: CopyNumber
+    dosage: Dosage
+    denoised: pd.DataFrame
 
-    tumour_fraction: pd.Series
-    prevalence: pd.Series  # the share of the tumour with the subclonal states; NaN without any
-    states: pd.DataFrame  # copies in the tumour; a bin without data takes its segment's
-    subclonal: pd.DataFrame
-    log_ratios: pd.DataFrame  # log2, with two copies at 0; NaN where a bin has no usable data
-    failed: pd.Series  # QC, or for want of reads: such a sample gets numbers, but no call
-    focal: pd.DataFrame  # a row per focal event, on X too
-    bins: pd.DataFrame  # chromosome, start and end
-    arms: pd.Series  # of each bin
-    detection_limit: float
-    control_range: tuple[float, ...] | None  # of the controls' tumour fractions
 
-    @property
-    def below_detection(self) -> pd.Series:
-        return (self.tumour_fraction <= self.detection_limit).rename("below_detection")
+def call(values: np.ndarray, stated: pd.DataFrame, panel: Panel, subclones: bool) -> Called:
+    """`values` is prepared coverage on the panel's bins, and `stated` is from `sheet.stated`."""
+    step, parts = int(np.clip(BLOCK_CELLS // values.shape[1], 1, BLOCK_SAMPLES)), []
+    for start in progress.steps(range(0, len(values), step), "Calling copy number"):
+        rows = slice(start, start + step)
+        parts.append(_Block(values[rows], stated.iloc[rows], panel, subclones).called())
+    return joined(parts, stated.index)
 
-    @cached_property
-    def ploidy(self) -> pd.Series:
-        """The tumour's mean copy number; 2 where no tumour is seen."""
-        return self._mean(self.states).mask(self.tumour_fraction == 0, 2.0).rename("ploidy")
 
-    @cached_property
-    def segments(self) -> pd.DataFrame:
-        """One row per run of bins with one call, with their mean log2 ratio."""
-        states, subclonal = self.states.to_numpy(), self.subclonal.to_numpy()
-        begins = np.zeros(states.shape, bool)
-        for cells in (states, subclonal, self.focal_sides):
-            begins[:, 1:] |= cells[:, 1:] != cells[:, :-1]
-        begins[:, run_starts(self.bins["chromosome"])] = True
-        starts = np.flatnonzero(begins)
-        sample, first = np.divmod(starts, states.shape[1])
-        last = first + np.diff(starts, append=states.size) - 1
-        ratios = self.log_ratios.to_numpy().ravel()
-        known = np.add.reduceat(~np.isnan(ratios), starts, dtype=int)
-        total = np.add.reduceat(np.nan_to_num(ratios), starts, dtype=float)
-        log2_ratio, side = total / np.maximum(known, 1), self.focal_sides[sample, first]
-        # The HMM stops at five copies. A focal event is the tumour's, or without one in every cell.
-        share = self.tumour_fraction.where(~self.below_detection, 1).fillna(1).to_numpy()[sample]
-        own_copies = np.maximum(2 + 2 * (np.exp2(log2_ratio) - 1) / share, 0).round()
-        copies = pd.Series(np.where(side != 0, own_copies, states[sample, first]).astype(int))
-        focal_call = np.where(side > 0, "focal gain", "focal loss")
-        columns = {
-            "sample_id": self.states.index[sample],
-            "chromosome": self.bins["chromosome"].to_numpy()[first],
-            "start": self.bins["start"].to_numpy()[first],
-            "end": self.bins["end"].to_numpy()[last],
-            "bins": known,
-            "copy_number": copies,
-            "call": copies.map(EVENTS).mask(side != 0, focal_call),
-            "subclonal": subclonal[sample, first],
-            "log2_ratio": log2_ratio,
+class _Block:
+    """Some samples on their way. Arrays are by segment, or samples × regions."""
+
+    def __init__(
+        self, values: np.ndarray, stated: pd.DataFrame, panel: Panel, subclones: bool
+    ) -> None:
+        self.stated, self.panel, self.subclones = stated, panel, subclones
+        self.regions, self.norms, self.count = panel.regions, panel.norms, len(values)
+        self.denoised = panel.baseline.denoise(values)
+        self.segments = segments = segment(self.denoised, panel.baseline)
+        self.chromosome, self.arm = self.regions.of_arm[:, segments.arm]
+        self.is_pregnant = stated["is_pregnant"].to_numpy()[segments.sample]
+
+        self.whole_weight = self.regions.over_segments(segments, segments.weight, self.count)
+        self.whole_weight[self.whole_weight == 0] = np.nan
+        self.tumours, self.copies = self._fit_tumours()
+        self.ratio = segments.ratio / self.tumours.level[segments.sample]
+        self.is_maternal = self.is_pregnant & (2 * np.abs(self.ratio - 1) > MOST_FETAL)
+        # Neither an inherited variant nor a focal event says anything about its chromosome.
+        self.counts = (segments.length > self.regions.longest_focal) & ~self.is_maternal
+        ratio, self.weight = self.regions.levels(segments, self.counts, self.count)
+        self.region_ratio = ratio / self.tumours.level[:, None]
+
+    def called(self) -> Called:
+        grid, ids, ratios = self.panel.grid, self.stated.index, self.denoised.ratios
+        log_ratios = np.log2(ratios[:, grid.autosomes] / self.tumours.level[:, None])
+        is_read = (self.panel.baseline.precision > 0) | grid.on_y
+        is_read = is_read & ~(grid.on_x & self.sex["normal_x"].isna().to_numpy()[:, None])
+        # The library's own noise, which a tumour cannot have lowered below the controls'.
+        fraction, noise = self.tumours.fraction, self.denoised.noise
+        by_tumour = TUMOUR_NOISE * fraction
+        own_noise = np.sqrt(np.fmax(noise**2 - by_tumour**2, np.fmin(noise, self.norms.noise) ** 2))
+        variance = self._region_variance(self.whole_weight, 1, own_noise)
+        limit = self.panel.detection_limit(variance)
+        table, screened = self._stretches(), self.dosage.unit.reindex(columns=TRISOMIES)
+        estimates = {
+            "tumour_fraction": fraction,
+            "tumour_fraction_low": self.tumours.low,
+            "tumour_fraction_high": np.maximum(self.tumours.high, limit * (fraction == 0)),
+            "detection_limit": limit,
+            "calling_threshold": self.panel.calling_threshold(variance),
+            "not_assessed": not_assessed(is_read & ~np.isnan(ratios), grid),
+            # A trisomy adds its fetal fraction, in copies.
+            "smallest_fetal_fraction": SHOWS_Z * screened.max(axis=1),
+            "unscreened": [
+                " and ".join(compress(TRISOMIES, x)) for x in screened.isna().to_numpy()
+            ],
+            # Over the controls', as far as a tumour cannot explain them.
+            "noise": noise / np.hypot(self.norms.noise, np.nan_to_num(by_tumour)),
+            "library_bias": np.abs(self.denoised.strengths).max(axis=1, initial=0)
+            / self.norms.strength,
         }
-        return pd.DataFrame(columns)[known > 0].reset_index(drop=True)
-
-    def of(self, sample: object) -> CopyNumber:
-        """One sample's calls."""
-        row = [row_of(self.states.index, sample)]
-        own = {name: getattr(self, name).iloc[row] for name in BY_SAMPLE}
-        return replace(self, **own, focal=self.focal[self.focal.index == self.states.index[row[0]]])
+        if self.subclones:
+            estimates["subclone_prevalence"] = self._prevalence(table)
+        calls = CopyNumber(
+            estimates=pd.DataFrame(estimates, ids),
+            sex=self.sex,
+            stretches=table.set_axis(ids[table.pop("sample")]),
+            log_ratios=pd.DataFrame(log_ratios, ids, grid.autosomal_bins.index, np.float32),
+            failed=pd.Series(np.isnan(self.tumours.fraction), ids, name="failed"),
+            bins=grid.autosomal_bins,
+        )
+        return Called(calls, self.dosage, pd.DataFrame(ratios, ids, grid.bins.index, np.float32))
 
     @cached_property
-    def focal_sides(self) -> np.ndarray:
-        """Samples × bins: 1 in a focal gain, −1 in a focal loss, and 0 elsewhere."""
-        sides, events = np.zeros(self.states.shape, np.int8), self.focal
-        rows = self.states.index.get_indexer(events.index)
-        for row, first, bins, z in zip(rows, events["first_bin"], events["bins"], events["z"]):
-            sides[row, first : first + bins] = np.sign(z)
-        return sides
+    def y_copies(self) -> tuple[np.ndarray, np.ndarray]:
+        """By region, and their SD in a woman. Y is too short and too poorly mapped to segment."""
+        line, ratios = self.panel.sex_line, self.denoised.ratios
+        has_data = self.panel.grid.on_y & ~np.isnan(ratios)
+        total, bins = (self.regions.over_bins(np.where(has_data, x, 0.0)) for x in (ratios, 1))
+        bins[bins == 0] = np.nan
+        roughness = np.fmax(self.denoised.noise / self.norms.noise, 1)
+        share = bins / self.regions.of(bins, "Y")[:, None]
+        spread = line.background_spread / line.whole * roughness[:, None] / np.sqrt(share)
+        return line.copies(total / bins / self.tumours.level[:, None]), spread
 
-    def summary(self) -> pd.DataFrame:
-        """One row per sample, for display and download."""
-        shown = self.tumour_fraction.map("{:.1%}".format)
-        columns = {
-            "result": shown.mask(self.below_detection, "below detection").mask(
-                self.failed, NO_CALL
-            ),
-            "tumour_fraction": self.tumour_fraction,
-            "detection_limit": self.detection_limit,
-            "ploidy": self.ploidy,
-            "genome_altered": self._mean(self.states != 2),
-        }
-        if self.prevalence.notna().any():
-            columns["genome_subclonal"] = self._mean(self.subclonal)
-            columns["subclone_prevalence"] = self.prevalence
-        return pd.DataFrame(columns).rename_axis("sample_id")
+    @cached_property
+    def sex(self) -> pd.DataFrame:
+        x, x_sd = 2 * self.region_ratio, 2 * self._unit(self._region_variance(self.weight, 1))
+        y, y_sd = self.y_copies
+        copies = Copies(*map(self.regions.of, (x, y, x_sd, y_sd), "XYXY"))
+        return read_sex(copies, self.tumours.fraction, self.stated, self.panel.sex_line)
 
-    def _mean(self, cells: pd.DataFrame) -> pd.Series:
-        known = self.log_ratios.notna().to_numpy()
-        total = cells.to_numpy().sum(axis=1, where=known)
-        return pd.Series(
-            total / np.where(known.any(axis=1), known.sum(axis=1), np.nan), cells.index
+    @cached_property
+    def dosage(self) -> Dosage:
+        on_x, on_y = (self.regions.chromosome == name for name in "XY")
+        x = self.sex["sex"].map({"female": 2, "male": 1}).to_numpy(float)[:, None]
+        normal = np.where(on_x, x / 2, 1)
+        unit = 2 * self._unit(self._region_variance(self.weight, normal))
+        y, y_sd = self.y_copies
+        in_men = self.panel.sex_line.whole_error * y_sd / self.regions.of(y_sd, "Y")[:, None]
+        change = np.where(on_y, y - (2 - x), 2 * (self.region_ratio - normal))
+        unit = np.where(on_y, np.where(x == 1, in_men, y_sd), unit)
+        return Dosage(
+            *(pd.DataFrame(a, self.stated.index, self.regions.names) for a in (change, unit))
         )
 
+    def _fit_tumours(self) -> tuple[Tumours, np.ndarray]:
+        """With each segment's copies. An almost empty sample has no fraction."""
+        segments, variance = self.segments, self._segment_variance(self.segments.ratio)
+        least = self.panel.calling_threshold(self._region_variance(self.whole_weight, 1))
+        prior = roughness_prior(self.norms.scatter, self.norms.controls)
+        found = np.tile([[np.nan], [np.nan], [np.nan], [1], [np.nan]], self.count)
+        copies, is_autosomal = np.full(len(variance), 2.0), self.regions.autosomal[self.arm]
+        for sample in range(self.count):
+            own = np.flatnonzero((segments.sample == sample) & is_autosomal)
+            if segments.bins[own].sum() >= MIN_BINS:
+                profile = Profile(segments.ratio[own], variance[own], segments.length[own])
+                found[:, sample], copies[own] = fit_tumour(
+                    profile, least[sample], prior, self.subclones
+                )
+        return Tumours(*found), copies
 
-def call_copy_number(
-    blocks: list[Denoised],
-    ids: pd.Index,
-    baseline: Baseline,
-    panel: Panel | None,
-    subclones: bool,
-) -> CopyNumber:
-    limit = panel.detection_limit if panel else STATED_LIMIT
-    bins = baseline.grid.autosomal_bins
-    model, precision = (
-        TumourModel(bins, subclones),
-        baseline.precision[None, baseline.grid.autosomes],
-    )
-    parts, events, done = [], [], 0
-    for block in progress.steps(blocks, "Calling copy number"):
-        parts.append(_called(model, block.log_ratios, precision, limit))
-        events.append(block.focal.reported(ids[done:], baseline.grid))
-        done += len(block.ratios)
-    fraction, prevalence, states, log2_ratios = map(np.concatenate, zip(*parts))
+    def _stretches(self) -> pd.DataFrame:
+        segments, sample, names = self.segments, self.segments.sample, self.regions.names
+        on_x = names[self.chromosome] == "X"
+        normal = np.where(on_x, self.sex["normal_x"].to_numpy()[sample] / 2, 1)
+        doubt = np.where(on_x, self.sex["normal_x_sd"].to_numpy()[sample] / 2, 0)
+        variance = self._segment_variance(normal) + self.tumours.level_variance[sample]
+        unit = np.hypot(self.norms.widening * np.sqrt(variance), doubt)
+        z = (self.ratio - normal) / unit
 
-    def per_bin(cells: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(cells, ids, bins.index, copy=False)
+        whole = self.region_ratio[sample, self.chromosome]
+        whole_unit = self.dosage.unit.to_numpy()[sample, self.chromosome] / 2
+        whole_z = (whole - normal) / np.hypot(whole_unit, doubt)
+        is_screened = on_x | (np.isin(names[self.chromosome], TRISOMIES) & (whole_z > 0))
+        limit = np.where(self.is_pregnant & is_screened, Z_LIMIT, NAMED_Z)
+        columns = segments._asdict() | {
+            "chromosome": names[self.chromosome],
+            "arm": names[self.arm],
+            "normal": 2 * normal,
+            "ratio": self.ratio / normal,
+            "total": segments.weight * self.ratio / normal,
+            "z": z,
+            "unit": unit / normal,
+            "pull": z / unit,
+            "precision": unit**-2,
+            "copies": self.copies,
+            "counts": self.counts,
+            "maternal": self.is_maternal,
+            "whole_ratio": whole / normal,
+            "whole_side": np.where(np.abs(whole_z) > limit, np.sign(whole_z), 0),
+        }
+        table = stretches(pd.DataFrame(columns)[~np.isnan(z)], self.regions.longest_focal)
+        return self._with_copy_numbers(table)
 
-    subclonal = SUBCLONAL[states]
-    return CopyNumber(
-        tumour_fraction=pd.Series(fraction, ids, name="tumour_fraction"),
-        prevalence=pd.Series(prevalence, ids, name="prevalence").where(subclonal.any(axis=1)),
-        states=per_bin(COPIES.astype(np.int8)[states]),
-        subclonal=per_bin(subclonal),
-        log_ratios=per_bin(log2_ratios),
-        failed=pd.Series(np.isnan(fraction), ids, name="failed"),
-        focal=pd.concat(events),
-        bins=bins,
-        arms=baseline.grid.arms.iloc[baseline.grid.autosomes],
-        detection_limit=limit,
-        control_range=panel.control_range if panel else None,
-    )
+    def _with_copy_numbers(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A change is the tumour's, or without one in every cell. One that is too small for that
+        is in only some of them: subclonal."""
+        fraction = self.tumours.fraction[table["sample"]]
+        measured = (table["ratio"] - 1) * table["normal"] / np.where(fraction > 0, fraction, 1)
+        change = (table["copies"] - 2).where(table["copies"] != 2, measured.round())
+        normal, bins = table["normal"].round(), self.panel.grid.bins
+        table = table.assign(
+            start=bins["start"].to_numpy()[table["first"]],
+            end=bins["end"].to_numpy()[table["last"]],
+            measured=measured,
+            subclonal=(table["side"] != 0) & (change.abs() < 1),
+            copy_number=(normal + table["side"] * np.maximum(change.abs(), 1)).clip(0).astype(int),
+        )
+        return table.drop(columns=["unit", "pull", "precision", "whole_ratio", "whole_side"])
 
+    def _prevalence(self, table: pd.DataFrame) -> np.ndarray:
+        """The share of the tumour that carries its subclonal changes."""
+        weight = table["weight"] * (table["copies"] % 1 > 0)
+        total, size = (
+            np.bincount(table["sample"], x, self.count)
+            for x in (weight * table["measured"].abs(), weight)
+        )
+        return total / np.where(size > 0, size, np.nan)
 
-def _called(
-    model: TumourModel, log_ratios: np.ndarray, precision: np.ndarray, limit: float
-) -> tuple[np.ndarray, ...]:
-    """Fraction, prevalence, states and log2 ratios. An almost empty sample has no fraction."""
-    fraction, prevalence = np.full((2, len(log_ratios)), np.nan)
-    states, offset = np.full(log_ratios.shape, NEUTRAL, np.int8), np.zeros(len(log_ratios))
-    if (rows := np.flatnonzero((~np.isnan(log_ratios)).sum(axis=1) >= MIN_BINS)).size:
-        tumours = model.fit(log_ratios[rows], precision)
-        # Steps that controls show too are waves of coverage, and no calls.
-        if (clear := tumours.fitted > limit).any():
-            states[rows[clear]] = model.call(log_ratios[rows], precision, tumours)[clear]
-        fraction[rows], offset[rows] = tumours.fraction, np.where(clear, tumours.offset, 0)
-        prevalence[rows] = tumours.subclone / np.where(clear, tumours.fitted, np.nan)
-    log2_ratios = ((log_ratios - offset[:, None]) / np.log(2)).astype(np.float32)
-    return fraction, prevalence, states, log2_ratios
+    def _segment_variance(self, ratio: np.ndarray) -> np.ndarray:
+        """The excess comes in waves about as long as a focal event, which a whole arm averages."""
+        segments, sample = self.segments, self.segments.sample
+        whole = self.regions.over_segments(segments, segments.length, self.count)[sample, self.arm]
+        waves = np.maximum(whole / np.maximum(segments.length, self.regions.longest_focal), 1)
+        excess = self.norms.excess[self.arm] * waves
+        variance = self.norms.variance(self.denoised.noise[sample], segments.weight, excess, ratio)
+        return variance * (1 + self.denoised.leverage[sample])
 
+    def _region_variance(
+        self, weight: np.ndarray, ratio: np.ndarray | float, noise: np.ndarray | None = None
+    ) -> np.ndarray:
+        noise = self.denoised.noise if noise is None else noise
+        excess = self.norms.excess * self.whole_weight / weight
+        variance = self.norms.variance(noise[:, None], weight, excess, ratio)
+        return variance * (1 + self.denoised.leverage[:, None])
 
-def row_of(ids: pd.Index, sample: object) -> int:
-    """Where a sample stands, whether its id is given as it is or as text."""
-    found = np.flatnonzero(ids.astype(str) == str(sample))
-    if not found.size:
-        raise InputError(f"There is no sample '{sample}'. Choose from {listing(ids)}.")
-    return int(found[0])
+    def _unit(self, variance: np.ndarray) -> np.ndarray:
+        """The change of ratio that is worth one z, with the error of the two-copy level."""
+        return self.norms.widening * np.sqrt(variance + self.tumours.level_variance[:, None])

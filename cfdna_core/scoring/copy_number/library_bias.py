@@ -85,16 +85,18 @@ class LibraryBias:
 
 
 def learn_library_bias(
-    deviations: list[np.ndarray], people: list[np.ndarray], usable: np.ndarray, grid: GenomeBins
+    deviations: list[np.ndarray], people: list[np.ndarray], reads: np.ndarray, grid: GenomeBins
 ) -> LibraryBias:
-    """From each domain's controls, as log ratios to their own centre, with 0 in the gaps."""
+    """From each domain's controls, as log ratios to their own centre, with 0 in the gaps. `reads`
+    has each bin's share of a typical bin's, and NaN where it is unusable."""
     pooled, person = np.vstack(deviations), np.concatenate(people)
     freedom = max(len(pooled) - len(deviations), 1)
-    autosomal = pooled[:, np.flatnonzero(usable[grid.autosomes])]
+    usable = np.flatnonzero(~np.isnan(reads[grid.autosomes]))
+    autosomal = pooled[:, usable]
     most = most_directions(
         person, min(MOST_PATTERNS, autosomal.shape[1] // BINS_PER_PATTERN, freedom // 3)
     )
-    scaled = _on_noise_scale(autosomal, most // 2, freedom)
+    scaled = _on_noise_scale(autosomal, most // 2, freedom, reads[usable])
     sizes, directions = principal_directions(scaled, most)
     cells = max(freedom - len(sizes), 1) * (scaled.shape[1] - len(sizes))
     noise = max(float(np.vdot(scaled, scaled) - sizes @ sizes) / cells, 1e-12)
@@ -103,24 +105,25 @@ def learn_library_bias(
 
     # X takes no part in finding the patterns, and gets its share of each by regression.
     loadings = basis.T @ pooled
-    spread = _shrunken_spread(pooled - basis @ loadings, freedom - len(loadings), usable)
+    spread = _shrunken_spread(pooled - basis @ loadings, freedom - len(loadings), reads)
     real = _real_share(sizes**2 / freedom / noise, scaled.shape[1] / freedom)
     patterns = loadings * np.sqrt(real / freedom)[:, None]
     return LibraryBias(grid, patterns[real > 0], spread, float(freedom))
 
 
-def _on_noise_scale(centred: np.ndarray, count: int, freedom: int) -> np.ndarray:
+def _on_noise_scale(centred: np.ndarray, count: int, freedom: int, reads: np.ndarray) -> np.ndarray:
     """Each bin over what the leading components leave in it."""
     _, leading = principal_directions(centred, count)
     left = centred - centred @ leading.T @ leading
-    return centred / _shrunken_spread(left, freedom - len(leading), np.ones(left.shape[1], bool))
+    return centred / _shrunken_spread(left, freedom - len(leading), reads)
 
 
-def _shrunken_spread(residuals: np.ndarray, freedom: int, usable: np.ndarray) -> np.ndarray:
+def _shrunken_spread(residuals: np.ndarray, freedom: int, reads: np.ndarray) -> np.ndarray:
+    """Each bin's SD, drawn toward what counting its reads would give."""
     freedom = max(freedom, 1)
-    squares = np.where(usable, np.einsum("ij,ij->j", residuals, residuals), np.nan)
-    typical = at_least_typical(median(squares)[None] / freedom)
-    return np.sqrt((squares + SPREAD_PRIOR * typical) / (freedom + SPREAD_PRIOR))
+    squares = np.einsum("ij,ij->j", residuals, residuals)
+    typical = at_least_typical(median(squares * reads)[None] / freedom)
+    return np.sqrt((squares + SPREAD_PRIOR * typical / reads) / (freedom + SPREAD_PRIOR))
 
 
 def _real_share(variances: np.ndarray, ratio: float) -> np.ndarray:

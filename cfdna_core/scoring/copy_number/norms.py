@@ -1,120 +1,107 @@
-"""Each domain's norms, from controls that were scored by a panel without them.
+"""How far a healthy library strays, learned from controls that a panel never saw.
 
-A chromosome's spread takes many controls to estimate, but how much noisier one protocol is than
-another takes few, since every chromosome tells it. So the domains share the first, and a small
-new set of controls borrows the old set's.
+A stretch's variance is the library's own counting noise, plus an excess that counting does not
+explain. One region's excess takes many controls to estimate, but the genome's takes few. So each
+region is drawn toward the others, or toward its own pattern in another domain.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics import TINY
-from ...numerics.robust import MAD_PER_SD, median
-from .regions import FEMALE, MALE, Norms, Regions, t_limit
-from .sex import SexLine
+from ...numerics.robust import median
+from .baseline import Baseline
+from .carriers import stands_out, t_limit
+from .regions import Z_LIMIT, Regions
+from .segments import segment
+from .tumour_model import two_copy_level
 
-OUTLIER_RATE = 1e-4  # a healthy control's region is left out this rarely
-MAD_EFFICIENCY = 0.37  # of the median absolute deviation, on normal data
-MOST_BORROWED = 40  # controls, which fix a spread to 11%: protocols are no more alike than that
-LEAST_Y_SPREAD = 1e-4  # where women have no stray reads at all: a boy at 0.02%
+NOMINAL_RATE = 0.0027  # of |z| > 3 in a normal distribution
+PRIOR_CONTROLS = 10  # what the other regions count for in one region's variance
+LEAST_SCATTER = 0.11  # chance alone scatters the log of the RMS of 39 arms so
 
 
-class HeldOut(NamedTuple):
-    """One domain's controls, with their `Measures` first. X is scaled to two copies."""
+@dataclass(frozen=True, eq=False)
+class Norms:
+    """What to expect of a new healthy library."""
 
-    level: np.ndarray
-    counting: np.ndarray
+    excess: np.ndarray  # by region, the variance beyond counting
+    noise: float  # the controls' usual SD per bin
+    strength: float  # and the SD of their library bias along a pattern: 1, unless it is another's
+    scatter: float  # the SD between them, of the log of how far their arms stray
+    controls: float  # people
+
+    def variance(
+        self, noise: np.ndarray, weight: np.ndarray, excess: np.ndarray, ratio: np.ndarray | float
+    ) -> np.ndarray:
+        """Of a mean with this weight, at this ratio. A rough library has more of the excess too,
+        but a deep one no less."""
+        return ratio * noise**2 / weight + ratio**2 * excess * np.fmax(noise / self.noise, 1) ** 2
+
+    @property
+    def degrees(self) -> float:
+        return self.controls - 1 + PRIOR_CONTROLS
+
+    @property
+    def widening(self) -> float:
+        """For an SD, so that Student's t has the nominal rate beyond 3."""
+        return t_limit(self.degrees, NOMINAL_RATE) / Z_LIMIT
+
+
+class Measured(NamedTuple):
+    """A row per control. The first two are by region."""
+
+    change: np.ndarray  # from the two-copy level
+    weight: np.ndarray
+    noise: np.ndarray
+    strengths: np.ndarray  # their sum of squares, per pattern
     leverage: np.ndarray
     people: np.ndarray
-    trained_on: np.ndarray  # how many people made the centre that each was scored against
-    log_ratios: np.ndarray  # of those that set the detection limit
 
     @classmethod
-    def pooled(cls, parts: list[HeldOut]) -> HeldOut:
+    def of(cls, values: np.ndarray, people: np.ndarray, baseline: Baseline) -> Measured:
+        """From coverage with X scaled to two copies."""
+        block, regions = baseline.denoise(values), Regions(baseline.grid)
+        segments = segment(block, baseline)
+        is_long = segments.length > regions.longest_focal
+        ratio, weight = regions.levels(segments, is_long, len(values))
+        arms = regions.autosomal & regions.is_arm
+        start, variance = median(ratio[:, arms], axis=1), block.noise[:, None] ** 2 / weight
+        level, _ = two_copy_level(ratio[:, arms], variance[:, arms], start)
+        change = ratio / level[:, None] - 1
+        strengths = (block.strengths**2).sum(axis=1) / max(len(baseline.bias.patterns), 1)
+        return cls(change, weight, block.noise, strengths, block.leverage, people)
+
+    @classmethod
+    def pooled(cls, parts: list[Measured]) -> Measured:
         return cls(*map(np.concatenate, zip(*parts)))
 
 
-def norms_of(
-    controls: dict[str, HeldOut], lines: dict[str, SexLine], regions: Regions, lender: Norms | None
-) -> dict[str, Norms]:
-    """A `lender` stands for a further domain, whose controls are no longer at hand."""
-    own = {domain: _moments(each) for domain, each in controls.items()}
-    known = [(variance, np.maximum(count - 1, 0)) for _, variance, count in own.values()]
-    if lender is not None:
-        known.append((lender.spread[FEMALE] ** 2, lender.degrees[FEMALE]))
-    variances, freedom = np.nan_to_num(known, posinf=0).swapaxes(0, 1)
-    # Each region over its typical variance, so that all have the same say in a protocol's factor.
-    typical = np.maximum((freedom * variances).sum(axis=0) / freedom.sum(axis=0).clip(1), TINY)
-    arms = regions.autosomal & regions.is_arm
-    factors = np.maximum((variances / typical)[:, arms].mean(axis=1, keepdims=True), 1e-12)
-
-    norms = {}
-    for number, (domain, (centre, _, _)) in enumerate(own.items()):
-        mine, theirs = freedom[number], np.delete(freedom, number, axis=0)
-        shapes = np.delete(variances / factors, number, axis=0)
-        expected = factors[number] * (theirs * shapes).sum(axis=0) / theirs.sum(axis=0).clip(1)
-        borrowed = _borrowed(variances[number], mine, expected, theirs.sum(axis=0))
-        degrees = mine + borrowed
-        variance = (mine * variances[number] + borrowed * expected) / degrees.clip(1)
-        counting = median(controls[domain].counting)
-        norms[domain] = _by_sex(centre, variance, counting, degrees, lines[domain], regions)
-    return norms
-
-
-def _borrowed(
-    own: np.ndarray, mine: np.ndarray, expected: np.ndarray, theirs: np.ndarray
-) -> np.ndarray:
-    """How many degrees of freedom the other domains lend: none where Fisher's F says that a
-    region behaves differently here."""
-    from scipy.special import fdtr
-
-    below = fdtr(mine.clip(1), theirs.clip(1), own / np.maximum(expected, TINY))
-    is_alike = (mine == 0) | (np.abs(below - 0.5) < 0.5 - OUTLIER_RATE)
-    return np.where(is_alike, np.minimum(theirs, MOST_BORROWED), 0)
-
-
-def _moments(controls: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By region: the centre, the variance to expect of a new sample, and the number of people."""
-    level = controls.level
-    # A control with an unnoticed trisomy must not hide everybody else's.
-    distance = np.abs(level - median(level))
-    degrees = np.maximum(MAD_EFFICIENCY * (~np.isnan(level)).sum(axis=0), 1)
-    fence = t_limit(degrees, OUTLIER_RATE) * median(distance) / MAD_PER_SD
+def fit_norms(controls: Measured, regions: Regions, prior: Norms | None) -> Norms:
+    """A `prior` is another domain's, whose pattern of excess these controls build on."""
+    noise, arms = float(np.median(controls.noise)), regions.autosomal & regions.is_arm
     _, person, draws = np.unique(controls.people, return_inverse=True, return_counts=True)
-    weights = (distance <= np.where(fence > 0, fence, np.inf)) / draws[person, None]
-    count = weights.sum(axis=0)
-    total = np.where(count > 0, count, np.nan)
-    centre = (weights * np.nan_to_num(level)).sum(axis=0) / total
-    # The whole panel's centre rests on more people than a fold's did.
-    scale = (1 + 1 / len(draws)) / (1 + 1 / controls.trained_on[:, None])
-    squares = np.nan_to_num(level - centre) ** 2 * scale / (1 + controls.leverage)
-    return centre, (weights * squares).sum(axis=0) / total, count
-
-
-def _by_sex(
-    centre: np.ndarray,
-    variance: np.ndarray,
-    counting: np.ndarray,
-    degrees: np.ndarray,
-    line: SexLine,
-    regions: Regions,
-) -> Norms:
-    on_x, on_y = (regions.chromosome == name for name in "XY")
-    centres, variances = np.tile(centre, (2, 1)), np.tile(np.maximum(variance, 1e-12), (2, 1))
-    counted = np.minimum(counting / variances, 1)
-    # One X has half the coverage, and relative to that twice the counting variance.
-    centres[MALE, on_x] /= 2
-    variances[MALE, on_x] = (variance + counting)[on_x] / 4
-    centres[:, on_y] = [[line.background], [line.background + line.whole]]
-    # An arm of Y is noisier than the whole of it, on which the line was measured.
-    widening = counting[on_y] / regions.of(counting, "Y")
-    variances[FEMALE, on_y] = max(line.background_spread, LEAST_Y_SPREAD) ** 2 * widening
-    variances[MALE, on_y] = (line.whole * line.whole_error) ** 2 * widening
-    counted[FEMALE, on_y], counted[MALE, on_y] = 1, 0
-    degrees = np.where(on_y, np.inf, np.where(degrees > 0, degrees, np.nan))
-    return Norms(
-        centres, np.sqrt(variances), np.tile(counting, (2, 1)), counted, np.tile(degrees, (2, 1))
+    # Somebody's unnoticed trisomy must not hide everybody else's.
+    scaled = controls.change * np.sqrt(controls.weight) / controls.noise[:, None]
+    is_used = ~np.isnan(scaled) & ~stands_out(scaled, len(draws))
+    say = is_used / draws[person, None]
+    roughness = np.fmax(controls.noise / noise, 1)[:, None] ** 2
+    squares = controls.change**2 / (1 + controls.leverage[:, None]) / roughness
+    people = np.where(say.any(axis=0), say.sum(axis=0), np.nan)
+    observed, counting = (
+        np.nansum(say * cells, axis=0) / people
+        for cells in (squares, controls.noise[:, None] ** 2 / controls.weight / roughness)
     )
+    pattern = prior.excess if prior else np.fmax(median((observed - counting)[arms]), 0)
+    expected = counting + pattern
+    expected *= np.nanmean((observed / expected)[arms])
+    variance = (people * observed + PRIOR_CONTROLS * expected) / (people + PRIOR_CONTROLS)
+    excess = np.fmax(variance - counting, 0)
+    strays = np.nanmean(np.where(is_used, squares / (counting + excess), np.nan)[:, arms], axis=1)
+    logs = np.log(np.fmax(strays, 1e-12)) / 2
+    scatter = max(float(logs.std(ddof=len(logs) > 1)), LEAST_SCATTER)
+    strength = max(float(np.sqrt(controls.strengths.mean())), 1)
+    return Norms(excess, noise, strength, scatter, float(len(draws)))

@@ -4,12 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...lazy import cached_property
+from ...numerics.robust import median
 from .baseline import Baseline
 from .bins import GenomeBins
-from .regions import Norms, Regions
+from .norms import Norms
+from .regions import Regions
+from .sex import SexLine
 
 MIN_CONTROLS = 3  # people: two to measure a spread when the third is held out
-STATED_LIMIT = 0.03  # ichorCNA's, for where there are no controls to measure one on
+# Where no controls show them. This SD of an arm gives a calling threshold of ichorCNA's 3%, and
+# the scatter is above that of every real cohort that we have.
+CAUTIOUS_ARM_SD, CAUTIOUS_SCATTER = 0.0075, 0.35
+CALLED_FROM_SDS = 2.0  # of a typical arm, for one copy: at less, next to no tumour shows
+# The same for 95% of typical tumours, and how it grows with the scatter between controls, since a
+# rougher flat profile then explains more. Fitted to simulations, which test_sweep.py repeats.
+FOUND_FROM_SDS, PER_SCATTER = 2.8, 1.4
+TYPICAL_TUMOUR = "a tumour with one copy gained on a fifth of the arms, and one lost on a fifth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,19 +31,45 @@ class Panel:
 
     baseline: Baseline
     norms: Norms
-    detection_limit: float
-    control_range: tuple[float, ...]  # the lowest and highest tumour fraction of a control
+    sex_line: SexLine
+
+    @classmethod
+    def without_controls(cls, grid: GenomeBins) -> Panel:
+        excess = np.full(len(Regions(grid).names), CAUTIOUS_ARM_SD**2)
+        norms = Norms(excess, np.inf, np.inf, CAUTIOUS_SCATTER, controls=30)
+        return cls(Baseline.flat(grid), norms, SexLine())
 
     @property
     def grid(self) -> GenomeBins:
         return self.baseline.grid
 
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.grid)
+
+    @property
+    def usual_variance(self) -> np.ndarray:
+        """By region, in a library with the controls' depth and their strength of bias."""
+        norms, bias = self.norms, self.baseline.bias
+        weight = self.regions.over_bins(self.baseline.precision)
+        weight[weight == 0] = np.nan
+        variance = norms.variance(np.array(norms.noise), weight, norms.excess, 1)
+        return variance * (1 + len(bias.patterns) / bias.controls)
+
+    def calling_threshold(self, variance: np.ndarray) -> np.ndarray:
+        """The smallest tumour fraction to call, from each region's variance."""
+        arms = variance[..., self.regions.autosomal & self.regions.is_arm]
+        return 2 * CALLED_FROM_SDS * np.sqrt(median(arms, axis=-1))
+
+    def detection_limit(self, variance: np.ndarray) -> np.ndarray:
+        """The fraction at which `TYPICAL_TUMOUR` is called 95% of the time."""
+        sds = FOUND_FROM_SDS * np.exp(PER_SCATTER * self.norms.scatter) * self.norms.widening
+        return self.calling_threshold(variance) * sds / CALLED_FROM_SDS
+
     def fits_its_bins(self) -> bool:
-        bins, per_region = len(self.grid.bins), (2, len(Regions(self.grid).names))
-        baseline, bias = self.baseline, self.baseline.bias
+        bins, baseline, bias = len(self.grid.bins), self.baseline, self.baseline.bias
         return (
             baseline.centre.shape == baseline.spread.shape == bias.spread.shape == (bins,)
             and bias.patterns.shape[1:] == (bins,)
-            and all(array.shape == per_region for array in vars(self.norms).values())
-            and len(self.control_range) == 2
+            and self.norms.excess.shape == self.regions.names.shape
         )

@@ -1,239 +1,147 @@
-"""Tumour fraction and copy number from log ratios, after ichorCNA (Adalsteinsson et al. 2017).
+"""Whether a sample's segments show a tumour, how much of it, and which level has two copies.
 
-At tumour fraction f, a bin with c copies has the log ratio ln(1 + f (c - 2) / 2) + offset, with
-Student t noise. The offset is ichorCNA's ploidy term. The parameters are fitted by EM on 5-Mb
-windows, which costs the same for any bin size; Viterbi then calls the bins themselves.
+At tumour fraction f, a segment with c copies lies at level × (1 + f (c − 2) / 2), with Student t
+noise. That is weighed against a flat profile, which may be noisier than the controls by as much as
+they differ from each other. Either may have a few lone events. docs/scoring.md has the whole model.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ...numerics.robust import median
-from .baseline import MIN_NOISE, noise_of
-from .bins import run_starts
-from .hmm import Chains
+from ...numerics import TINY
 
-# Five clonal states, then a subclonal loss and gain.
-COPIES = np.array([1, 2, 3, 4, 5, 1, 3])
-CLONAL_STATES = 5
-SUBCLONAL = np.arange(len(COPIES)) >= CLONAL_STATES
-# A judgement: most of a genome has two copies, and states further from two are rarer. It counts
-# once per segment, so the data soon outweigh it.
-STATE_PRIOR = np.array([0.12, 0.7, 0.12, 0.04, 0.02, 0.04, 0.04])
-NEUTRAL = 1  # the state with two copies
-DEGREES = 2.1  # of the t distribution, as in ichorCNA
-T_SCALE_PER_SD = 0.8  # where EM starts the t's scale: normal noise is best fitted at about 0.74
-SWITCH_PER_MB = 1e-4  # as in ichorCNA, whose chain stays with probability 0.9999 per 1-Mb bin
-WINDOW = 5_000_000  # trades focal events, which say little about the fraction, for speed
-OUTLIER_SDS = 3  # a bin further from its window's median is pulled in; normal noise rarely is
-
-# The search trades time against local optima. With these settings, tests recover fractions from
-# 6% to 95% to within 0.01, in genomes with gains only, losses only or both.
-START_FRACTIONS = np.geomspace(0.02, 0.85, 12)
-STARTS_KEPT = {2: 4, 3: 2, 1: 1}  # by the copy number that the commonest level is taken for
-EM_ROUNDS = 8
-STEP_RIDGE = 0.01  # keeps a step solvable when no window is in a state that a parameter moves
-FRACTION_RANGE = (0.005, 0.99)  # the prior on the fraction rules out exactly 0 and 1
-PREVALENCE_RANGE = (0.2, 0.8)  # beyond these, a subclone mimics two copies or a clonal event
-# Nats by which a tumour must beat a flat profile: odds of 20,000 to 1, as the search has many
-# tries at fitting noise. In tests, every flat profile reads 0 and every tumour at 10% is found.
-MIN_EVIDENCE = 10.0
-# Nats by which a fit must win if its median level is not two copies. Shifting every level by a
-# copy explains the data almost as well, and frees a state to absorb waves of coverage. The size
-# is a judgement: a higher one would misread more genomes that are mostly gained or lost.
-NOT_DIPLOID = 40.0
-MIN_ALTERED = 0.05  # of the genome, as in ichorCNA
+# A state's copies, and its share of an altered genome: a judgement, that one copy more or less is
+# commonest. The last two stand for a loss and a gain in part of the tumour.
+COPIES = np.array([0, 1, 3, 4, 5, 6, 1.5, 2.5])
+SHARES = np.array([0.005, 0.44, 0.4, 0.1, 0.035, 0.02, 0.2, 0.2])
+CLONAL_STATES = 6
+# In copies. Real tumours scatter so about whole numbers; without it, a fit halves its fraction to
+# explain the scatter.
+COPY_SCATTER = 0.1
+# Two kinds of tumour: the share of the genome that is altered, and the share of the rest that
+# scatters. With only the second, a tumour of a few arms is not called.
+KINDS = ((0.15, 0.0), (0.45, 0.5))
+LONE_SHARE, LONE_SCALE = 0.02, 0.1  # of segments, and their Cauchy scale: inherited, or a fetus's
+DEGREES = 6  # of the noise: real arms have longer tails than the normal curve
+T_PEAK = 0.3827  # the density of that t at 0
+FULL_SAY = 50e6  # bp; a shorter segment counts for less, so that many small ones cannot rule
+MIN_EVIDENCE = 3.0  # nats, or odds of 20 to 1; tests/scoring/test_sweep.py measures the false calls
+INTERVAL_NATS = 2.5  # 1.92 gives 95% where the model is exact; this does on real tumours
+FRACTIONS = 72  # steps of about 7%, which `COPY_SCATTER` bridges
+LEVELS = np.linspace(0.04, 0.96, 17)  # the quantiles of the genome that are tried for two copies
+# Of a flat profile: half to 4 times the controls'. Without an end, it would explain any tumour.
+LOG_ROUGHNESS = np.arange(-0.7, 1.45, 0.1)
+ROUNDS = 4  # of reweighting a level
 
 
-@dataclass(frozen=True, eq=False)
-class Tumours:
-    """A value per sample. `fitted` is the model's fraction, and 0 where a flat profile will do."""
+class Tumours(NamedTuple):
+    """A value per sample. Where no tumour is called, `fraction` and `low` are 0."""
 
-    fitted: np.ndarray
-    subclone: np.ndarray  # the fraction of all DNA that carries the subclonal states
-    offset: np.ndarray
-    altered: np.ndarray  # the share of the genome
-
-    @property
-    def fraction(self) -> np.ndarray:
-        """A few altered bins cannot tell a tumour from a germline variant or a fetal trisomy."""
-        return np.where(self.altered > MIN_ALTERED, self.fitted, 0.0)
+    fraction: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    level: np.ndarray  # of two copies
+    level_variance: np.ndarray  # 0 without a tumour, since the controls' spread then includes it
 
 
-class TumourModel:
-    """Parameters are arrays with the rows fraction, subclone, offset and noise scale."""
+class Profile(NamedTuple):
+    """One sample's autosomal segments."""
 
-    def __init__(self, bins: pd.DataFrame, subclones: bool = False) -> None:
-        self._states = len(COPIES) if subclones else CLONAL_STATES
-        width = max(float((bins["end"] - bins["start"]).median()), 1.0)
-        slot = (bins["start"] + bins["end"]) // 2 // max(WINDOW, width)
-        starts = run_starts(bins["chromosome"], slot)
-        ends = np.append(starts[1:], len(bins))
-        members = starts[:, None] + np.arange((ends - starts).max())
-        self._members = np.where(members < ends[:, None], members, -1)
-        self._bins = self._chains(bins["chromosome"], width)
-        self._windows = self._chains(bins["chromosome"].iloc[starts], max(WINDOW, width))
-
-    def fit(self, log_ratios: np.ndarray, precision: np.ndarray) -> Tumours:
-        """Each row's best tumour, or none if it does not clearly beat a flat profile."""
-        windows, weights = self._in_windows(log_ratios, precision)
-        data = _packed(self._windows, windows, weights)
-        start = np.zeros((4, len(windows)))
-        start[2], start[3] = _commonest_level(windows), T_SCALE_PER_SD * noise_of(windows)
-        flat, flat_score = self._flat(data, start)
-        middle = median(windows, axis=1)
-        best, score = self._search(data, start, middle, {2: 1})
-        # Most samples are flat, and one start shows it.
-        if (rows := np.flatnonzero(score > flat_score + MIN_EVIDENCE / 2)).size:
-            own = data.take(rows, axis=2), start[:, rows], middle[rows]
-            best[:, rows], score[rows] = self._search(*own, STARTS_KEPT)
-        best = np.where(score > flat_score + MIN_EVIDENCE, best, flat)
-        known = data[1] > 0
-        altered = (self._path(self._windows, data, best) != NEUTRAL) & known
-        fitted, subclone, offset, _ = best
-        return Tumours(fitted, subclone, offset, altered.sum(axis=0) / known.sum(axis=0))
-
-    def call(self, log_ratios: np.ndarray, precision: np.ndarray, tumours: Tumours) -> np.ndarray:
-        """Each bin's state, samples × bins: an index into `COPIES` and `SUBCLONAL`."""
-        data = _packed(self._bins, log_ratios, precision)
-        parameters = np.array(
-            [tumours.fitted, tumours.subclone, tumours.offset, noise_of(log_ratios)]
-        )
-        return self._path(self._bins, data, parameters)[self._bins.unpack].T
-
-    def _chains(self, chromosomes: pd.Series, width: float) -> Chains:
-        lengths = np.diff(run_starts(chromosomes), append=len(chromosomes))
-        return Chains(lengths, STATE_PRIOR[: self._states], SWITCH_PER_MB * width / 1e6)
-
-    def _in_windows(
-        self, log_ratios: np.ndarray, precision: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Weighted means, with outlying bins pulled in, and their relative precision."""
-        cells = np.pad(log_ratios, ((0, 0), (0, 1)), constant_values=np.nan)[:, self._members]
-        weights = np.where(np.isnan(cells), 0, precision[:, self._members])
-        middle = median(cells, axis=2)[..., None]
-        reach = OUTLIER_SDS * noise_of(log_ratios)[:, None, None]
-        cells = np.nan_to_num(np.clip(cells, middle - reach, middle + reach))
-        total = weights.sum(axis=2)
-        total[total == 0] = np.nan
-        return (cells * weights).sum(axis=2) / total, total / median(total, axis=1)[:, None]
-
-    def _search(
-        self, data: np.ndarray, start: np.ndarray, middle: np.ndarray, kept: dict[int, int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Screen a grid of starts, and run EM from the best few: the winner, and its score."""
-        fits = []
-        for copies, count in kept.items():
-            starts = _starts(start, copies)
-            screened = np.array([self._score(data, each, middle) for each in starts])
-            ranked = np.argsort(-screened, axis=0, kind="stable")[:count]
-            fits += [self._improved(data, _chosen(starts, choice)) for choice in ranked]
-        scores = np.array([self._score(data, each, middle) for each in fits])
-        return _chosen(np.array(fits), scores.argmax(axis=0)), scores.max(axis=0)
-
-    def _flat(self, data: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The best profile without a tumour, and its log likelihood."""
-        values, weights = data.astype(float)
-        offset, scale = start[2:]
-        for _ in range(EM_ROUNDS):
-            pull = weights * (DEGREES + 1) / (DEGREES + weights * ((values - offset) / scale) ** 2)
-            offset = (pull * values).sum(axis=0) / pull.sum(axis=0)
-            scale = _scale((pull * (values - offset) ** 2).sum(axis=0), weights)
-        flat = np.array([*start[:2], offset, scale])
-        log_density = _log_density(self._residuals(data, flat)[1][NEUTRAL])
-        return flat, log_density.sum(axis=0, dtype=float) + _normaliser(data, flat)
-
-    def _score(self, data: np.ndarray, parameters: np.ndarray, middle: np.ndarray) -> np.ndarray:
-        """The log posterior, under a Beta(2, 2) prior on the fraction and `NOT_DIPLOID`."""
-        density = np.exp(_log_density(self._residuals(data, parameters)[1]))
-        prior = np.log(6 * parameters[0] * (1 - parameters[0]))
-        distance = np.abs(self._levels(parameters)[~SUBCLONAL[: self._states]] - middle)
-        prior -= NOT_DIPLOID * (distance.argmin(axis=0) != NEUTRAL)
-        return self._windows.forward(density)[1] + _normaliser(data, parameters) + prior
-
-    def _improved(self, data: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        """EM, with one Gauss-Newton step on the levels in each round."""
-        for _ in range(EM_ROUNDS):
-            residual, excess = self._residuals(data, parameters)
-            pull = self._windows.posterior(np.exp(_log_density(excess)))[0]
-            pull *= data[1] * np.float32(1 + 1 / DEGREES)
-            pull /= excess
-            mass = pull.sum(axis=1, dtype=float)
-            pull *= residual
-            push = pull.sum(axis=1, dtype=float)
-            pull *= residual
-            scale = _scale(pull.sum(axis=(0, 1), dtype=float), data[1])
-
-            slopes = self._doses()[:, :, None] / np.exp(self._levels(parameters) - parameters[2])
-            slopes = np.concatenate([slopes, np.ones_like(slopes[:1])])
-            curvature = np.einsum("isn,jsn,sn->nij", slopes, slopes, mass) + STEP_RIDGE * np.eye(3)
-            step = np.linalg.solve(curvature, np.einsum("isn,sn->ni", slopes, push)[..., None])
-            fraction, subclone, offset = parameters[:3] + step[..., 0].T
-            fraction = np.clip(fraction, *FRACTION_RANGE)
-            subclone = fraction * np.clip(subclone / fraction, *PREVALENCE_RANGE)
-            parameters = np.array([fraction, subclone, offset, scale])
-        return parameters
-
-    def _path(self, chains: Chains, data: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        return chains.viterbi(_log_density(self._residuals(data, parameters)[1]))
-
-    def _doses(self) -> np.ndarray:
-        """What a unit of tumour, and of subclone, adds to each state's relative coverage."""
-        return (np.array([~SUBCLONAL, SUBCLONAL]) * (COPIES - 2) / 2)[:, : self._states]
-
-    def _levels(self, parameters: np.ndarray) -> np.ndarray:
-        return np.log1p(self._doses().T @ parameters[:2]) + parameters[2]
-
-    def _residuals(self, data: np.ndarray, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distance to each state's level, and 1 + distance² / (degrees × variance)."""
-        residual = data[0] - self._levels(parameters).astype(np.float32)[:, None]
-        excess = np.square(residual)
-        excess *= data[1] / (DEGREES * parameters[3] ** 2).astype(np.float32)
-        excess += 1
-        return residual, excess
+    ratio: np.ndarray
+    variance: np.ndarray
+    length: np.ndarray
 
 
-def _packed(chains: Chains, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Values and weights, each positions × samples. A missing cell has no weight."""
-    both = np.where(np.isnan(values), 0, np.broadcast_arrays(values, weights))
-    return np.ascontiguousarray(both.transpose(0, 2, 1)[:, chains.order], np.float32)
+def fit_tumour(
+    profile: Profile, least: float, roughness: np.ndarray, subclones: bool
+) -> tuple[tuple, np.ndarray]:
+    """One sample's values for `Tumours`, and each segment's likeliest copies. `least` is the
+    smallest fraction to call, and `roughness` comes from `roughness_prior`."""
+    ratio, variance, length = profile
+    say = np.minimum(length / FULL_SAY, 1).astype(np.float32)
+    order = np.argsort(ratio)
+    levels = ratio[order][np.searchsorted(length[order].cumsum(), LEVELS * length.sum())]
+    offsets = (ratio - levels[:, None]).astype(np.float32)
+    lone = LONE_SHARE / (np.pi * LONE_SCALE * (1 + (offsets / LONE_SCALE) ** 2))
+    spread = np.sqrt(variance).astype(np.float32)
+
+    scales = np.exp(LOG_ROUGHNESS, dtype=np.float32)[:, None, None] * spread
+    by_roughness = np.log((1 - LONE_SHARE) * _density(offsets, scales) + lone) @ say
+    flat = np.logaddexp.reduce(by_roughness + roughness[:, None], axis=0)
+
+    fractions = np.geomspace(min(least, 0.5), 1, FRACTIONS + 1)[1:]
+    steps = (np.outer(fractions, levels) / 2).astype(np.float32)[..., None]
+    copies, densities = _state_densities(offsets, spread, steps, subclones)
+    altered, tight, loose = densities[:-2].sum(axis=0), densities[-2], densities[-1]
+    by_kind = [
+        share * altered + (1 - share) * ((1 - scattered) * tight + scattered * loose)
+        for share, scattered in KINDS
+    ]
+    scores = np.array([np.log((1 - LONE_SHARE) * each + lone) @ say for each in by_kind])
+    evidence = np.logaddexp.reduce(scores, axis=0) - np.log(len(KINDS)) - flat.max()
+    by_fraction = evidence.max(axis=1)
+    plausible = fractions[by_fraction >= max(by_fraction.max(), 0) - INTERVAL_NATS]
+    half_step = np.sqrt(fractions[1] / fractions[0])
+    high = min(plausible.max(initial=0) * half_step, 1)
+    if by_fraction.max() < MIN_EVIDENCE:
+        flat_level, _ = two_copy_level(ratio, variance, levels[flat.argmax()])
+        return (0, 0, high, flat_level, 0), np.full(len(ratio), 2.0)
+
+    kind, step, start = np.unravel_index(scores.argmax(), scores.shape)
+    share, scattered = KINDS[kind]
+    own = densities[:, step, start].astype(float)
+    neutral = (1 - share) * ((1 - scattered) * own[-2] + scattered * own[-1])
+    odds = np.vstack([share * own[:-2], neutral])
+    states = copies[odds.argmax(axis=0)]
+    level = two_copy_level(np.where(states == 2, ratio, np.nan), variance, levels[start])
+    # One step of EM takes the fraction off the grid.
+    pull = odds / (odds.sum(axis=0) + lone[start]) * say
+    pull /= variance + (COPY_SCATTER * steps[step, start]) ** 2
+    doses = np.where(copies % 1 == 0, copies / 2 - 1, 0)
+    fraction = doses @ pull @ (ratio / level[0] - 1) / max((doses**2 @ pull).sum(), TINY)
+    low = plausible.min() / half_step
+    return (np.clip(fraction, low, high), low, high, *level), states
 
 
-def _commonest_level(windows: np.ndarray) -> np.ndarray:
-    """The middle of the narrowest range that holds a quarter of each row."""
-    levels = []
-    for row in windows:
-        row = np.sort(row[~np.isnan(row)])
-        span = len(row) // 4
-        levels.append(row[(row[span:] - row[: len(row) - span]).argmin() + span // 2])
-    return np.array(levels)
+def roughness_prior(scatter: float, controls: float) -> np.ndarray:
+    """Log weights for `LOG_ROUGHNESS`: Student's t, as the controls predict a new library."""
+    degrees = max(controls - 1, 1)
+    weights = (1 + (LOG_ROUGHNESS / scatter) ** 2 / degrees) ** (-(degrees + 1) / 2)
+    return np.log(np.maximum(weights / weights.sum(), TINY))
 
 
-def _starts(flat: np.ndarray, copies: int) -> np.ndarray:
-    """Parameters at each starting fraction, which take the flat level for so many copies."""
-    starts, fraction = np.repeat(flat[None], len(START_FRACTIONS), axis=0), START_FRACTIONS[:, None]
-    starts[:, 0], starts[:, 1] = fraction, fraction / 2
-    starts[:, 2] -= np.log1p(fraction * (copies - 2) / 2)
-    return starts
+def two_copy_level(
+    ratio: np.ndarray, variance: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean along the last axis under t noise, passing over NaN, and its variance."""
+    level = np.asarray(start)
+    for _ in range(ROUNDS):
+        offsets = ratio - level[..., None]
+        weights = np.nan_to_num((DEGREES + 1) / (DEGREES * variance + offsets**2))
+        total = np.maximum(weights.sum(axis=-1), 1)
+        level = level + np.nansum(weights * offsets, axis=-1) / total
+    return level, 1 / total
 
 
-def _chosen(candidates: np.ndarray, choice: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(candidates, choice[None, None], axis=0)[0]
+def _state_densities(
+    offsets: np.ndarray, spread: np.ndarray, steps: np.ndarray, subclones: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The states' copies, ending in two; and the densities of each altered state times its share,
+    then of two copies without scatter and with it. `steps` is what one copy adds."""
+    count = len(COPIES) if subclones else CLONAL_STATES
+    scales = np.sqrt(spread**2 + (np.float32(COPY_SCATTER) * steps) ** 2)
+    densities = np.empty((count + 2, *scales.shape), np.float32)
+    shares = SHARES[:count] / SHARES[:count].sum()
+    for state, (copies, share) in enumerate(zip(COPIES.tolist(), shares.tolist())):
+        densities[state] = share * _density(offsets - (copies - 2) * steps, scales)
+    densities[-2], densities[-1] = _density(offsets, spread), _density(offsets, scales)
+    return np.append(COPIES[:count], 2), densities
 
 
-def _log_density(excess: np.ndarray) -> np.ndarray:
-    logs = np.log(excess)
-    logs *= np.float32(-(DEGREES + 1) / 2)
-    return logs
-
-
-def _normaliser(data: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-    return -np.count_nonzero(data[1], axis=0) * np.log(parameters[3])
-
-
-def _scale(squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.maximum(np.sqrt(squares / np.count_nonzero(weights, axis=0)), MIN_NOISE)
+def _density(offsets: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Of Student's t with 6 degrees of freedom, without the slow power of 3.5."""
+    inverse = DEGREES / (DEGREES + np.square(offsets / scales))
+    return T_PEAK / scales * np.sqrt(inverse) * inverse * np.square(inverse)

@@ -1,20 +1,13 @@
-"""Z-scores per chromosome and arm, for aneuploidies too small or too few for the HMM."""
+"""Z-scores per chromosome and arm."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
-import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ..parts import joined
-from .baseline import Denoised
-from .panel import Panel
-from .regions import FEMALE, MALE, Measures, Regions
-from .sex import is_male
 
 Level = Literal["chromosome", "arm"]
 
@@ -23,13 +16,15 @@ Level = Literal["chromosome", "arm"]
 class Dosage:
     """Samples × regions, chromosomes and then arms, against controls of the sample's own sex."""
 
-    z: pd.DataFrame
-    change: pd.DataFrame  # in copies
+    change: pd.DataFrame  # in copies, from the sample's two-copy level
     unit: pd.DataFrame  # the change that is worth one z
-    sex: pd.DataFrame  # is_male; copies of x and y, NaN without such bins; and y's y_error
+
+    @property
+    def z(self) -> pd.DataFrame:
+        return self.change / self.unit
 
     def at(self, level: Level) -> pd.DataFrame:
-        return self.z.loc[:, self.z.columns.str.endswith(("p", "q")) == (level == "arm")]
+        return self.z.loc[:, self.change.columns.str.endswith(("p", "q")) == (level == "arm")]
 
 
 def checked_level(name: str) -> Level:
@@ -38,26 +33,11 @@ def checked_level(name: str) -> Level:
     return cast(Level, name)
 
 
-def dosage_of(blocks: Iterable[Denoised], ids: pd.Index, panel: Panel) -> Dosage:
-    regions, parts, done = Regions(panel.grid), [], 0
-    for block in blocks:
-        own, done = ids[done : done + len(block.ratios)], done + len(block.ratios)
-        parts.append(_scored(regions.measure(block, panel.baseline), own, panel, regions))
-    return joined(parts, ids)
+def aneuploidy_score(z_scores: pd.DataFrame) -> pd.Series:
+    """The autosomal arms' mean squared z: about 1 when healthy, and rising with the square of a
+    tumour's fraction, also under the detection limit."""
+    return (z_scores.loc[:, z_scores.columns.str.fullmatch(r"\d+[pq]")] ** 2).mean(axis=1)
 
 
-def _scored(measures: Measures, ids: pd.Index, panel: Panel, regions: Regions) -> Dosage:
-    norms, on_y = panel.norms, regions.chromosome == "Y"
-    women, men = norms.centre[FEMALE], norms.centre[MALE]
-    per_copy = np.where(on_y, men - women, women / 2)
-    copies = (measures.level - np.where(on_y, women, 0)) / per_copy
-    x, y = regions.of(copies, "X"), regions.of(copies, "Y")
-    sex = is_male(x, y).astype(int)
-    change = (measures.level - norms.centre[sex]) / per_copy
-    unit = norms.unit(measures, sex) / per_copy
-    y_error = np.abs(y) * regions.of(norms.spread[MALE] / per_copy, "Y")
-    z_table, change_table, unit_table = (
-        pd.DataFrame(cells, ids, regions.names) for cells in (change / unit, change, unit)
-    )
-    sexes = pd.DataFrame({"is_male": sex == MALE, "x": x, "y": y, "y_error": y_error}, ids)
-    return Dosage(z_table, change_table, unit_table, sexes)
+def autosomal_chromosomes(z_scores: pd.DataFrame) -> pd.DataFrame:
+    return z_scores.loc[:, z_scores.columns.str.isdigit()]

@@ -41,8 +41,8 @@ COPY_NUMBER = replace(
     title="Copy number of every sample",
     suits=lambda result: has_copy_number(result.study.preparation),
     tab="Copy number",
-    methods="Copy number was called with a hidden Markov model after ichorCNA, against controls "
-    "other than the sample's own donor.",
+    methods="Coverage was compared with controls other than the sample's own donor, and segmented by "
+    "optimal partitioning. The tumour fraction was fitted to the segments' levels, as in ichorCNA.",
     citation="Adalsteinsson VA, et al. Scalable whole-exome sequencing of cell-free DNA reveals "
     "high concordance with metastatic tumors. Nature Communications 2017.",
     remarks=cohort.remarks,

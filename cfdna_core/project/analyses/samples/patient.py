@@ -12,7 +12,7 @@ import pandas as pd
 from .... import plots
 from ....data.study import Study
 from ....errors import counted
-from ....scoring.copy_number.calling import row_of
+from ....scoring.copy_number.calls import row_of
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.scores import Scores
 from ...analysis import Exhibit, Exhibits
