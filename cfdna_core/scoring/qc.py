@@ -49,7 +49,7 @@ def doubts_about(calls: CopyNumber, stated: pd.DataFrame) -> Iterator[pd.DataFra
 def with_doubts(table: pd.DataFrame, doubts: pd.DataFrame) -> pd.DataFrame:
     """A QC table, with a further `status` and `finding` for some of its samples. The worse status
     stands, and both findings."""
-    doubts = doubts.reindex(table.index).fillna({"status": PASS, "finding": ""})
+    doubts = doubts.astype(str).reindex(table.index).fillna({"status": PASS, "finding": ""})
     is_worse = doubts["status"].map(SEVERITY) > table["status"].map(SEVERITY)
     status = table["status"].mask(is_worse, doubts["status"])
     findings = ["; ".join(filter(None, both)) for both in zip(table["finding"], doubts["finding"])]
