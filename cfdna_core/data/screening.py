@@ -23,6 +23,7 @@ from .study import Study
 
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
+BLOCK = 5_000_000  # bp; in finer bins, counting noise hides how rough a library's bias is
 FAILED, TUMOUR, UNLIKE, MIX_UP, PAIR = "failed", "tumour", "unlike", "mix_up", "pair"
 EMPTY = "it is empty, or mostly missing"
 
@@ -192,13 +193,9 @@ def _gains_and_losses(
     logs: np.ndarray, people: np.ndarray, preparation: Preparation
 ) -> Iterator[tuple[int, str]]:
     """The rows whose chromosome arms stand out, each with its largest changes."""
-    bins = preparation.features.bins
-    if preparation.kind.name != "coverage" or bins is None:
+    if (bins := _along_arms(logs, preparation)) is None:
         return
-    arms = genome.arms(bins.iloc[: logs.shape[1]], preparation.build_name)
-    if arms.nunique() < MIN_ARMS:
-        return
-    by_arm = pd.DataFrame(logs.T).groupby(arms.to_numpy(), sort=False)
+    by_arm = bins.groupby("arm", sort=False)
     levels = by_arm.median().T
     levels = levels.sub(levels.median(axis=1), axis=0)
     weighted = levels * np.sqrt(by_arm.size())
@@ -207,6 +204,20 @@ def _gains_and_losses(
     for row in np.flatnonzero(stands_out).tolist():
         largest = weighted.iloc[row].abs().nlargest(3).index
         yield row, ", ".join(f"{arm} {np.expm1(levels.at[row, arm]):+.1%}" for arm in largest)
+
+
+def _along_arms(logs: np.ndarray, preparation: Preparation) -> pd.DataFrame | None:
+    """Centred coverage as bins by samples, under each bin's arm and block, if it has enough arms."""
+    bins = preparation.features.bins
+    if preparation.kind.name != "coverage" or bins is None:
+        return None
+    bins = bins.iloc[: logs.shape[1]]
+    places = pd.MultiIndex.from_arrays(
+        [genome.arms(bins, preparation.build_name), bins["start"] // BLOCK], names=["arm", "block"]
+    )
+    # An empty bin is zero in everybody, and would pin its arm's median and spread there.
+    measured = pd.DataFrame(logs.T, places)[logs.any(axis=0)]
+    return measured if len(measured.index.unique("arm")) >= MIN_ARMS else None
 
 
 def _even(values: np.ndarray, preparation: Preparation) -> np.ndarray:

@@ -8,6 +8,7 @@ from support import error, needs_shared, real, result_of, saved, small_study
 import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.cli import main
+from cfdna_core.data import genome
 from cfdna_core.frontend import KINDS, screen
 from cfdna_core.methods import METHODS
 
@@ -208,3 +209,25 @@ def test_a_feature_that_is_constant_in_each_domain_is_dropped_and_listed():
     old, new = (t.assign(f=v) for t, v in zip(small_study("real", 12, 0).tables.values(), (1, 3)))
     model = cfdna_core.fit({"old": old, "new": new})
     assert "constant" in model.dropped["f"] and "f" not in model.apply(new, "new")
+
+
+@needs_shared
+def test_empty_bins_get_no_real_control_set_aside():
+    people = real("coverage-two-sequencers", "hiseq")
+    starts = range(1, 250_000_000, 5_000_000)
+    grid = [
+        f"chr{name}:{start}-{start + 4_999_999}"
+        for name in genome.AUTOSOMES
+        for start in starts
+        if start < genome.LENGTHS["hg19"][name]
+    ]
+    for seed in range(10):
+        controls = people.sample(24, random_state=seed).reindex(columns=grid, fill_value=0)
+        assert not screen(make_study({"lab": controls})).set_aside
+
+
+def test_empty_bins_neither_make_nor_hide_a_tumour():
+    table = simulate("coverage", {"lab": Site(24, 1)}, bin_size=5_000_000).tables["lab"]
+    is_gap = RNG(0).random(table.shape[1]) < 0.45
+    study = make_study({"lab": table * ~is_gap})
+    assert [(each.row, each.code) for each in screen(study).set_aside] == [(24, "tumour")]
