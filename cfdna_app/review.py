@@ -20,7 +20,7 @@ from cfdna_core.frontend import (
     find_matches,
     imbalances,
     preview,
-    screen,
+    screen_or_refuse,
 )
 
 from . import editing, widgets
@@ -168,7 +168,8 @@ def set_aside(studies: dict[str, Study]) -> None:
 
 def _screening(label: str, study: Study) -> Screening:
     state = session()
-    return state.remember(("screening", label, state.project.data_key), partial(screen, study))
+    screen = partial(screen_or_refuse, study, study.domains)
+    return state.remember(("screening", label, state.project.data_key), screen)
 
 
 def summary(studies: dict[str, Study]) -> None:

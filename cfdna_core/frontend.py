@@ -4,7 +4,7 @@ from .data.covariates import imbalances
 from .data.joining import COVARIATES
 from .data.kinds import KINDS
 from .data.matching import find_matches
-from .data.screening import Screening, screen
+from .data.screening import Screening, screen_or_refuse
 from .data.sheet import COLUMNS, standard_name
 from .data.study import Study
 from .errors import counted, listing
@@ -121,7 +121,7 @@ __all__ = [
     "read_criteria",
     "renamed_edits",
     "saved_work",
-    "screen",
+    "screen_or_refuse",
     "share_columns",
     "sheet_headers",
     "side_file",

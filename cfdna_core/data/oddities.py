@@ -6,11 +6,12 @@ tests/data/test_screening.py measures how often each rule fires on real healthy 
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ..numerics import TINY
 from ..numerics.influence import headcount, stands_alone
 from ..numerics.linalg import principal_directions
-from ..numerics.robust import MAD_PER_SD, at_least_typical, median
+from ..numerics.robust import MAD_PER_SD, at_least_typical, median, quantiles
 
 FEWEST = 3  # two cannot say which of them is odd
 FENCE = 3.0  # widths of the middle 80% beyond it: 9 SDs from the centre, on normal data
@@ -26,6 +27,12 @@ MOST_TWIN_SDS = 5.0  # of strangers' likeness; beyond it, a shared tumour type c
 FALSE_SWAPS = 0.01  # how often a study with the right labels has a pair doubted
 MOST_BIAS_DIRECTIONS = 5  # of library bias; further ones begin to take in single people
 PEOPLE_PER_DIRECTION = 5  # with fewer, the directions are those people themselves
+# Library bias moves neighbouring blocks apart as much as arms, and a tumour moves arms alone. So
+# however strong its bias, the middle 80% of a real healthy genome spans at most 10 of the errors
+# that its steps between blocks give an arm. Tumours of 20% span about 40.
+TUMOUR_ERRORS = 11.0
+PLAINEST = 0.8  # of the widest span: tumours that are so alike leave together, which saves rounds
+LEAST_STEP = 0.001  # between blocks: less is no library's noise, but a segmented profile
 MOST_TWINS_CHECKED = 1000  # every one is compared with every other
 
 
@@ -78,6 +85,20 @@ def far_cells(values: np.ndarray) -> np.ndarray:
     return (distance > SHARED_SDS * np.maximum(spread, np.median(spread))) & (
         len(values) >= OWN_WIDTH_FROM
     )
+
+
+def tumours(blocks: pd.DataFrame) -> list[int]:
+    """The samples whose arms scatter more than noise and library bias explain, the plainest first.
+
+    `blocks` has log coverage by `arm`, with a column per sample. Where most are tumours, their
+    shared changes show in the healthy too, so the rest are judged again without the plainest.
+    """
+    by_arm = blocks.sub(blocks.median(axis=1), axis=0).groupby("arm")
+    low, high = quantiles(by_arm.transform("median").to_numpy(), [0.1, 0.9])
+    error = by_arm.diff().abs().mean().clip(LEAST_STEP) / np.sqrt(by_arm.size().mean())
+    span = (high - low) / error
+    plainest = span[span > max(TUMOUR_ERRORS, PLAINEST * span.max())].sort_values().index[::-1]
+    return [*plainest, *tumours(blocks.drop(columns=plainest))] if len(plainest) else []
 
 
 def roughness(ordered: np.ndarray) -> np.ndarray:

@@ -6,14 +6,14 @@ that nothing learned depends on the order in which they came.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..errors import counted, listing
+from ..errors import InputError, counted, listing
 from ..numerics.robust import at_least_typical, median, median_and_iqr
 from . import genome, oddities
 from .covariates import apart
@@ -24,6 +24,9 @@ from .study import Study
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
 BLOCK = 5_000_000  # bp; in finer bins, counting noise hides how rough a library's bias is
+# Of unlabelled people. Screening deals with a few; where more show plain tumours, the others are
+# patients too, with tumours too faint to set aside.
+FEW_TUMOURS, MOST_TUMOURS = 2, 0.2
 FAILED, TUMOUR, UNLIKE, MIX_UP, PAIR = "failed", "tumour", "unlike", "mix_up", "pair"
 EMPTY = "it is empty, or mostly missing"
 
@@ -132,6 +135,22 @@ def screen(whole: Study) -> Screening:
     return Screening(learning, {d: order[d][kept[d]] for d in kept}, set_aside, cells_passed)
 
 
+def screen_or_refuse(study: Study, domains: Iterable[str]) -> Screening:
+    """`screen`, unless nobody is labelled and one of these domains looks like patients."""
+    for domain in () if study.has_conditions else domains:
+        table = study.tables[domain]
+        rows = _tumours(_centred(_even(table.to_numpy(), study.preparation)), study.preparation)
+        if study.headcount(domain, rows) > max(FEW_TUMOURS, MOST_TUMOURS * study.headcount(domain)):
+            raise InputError(
+                "Nobody is labelled, so everybody would be taken for a control. But many samples "
+                f"of '{domain}' look like tumours: {listing(table.index[rows], 3)}. Learning from "
+                "patients hides their tumours. In the sample sheet or the table of samples, give "
+                f"the controls the condition {study.control_name}, and the patients their own. If "
+                "they are all controls, label them all so."
+            )
+    return screen(study)
+
+
 def sound_controls(
     values: np.ndarray, people: np.ndarray, ids: pd.Index, preparation: Preparation
 ) -> tuple[np.ndarray, dict[int, str]]:
@@ -173,8 +192,7 @@ def odd_controls(
     """The row, code and reason of each of one domain's controls that is unlike the others."""
     if len(values) < oddities.FEWEST:
         return
-    even = _even(values, preparation)
-    even = np.nan_to_num(even - median(even))
+    even = _centred(_even(values, preparation))
     if preparation.kind.level is None:
         even /= at_least_typical(np.maximum(median_and_iqr(even)[1], even.std(axis=0) / 2))
     odd = np.flatnonzero(oddities.odd_rows(even, people)).tolist()
@@ -183,38 +201,51 @@ def odd_controls(
         noise = oddities.roughness(even)
         for row in (row for row in odd if noise[row] > oddities.ROUGH_RATIO):
             yield row, FAILED, f"it is {noise[row]:.1f} times as noisy as the other controls"
-    for row, changes in _gains_and_losses(even, people, preparation):
+    # Two always stay, so that screening never leaves a fit without controls.
+    tumours = _tumours(even, preparation)[: len(values) - 2]
+    for row, changes in _gains_and_losses(even, people, preparation, tumours):
         yield row, TUMOUR, f"it has gains or losses, as with a tumour ({changes})"
     reason = "it is far from all the other controls, as after a failure or with a tumour"
     yield from ((row, UNLIKE, reason) for row in odd)
 
 
+def _tumours(logs: np.ndarray, preparation: Preparation) -> list[int]:
+    """The rows that look like tumours whatever the others are, the plainest first."""
+    bins = _along_arms(logs, preparation)
+    if bins is None:
+        return []
+    starts = bins.index.get_level_values("start")
+    # Smoothing over much of a block takes away the steps by which library bias is known.
+    if (preparation.smooth - 1) * np.median(np.diff(starts)) > BLOCK / 2:
+        return []
+    return oddities.tumours(bins.groupby(["arm", starts // BLOCK]).mean())
+
+
 def _gains_and_losses(
-    logs: np.ndarray, people: np.ndarray, preparation: Preparation
+    logs: np.ndarray, people: np.ndarray, preparation: Preparation, tumours: Sequence[int] = ()
 ) -> Iterator[tuple[int, str]]:
-    """The rows whose chromosome arms stand out, each with its largest changes."""
+    """The `tumours`, and the rows whose arms stand out from the rest, with the largest changes."""
     if (bins := _along_arms(logs, preparation)) is None:
         return
     by_arm = bins.groupby("arm", sort=False)
     levels = by_arm.median().T
     levels = levels.sub(levels.median(axis=1), axis=0)
     weighted = levels * np.sqrt(by_arm.size())
-    cells = weighted.to_numpy()
-    stands_out = oddities.odd_rows(cells, people) | oddities.far_cells(cells).any(axis=1)
-    for row in np.flatnonzero(stands_out).tolist():
+    rest = weighted.drop(list(tumours))
+    cells = rest.to_numpy()
+    is_odd = oddities.odd_rows(cells, people[rest.index]) | oddities.far_cells(cells).any(axis=1)
+    for row in (*tumours, *rest.index[is_odd]):
         largest = weighted.iloc[row].abs().nlargest(3).index
         yield row, ", ".join(f"{arm} {np.expm1(levels.at[row, arm]):+.1%}" for arm in largest)
 
 
 def _along_arms(logs: np.ndarray, preparation: Preparation) -> pd.DataFrame | None:
-    """Centred coverage as bins by samples, under each bin's arm and block, if it has enough arms."""
+    """Centred coverage as bins by samples, by `arm` and `start`, given enough arms."""
     bins = preparation.features.bins
     if preparation.kind.name != "coverage" or bins is None:
         return None
     bins = bins.iloc[: logs.shape[1]]
-    places = pd.MultiIndex.from_arrays(
-        [genome.arms(bins, preparation.build_name), bins["start"] // BLOCK], names=["arm", "block"]
-    )
+    places = [genome.arms(bins, preparation.build_name).rename("arm"), bins["start"]]
     # An empty bin is zero in everybody, and would pin its arm's median and spread there.
     measured = pd.DataFrame(logs.T, places)[logs.any(axis=0)]
     return measured if len(measured.index.unique("arm")) >= MIN_ARMS else None
@@ -229,6 +260,11 @@ def _even(values: np.ndarray, preparation: Preparation) -> np.ndarray:
         # Nearly empty bins would be all noise.
         return np.log(np.where((cells > 0) & (median(cells) > LEAST_COVERAGE), cells, np.nan))
     return cells
+
+
+def _centred(even: np.ndarray) -> np.ndarray:
+    """About each feature's median, where the gaps lie too."""
+    return np.nan_to_num(even - median(even))
 
 
 def _mixed_up(
@@ -270,7 +306,7 @@ def _odd_pairs(
         fitted = preparation.on_anchors(values[name])
         fitted[rows] = np.where(blank, np.nan, fitted[rows])
 
-    centred = [np.nan_to_num(cells - median(cells)) for cells in (ours, all_theirs)]
+    centred = [_centred(ours), _centred(all_theirs)]
     if preparation.kind.level is None:
         centred = [cells / at_least_typical(centred[1].std(axis=0)) for cells in centred]
     twins = oddities.other_twins(centred[0], centred[1], theirs, study.is_control(reference))

@@ -96,7 +96,7 @@ class Study:
         """A value per sample, one domain after the other, from a method such as `is_case`."""
         return np.concatenate([of_domain(domain) for domain in self.tables])
 
-    def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
+    def headcount(self, domain: str, rows: np.ndarray | list[int] | slice = slice(None)) -> int:
         """How many different people these rows come from."""
         return headcount(self.people[domain][rows])
 

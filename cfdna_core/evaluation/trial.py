@@ -14,7 +14,7 @@ from ..data.covariates import adjusted
 from ..data.cross_fit import OWN_FOLDS, UNSEEN, CrossFit, Rows
 from ..data.lens import Lens, centre_of, lens_for
 from ..data.matching import MIN_TO_CHECK, Match, match_for, match_people, match_size
-from ..data.screening import Screening, screen
+from ..data.screening import Screening, screen_or_refuse
 from ..data.study import Study
 from ..data.thinning import thinned
 from ..lazy import cached_property
@@ -43,7 +43,7 @@ class Trial:
     @classmethod
     def of(cls, study: Study) -> Trial:
         progress.tell(0, "Screening the controls")
-        screening = screen(study)
+        screening = screen_or_refuse(study, study.domains)
         return cls(screening, lens_for(screening.study))
 
     @property

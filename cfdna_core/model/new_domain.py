@@ -16,7 +16,7 @@ from ..data.joining import domain_labels, in_use, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
 from ..data.matching import summarised_controls
 from ..data.profiles import Profiles, TableLike, as_profiles
-from ..data.screening import screen
+from ..data.screening import screen_or_refuse
 from ..data.space import Arrays
 from ..data.study import Correct, Study, new_samples, unchanged
 from ..errors import InputError, counted, listing
@@ -48,7 +48,7 @@ def with_domain(
     """The parts of a model that also knows `domain`."""
     inputs, samples = in_use(_by_domain(tables, domain, samples, list(corrector.centres)), samples)
     whole = new_samples(corrector.lens.preparation, inputs, samples, domain, description.control)
-    screening = screen(whole)
+    screening = screen_or_refuse(whole, [domain])
     batch = _Batch(screening.study, corrector, calibration, description.reference)
     if batch.is_from_pairs:
         corrector, note = batch.through_pairs()

@@ -98,6 +98,16 @@ def test_without_conditions_the_user_confirms_comparable_people():
     assert "comparable people" in app.set("checkbox", "I confirm", True).click("Run").said()
 
 
+def test_unlabelled_patients_are_asked_about_and_stay_loaded():
+    study = small_study("coverage", old=Site(12, 0, 0), new=Site(6, 10))
+    app = App().load(study, sheet=False)
+    assert "look like tumours" in app.said() and "16 samples" in app.said()
+    assert "look like tumours" in app.go("method").said()
+    assert app.widget("button", "Run").disabled
+    app.go("upload").drop("samples", study_files(study)[-1])
+    assert not app.go("method").widget("button", "Run").disabled
+
+
 @pytest.mark.slow
 def test_a_confounded_domain_stops_until_the_user_decides():
     app = (

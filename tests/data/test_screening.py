@@ -9,7 +9,8 @@ import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.cli import main
 from cfdna_core.data import genome
-from cfdna_core.frontend import KINDS, screen
+from cfdna_core.data.screening import screen
+from cfdna_core.frontend import KINDS
 from cfdna_core.methods import METHODS
 
 RNG = np.random.default_rng

@@ -22,7 +22,8 @@ from support import (
 import cfdna_core
 from cfdna_core import Cancelled, Form, InputError, Population, Site, run_project, simulate
 from cfdna_core.cli import main
-from cfdna_core.frontend import CRITERIA, checked_limits, project_bytes, project_from_bytes, screen
+from cfdna_core.data.screening import screen
+from cfdna_core.frontend import CRITERIA, checked_limits, project_bytes, project_from_bytes
 from cfdna_core.numerics.intervals import Estimate
 from cfdna_core.project.analyses.validation import words
 from cfdna_core.scoring.copy_number.findings import aneuploidy_score
