@@ -15,7 +15,7 @@ from ..numerics.influence import headcount
 from ..options import FitOptions
 from . import sheet
 from .cross_fit import Folds, Rows
-from .folds import balanced, by_domain, can_be_dealt
+from .folds import balanced, by_domain, can_be_dealt, pooled_rows
 from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with_conditions
 from .planning import Tracks, plan_preparation
 from .preparation import Preparation
@@ -247,6 +247,8 @@ def make_study(
     joined = with_conditions(joined, options.condition)
     if not options.control and has_conditions(joined):
         raise InputError("No condition marks controls. Name at least one.")
+    if preparation.kind.name == "coverage" and not options.pregnancies:
+        joined, options = _with_marked_pregnancies(joined, options)
     prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     notes += _empty_notes(prepared) + _shared_id_notes(joined, reference)
     if unknown := set(options.trust).difference(
@@ -286,6 +288,18 @@ def new_samples(
     people, labelled = related(joined), has_conditions(joined)
     options = FitOptions(control=control)
     return Study(preparation, tables, joined, people, reference, options, labelled, (), inputs)
+
+
+def _with_marked_pregnancies(
+    samples: dict[str, pd.DataFrame], options: FitOptions
+) -> tuple[dict[str, pd.DataFrame], FitOptions]:
+    """A sheet that marks most samples as pregnancies sets that option, which the model remembers.
+    The unmarked rows then have to say that they are none."""
+    marked = {d: rows.index.isin(sheet.pregnancies(rows).index) for d, rows in samples.items()}
+    if pooled_rows(marked).mean() <= 0.5:
+        return samples, options
+    said = {d: samples[d].assign(pregnant=np.where(marked[d], "yes", "no")) for d in samples}
+    return said, replace(options, pregnancies=True)
 
 
 def _empty_notes(prepared: dict[str, pd.DataFrame]) -> list[str]:

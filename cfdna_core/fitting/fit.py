@@ -57,7 +57,8 @@ def fit(
     pair_by_id : bool, default False
         Equal ids in two domains are replicates.
     pregnancies : bool, default False
-        Read the samples as pregnancies. The model remembers this.
+        Read the samples as pregnancies. The model remembers this, as it does where the sheet marks
+        most samples as such.
     confounded : {"stop", "keep", "override"}
         For a domain with neither comparable controls nor pairs: raise `ConfoundingError`, keep it
         uncorrected, or treat its samples as comparable with the controls.
