@@ -128,8 +128,10 @@ def test_conditions_under_another_header_get_a_question(column, labels):
     assert error(model.apply(new, "new"), study.truth["new"]) < 0.6 * error(
         model.prepare(new), study.truth["new"]
     )
+    with pytest.raises(InputError, match="look like tumours"):
+        cfdna_core.fit(study.tables, samples=sheet, condition="")
     assert "No conditions were given" in str(
-        cfdna_core.fit(study.tables, samples=sheet, condition="").verdict
+        cfdna_core.fit(study.tables | {"new": new[:14]}, samples=sheet, condition="").verdict
     )
 
 
