@@ -58,6 +58,7 @@ def test_one_table_is_split_by_the_sheet_or_stands_alone(here):
     assert run("correct all.csv --samples samples.csv --method combat --out split") == 0
     assert run(f"{CORRECT} --method combat") == 0
     assert contents(here / "split/corrected") == contents(here / "out/corrected")
+    STUDY.tables["old"][:18].to_csv("old.csv")  # without a sheet, few may be patients
     assert run("correct old.csv --out alone --analysis copy_number") == 0
     assert {"corrected/old.csv", "copy_number.csv"} <= set(contents(here / "alone"))
 
@@ -100,8 +101,9 @@ def test_nothing_is_overwritten_unasked_and_nothing_stale_stays(here, capsys):
 
 
 def test_domain_names_cannot_leave_the_folder(here):
+    STUDY.samples[["condition"]].to_csv("labels.csv")
     assert (
-        main(["correct", "../up=old.csv", "a/b=new.csv", "--method", "none", "--out", "out"]) == 0
+        run("correct ../up=old.csv a/b=new.csv --samples labels.csv --method none --out out") == 0
     )
     assert len(list((here / "out/corrected").glob("*.csv"))) == 2
 
