@@ -31,7 +31,7 @@ def dealt(people: Folds, count: int) -> Folds:
     return by_domain(balanced(pooled_rows(people), domains, count, 0), people)
 
 
-def pooled_rows(domains: Mapping[str, np.ndarray]) -> np.ndarray:
+def pooled_rows(domains: Mapping[str, np.ndarray | pd.DataFrame]) -> np.ndarray:
     """Each domain's values, one domain after the other. `by_domain` undoes it."""
     return np.concatenate(list(domains.values()))
 

@@ -1,7 +1,7 @@
 """What a fit may learn from: the study, less the controls, pairs and cells that would mislead it.
 
 Whoever is set aside is still corrected and reported. The rest are put in an order of their own, so
-that nothing learned depends on the order in which they came.
+that nothing learned depends on their ids, or on the order in which they came.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from . import genome, oddities
 from .covariates import apart
 from .matching import MOST_MISSING, links
 from .preparation import Preparation
-from .study import Study
+from .study import Study, content_order
 
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MIN_ARMS = 10  # with fewer, a tumour need not touch any, and the bins are judged alone
@@ -69,10 +69,7 @@ class Screening:
 
 
 def screen(whole: Study) -> Screening:
-    order = {
-        domain: np.lexsort((table.index.astype(str).to_numpy(str), whole.people[domain]))
-        for domain, table in whole.tables.items()
-    }
+    order = {domain: content_order(table.to_numpy()) for domain, table in whole.tables.items()}
     study, preparation = whole.subset(order), whole.preparation
     is_trusted = {
         d: table.index.astype(str).isin(whole.options.trust) for d, table in study.tables.items()
@@ -152,13 +149,12 @@ def screen_or_refuse(study: Study, domains: Iterable[str]) -> Screening:
 
 
 def sound_controls(
-    values: np.ndarray, people: np.ndarray, ids: pd.Index, preparation: Preparation
+    values: np.ndarray, people: np.ndarray, preparation: Preparation
 ) -> tuple[np.ndarray, dict[int, str]]:
     """The same screening for one table of controls: its clean values, and why rows do not pass."""
     is_blank = is_empty(values, preparation)
     reasons = dict.fromkeys(np.flatnonzero(is_blank).tolist(), EMPTY)
-    rows = np.argsort(ids.astype(str).to_numpy(str), kind="stable")
-    rows, clean = rows[~is_blank[rows]], values.copy()
+    rows, clean = np.flatnonzero(~is_blank), values.copy()
     clean[rows] = np.where(wild_cells(values[rows], preparation), np.nan, values[rows])
     for row, _, reason in odd_controls(clean[rows], people[rows], preparation):
         reasons.setdefault(int(rows[row]), reason)

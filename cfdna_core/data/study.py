@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
+from ..numerics import TINY
 from ..numerics.influence import headcount
 from ..options import FitOptions
 from . import sheet
@@ -20,6 +21,10 @@ from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with
 from .planning import Tracks, plan_preparation
 from .preparation import Preparation
 from .profiles import Profiles, TableLike, as_profiles, require_within_limits
+
+# A profile's weighted sum follows its sex and library bias. The remainder of its logarithm by this
+# does not, so the first rows in `content_order` are a fair sample.
+ORDER_PERIOD = 0.01
 
 Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
 Refit = Callable[["Study"], Correct]
@@ -163,7 +168,7 @@ class Study:
     def folds(self, count: int, seed: int) -> Folds:
         """Balanced by domain and condition. A donor is never split, and nor is a run, where each
         domain has enough of them."""
-        groups = related(self.samples, ("specimen", "donor", "run"))
+        groups = related(self.samples, self.tables, ("specimen", "donor", "run"))
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
@@ -171,13 +176,25 @@ class Study:
         return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
 
 
+def content_order(values: np.ndarray) -> np.ndarray:
+    """An order of prepared profiles that owes nothing to their ids or rows.
+
+    Each has a key of its own, so the order of two owes nothing to a third. Unlike a hash, the key
+    hardly moves when a library is scaled or its values are rounded.
+    """
+    weights = np.random.default_rng(0).normal(size=values.shape[1])
+    size = np.log(np.abs(np.nan_to_num(values) @ weights) + TINY)
+    return np.argsort(size % ORDER_PERIOD, kind="stable")
+
+
 def related(
-    samples: dict[str, pd.DataFrame], columns: tuple[str, ...] = ("specimen", "donor")
+    samples: dict[str, pd.DataFrame],
+    tables: dict[str, pd.DataFrame],
+    columns: tuple[str, ...] = ("specimen", "donor"),
 ) -> dict[str, np.ndarray]:
     """A code per sample, shared across domains by samples that any of the columns links."""
     pooled = pd.concat(samples.values()).reindex(columns=columns, fill_value="")
-    # Numbered in the order of the ids, so that the codes do not depend on the order of the rows.
-    order = np.argsort(pooled.index.astype(str).to_numpy(str), kind="stable")
+    order = content_order(pooled_rows(tables))
     codes = np.empty(len(pooled), int)
     codes[order] = sheet.related(
         [pooled[name].to_numpy(object)[order] for name in columns], len(order)
@@ -261,7 +278,7 @@ def make_study(
         preparation=preparation,
         tables=prepared,
         samples=joined,
-        people=related(joined),
+        people=related(joined, prepared),
         reference=reference,
         options=options,
         has_conditions=has_conditions(joined),
@@ -285,7 +302,7 @@ def new_samples(
     """Samples that come after a fit, prepared as its own were. They need not hold the reference."""
     joined, _ = join_sheet(inputs, samples)
     tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
-    people, labelled = related(joined), has_conditions(joined)
+    people, labelled = related(joined, tables), has_conditions(joined)
     options = FitOptions(control=control)
     return Study(preparation, tables, joined, people, reference, options, labelled, (), inputs)
 

@@ -18,7 +18,7 @@ from ..data.planning import Tracks, plan_preparation
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..data.screening import EMPTY, sound_controls
-from ..data.study import unchanged
+from ..data.study import content_order, unchanged
 from ..errors import InputError, counted, listing
 from ..options import FitOptions
 from ..progress import Report, watched
@@ -203,11 +203,11 @@ def _sound(
     trust: Collection[str],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The normals that pass screening, in an order of their own, and whose they are."""
-    clean, reasons = sound_controls(values, members, ids, plan)
+    clean, reasons = sound_controls(values, members, plan)
     aside = [row for row, why in reasons.items() if why == EMPTY or str(ids[row]) not in trust]
     for row in aside:
         LOG.warning("The normal '%s' is left out of the panel: %s.", ids[row], reasons[row])
-    kept = np.argsort(ids.astype(str).to_numpy(str), kind="stable")
+    kept = content_order(values)
     kept = kept[~np.isin(kept, aside)]
     if (count := len(np.unique(members[kept]))) < MIN_CONTROLS:
         raise InputError(

@@ -184,6 +184,47 @@ def test_nothing_depends_on_the_order_of_rows(kind):
     pd.testing.assert_frame_equal(*inside)
 
 
+def under_other_names(table, ids):
+    return table.rename(index=ids).sample(frac=1, random_state=1)
+
+
+@pytest.mark.slow_unless(kind="coverage")
+@pytest.mark.parametrize("kind", ["coverage", "lengths", "positive"])
+def test_nothing_depends_on_the_ids(kind):
+    study = small_study(kind, 20, 5, population=Population(6))
+    sheet = study.samples.assign(donor=[f"donor {n // 2}" for n in range(50)])
+    ids = dict(zip(sheet.index, RNG(0).permutation(50).astype(str)))
+    renamed = {domain: under_other_names(table, ids) for domain, table in study.tables.items()}
+    one, other = result_of(study.tables, sheet), result_of(renamed, under_other_names(sheet, ids))
+    assert one.model.to_bytes() == other.model.to_bytes()
+    assert one.model.verdict.headline == other.model.verdict.headline
+    pd.testing.assert_frame_equal(
+        one.readouts()["new"].z_scores.rename(index=ids).sort_index(),
+        other.readouts()["new"].z_scores.sort_index(),
+    )
+
+
+def test_a_table_of_normals_gives_the_same_scores_under_other_ids():
+    table = small_study("coverage", lab=Site(30, 3)).tables["lab"]
+    normals = under_other_names(table[:30], dict(zip(table.index, map(str, range(30, 0, -1)))))
+    one, other = (cfdna_core.z_scores(table[30:], rows) for rows in (table[:30], normals))
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_the_first_rows_of_a_screened_study_are_a_fair_sample():
+    study = small_study("coverage", lab=Site(200))
+    screened = screen(make_study(study.tables, samples=study.samples)).study
+    first, last = (screened.column("lab", "sex") == "male").reshape(2, -1).mean(axis=1)
+    assert abs(first - last) < 0.2
+
+
+def test_scaling_and_rounding_the_libraries_keeps_their_order():
+    tables = small_study("coverage", 30).tables
+    scaled = {d: (t / RNG(0).uniform(1, 3, (len(t), 1))).round(2) for d, t in tables.items()}
+    one, other = (screen(make_study(each)).rows for each in (tables, scaled))
+    np.testing.assert_equal(one, other)
+
+
 @pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("share", [0.05, 0.2])
 @pytest.mark.parametrize("kind", KINDS)

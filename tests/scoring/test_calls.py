@@ -37,8 +37,10 @@ def test_one_patient_gets_what_the_cohort_gives(run):
         result.patient("new", "nobody")
 
 
-def test_a_sample_is_scored_without_its_own_donor():
+def test_a_sample_is_scored_without_its_own_donor(monkeypatch):
     """Whether her twin in the reference has a gain too changes nothing for her."""
+    for module in ("study", "screening"):  # or the gain would deal the others into other folds
+        monkeypatch.setattr(f"cfdna_core.data.{module}.content_order", lambda x: np.arange(len(x)))
     simulation = two_protocols()
     gain = on(chr8=1.006)
     shifts = {}
