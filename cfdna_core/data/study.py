@@ -11,15 +11,20 @@ import pandas as pd
 
 from .. import limits
 from ..errors import InputError, counted, listing
+from ..numerics import TINY
 from ..numerics.influence import headcount
 from ..options import FitOptions
 from . import sheet
 from .cross_fit import Folds, Rows
-from .folds import balanced, by_domain, can_be_dealt
+from .folds import balanced, by_domain, can_be_dealt, pooled_rows
 from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with_conditions
 from .planning import Tracks, plan_preparation
 from .preparation import Preparation
 from .profiles import Profiles, TableLike, as_profiles, require_within_limits
+
+# A profile's weighted sum follows its sex and library bias. The remainder of its logarithm by this
+# does not, so the first rows in `content_order` are a fair sample.
+ORDER_PERIOD = 0.01
 
 Correct = Callable[[pd.DataFrame, str], pd.DataFrame]  # prepared profiles, their domain
 Refit = Callable[["Study"], Correct]
@@ -96,7 +101,7 @@ class Study:
         """A value per sample, one domain after the other, from a method such as `is_case`."""
         return np.concatenate([of_domain(domain) for domain in self.tables])
 
-    def headcount(self, domain: str, rows: np.ndarray | slice = slice(None)) -> int:
+    def headcount(self, domain: str, rows: np.ndarray | list[int] | slice = slice(None)) -> int:
         """How many different people these rows come from."""
         return headcount(self.people[domain][rows])
 
@@ -163,7 +168,7 @@ class Study:
     def folds(self, count: int, seed: int) -> Folds:
         """Balanced by domain and condition. A donor is never split, and nor is a run, where each
         domain has enough of them."""
-        groups = related(self.samples, ("specimen", "donor", "run"))
+        groups = related(self.samples, self.tables, ("specimen", "donor", "run"))
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
@@ -171,13 +176,25 @@ class Study:
         return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
 
 
+def content_order(values: np.ndarray) -> np.ndarray:
+    """An order of prepared profiles that owes nothing to their ids or rows.
+
+    Each has a key of its own, so the order of two owes nothing to a third. Unlike a hash, the key
+    hardly moves when a library is scaled or its values are rounded.
+    """
+    weights = np.random.default_rng(0).normal(size=values.shape[1])
+    size = np.log(np.abs(np.nan_to_num(values) @ weights) + TINY)
+    return np.argsort(size % ORDER_PERIOD, kind="stable")
+
+
 def related(
-    samples: dict[str, pd.DataFrame], columns: tuple[str, ...] = ("specimen", "donor")
+    samples: dict[str, pd.DataFrame],
+    tables: dict[str, pd.DataFrame],
+    columns: tuple[str, ...] = ("specimen", "donor"),
 ) -> dict[str, np.ndarray]:
     """A code per sample, shared across domains by samples that any of the columns links."""
     pooled = pd.concat(samples.values()).reindex(columns=columns, fill_value="")
-    # Numbered in the order of the ids, so that the codes do not depend on the order of the rows.
-    order = np.argsort(pooled.index.astype(str).to_numpy(str), kind="stable")
+    order = content_order(pooled_rows(tables))
     codes = np.empty(len(pooled), int)
     codes[order] = sheet.related(
         [pooled[name].to_numpy(object)[order] for name in columns], len(order)
@@ -247,6 +264,8 @@ def make_study(
     joined = with_conditions(joined, options.condition)
     if not options.control and has_conditions(joined):
         raise InputError("No condition marks controls. Name at least one.")
+    if preparation.kind.name == "coverage" and not options.pregnancies:
+        joined, options = _with_marked_pregnancies(joined, options)
     prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     notes += _empty_notes(prepared) + _shared_id_notes(joined, reference)
     if unknown := set(options.trust).difference(
@@ -259,7 +278,7 @@ def make_study(
         preparation=preparation,
         tables=prepared,
         samples=joined,
-        people=related(joined),
+        people=related(joined, prepared),
         reference=reference,
         options=options,
         has_conditions=has_conditions(joined),
@@ -283,9 +302,21 @@ def new_samples(
     """Samples that come after a fit, prepared as its own were. They need not hold the reference."""
     joined, _ = join_sheet(inputs, samples)
     tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
-    people, labelled = related(joined), has_conditions(joined)
+    people, labelled = related(joined, tables), has_conditions(joined)
     options = FitOptions(control=control)
     return Study(preparation, tables, joined, people, reference, options, labelled, (), inputs)
+
+
+def _with_marked_pregnancies(
+    samples: dict[str, pd.DataFrame], options: FitOptions
+) -> tuple[dict[str, pd.DataFrame], FitOptions]:
+    """A sheet that marks most samples as pregnancies sets that option, which the model remembers.
+    The unmarked rows then have to say that they are none."""
+    marked = {d: rows.index.isin(sheet.pregnancies(rows).index) for d, rows in samples.items()}
+    if pooled_rows(marked).mean() <= 0.5:
+        return samples, options
+    said = {d: samples[d].assign(pregnant=np.where(marked[d], "yes", "no")) for d in samples}
+    return said, replace(options, pregnancies=True)
 
 
 def _empty_notes(prepared: dict[str, pd.DataFrame]) -> list[str]:

@@ -8,7 +8,9 @@ from support import error, needs_shared, real, result_of, saved, small_study
 import cfdna_core
 from cfdna_core import Population, Site, make_study, simulate
 from cfdna_core.cli import main
-from cfdna_core.frontend import KINDS, screen
+from cfdna_core.data import genome
+from cfdna_core.data.screening import screen
+from cfdna_core.frontend import KINDS
 from cfdna_core.methods import METHODS
 
 RNG = np.random.default_rng
@@ -182,6 +184,47 @@ def test_nothing_depends_on_the_order_of_rows(kind):
     pd.testing.assert_frame_equal(*inside)
 
 
+def under_other_names(table, ids):
+    return table.rename(index=ids).sample(frac=1, random_state=1)
+
+
+@pytest.mark.slow_unless(kind="coverage")
+@pytest.mark.parametrize("kind", ["coverage", "lengths", "positive"])
+def test_nothing_depends_on_the_ids(kind):
+    study = small_study(kind, 20, 5, population=Population(6))
+    sheet = study.samples.assign(donor=[f"donor {n // 2}" for n in range(50)])
+    ids = dict(zip(sheet.index, RNG(0).permutation(50).astype(str)))
+    renamed = {domain: under_other_names(table, ids) for domain, table in study.tables.items()}
+    one, other = result_of(study.tables, sheet), result_of(renamed, under_other_names(sheet, ids))
+    assert one.model.to_bytes() == other.model.to_bytes()
+    assert one.model.verdict.headline == other.model.verdict.headline
+    pd.testing.assert_frame_equal(
+        one.readouts()["new"].z_scores.rename(index=ids).sort_index(),
+        other.readouts()["new"].z_scores.sort_index(),
+    )
+
+
+def test_a_table_of_normals_gives_the_same_scores_under_other_ids():
+    table = small_study("coverage", lab=Site(30, 3)).tables["lab"]
+    normals = under_other_names(table[:30], dict(zip(table.index, map(str, range(30, 0, -1)))))
+    one, other = (cfdna_core.z_scores(table[30:], rows) for rows in (table[:30], normals))
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_the_first_rows_of_a_screened_study_are_a_fair_sample():
+    study = small_study("coverage", lab=Site(200))
+    screened = screen(make_study(study.tables, samples=study.samples)).study
+    first, last = (screened.column("lab", "sex") == "male").reshape(2, -1).mean(axis=1)
+    assert abs(first - last) < 0.2
+
+
+def test_scaling_and_rounding_the_libraries_keeps_their_order():
+    tables = small_study("coverage", 30).tables
+    scaled = {d: (t / RNG(0).uniform(1, 3, (len(t), 1))).round(2) for d, t in tables.items()}
+    one, other = (screen(make_study(each)).rows for each in (tables, scaled))
+    np.testing.assert_equal(one, other)
+
+
 @pytest.mark.slow_unless(kind="coverage")
 @pytest.mark.parametrize("share", [0.05, 0.2])
 @pytest.mark.parametrize("kind", KINDS)
@@ -208,3 +251,25 @@ def test_a_feature_that_is_constant_in_each_domain_is_dropped_and_listed():
     old, new = (t.assign(f=v) for t, v in zip(small_study("real", 12, 0).tables.values(), (1, 3)))
     model = cfdna_core.fit({"old": old, "new": new})
     assert "constant" in model.dropped["f"] and "f" not in model.apply(new, "new")
+
+
+@needs_shared
+def test_empty_bins_get_hardly_any_real_control_set_aside():
+    people = real("coverage-two-sequencers", "hiseq")
+    starts = range(1, 250_000_000, 5_000_000)
+    grid = [
+        f"chr{name}:{start}-{start + 4_999_999}"
+        for name in genome.AUTOSOMES
+        for start in starts
+        if start < genome.LENGTHS["hg19"][name]
+    ]
+    people = people.reindex(columns=grid, fill_value=0)
+    panels = (people.sample(24, random_state=seed) for seed in range(20))
+    assert sum(len(screen(make_study({"lab": rows})).set_aside) for rows in panels) <= 0.02 * 480
+
+
+def test_empty_bins_neither_make_nor_hide_a_tumour():
+    table = simulate("coverage", {"lab": Site(24, 1)}, bin_size=5_000_000).tables["lab"]
+    is_gap = RNG(0).random(table.shape[1]) < 0.45
+    study = make_study({"lab": table * ~is_gap})
+    assert [(each.row, each.code) for each in screen(study).set_aside] == [(24, "tumour")]
