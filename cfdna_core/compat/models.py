@@ -49,9 +49,10 @@ def current_model(content: Content) -> Content:
         # It kept a limit of depth only for the domains that have a ruler.
         least_reads = calibration["qc_limits"].pop("least_reads", ())
         calibration["least_reads"] = dict(zip(calibration["qc_domains"], least_reads))
-        panels, preparation = calibration["panels"], corrector["lens"]["preparation"]
+        panels = calibration["panels"]
         description["cautions"] = [OLD_PANEL] if panels else []
         for domain, panel in panels.items():
+            preparation = corrector["lens"]["preparation"]
             panels[domain] = _current_panel(
                 panel, _grid(preparation["features"]["names"], preparation)
             )

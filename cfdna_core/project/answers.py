@@ -187,11 +187,11 @@ def _tumour_fraction(panel: Panel, domain: str) -> Answer:
 
 def _fetal_fraction(panel: Panel, domain: str) -> Answer:
     norms, regions = panel.norms, panel.regions
-    copies_per_z = 2 * norms.widening * np.sqrt(panel.usual_variance)
+    copies_per_z = 2 * np.sqrt(panel.usual_variance)
     screened = np.flatnonzero(np.isin(regions.names, TRISOMIES) & np.isfinite(copies_per_z))
     if not screened.size:
         return Answer(SMALLEST, "These profiles lack chromosomes 13, 18 and 21.")
-    least = _shows_from(copies_per_z[screened].max(), norms.degrees)
+    least = _shows_from(copies_per_z[screened].max(), norms.controls - 1)
     return Answer(
         SMALLEST,
         "From here a trisomy 13, 18 or 21 shows 95% of the time, at the usual depth of "

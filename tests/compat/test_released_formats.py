@@ -4,6 +4,7 @@ they are never written again."""
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT, made
@@ -21,7 +22,19 @@ def format_1_model(model, sample, saved):
         saved["corrected"], rel=1e-9
     )
     assert model.qc(sample, "new")["distance"].iloc[0] == pytest.approx(saved["distance"], rel=1e-6)
-    assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
+    if model.kind == "coverage":
+        is_scored_with_caution(model, sample, "new")
+    else:
+        assert model.z_scores(sample, "new").iloc[0, 0] == pytest.approx(saved["z"], rel=1e-5)
+
+
+def is_scored_with_caution(model, sample, domain):
+    """Its panel serves today's caller, whose z-scores are not those of its own release."""
+    gained = sample * np.where(sample.columns.str.startswith("chr8:"), 1.5, 1)
+    plain, found = (model.score(each, domain).dosage for each in (sample, gained))
+
+    assert abs(plain.z["8"].item()) < 3 < found.z["8"].item()
+    assert "Cautious defaults" in model.remarks_on(domain)[0]
 
 
 def format_2_model(model, sample, saved):
@@ -32,7 +45,11 @@ def format_2_model(model, sample, saved):
             for table in (model.apply(sample, domain), model.z_scores(sample, domain))
         )
         distance = model.qc(sample, domain)["distance"].item()
-        assert [corrected, distance, z_scores] == pytest.approx(saved[domain], rel=1e-5)
+        assert [corrected, distance] == pytest.approx(saved[domain][:2], rel=1e-5)
+        if model.kind == "coverage":
+            is_scored_with_caution(model, sample, domain)
+        else:
+            assert z_scores == pytest.approx(saved[domain][2], rel=1e-5)
 
 
 def format_1_project(run, expected):

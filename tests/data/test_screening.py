@@ -33,7 +33,7 @@ def test_a_tumour_among_the_controls_is_named_and_her_next_draw_is_called(seed, 
     later = her * 0 + RNG(0).poisson(her)
     calls = saved(model).copy_number(later, "new")
     assert calls.tumour_fraction.iloc[0] == pytest.approx(0.3, abs=0.04)
-    assert calls.detection_limit < 0.1
+    assert calls.detection_limit.item() < 0.1
 
 
 def test_she_is_still_reported_and_can_be_put_back(tmp_path, capsys):

@@ -119,17 +119,18 @@ def test_dagip_reports_every_term_and_matches_conditions_on_request():
     plain, matched = (
         cfdna_core.fit(
             study.tables, "old", "dagip", samples=study.samples, match_conditions=choice
-        ).diagnostics
+        )
         for choice in (False, True)
     )
+    rows, plain, matched = matched.screened, plain.diagnostics, matched.diagnostics
     losses = plain["losses"]["new"]
     assert list(losses) == ["transport", "regularisation", "univariate", "l2"]
     assert (losses > 0).all(axis=None)
     assert losses["transport"].iloc[-1] < losses["transport"].iloc[0]
     assert plain["plans"]["new"].shape == (20, 20)
     plan = matched["plans"]["new"].to_numpy()
-    assert plan[20:, 20:].sum() == pytest.approx(8 / 28)
-    np.testing.assert_allclose(np.diag(plan)[:5], 1 / 28)
+    assert plan[np.ix_(rows.is_case("new"), rows.is_case("old"))].sum() == pytest.approx(8 / 28)
+    np.testing.assert_allclose(plan[rows.pairs("new")], [1 / 28] * 5)
 
 
 def test_minibatch_transport_agrees_with_the_exact_plan():

@@ -135,7 +135,8 @@ def test_dagip_has_one_plan_of_raw_profiles_and_scales_its_loss_by_the_first():
     model = cfdna_core.fit(
         study.tables, "old", "dagip", samples=study.samples, covariates=[], **options
     )
-    partners = linear_sum_assignment(cdist(study.tables["new"], study.tables["old"], "sqeuclidean"))
+    tables = model.screened.tables  # in the order that the fit took them
+    partners = linear_sum_assignment(cdist(tables["new"], tables["old"], "sqeuclidean"))
     assert model.diagnostics["plans"]["new"].idxmax(axis=1).tolist() == partners[1].tolist()
     losses = model.diagnostics["losses"]["new"].drop(columns="l2").sum(axis=1)
     assert len(losses) == 60 and losses[0] == pytest.approx(1) and losses.iloc[-1] < 0.99

@@ -64,9 +64,9 @@ def test_correction_brings_replicates_together(run):
 def test_each_samples_agreement_is_that_of_its_calls_before_and_after(run):
     result, stages = agreement_of(run), run.results[SOLE].readouts()["new"].stages
     result = result[result["comparison"] == "after and before"]
-    unchanged = (stages["before"].copy_number.states == stages["after"].copy_number.states).mean(
-        axis=1
-    )
+    before, after = (stage.copy_number for stage in stages.values())
+    has_data = (before.log_ratios + after.log_ratios).notna()
+    unchanged = (before.states == after.states).astype(float).where(has_data).mean(axis=1)
     np.testing.assert_allclose(result["copy_number_agreement"], unchanged)
     one, other = (stage.copy_number.log_ratios for stage in stages.values())
     correlation = one.corrwith(other, axis=1)

@@ -69,8 +69,8 @@ def test_the_fraction_is_recovered(fraction, copies):
 
 def test_segments_tile_the_chromosomes_at_the_expected_levels():
     segments = copy_number(tumours(0.3, 1), NORMALS).segments.set_index("chromosome")
-    assert segments.index.tolist() == [str(n) for n in range(1, 23)]
-    assert segments["bins"].sum() == AUTOSOMAL.sum()
+    assert segments.index.tolist() == [str(n) for n in range(1, 23)] + ["X"]
+    assert segments["bins"].drop("X").sum() == AUTOSOMAL.sum()
     assert segments.loc["8", "end"] == BINS.loc[CHROMOSOME == "8", "end"].max()
     assert segments.loc[["4", "2", "1", "8"], "call"].tolist() == [
         "loss",
@@ -103,7 +103,7 @@ def test_without_a_panel_gc_correction_is_enough():
     table = tumours(0.2) / flat * 1e9 * np.exp(3 * BINS["gc"])
     calls = copy_number(table, gc=BINS["gc"])
     np.testing.assert_allclose(calls.tumour_fraction, 0.2, atol=0.03)
-    assert calls.control_range is None
+    assert (calls.summary()["calling_threshold"] >= 0.03).all()
 
 
 def test_noise_free_profiles_are_called():
@@ -141,27 +141,34 @@ def test_gaps_are_bridged_and_no_sample_depends_on_another():
 
 def test_a_sample_and_its_donor_are_left_out_of_the_panel():
     def ratios(table, normals, **options):
-        return copy_number(table, normals, **options).log_ratios.to_numpy()
+        """About their median, since the two-copy level also depends on the panel's spreads."""
+        logs = copy_number(table, normals, **options).log_ratios.to_numpy()
+        return logs - np.median(logs, axis=1, keepdims=True)
+
+    def assert_same(one, other):
+        np.testing.assert_allclose(one, other, atol=1e-7)
 
     first, other = NORMALS[:1], counts(1, seed=5, prefix="n")
-    np.testing.assert_allclose(ratios(NORMALS, NORMALS)[:1], ratios(first, NORMALS[1:]))
+    assert_same(ratios(NORMALS, NORMALS)[:1], ratios(first, NORMALS[1:]))
     # The same id on other values is another sample.
-    np.testing.assert_allclose(ratios(other, NORMALS), ratios(other.rename({"n0": "x"}), NORMALS))
+    assert_same(ratios(other, NORMALS), ratios(other.rename({"n0": "x"}), NORMALS))
     sheet = pd.DataFrame({"Donor": "anna"}, ["x", "n1", "n2"])
     visit = other.rename({"n0": "x"})
     expected = ratios(visit, NORMALS.drop(["n1", "n2"]))
-    np.testing.assert_allclose(ratios(visit, NORMALS, samples=sheet), expected)
+    assert_same(ratios(visit, NORMALS, samples=sheet), expected)
 
 
-def test_the_controls_set_the_detection_limit_and_one_with_a_tumour_does_not():
+def test_a_library_has_its_own_detection_limit_which_a_sick_control_does_not_raise():
     patients = pd.concat([tumours(0.025, 1), tumours(0.2)[1:]])
     clean = copy_number(patients, NORMALS)
-    assert 0.005 < clean.detection_limit < 0.02
+    assert clean.detection_limit.between(0.005, 0.025).all()
     assert not clean.below_detection.any()
-    shallow = copy_number(patients, counts(20, reads=1000, seed=1, prefix="n"))
-    assert shallow.detection_limit == pytest.approx(4 * clean.detection_limit, rel=0.2)
+    deep, shallow = (copy_number(counts(5, reads=x), NORMALS) for x in (16_000, 1000))
+    np.testing.assert_allclose(shallow.detection_limit, 4 * deep.detection_limit, rtol=0.2)
     sick = pd.concat([NORMALS, tumours(0.06, 1), tumours(0.5, 1).rename({"t0": "sick"})])
-    assert copy_number(patients[1:], sick).detection_limit == clean.detection_limit
+    pd.testing.assert_series_equal(
+        copy_number(patients, sick).detection_limit, clean.detection_limit
+    )
 
 
 def test_an_empty_sample_gets_no_call_and_stops_nobody():
@@ -177,10 +184,9 @@ def test_a_saved_panel_scores_as_the_controls_do_and_holds_none_of_them():
     assert all(a.dtype.kind in "fib" and len(NORMALS) not in a.shape for a in arrays)
     # The two measure their limits on other folds of the same controls.
     kept, direct = model.copy_number(table, "lab").summary(), copy_number(table, NORMALS).summary()
-    assert kept.pop("detection_limit").to_numpy() == pytest.approx(
-        direct.pop("detection_limit"), 0.05
-    )
-    pd.testing.assert_frame_equal(kept, direct)
+    limits = ["detection_limit", "calling_threshold", "tumour_fraction_low", "tumour_fraction_high"]
+    np.testing.assert_allclose(kept[limits], direct[limits], rtol=0.1)
+    pd.testing.assert_frame_equal(kept.drop(columns=limits), direct.drop(columns=limits), rtol=1e-3)
     expected = z_scores(table, NORMALS)
     np.testing.assert_allclose(
         model.z_scores(table, "lab")[expected.columns], expected, rtol=0.1, atol=0.2

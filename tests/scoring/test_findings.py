@@ -194,6 +194,7 @@ def test_real_tumours_agree_with_ichorcna_and_large_ones_keep_their_segments():
     denoised = np.log(model.score(large, "lab").tables["denoised"].filter(regex="^chr"))
     plain = cfdna_core.fit({"lab": normals}, gc=bins["gc"], method="none")
     ratios = np.log(plain.prepare(large) / plain.prepare(normals).median())
+    denoised = denoised.dropna(axis=1, how="all")
     chromosome = denoised.columns.str.partition(":").get_level_values(0)
     ours, theirs = (
         t.reindex(columns=denoised.columns).T.groupby(chromosome).mean().drop("chrX")
@@ -201,3 +202,49 @@ def test_real_tumours_agree_with_ichorcna_and_large_ones_keep_their_segments():
     )
     assert len(large) >= 5
     assert ours.corrwith(theirs).min() > 0.9 and (ours.std() / theirs.std()).min() > 0.9
+
+
+def prenatal_findings(dosages, stated=None, model=None):
+    table = libraries(dosages, 7)
+    sheet = None if stated is None else pd.DataFrame({"fetal_fraction": stated}, table.index)
+    return summary(model or prenatal_model(), table, sheet)["finding"]
+
+
+def maternal(chromosome, start, size, copies=3):
+    inside = (chromosome == CHROMOSOME) & BINS["start"].between(start * 1e6, (start + size) * 1e6)
+    return np.where(inside, 1 + 0.9 * (copies - 2) / 2, 1)
+
+
+@pytest.mark.parametrize("size", [5, 10, 15, 25, 40, 60])
+@pytest.mark.parametrize(("chromosome", "copies"), [("13", 3), ("X", 1), ("X", 3)])
+def test_a_change_too_large_for_a_fetus_is_the_mothers_at_any_length(size, chromosome, copies):
+    own = maternal(chromosome, 30, size, copies)
+    normal, affected = prenatal_findings([own * boy(0.1), own * fetus(0.1, chr13=3)], 0.1)
+    assert f"of chr{chromosome}:" in normal or f"of {chromosome}p" in normal
+    assert "in the mother" in normal and "in the mother" in affected
+    assert "trisomy" not in normal and ",X" not in normal
+    assert affected.startswith("trisomy 13")
+
+
+@pytest.mark.parametrize("boys", [0, 0.5, 1])
+def test_the_fetal_sexes_of_the_panel_do_not_matter(boys):
+    dosages = [on(), boy(0.03), boy(0.15), fetus(0.1, y=1), fetus(0.1, 1, 2), fetus(0.1, x=1)]
+    found = prenatal_findings(dosages, model=prenatal_model(boys=boys))
+    assert found[:3].str.startswith("no ").all()
+    assert found[3:].tolist() == ["47,XXY", "47,XYY", "45,X"]
+
+
+def test_the_lower_fetal_fraction_is_trusted_and_a_no_call_stands_beside_other_findings():
+    alone, beside = prenatal_findings([boy(0.01), boy(0.01) * maternal("5", 80, 20)], 0.1)
+    assert alone.startswith("no call: the fetal fraction is 1.0%")
+    assert "the sheet's fetal fraction is 10.0%, but Y shows 1.0%" in alone
+    assert beside.startswith("no call") and "gain of chr5:" in beside
+
+
+def test_no_finding_needs_the_screened_chromosomes():
+    table = libraries(healthy(41, 0), 0).loc[:, CHROMOSOME != "21"]
+    model = cfdna_core.fit({"lab": table[:40]}, pregnancies=True)
+    assert (
+        summary(model, table[40:])["finding"].item()
+        == "no call: chromosome 21 could not be assessed"
+    )

@@ -125,7 +125,7 @@ def _with_every_kind(studies: Mapping[str, Study]) -> tuple[Study, list[str]]:
         ids = {kind: ids_of(study, domain) for kind, study in studies.items()}
         anybody = pd.Index([]).append(list(ids.values())).unique()
         for kind, own in ids.items():
-            if len(lacking := anybody.difference(own, sort=False)):
+            if len(lacking := anybody.difference(own)):
                 notes.append(f"Left out of '{domain}' for lack of {kind}: {listing(lacking, 20)}.")
         complete = np.all([ids_of(first, domain).isin(own) for own in ids.values()], axis=0)
         if complete.any():

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...lazy import cached_property
 from ...numerics import TINY
-from ...numerics.robust import IQR_PER_SD, MAD_PER_SD, median, median_and_iqr
+from ...numerics.robust import MAD_PER_SD, median
 from .bins import GenomeBins
 from .carriers import carried
 from .library_bias import LibraryBias, learn_library_bias
@@ -19,7 +19,7 @@ MIN_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 # Times the spread that a bin's reads explain. Beyond it, most of the bin's variance is inherited
 # variants or artefacts, whose long tails would be named as events. That is 2% of real 5-Mb bins.
 MAX_SPREAD = np.sqrt(2)
-MOST_IN_SDS = 5.0  # a cell further out is somebody's own variant, and is pulled in
+
 MIN_NOISE = 1e-4  # counting noise at 10⁸ reads in a bin; keeps noise-free input solvable
 MIN_BINS = 10  # fewer cannot measure their own noise
 
@@ -69,8 +69,21 @@ class Baseline:
         ratios = np.exp(logs)
         # On Y a zero is a measurement.
         ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
-        noise = _noise_of(ratios[:, grid.autosomes], self.precision[grid.autosomes])
-        return Denoised(ratios, noise, strengths, self.bias.leverage(strengths))
+        return Denoised(ratios, self._noise(ratios), strengths, self.bias.leverage(strengths))
+
+    def _noise(self, ratios: np.ndarray) -> np.ndarray:
+        """Each row's SD in a typical bin, from steps between neighbours, which copy number barely
+        touches. On the scale of twice the root, counting gives every copy number the same noise."""
+        ratios = ratios[:, self.grid.autosomes]
+        # Missing cells go to the end, so that the bins on either side of a gap become neighbours.
+        order = np.isnan(ratios).argsort(1, kind="stable")
+        roots = 2 * np.sqrt(np.take_along_axis(ratios, order, 1))
+        variances = (1 / np.maximum(self.precision, TINY))[order]
+        steps = np.abs(np.diff(roots, axis=1)) / np.sqrt(variances[:, 1:] + variances[:, :-1])
+        # Among wide bins, a tumour's steps between arms are many; but there may be no others.
+        within = np.where(np.diff(self.grid.arm_numbers[order], axis=1) == 0, steps, np.nan)
+        has_enough = (~np.isnan(within)).sum(axis=1, keepdims=True) >= MIN_BINS
+        return np.fmax(median(np.where(has_enough, within, steps), axis=1) / MAD_PER_SD, MIN_NOISE)
 
 
 def fit_baselines(
@@ -115,20 +128,13 @@ def _centred(
     logs: np.ndarray, people: np.ndarray, grid: GenomeBins
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean, in which each donor counts once, and every row's deviation from it."""
-    middle, iqr = median_and_iqr(logs)
+    middle = median(logs)
     known = ~np.isnan(logs)
     usable = (2 * known.sum(axis=0) >= len(logs)) & (middle > np.log(MIN_COVERAGE)) & ~grid.on_y
     known &= usable
     logs = np.where(known, logs - middle, np.nan)
     logs -= np.nan_to_num(median(logs[:, grid.autosomes], axis=1))[:, None]
-    logs -= carried(logs, grid)
-    # With few controls a bin's own range can be tiny by chance.
-    reach = (
-        MOST_IN_SDS
-        * np.fmax(iqr, np.quantile(iqr[usable], 0.75) if usable.any() else 0)
-        / IQR_PER_SD
-    )
-    logs = np.where(known, logs.clip(-reach, reach), 0)
+    logs = np.nan_to_num(logs - carried(logs, grid))
     _, person, draws = np.unique(people, return_inverse=True, return_counts=True)
     weights = 1 / draws[person]
     mean = weights @ logs / np.maximum(weights @ known, TINY)
@@ -138,14 +144,3 @@ def _centred(
 def log_coverage(values: np.ndarray) -> np.ndarray:
     """A bin without reads is a dropout, not a deletion: normal DNA is always there to fill it."""
     return np.log(np.where(values > 0, values, np.nan))
-
-
-def _noise_of(ratios: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Each row's SD in a typical bin, from differences of neighbours, which copy number barely
-    touches. On the scale of twice the root, counting gives every copy number the same noise."""
-    # Missing cells go to the end, so that the bins on either side of a gap become neighbours.
-    order = np.isnan(ratios).argsort(1, kind="stable")
-    roots = 2 * np.sqrt(np.take_along_axis(ratios, order, 1))
-    variances = (1 / np.maximum(precision, TINY))[order]
-    steps = np.abs(np.diff(roots, axis=1)) / np.sqrt(variances[:, 1:] + variances[:, :-1])
-    return np.fmax(median(steps, axis=1) / MAD_PER_SD, MIN_NOISE)

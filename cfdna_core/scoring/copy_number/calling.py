@@ -24,7 +24,8 @@ from .z_scores import Dosage
 
 BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 128  # bound the memory
 # Real tumours roughen a profile by this much of their fraction, with changes too short to segment.
-TUMOUR_NOISE = 0.03
+TUMOUR_NOISE = 0.04
+LEADING_PATTERNS = 3  # of library bias: those of GC content, which a change of pipeline moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,9 @@ class _Block:
             ],
             # Over the controls', as far as a tumour cannot explain them.
             "noise": noise / np.hypot(self.norms.noise, np.nan_to_num(by_tumour)),
-            "library_bias": np.abs(self.denoised.strengths).max(axis=1, initial=0)
+            "library_bias": np.abs(self.denoised.strengths[:, :LEADING_PATTERNS]).max(
+                axis=1, initial=0
+            )
             / self.norms.strength,
         }
         if self.subclones:
@@ -162,7 +165,7 @@ class _Block:
         normal = np.where(on_x, self.sex["normal_x"].to_numpy()[sample] / 2, 1)
         doubt = np.where(on_x, self.sex["normal_x_sd"].to_numpy()[sample] / 2, 0)
         variance = self._segment_variance(normal) + self.tumours.level_variance[sample]
-        unit = np.hypot(self.norms.widening * np.sqrt(variance), doubt)
+        unit = np.hypot(np.sqrt(variance), doubt)
         z = (self.ratio - normal) / unit
 
         whole = self.region_ratio[sample, self.chromosome]
@@ -233,4 +236,4 @@ class _Block:
 
     def _unit(self, variance: np.ndarray) -> np.ndarray:
         """The change of ratio that is worth one z, with the error of the two-copy level."""
-        return self.norms.widening * np.sqrt(variance + self.tumours.level_variance[:, None])
+        return np.sqrt(variance + self.tumours.level_variance[:, None])

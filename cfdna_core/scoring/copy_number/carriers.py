@@ -1,18 +1,19 @@
 """The gains and losses that controls carry unnoticed.
 
-An arm that a few controls gained would shift the centre and pass for library bias, and so hide
-that gain in later patients. Library bias also shows within arms, where a gained arm does not. So
-each arm's level is regressed on that, robustly, and what stands far out is somebody's own.
+A gain that a few controls share would shift the centre and pass for library bias, and so hide that
+gain in later patients. But library bias shows on every chromosome. So each half of the chromosomes
+is predicted from the other, robustly, and what stands far from its prediction is somebody's own.
 """
 
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ...numerics.linalg import principal_directions
 from ...numerics.robust import MAD_PER_SD, at_least_typical, median
 from .bins import GenomeBins, evenly
-from .library_bias import CAUCHY_WIDTH, ROUNDS
+from .library_bias import CAUCHY_WIDTH, ROUNDS, SPREAD_PRIOR
 
 OUTLIER_RATE = 1e-4  # a healthy control's region is taken for a gain or loss this rarely
 MAD_EFFICIENCY = 0.37  # of the median absolute deviation, on normal data
@@ -21,35 +22,44 @@ BINS_FOR_PATTERNS = 500  # the few strongest show in any such sample of bins
 
 
 def carried(deviations: np.ndarray, grid: GenomeBins) -> np.ndarray:
-    """In each bin, a control's own change of that arm, or 0. `deviations` are log ratios to the
-    controls' median, with NaN in the gaps."""
-    known, filled = ~np.isnan(deviations), np.nan_to_num(deviations)
+    """In each bin, a control's own change, or 0. `deviations` are log ratios to the controls'
+    median, with NaN in the gaps."""
+    own, people = np.zeros(deviations.shape), len(deviations)
+    filled, known = np.nan_to_num(deviations), ~np.isnan(deviations)
     total, bins = (np.add.reduceat(x, grid.arm_starts, 1, dtype=float) for x in (filled, known))
-    levels = total / np.maximum(bins, 1)
-    within = np.where(known, filled - levels[:, grid.arm_numbers], 0)
-    within = within[:, evenly(within.shape[1], BINS_FOR_PATTERNS)]
-    within /= at_least_typical(within.std(axis=0))
-    _, patterns = principal_directions(
-        within, min(MOST_PATTERNS, len(levels) // CONTROLS_PER_PATTERN)
-    )
-    design = np.column_stack([np.ones(len(levels)), within @ patterns.T])
+    root = np.sqrt(np.where(bins > 0, bins, np.nan))
+    is_odd = pd.factorize(grid.bins["chromosome"])[0] % 2 == 1
+    for half in (is_odd, ~is_odd):
+        others, arm = np.flatnonzero(~half), grid.arm_numbers[half]
+        others = filled[:, others[evenly(len(others), BINS_FOR_PATTERNS)]]
+        count = min(MOST_PATTERNS, people // CONTROLS_PER_PATTERN, others.shape[1])
+        design = np.column_stack(
+            [np.ones(people), others @ principal_directions(others, count)[1].T]
+        )
+        # Whole arms first, where a change shows that is too faint for single bins.
+        in_arms = _robust_residuals(total / root, design)
+        has_change = stands_out(in_arms, people)
+        level = np.where(has_change, in_arms / root, 0)[:, arm]
+        in_bins = _robust_residuals(deviations[:, half] - level, design)
+        is_own = has_change[:, arm] | stands_out(in_bins, people + SPREAD_PRIOR)
+        own[:, half] = np.where(is_own, level + in_bins, 0)
+    return own
 
-    residuals = levels = levels - median(levels, axis=1)[:, None]
+
+def _robust_residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Of each column's regression on `design`, under a Cauchy loss."""
+    inverse, residuals = np.linalg.pinv(design), values
     for _ in range(ROUNDS):
-        spread = at_least_typical(median(np.abs(residuals)) / MAD_PER_SD)
-        weighted = design.T / (1 + (residuals / spread / CAUCHY_WIDTH) ** 2).T[:, None]
-        slopes = np.linalg.pinv(weighted @ design) @ weighted @ levels.T[..., None]
-        residuals = levels - design @ slopes[..., 0].T
-    is_own = stands_out(
-        np.where(bins > 0, residuals * np.sqrt(bins), np.nan), len(levels) - len(patterns)
-    )
-    return np.where(is_own, residuals, 0)[:, grid.arm_numbers]
+        width = CAUCHY_WIDTH * at_least_typical(median(np.abs(residuals)) / MAD_PER_SD)
+        pull = np.nan_to_num(residuals / (1 + (residuals / width) ** 2))
+        residuals = residuals - design @ (inverse @ pull)
+    return residuals
 
 
 def stands_out(scaled: np.ndarray, people: int) -> np.ndarray:
     """A mask of the cells far from their column's median. Columns have about the same noise."""
     distance = np.abs(scaled - median(scaled))
-    spread = np.fmax(median(distance), median(distance.ravel())) / MAD_PER_SD
+    spread = at_least_typical(median(distance), 1) / MAD_PER_SD
     return distance > t_limit(max(MAD_EFFICIENCY * people, 1), OUTLIER_RATE) * spread
 
 

@@ -41,15 +41,6 @@ class Norms:
         but a deep one no less."""
         return ratio * noise**2 / weight + ratio**2 * excess * np.fmax(noise / self.noise, 1) ** 2
 
-    @property
-    def degrees(self) -> float:
-        return self.controls - 1 + PRIOR_CONTROLS
-
-    @property
-    def widening(self) -> float:
-        """For an SD, so that Student's t has the nominal rate beyond 3."""
-        return t_limit(self.degrees, NOMINAL_RATE) / Z_LIMIT
-
 
 class Measured(NamedTuple):
     """A row per control. The first two are by region."""
@@ -104,4 +95,6 @@ def fit_norms(controls: Measured, regions: Regions, prior: Norms | None) -> Norm
     logs = np.log(np.fmax(strays, 1e-12)) / 2
     scatter = max(float(logs.std(ddof=len(logs) > 1)), LEAST_SCATTER)
     strength = max(float(np.sqrt(controls.strengths.mean())), 1)
-    return Norms(excess, noise, strength, scatter, float(len(draws)))
+    # The excess is an estimate, so it is widened until Student's t has the nominal rate beyond 3.
+    widening = t_limit(len(draws) - 1 + PRIOR_CONTROLS, NOMINAL_RATE) / Z_LIMIT
+    return Norms(excess * widening**2, noise, strength, scatter, float(len(draws)))

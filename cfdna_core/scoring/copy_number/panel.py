@@ -21,7 +21,7 @@ CAUTIOUS_ARM_SD, CAUTIOUS_SCATTER = 0.0075, 0.35
 CALLED_FROM_SDS = 2.0  # of a typical arm, for one copy: at less, next to no tumour shows
 # The same for 95% of typical tumours, and how it grows with the scatter between controls, since a
 # rougher flat profile then explains more. Fitted to simulations, which test_sweep.py repeats.
-FOUND_FROM_SDS, PER_SCATTER = 2.8, 1.4
+FOUND_FROM_SDS, PER_SCATTER = 3.0, 1.3
 TYPICAL_TUMOUR = "a tumour with one copy gained on a fifth of the arms, and one lost on a fifth"
 
 
@@ -63,7 +63,7 @@ class Panel:
 
     def detection_limit(self, variance: np.ndarray) -> np.ndarray:
         """The fraction at which `TYPICAL_TUMOUR` is called 95% of the time."""
-        sds = FOUND_FROM_SDS * np.exp(PER_SCATTER * self.norms.scatter) * self.norms.widening
+        sds = FOUND_FROM_SDS * np.exp(PER_SCATTER * self.norms.scatter)
         return self.calling_threshold(variance) * sds / CALLED_FROM_SDS
 
     def fits_its_bins(self) -> bool:

@@ -32,8 +32,8 @@ MIN_EVIDENCE = 3.0  # nats, or odds of 20 to 1; tests/scoring/test_sweep.py meas
 INTERVAL_NATS = 2.5  # 1.92 gives 95% where the model is exact; this does on real tumours
 FRACTIONS = 72  # steps of about 7%, which `COPY_SCATTER` bridges
 LEVELS = np.linspace(0.04, 0.96, 17)  # the quantiles of the genome that are tried for two copies
-# Of a flat profile: half to 4 times the controls'. Without an end, it would explain any tumour.
-LOG_ROUGHNESS = np.arange(-0.7, 1.45, 0.1)
+# Of a flat profile: 1 to 4 times the controls'. Without an end, it would explain any tumour.
+LOG_ROUGHNESS = np.arange(0, 1.45, 0.1)
 ROUNDS = 4  # of reweighting a level
 
 
@@ -110,6 +110,7 @@ def roughness_prior(scatter: float, controls: float) -> np.ndarray:
     """Log weights for `LOG_ROUGHNESS`: Student's t, as the controls predict a new library."""
     degrees = max(controls - 1, 1)
     weights = (1 + (LOG_ROUGHNESS / scatter) ** 2 / degrees) ** (-(degrees + 1) / 2)
+    weights[0] = weights.sum()  # for all that are smoother than the controls
     return np.log(np.maximum(weights / weights.sum(), TINY))
 
 
