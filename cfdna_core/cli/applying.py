@@ -16,6 +16,7 @@ from ..errors import InputError, counted, listing
 from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
 from ..io.writers import csv_bytes, zip_bytes
 from ..model.model import Model, load_model
+from ..project.analyses.samples.recurrence import artefact_remarks, with_recurrence
 from ..project.analyses.samples.tables import sample_tables
 from ..project.history import drift_warning, earlier_weeks, runs_of
 from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, side_file
@@ -62,6 +63,7 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
             model.require_corrected(domain)
 
         columns, written, checked = FirstColumns(model), [], []
+        focal, sheets = [], []  # what recurs is only known after the last chunk
         scoring = model.for_pregnancies() if options.pregnancies else model
         for chunk, rows in weeks:
             week = WeeklyResult.of(scoring, {domain: chunk}, rows, history)
@@ -77,15 +79,24 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
                 written = [destination.path]
             if readouts is not None:
                 tables = sample_tables(week, domain, scores)
+                tables.pop("focal_events", None)
                 if scores.feature_z is not None:
                     tables["z_scores"] = scores.with_qc(columns.of(scores.z_scores))
                 readouts.add(tables)
+            if scores.copy_number:
+                focal.append(scores.with_qc(scores.copy_number.focal))
+                sheets.append(week.study.samples[domain])
             if options.report:
                 outputs.write(Path(options.report), _report(week, model, options, reading))
             assert scores.qc is not None
             checked.append(scores.qc.assign(run=week.study.column(domain, "run")))
             doubted = scores.qc[~scores.qc["passed"]].itertuples()
             tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
+        if focal:
+            events = with_recurrence(pd.concat(focal), pd.concat(sheets).fillna(""))
+            tell(artefact_remarks(events, domain))
+            if readouts is not None:
+                readouts.add({"focal_events": events})
         destination.close()
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])

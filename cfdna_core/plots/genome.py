@@ -1,12 +1,13 @@
 """Figures of copy number and z-scores: one patient's, and the cohort's.
 
-A patient's figures take `Scores` with calls, and show each of their stages.
+A patient's figures have a panel for each of their `stages`, under its key as the title. The printed
+page draws the same traces, in `sketch`.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,13 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..scoring.copy_number.bins import evenly, run_starts
-from ..scoring.copy_number.calls import NO_CALL, CopyNumber, row_of
-from ..scoring.copy_number.findings import changes_of
+from ..scoring.copy_number.calls import CopyNumber
+from ..scoring.copy_number.findings import Change, changes_of
 from ..scoring.copy_number.regions import Z_LIMIT
 from ..scoring.scores import Scores, Tables
 from .panels import (
     Panel,
     diagonal,
-    legend_key,
     line,
     panelled,
     points,
@@ -32,18 +32,16 @@ from .theme import (
     BAND,
     DIVERGING,
     GAIN,
+    GUIDE,
     INK,
     LOSS,
     NEUTRAL,
     SHADE,
-    TITLE_LINE,
-    TOOLBAR,
     Colours,
     colour_bar,
     plain,
     stage_title,
     thinned,
-    translucent,
     with_notes,
 )
 
@@ -54,7 +52,10 @@ MAX_Z_SHOWN = 12.0  # a taller bar would flatten the band of the controls
 MAX_SEX_Z_SHOWN = 2 * Z_LIMIT  # a boy puts Y in the hundreds, which is no finding
 LABEL_SHARE = 1 / 32  # of the genome's axis: the room that two digits need on a narrow screen
 CONTROL_RANGE = f"Range of controls (|z| ≤ {Z_LIMIT:g})"
-CALL_COLOURS = {"Loss": LOSS, "Two copies": NEUTRAL, "Gain": GAIN}
+# By the side of a call.
+CALL_NAMES = {-1: "Loss", 0: "No change called", 1: "Gain"}
+CALL_COLOURS = {-1: LOSS, 0: NEUTRAL, 1: GAIN}
+FOCAL_SYMBOLS = {-1: "triangle-down", 1: "triangle-up"}
 
 
 class GenomeAxis:
@@ -113,152 +114,107 @@ class GenomeAxis:
         return figure.update_layout(shapes=[*figure.layout.shapes, *edges])
 
 
-class GenomePoints:
-    """One sample's log ratios along an axis: which points have each call, and their reach."""
-
-    def __init__(self, calls: CopyNumber, axis: GenomeAxis) -> None:
-        self.ratios = axis.averaged(calls.log_ratios.to_numpy()[0])
-        self.reach = max(0.1, 1.25 * np.quantile(np.abs(np.nan_to_num(self.ratios)), 0.99))
-        copies = np.where(np.isnan(self.ratios), np.nan, calls.states.to_numpy()[0, axis.starts])
-        self.by_call = {"Loss": copies < 2, "Two copies": copies == 2, "Gain": copies > 2}
-
-
-def genome_profile(scores: Scores, sample: object) -> go.Figure:
-    """One patient's log ratios along the genome, with the segments; a panel per stage."""
-    patient = _calls_of(scores, sample)
-    axis, reach, panels = GenomeAxis(next(iter(patient.values())).bins, MAX_POINTS), 0.0, []
-    for stage, calls in patient.items():
-        bins, segments = GenomePoints(calls, axis), _autosomal_segments(calls)
-        traces = [
-            points(
-                axis.x[shown],
-                bins.ratios[shown].round(4),
-                {
-                    "color": CALL_COLOURS[call],
-                    "size": 4 if len(shown) > 1000 else 5,
-                    "opacity": 0.7,
-                },
-                text=axis.places[shown],
-                hovertemplate="%{text}: %{y:.3f}",
-                name=call,
-                showlegend=False,
-            )
-            for call, shown in bins.by_call.items()
-        ]
-        title = f"<b>{stage_title(stage)}:</b> {_finding(calls)}"
-        panels.append(Panel(title, [*traces, _segment_lines(segments, axis)]))
-        is_wide = ~segments["call"].str.startswith("focal") & (segments["bins"] >= 3)
-        reach = max(reach, bins.reach, *1.15 * segments.loc[is_wide, "log2_ratio"].abs())
-    for panel, calls in zip(panels, patient.values()):
-        panel.traces.append(_focal_marks(calls, axis, reach))
-    panels[0].traces.extend(legend_key(call, color=colour) for call, colour in CALL_COLOURS.items())
-    note = f"each point is the mean of {axis.merged} bins" if axis.merged > 1 else ""
-    figure = panelled(
-        panels, with_notes("Chromosome", note), "log₂ coverage", 150, 230, stacked=True
+def genome_traces(calls: CopyNumber, axis: GenomeAxis) -> tuple[list[go.Scatter], float]:
+    """One sample's log ratios in the colours of its calls, and how far from 0 they need room.
+    A sample that failed has only grey points."""
+    is_called = not calls.failed.item()
+    ratios = axis.averaged(calls.log_ratios.to_numpy()[0])
+    sides = np.sign(calls.states.to_numpy()[0, axis.starts] - 2) * is_called
+    segments = calls.stretches[(calls.stretches["chromosome"] != "X") & is_called]
+    segments = segments.assign(
+        level=np.log2(segments["ratio"]),
+        left=axis.position(segments["chromosome"], segments["start"]),
+        right=axis.position(segments["chromosome"], segments["end"]),
     )
-    figure.update_yaxes(range=[-reach, reach], zeroline=True, zerolinecolor=BAND)
-    return axis.draw(figure.update_annotations(x=0, xanchor="left", bgcolor="white"))
+    wide = segments["level"][~segments["focal"] & (segments["bins"] >= 3)]
+    reach = max(0.1, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99), *1.15 * wide.abs())
+    traces = []
+    for side in np.unique(sides):
+        shown = (sides == side) & ~np.isnan(ratios)
+        marker = {"color": CALL_COLOURS[side], "size": 4, "opacity": 0.7}
+        labels = {
+            "name": CALL_NAMES[side],
+            "text": axis.places[shown],
+            "hovertemplate": "%{text}: %{y:.3f}",
+        }
+        traces.append(points(axis.x[shown], ratios[shown].round(4), marker, **labels))
+    focal = segments[segments["focal"]].groupby("side")
+    marks = [_focal_marks(events, side, reach) for side, events in focal]
+    return [*traces, _segment_lines(segments), *marks], reach
 
 
-def z_score_bars(scores: Scores, sample: object, colour: str) -> go.Figure:
-    """One patient's z-scores against the band that holds the controls. What the last stage's
-    finding names is marked; X and Y are pale and kept short where a boy explains them."""
-    assert scores.dosage is not None and scores.copy_number is not None
-    regions, row = scores.dosage.at("chromosome").columns, row_of(scores.ids, sample)
-    calls = scores.copy_number.of(sample)
-    (found,) = changes_of(calls).values()
-    changes = {x.chromosome: str(x) for x in found if not (x.focal or calls.failed.iloc[0])}
-    has_boy = calls.sex["male_dna"].notna().iloc[0]
-    is_sex = regions.str.startswith(("X", "Y"))
-    is_aside = is_sex & has_boy & ~regions[is_sex].isin(list(changes)).any()
-    limits = np.where(is_aside, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
-    bars, reach, is_any_cut = [], 2 * Z_LIMIT, False
-    for stage, dosage in ((stage, each.dosage) for stage, each in scores.stages.items()):
-        if dosage is None:  # the reference has no panel
-            continue
-        z = dosage.z[regions].iloc[row]
-        shown, is_cut = z.clip(-limits, limits), z.abs() > limits
-        reach, is_any_cut = max(reach, shown.abs().max()), is_any_cut or is_cut.any()
-        bar = go.Bar(
-            x=regions,
-            y=shown,
-            customdata=z,
-            text=np.where(is_cut, z.map("{:.0f}".format), ""),
-            textangle=-90,
-            textposition="outside",
-            textfont_size=11,
-            constraintext="none",
-            marker={
-                "color": NEUTRAL if stage == "before" else colour,
-                "opacity": np.where(is_aside, 0.35, 1),
-            },
-            name=stage_title(stage),
-            hovertemplate="%{x}: z = %{customdata:.1f}",
-        )
-        bars.append(bar)
-    cut = " (a number marks a cut bar)" if is_any_cut else ""
-    boy = " (pale: X and Y, as with a boy)" if is_aside.any() else ""
-    figure = single(bars, "Chromosome" + boy, "z-score" + cut, 400)
-    figure.add_hrect(-Z_LIMIT, Z_LIMIT, name=CONTROL_RANGE, showlegend=True, **SHADE)
-    _mark_changes(figure, changes, regions)
-    figure.update_xaxes(
-        type="category",
-        tickvals=regions,
-        ticktext=[f"<b>{name}</b>" if name in changes else name for name in regions],
-        tickangle=0,
-    )
-    return figure.update_yaxes(range=[-1.35 * reach, 1.35 * reach], zeroline=True)
+def genome_profile(stages: Mapping[str, CopyNumber]) -> go.Figure:
+    """One patient's log ratios along the genome, with the segments."""
+    axis = GenomeAxis(next(iter(stages.values())).bins, MAX_POINTS)
+    traces, reaches = zip(*(genome_traces(calls, axis) for calls in stages.values()))
+    figure = _stacked(map(Panel, stages, traces), axis.title(), "log₂ coverage", max(reaches))
+    return axis.draw(figure.update_layout(legend_itemsizing="constant"))
 
 
-def _calls_of(scores: Scores, sample: object) -> dict[str, CopyNumber]:
-    stages = {stage: each.copy_number for stage, each in scores.stages.items()}
-    return {stage: calls.of(sample) for stage, calls in stages.items() if calls}
-
-
-def _autosomal_segments(calls: CopyNumber) -> pd.DataFrame:
-    return calls.segments[calls.segments["chromosome"] != "X"]
-
-
-def _mark_changes(figure: go.Figure, changes: dict[str, str], regions: pd.Index) -> None:
-    """A tinted column behind each, and above it the words, or how many there are."""
-    places = [regions.get_loc(region) for region in changes]
-    tint = SHADE | {"fillcolor": translucent(GAIN, 0.15)}
-    for place in places:
-        figure.add_shape(x0=place - 0.5, x1=place + 0.5, yref="paper", y0=0, y1=1, **tint)
-    if words := list(dict.fromkeys(changes.values())):
-        is_alone = len(words) == 1
-        figure.add_annotation(
-            text=f"<b>{words[0]}</b>" if is_alone else f"<b>{len(words)} changes, tinted</b>",
-            x=places[0] if is_alone else len(regions) / 2,
-            yref="paper",
-            y=1,
-            yanchor="bottom",
-            showarrow=False,
-            font={"color": GAIN, "size": 17},
-        )
-        figure.update_layout(margin_t=TOOLBAR + TITLE_LINE)
-
-
-def tumour_fraction_bars(scores: Scores, sample: object, colour: str) -> go.Figure:
-    """One patient's tumour fraction against the range in which controls fall at the last stage."""
-    stages = _calls_of(scores, sample)
-    patient = list(stages.values())
-    fractions = [np.nan_to_num(calls.tumour_fraction.iloc[0]) for calls in patient]
-    limit = patient[-1].detection_limit.iloc[0]
-    bars = go.Bar(
-        x=fractions,
-        y=[stage_title(stage) for stage in stages],
-        orientation="h",
-        width=0.5,
-        text=[calls.summary()["result"].iloc[0] for calls in patient],
+def chromosome_bars(z_scores: pd.Series, changes: list[Change]) -> go.Bar:
+    """One sample's, in the colours of its calls. Where a chromosome has both a gain and a loss,
+    the bar has the colour of its own direction."""
+    sides = []
+    for name, z in z_scores.items():
+        called = {each.side for each in changes if each.chromosome == name and not each.focal}
+        sides.append(np.sign(z) if len(called) > 1 else sum(called))
+    is_normal_sex = z_scores.index.isin(["X", "Y"]) & np.equal(sides, 0)
+    limits = np.where(is_normal_sex, MAX_SEX_Z_SHOWN, MAX_Z_SHOWN)
+    return go.Bar(
+        x=z_scores.index,
+        y=z_scores.clip(-limits, limits),
+        customdata=z_scores,
+        text=z_scores.map("{:.0f}".format).where(z_scores.abs() > limits, ""),
         textposition="outside",
-        marker_color=[NEUTRAL if stage == "before" else colour for stage in stages],
+        textfont_size=11,
+        constraintext="none",
+        marker_color=[CALL_COLOURS[side] for side in sides],
+        hovertemplate="%{x}: z = %{customdata:.1f}<extra></extra>",
+    )
+
+
+def z_reach(heights: Any) -> float:
+    """With room for the number on a bar that is cut."""
+    return 1.25 * np.abs(np.nan_to_num(heights)).max(initial=2 * Z_LIMIT)
+
+
+def z_score_bars(stages: Mapping[str, Scores], sample: str) -> go.Figure:
+    """One patient's z-scores against the band that holds the controls."""
+    bars = {
+        title: chromosome_bars(
+            each.dosage.at("chromosome").loc[sample],
+            changes_of(each.copy_number.of(sample))[sample],
+        )
+        for title, each in stages.items()
+        if each.dosage and each.copy_number  # the reference may have no panel
+    }
+    panels = [Panel(title, [each]) for title, each in bars.items()]
+    figure = _stacked(panels, "Chromosome", "z-score", z_reach([x.y for x in bars.values()]))
+    figure.add_hrect(-Z_LIMIT, Z_LIMIT, **SHADE)
+    return figure.update_xaxes(type="category", dtick=1, tickangle=0)
+
+
+def _stacked(panels: Iterable[Panel], x: str, y: str, reach: float) -> go.Figure:
+    figure = panelled(list(panels), x, y, 150, 230, stacked=True)
+    figure.update_yaxes(range=[-reach, reach], zeroline=True, zerolinecolor=BAND)
+    return figure.update_annotations(x=0, xanchor="left", bgcolor="white")
+
+
+def tumour_fractions(stages: Mapping[str, CopyNumber], colour: str) -> go.Figure:
+    """One patient's, with their intervals, and the detection limit of the last stage."""
+    rows = pd.concat([calls.estimates for calls in stages.values()])
+    fraction, high = rows["tumour_fraction"], rows["tumour_fraction_high"]
+    limit = rows["detection_limit"].iloc[-1]
+    estimates = points(
+        fraction,
+        list(stages),
+        {"color": colour, "size": 13},
+        error_x={"array": high - fraction, "arrayminus": fraction - rows["tumour_fraction_low"]},
         hovertemplate="%{x:.1%}<extra></extra>",
     )
-    figure = single([bars], "Tumour fraction", height=130 + 50 * len(stages))
-    name = f"Under this library's detection limit ({limit:.1%})"
-    figure.add_vrect(0, limit, name=name, showlegend=True, **SHADE)
-    figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(*fractions, 3 * limit)])
+    figure = single([estimates], "Tumour fraction", height=130 + 50 * len(stages))
+    figure.add_vline(limit, name=f"Detection limit ({limit:.1%})", showlegend=True, line=GUIDE)
+    figure.update_xaxes(tickformat=".0%", rangemode="tozero")
     return figure.update_yaxes(autorange="reversed", ticks="", tickfont_size=15)
 
 
@@ -338,45 +294,27 @@ def _fractions(stages: Tables, sides: tuple[str, str], colours: Colours) -> go.F
     return panelled(panels, x, y, 450, shared_y=True).update_xaxes(scale).update_yaxes(scale)
 
 
-def _segment_lines(segments: pd.DataFrame, axis: GenomeAxis) -> go.Scatter:
-    ends = [axis.position(segments["chromosome"], segments[edge]) for edge in ("start", "end")]
+def _segment_lines(segments: pd.DataFrame) -> go.Scatter:
     copies = segments["copy_number"].astype(str) + np.where(
         segments["subclonal"], ", subclonal", ""
     )
     return line(
-        with_gaps(*ends),
-        segments["log2_ratio"].repeat(3),
+        with_gaps(segments["left"], segments["right"]),
+        segments["level"].repeat(3),
         "Segment",
         {"color": INK, "width": 2.5},
         text=copies.repeat(3),
         hovertemplate="Copy number %{text}<extra></extra>",
-        legendrank=1001,
     )
 
 
-def _focal_marks(calls: CopyNumber, axis: GenomeAxis, reach: float) -> go.Scatter:
-    segments = _autosomal_segments(calls)
-    events = segments[segments["call"].str.startswith("focal")]
-    is_gain = (events["call"] == "focal gain").to_numpy()
+def _focal_marks(events: pd.DataFrame, side: int, reach: float) -> go.Scatter:
     return go.Scatter(
-        x=axis.position(events["chromosome"], (events["start"] + events["end"]) / 2),
-        y=events["log2_ratio"].clip(-0.92 * reach, 0.92 * reach),
-        text=[f"×{2**ratio:.1f}" for ratio in events["log2_ratio"]],
+        x=(events["left"] + events["right"]) / 2,
+        y=events["level"].clip(-0.92 * reach, 0.92 * reach),
+        text=events["ratio"].map("×{:.2f}".format),
         mode="markers+text",
         textposition="middle right",
-        marker={
-            "symbol": np.where(is_gain, "triangle-up", "triangle-down"),
-            "color": np.where(is_gain, GAIN, LOSS),
-            "size": 13,
-        },
+        marker={"symbol": FOCAL_SYMBOLS[side], "color": CALL_COLOURS[side], "size": 13},
         hovertemplate="Focal event, %{text}<extra></extra>",
     )
-
-
-def _finding(patient: CopyNumber) -> str:
-    if patient.failed.iloc[0]:
-        return NO_CALL
-    if patient.below_detection.iloc[0]:
-        return f"tumour below detection (limit {patient.detection_limit.iloc[0]:.1%})"
-    fraction, ploidy = patient.tumour_fraction.iloc[0], patient.ploidy.iloc[0]
-    return f"tumour fraction {fraction:.1%}, ploidy {ploidy:.1f}"

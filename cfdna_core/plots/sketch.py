@@ -8,56 +8,72 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from ..scoring.copy_number.calls import CopyNumber
 from ..scoring.copy_number.regions import Z_LIMIT
-from .genome import CALL_COLOURS, MAX_Z_SHOWN, GenomeAxis, GenomePoints
-from .theme import BAND, GAIN, LOSS, NEUTRAL
+from .genome import MAX_Z_SHOWN, GenomeAxis, genome_traces, z_reach
+from .theme import BAND, NEUTRAL
 
 WIDTH, HEIGHT, LEFT, BOTTOM = 940, 250, 60, 30
 LINE = 13  # of text
 MOST_POINTS = 900  # one for each pixel
 MOST_LABELS = 30  # along the axis, if each is short
+GLYPHS = {"triangle-up": "▲", "triangle-down": "▼"}
 
 
 def genome(calls: CopyNumber, axis: GenomeAxis) -> str:
     """One sample's log2 ratios."""
-    bins, total = GenomePoints(calls, axis), axis.lengths.sum()
-    x, y = _x(axis.x / total), _y(bins.ratios / bins.reach)
-    marks = [
-        f'<path d="M{_x(edge):.0f} 0V{HEIGHT - BOTTOM}" stroke="{BAND}"/>'
-        for edge in axis.offsets / total
-    ]
-    for call, shown in bins.by_call.items():
-        dots = "".join(f"M{a:.0f} {b:.0f}h0" for a, b in zip(x[shown], y[shown]))
-        marks.append(
-            f'<path d="{dots}" stroke="{CALL_COLOURS[call]}" stroke-width="3" '
-            'stroke-linecap="round"/>'
-        )
+    (traces, reach), total = genome_traces(calls, axis), axis.lengths.sum()
+    edges = "".join(f"M{x:.0f} 0V{HEIGHT - BOTTOM}" for x in _x(axis.offsets / total))
+    marks = [_path(edges, BAND, 1)]
+    for trace in traces:
+        x, y = _x(trace.x / total), _y(trace.y / reach)
+        if trace.mode == "markers":
+            dots = "".join(map("M{:.0f} {:.0f}h0".format, x, y))
+            marks.append(_path(dots, trace.marker.color, 3, "round"))
+        elif trace.mode == "lines":
+            levels = "".join(map("M{:.0f} {:.0f}H{:.0f}".format, x[::3], y[::3], x[1::3]))
+            marks.append(_path(levels, trace.line.color, 1.5))
+        else:
+            form = f'<tspan fill="{trace.marker.color}">{GLYPHS[trace.marker.symbol]}</tspan>{{}}'
+            marks += map(_text, x - 6, y, map(form.format, trace.text), ["start"] * len(x))
     labels = [(middle / total, name, is_lower) for middle, name, is_lower in axis.labels()]
-    return _svg(marks, labels, "Coverage (log₂ ratio)", bins.reach, round(0.8 * bins.reach, 2))
+    return _svg(marks, labels, "log₂ coverage", reach, round(0.8 * reach, 2))
 
 
-def z_bars(scores: pd.Series) -> str:
-    """One sample's z-scores, against the band of the controls. Of very many, each bar is the
-    furthest of its neighbours."""
-    values = np.nan_to_num(scores.to_numpy(float))
-    step = -(-len(values) // MOST_POINTS)
-    groups = np.pad(values, (0, -len(values) % step)).reshape(-1, step)
-    values = groups[np.arange(len(groups)), np.abs(groups).argmax(axis=1)]
-    reach = np.clip(1.1 * np.abs(values).max(), 2 * Z_LIMIT, MAX_Z_SHOWN)
-    x, width = (np.arange(len(values)) + 0.5) / len(values), 0.7 * (WIDTH - LEFT) / len(values)
-    top, bottom = _y(np.array([Z_LIMIT, -Z_LIMIT]) / reach)
-    marks = [f'<path d="M{LEFT} {top:.0f}H{WIDTH}V{bottom:.0f}H{LEFT}" fill="{BAND}"/>']
-    sides = {GAIN: values > Z_LIMIT, LOSS: values < -Z_LIMIT, NEUTRAL: np.abs(values) <= Z_LIMIT}
-    for colour, shown in sides.items():
-        ends = zip(_x(x[shown]), _y(values[shown] / reach))
-        bars = "".join(f"M{a:.1f} {_y(0):.0f}V{b:.0f}" for a, b in ends)
-        marks.append(f'<path d="{bars}" stroke="{colour}" stroke-width="{width:.1f}"/>')
-    names = scores.index[::step].astype(str)
-    most = min(MOST_LABELS, 3 * MOST_LABELS // names.str.len().max() or 1)
-    labels = [(at, name, False) for at, name in zip(x, names)][:: -(-len(names) // most)]
+def feature_bars(z_scores: pd.Series, colour: str) -> go.Bar:
+    """Of very many features, each bar is the furthest of its neighbours."""
+    step = -(-len(z_scores) // MOST_POINTS)
+    sizes = z_scores.abs().fillna(0)
+    shown = z_scores[sizes.groupby(np.arange(len(sizes)) // step).idxmax()]
+    heights = shown.clip(-MAX_Z_SHOWN, MAX_Z_SHOWN)
+    return go.Bar(x=shown.index.astype(str), y=heights, marker_color=[colour] * len(shown))
+
+
+def z_bars(bars: go.Bar) -> str:
+    """Against the band of the controls."""
+    count, reach, heights = len(bars.x), z_reach(bars.y), np.nan_to_num(bars.y)
+    x, width = (np.arange(count) + 0.5) / count, 0.7 * (WIDTH - LEFT) / count
+    band = _y(-Z_LIMIT / reach) - _y(Z_LIMIT / reach)
+    marks = [_path(f"M{LEFT} {_y(0):.0f}H{WIDTH}", BAND, band)]
+    for at, end, colour in zip(_x(x), _y(heights / reach), bars.marker.color):
+        marks.append(_path(f"M{at:.1f} {_y(0):.0f}V{end:.0f}", colour, width))
+    if bars.text is not None:
+        marks += map(_text, _x(x), _y(heights / reach + 0.1 * np.sign(heights)), bars.text)
+    most = min(MOST_LABELS, 3 * MOST_LABELS // max(map(len, bars.x)) or 1)
+    labels = [(at, name, False) for at, name in zip(x, bars.x)][:: -(-count // most)]
     return _svg(marks, labels, "z-score", reach, Z_LIMIT)
+
+
+def _path(steps: str, colour: str, width: float | np.ndarray, ends: str = "butt") -> str:
+    return (
+        f'<path d="{steps}" stroke="{colour}" stroke-width="{width:.1f}" stroke-linecap="{ends}"/>'
+    )
+
+
+def _text(x: float | np.ndarray, y: float | np.ndarray, markup: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" dy="4" text-anchor="{anchor}">{markup}</text>'
 
 
 def _x(share: np.ndarray | float) -> np.ndarray:
@@ -77,13 +93,10 @@ def _svg(
     tick: float,
 ) -> str:
     texts = [
-        f'<text x="{_x(x):.0f}" y="{HEIGHT - 3 - (0 if is_lower else LINE)}">'
-        f"{html.escape(name)}</text>"
+        _text(_x(x), HEIGHT - 7 - LINE * (not is_lower), html.escape(name))
         for x, name, is_lower in labels
     ]
-    texts += [
-        f'<text x="{LEFT - 20}" y="{_y(y / reach) + 4:.0f}">{y:g}</text>' for y in (-tick, 0, tick)
-    ]
+    texts += [_text(LEFT - 20, _y(y / reach), f"{y:g}") for y in (-tick, 0, tick)]
     texts.append(f'<text transform="translate(12 {_y(0):.0f}) rotate(-90)">{title}</text>')
     return (
         f'<svg width="{WIDTH}" height="{HEIGHT}" font-size="12" text-anchor="middle">'

@@ -177,10 +177,10 @@ def _tumour_fraction(panel: Panel, domain: str) -> Answer:
     return Answer(
         SMALLEST,
         f"The detection limit at the usual depth of '{domain}': from here, {TYPICAL_TUMOUR} is "
-        "called 95% of the time.",
+        "found 95% of the time. Each library has its own.",
         f"{limit:.1%}",
         "tumour fraction",
-        f"Nothing is called under {panel.calling_threshold(variance):.1%}",
+        f"Calling threshold: {panel.calling_threshold(variance):.1%}",
         limit,
     )
 
@@ -194,8 +194,8 @@ def _fetal_fraction(panel: Panel, domain: str) -> Answer:
     least = _shows_from(copies_per_z[screened].max(), norms.degrees)
     return Answer(
         SMALLEST,
-        "From here a trisomy 13, 18 or 21 shows 95% of the time, at the usual depth of "
-        f"'{domain}'.",
+        f"The detection limit at the usual depth of '{domain}': from here, a trisomy 13, 18 or 21 "
+        "is found 95% of the time.",
         f"{least.value:.1%}",
         "fetal fraction",
         _interval(least, ".1%", CONFIDENCE),

@@ -23,13 +23,17 @@ HEADINGS = {
     "z_before_correction": "z before correction",
     "z_after_correction": "z after correction",
     "features_beyond_3": "Features beyond |z| = 3",
-    "smallest_fetal_fraction": "A trisomy shows from",
+    "smallest_fetal_fraction": "Detection limit of a trisomy",
+    "changes": "Gains and losses",
+    "tumour_fraction_low": "Interval from",
+    "tumour_fraction_high": "Interval to",
     "chromosomes_beyond_3": "Chromosomes beyond |z| = 3",
 }
 # People read these as percentages, and the downloads keep them as shares of 1.
 SHARES = (
     *("tumour_fraction", "detection_limit", "fetal_fraction", "smallest_fetal_fraction"),
     *("features_beyond_3", "z_rate", "tumour_fraction_difference"),
+    *("tumour_fraction_low", "tumour_fraction_high"),
 )
 
 

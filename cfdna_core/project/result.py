@@ -11,7 +11,6 @@ import pandas as pd
 from .. import plots, progress
 from ..data.cross_fit import UNSEEN, CrossFit
 from ..data.profiles import Profiles
-from ..data.sheet import pregnancies
 from ..data.study import Study, new_samples
 from ..errors import counted, listing
 from ..evaluation.checking import Check
@@ -59,10 +58,6 @@ class Result(ABC):
         """What `model.apply` gives for the domain's own table."""
         corrected = self.model.corrector(self.study.tables[domain], domain)
         return self.study.preparation.restore(corrected, self.study.inputs[domain], domain)
-
-    def pregnancies(self, domain: str) -> pd.Index:
-        """The samples that are read as such."""
-        return pregnancies(self.study.samples[domain], self.model.description.pregnancies).index
 
     def status(self) -> pd.DataFrame:
         """What happened to each domain."""
@@ -177,11 +172,10 @@ class WeeklyResult(Result):
         qc = pd.concat({domain: each.qc for domain, each in readouts.items()})
         counts = qc["status"].value_counts()
         tally = ", ".join(f"{counts[x]:,} {what}" for x, what in QC_COUNTS.items() if x in counts)
-        lines = [
-            first_few(label, qc["finding"][qc["status"] == status].droplevel(0))
-            for status, label in ((FAIL, "Failed QC"), (UNCLEAR, "Unclear in QC"))
-            if status in counts
-        ]
+        lines = []
+        for status, label in ((FAIL, "Failed QC"), (UNCLEAR, "Unclear in QC")):
+            reasons = qc["finding"][qc["status"] == status].items()
+            lines += first_few(label, [f"{sample}: {why}" for (_, sample), why in reasons])
         no_calls = [
             sample
             for each in readouts.values()
@@ -214,8 +208,7 @@ def _in_words(setting: object) -> str:
     return "auto" if setting is None else str(setting)
 
 
-def first_few(label: str, findings: pd.Series) -> str:
-    """A line that counts all of these samples, and names the first."""
-    named = [f"{sample}: {finding}" for sample, finding in findings.head(MOST_NAMED).items()]
-    more = f" And {len(findings) - MOST_NAMED:,} more." if len(findings) > MOST_NAMED else ""
-    return f"{label} ({len(findings):,}). {'. '.join(named)}.{more}"
+def first_few(label: str, items: Sequence[str]) -> list[str]:
+    """A line that counts all of these and gives the first, if there are any."""
+    more = f" And {len(items) - MOST_NAMED:,} more." if len(items) > MOST_NAMED else ""
+    return [f"{label} ({len(items):,}). {'. '.join(items[:MOST_NAMED])}.{more}"] if items else []

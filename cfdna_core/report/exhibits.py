@@ -18,6 +18,20 @@ from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import StudyResult
 
+# By the name of its coordinates in `Views`: a title, and a caption.
+EMBEDDINGS = {
+    "pca": (
+        "Principal components",
+        "Each point is a sample, on the axes along which the controls differ most. Domains that "
+        "lay apart should overlap after correction.{marks} {views.subset_note}",
+    ),
+    "tsne": (
+        "t-SNE",
+        "Similar samples lie close together.{marks} Good mixing alone proves nothing: read it with "
+        "the verdict. {views.tsne_note}",
+    ),
+}
+
 
 def preview(study: Study) -> Any:
     """The profiles as they were understood, before any fit."""
@@ -25,30 +39,18 @@ def preview(study: Study) -> Any:
     return plots.profiles.preview(study.tables, shape.features, shape.kind, colours)
 
 
-def pca(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = True) -> Exhibits:
-    views = result.views
-    yield Exhibit(
-        "pca",
-        "Principal components",
-        "Each point is a sample, on the axes along which the controls differ most. Domains that "
-        "lay apart should overlap after correction."
-        f"{_marks(result, colour_by, size_by_stage)} {views.subset_note}",
-        lambda: plots.mixing.embedding(
-            views.pca, views.samples, result.colours, colour_by, size_by_stage
-        ),
-    )
-
-
-def tsne(result: StudyResult, colour_by: str = "domain", size_by_stage: bool = True) -> Exhibits:
-    views = result.views
-    if len(views.samples) >= MIN_FOR_TSNE:
+def embedding(
+    key: str, result: StudyResult, colour_by: str = "domain", size_by_stage: bool = True
+) -> Exhibits:
+    """`key` is one of `EMBEDDINGS`."""
+    views, (title, caption) = result.views, EMBEDDINGS[key]
+    if key == "pca" or len(views.samples) >= MIN_FOR_TSNE:
         yield Exhibit(
-            "tsne",
-            "t-SNE",
-            f"Similar samples lie close together.{_marks(result, colour_by, size_by_stage)} Good "
-            f"mixing alone proves nothing: read it with the verdict. {views.tsne_note}",
+            key,
+            title,
+            caption.format(marks=_marks(result, colour_by, size_by_stage), views=views),
             lambda: plots.mixing.embedding(
-                views.tsne, views.samples, result.colours, colour_by, size_by_stage
+                getattr(views, key), views.samples, result.colours, colour_by, size_by_stage
             ),
         )
 

@@ -53,12 +53,10 @@ class Section(NamedTuple):
 
 def report_html(run: Run, coded: bool = False) -> bytes:
     """With `coded`, sample ids become codes, and file names and notes, which may hold ids, go."""
-    run, hide = _coded(run, coded)
-    results, patients = run.results.values(), []
-    if run.project.is_weekly:
-        patients = [
-            page for each in results for page in patient_pages(each, "subclones" in run.found)
-        ]
+    run, hide, origin = _coded(run, coded)
+    results = run.results.values()
+    weeks = results if run.project.is_weekly else ()
+    patients = [page for each in weeks for page in patient_pages(each, "subclones" in run.found)]
     return _page(
         hide,
         _sections(run),
@@ -73,23 +71,19 @@ def report_html(run: Run, coded: bool = False) -> bytes:
             "model": " ".join(each.model.provenance[0] for each in results if patients),
             "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
         },
-        simulated=run.project.is_simulated,
-        coded=coded,
         citations=record.citations(run),
         patients=[page._replace(lines=hide(page.lines)) for page in patients],
-        records=_records(hide(_settings(run)), _checksums(run, coded)),
+        **origin,
     )
 
 
 def document_html(run: Run, name: str, label: str, coded: bool = False) -> bytes:
     """The page of an analysis that has one of its own."""
     checksum = run.results[label].model.checksum
-    run, hide = _coded(run, coded)
-    analysis, result = ANALYSES[name], run.results[label]
-    records = _records(hide(_settings(run)), _checksums(run, coded))
-    flags = {"simulated": run.project.is_simulated, "coded": coded}
+    run, hide, origin = _coded(run, coded)
+    found = run.found[name][label]
     return _document_page(
-        analysis, result, run.found[name][label], hide, checksum=checksum, records=records, **flags
+        ANALYSES[name], run.results[label], found, hide, checksum=checksum, **origin
     )
 
 
@@ -183,11 +177,14 @@ def _page(
     ).encode()
 
 
-def _coded(run: Run, coded: bool) -> tuple[Run, Hide]:
-    if not coded:
-        return run, _as_it_is
-    codes = Codes(run)
-    return codes.coded_run(), codes.hide
+def _coded(run: Run, coded: bool) -> tuple[Run, Hide, dict[str, Any]]:
+    """The run to show, what hides its ids, and what every page of it says about its origin."""
+    hide: Hide = _as_it_is
+    if coded:
+        codes = Codes(run)
+        run, hide = codes.coded_run(), codes.hide
+    records = _records(hide(_settings(run)), _checksums(run, coded))
+    return run, hide, {"simulated": run.project.is_simulated, "coded": coded, "records": records}
 
 
 def _records(settings: Rows, checksums: Rows) -> dict[str, Rows]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..plots import sketch
-from ..plots.genome import GenomeAxis
-from ..project.analyses.samples.lines import result_lines
+from ..plots.genome import GenomeAxis, chromosome_bars
+from ..project.analyses.samples import lines
 from ..project.result import Result
+from ..scoring.copy_number.findings import changes_of
 
 
 class PatientPage(NamedTuple):
@@ -20,23 +21,20 @@ class PatientPage(NamedTuple):
 def patient_pages(result: Result, subclones: bool) -> Iterator[PatientPage]:
     status = result.status()["status"]
     for domain, scores in result.readouts(subclones).items():
-        calls, z_scores = scores.copy_number, scores.z_scores
-        axis = GenomeAxis(calls.bins, sketch.MOST_POINTS) if calls else None
-        if scores.dosage:
-            z_scores = scores.dosage.at("chromosome")
-        for sample, lines in result_lines(scores, scores.ids).items():
-            figures = []
-            if calls is not None and axis is not None:
-                caption = (
-                    "Along the autosomes. Orange is gained, blue is lost, and grey has two copies."
-                )
-                figures.append((sketch.genome(calls.of(sample), axis), caption))
-            if z_scores is not None:
-                caption = (
-                    "Healthy people stay inside the grey band. A bar that is far beyond it stops "
-                    "at the edge."
-                )
-                figures.append((sketch.z_bars(z_scores.loc[sample]), caption))
-            yield PatientPage(
-                str(sample), lines | {"Protocol": f"{domain} ({status[domain]})"}, figures
+        if calls := scores.copy_number:
+            axis, changes = GenomeAxis(calls.bins, sketch.MOST_POINTS), changes_of(calls)
+        z_scores = scores.dosage.at("chromosome") if scores.dosage else scores.z_scores
+        for sample, row in lines.shown_results(scores).iterrows():
+            figures = (
+                [(sketch.genome(calls.of(sample), axis), lines.GENOME_CAPTION)] if calls else []
             )
+            if z_scores is not None and not row["failed"]:
+                if calls:
+                    bars = chromosome_bars(z_scores.loc[sample], changes[sample])
+                    caption = lines.CHROMOSOMES_CAPTION
+                else:
+                    bars = sketch.feature_bars(z_scores.loc[sample], result.colours[domain])
+                    caption = lines.profile_caption(result.model.preparation.features)
+                figures.append((sketch.z_bars(bars), caption))
+            words = lines.result_lines(row) | {"Protocol": f"{domain} ({status[domain]})"}
+            yield PatientPage(str(sample), words, figures)

@@ -64,7 +64,7 @@ def statistics(result: StudyResult) -> list[Exhibit]:
 
 def slides(run: Run, label: str) -> dict[str, list[Exhibit]]:
     """The presentation of a study, by heading: one figure each, so that it fills one screen."""
-    shown = {"The protocols before and after": exhibits.pca(run.results[label])}
+    shown = {"The protocols before and after": exhibits.embedding("pca", run.results[label])}
     shown |= examples(run, label)
     for analysis, subject, found in chain(run.outputs(label), run.outputs(ALL_KINDS)):
         if analysis.slide:
@@ -80,10 +80,10 @@ def _of_fit(run: Run, label: str) -> Iterator[Tab]:
 
     def overview(*colouring: Any) -> Exhibits:
         plain = (each for each in exhibits.evidence(result) if each.key not in STATISTICS)
-        return chain(exhibits.pca(result, *colouring), plain)
+        return chain(exhibits.embedding("pca", result, *colouring), plain)
 
     yield Tab("Overview", overview, "colouring")
-    yield Tab("t-SNE", partial(exhibits.tsne, result), "colouring")
+    yield Tab("t-SNE", partial(exhibits.embedding, "tsne", result), "colouring")
     yield Tab("Profiles", partial(exhibits.profiles, result))
     if result.study.sources:
         yield Tab("Transport plan", partial(exhibits.transport, result))

@@ -41,7 +41,7 @@ def test_three_clicks_lead_to_plots_and_the_demo(analyst):
     analyst.plots(2)
     analyst.page.set_viewport_size({"width": 1280, "height": 720})
     analyst.click("Presentation view")
-    for heading, result in (("A false call", "below detection"), ("A real finding", "ploidy")):
+    for heading, result in (("A false call", "detection limit"), ("A real finding", "ploidy")):
         analyst.next_slide(heading)
         analyst.see(result)
         assert analyst.overflow() == [0, 0]

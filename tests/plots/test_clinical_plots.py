@@ -7,7 +7,8 @@ from support import on_tab, run_of, run_of_kinds
 from cfdna_core import Population, Site, simulate
 from cfdna_core.frontend import SOLE
 from cfdna_core.plots import detection, genome
-from cfdna_core.plots.theme import colours_for
+from cfdna_core.plots.theme import GAIN, LOSS, NEUTRAL, colours_for
+from cfdna_core.scoring.copy_number.findings import Change
 
 MARKUP = "<a href=x>"
 CONTROL, CASE = f"{MARKUP}sim-new-010", f"{MARKUP}sim-new-035"
@@ -41,7 +42,7 @@ def titles(figure):
 
 def test_the_profile_states_each_stages_finding(run):
     before, after = titles(figure_of(run, "genome", CONTROL))
-    assert "tumour fraction" in before and "below detection" in after
+    assert "tumour fraction" in before and "no finding (detection limit" in after
     fraction = results_of(run)["copy_number"].at[CASE, "tumour_fraction"]
     assert f"{fraction:.1%}" in titles(figure_of(run, "genome", CASE))[1]
     assert figure_of(run, "tumour_fraction", CASE).data[0].x[1] == fraction
@@ -73,32 +74,38 @@ def test_a_trisomy_is_marked_and_stands_above_a_boys_y():
     table = results_of(run, "lab")["copy_number"]
     boy = table.query("finding == 'trisomy 21' and fetal_sex == 'male'").index[0]
     figure = figure_of(run, "chromosomes", boy, "lab")
-    (bars,), (_, tint) = figure.data, figure.layout.shapes
+    (bars,) = figure.data
     drawn, real = (dict(zip(bars.x, values)) for values in (bars.y, bars.customdata))
     assert real["Y"] > real["21"] and drawn["Y"] < drawn["21"]
-    assert titles(figure) == ["<b>trisomy 21</b>"] and bars.x[int(tint.x0 + 0.5)] == "21"
-    healthy = table.index[table["finding"].str.startswith("no finding")][0]
-    assert not titles(figure_of(run, "chromosomes", healthy, "lab"))
+    assert titles(figure) == ["<b>Result:</b> trisomy 21"]
+    assert {x: c for x, c in zip(bars.x, bars.marker.color) if c != NEUTRAL} == {"21": GAIN}
+    healthy = table.query("finding == 'no finding' and fetal_sex == 'male'").index[0]
+    assert set(figure_of(run, "chromosomes", healthy, "lab").data[0].marker.color) == {NEUTRAL}
 
 
 @pytest.mark.parametrize(
-    ("finding", "marked"),
+    ("changes", "colours"),
     [
-        ("gain of 1q; loss of 12; 47,XXY", ["1", "12", "X"]),
-        ("no finding, if the fetal fraction is at least 2.1%", []),
-        ("tumour fraction 12.0%; focal gain of chr1:1-5000000 (×2.00)", []),
+        ([Change(1, "1q", "1"), Change(-1, "12", "12")], [GAIN, LOSS, NEUTRAL]),
+        ([Change(1, "12p", "12"), Change(-1, "12q", "12")], [NEUTRAL, LOSS, NEUTRAL]),
+        ([Change(1, "X", "X")], [NEUTRAL, NEUTRAL, GAIN]),  # a boy with XXY
+        ([Change(1, "chr1:1-5000000", "1", focal=True)], [NEUTRAL] * 3),
     ],
 )
-def test_only_the_changes_in_a_finding_are_marked(finding, marked):
-    assert list(genome._named_changes(finding, pd.Index(["1", "2", "12", "X", "Y"]))) == marked
+def test_bars_take_their_colours_from_the_calls_alone(changes, colours):
+    z_scores = pd.Series({"1": 4.0, "12": -8.0, "X": -0.2})
+    assert list(genome.chromosome_bars(z_scores, changes).marker.color) == colours
 
 
 def test_fine_bins_are_averaged_and_the_figure_says_so():
     table = simulate(sites={"lab": Site(1, bias=0)}, bin_size=250_000).tables["lab"]
     run, sample = run_of({"lab": table}, method="none"), table.index[0]
     figure = figure_of(run, "genome", sample, "lab")
-    assert sum(len(trace.x) for trace in figure.data[:3]) < 1.05 * genome.MAX_POINTS
-    assert "mean of 4 bins" in figure.layout.xaxis.title.text
+    assert (
+        sum(len(trace.x) for trace in figure.data if trace.mode == "markers")
+        < 1.05 * genome.MAX_POINTS
+    )
+    assert "means of 4 bins" in figure.layout.xaxis.title.text
     assert "chromosomes" not in on_tab(run, "Patient", "lab", sample)
 
 

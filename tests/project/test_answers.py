@@ -70,4 +70,4 @@ def test_the_command_prints_them_without_scoring_or_slow_libraries(tmp_path):
     )
     said = subprocess.check_output([sys.executable, "-c", code, tmp_path], cwd=ROOT, text=True)
     assert "Method: Factor transport." in said and "Is the bias gone? 9" in said
-    assert "% tumour fraction (Controls read" in said
+    assert "% tumour fraction (Calling threshold: " in said

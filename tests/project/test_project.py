@@ -283,9 +283,9 @@ def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(numbe
             calls = csv_in(files, "copy_number.csv").set_index(["sample_id", "stage"])
             calls = calls.loc[sample, stage]
             assert own["Result"] == calls["finding"] == rows[0][4]
-            assert_reads(own["Its detection limit"], calls["detection_limit"])
+            assert_reads(own["Detection limit"], calls["detection_limit"])
             title = titles_of(shown["genome"])[position]
-            assert_reads(title, calls["detection_limit" if "below" in title else "tumour_fraction"])
+            assert_reads(title, calls["tumour_fraction"] or calls["detection_limit"])
             bars = shown["chromosomes"].build().data[position]
             assert list(bars.customdata) == pytest.approx(z[list(bars.x)].tolist(), rel=1e-4)
             assert_reads(" ".join(rows[1][3:]), *z[list(bars.x)][:22])
@@ -300,7 +300,8 @@ def test_the_smallest_change_is_what_the_patients_results_say():
         for number in (0, 1)
     )
     limit, fetal = (example_run(number).results[SOLE].answers[2] for number in (0, 1))
-    assert tumours["detection_limit"].to_numpy() == pytest.approx(limit.value, rel=1e-5)
-    assert limit.unit == "tumour fraction" and "1 in 41" in limit.uncertainty
     # Each library has its own, by its depth.
+    assert limit.value == pytest.approx(tumours["detection_limit"].median(), rel=0.1)
+    threshold = float(limit.uncertainty.removeprefix("Calling threshold: ").rstrip("%")) / 100
+    assert threshold == pytest.approx(tumours["calling_threshold"].median(), abs=0.001)
     assert fetal.value == pytest.approx(pregnancies["smallest_fetal_fraction"].median(), rel=0.1)

@@ -17,7 +17,8 @@ SAMPLES = Analysis(
     tables=tables.tables,
     about={
         "copy_number": "Each sample's whole result: QC, sex, tumour fraction, gains and losses.",
-        "focal_events": "Short gains and losses, such as an amplification or a germline variant.",
+        "focal_events": "Short gains and losses, such as an amplification or a germline variant, "
+        "and how many donors share each.",
         "denoised": "Each bin over the controls', without the library's own bias.",
         "qc": "Each sample's QC status and finding.",
         "segments": "The gains and losses.",
@@ -33,7 +34,7 @@ SAMPLES = Analysis(
     is_automatic=tables.is_weekly,
     is_quick=True,
     tab="Samples",
-    patient=patient.among_features,
+    patient=patient.exhibits,
 )
 COPY_NUMBER = replace(
     SAMPLES,
@@ -41,14 +42,14 @@ COPY_NUMBER = replace(
     title="Copy number of every sample",
     suits=lambda result: has_copy_number(result.study.preparation),
     tab="Copy number",
-    methods="Coverage was compared with controls other than the sample's own donor, and segmented by "
-    "optimal partitioning. The tumour fraction was fitted to the segments' levels, as in ichorCNA.",
+    methods="Coverage was compared with controls other than the sample's own donor, and segmented "
+    "by optimal partitioning. The tumour fraction was fitted to the segments' levels, as in "
+    "ichorCNA.",
     citation="Adalsteinsson VA, et al. Scalable whole-exome sequencing of cell-free DNA reveals "
     "high concordance with metastatic tumors. Nature Communications 2017.",
     remarks=cohort.remarks,
     tally=cohort.tally,
     examples=patient.examples,
-    patient=patient.along_genome,
 )
 SUBCLONES = replace(
     COPY_NUMBER,

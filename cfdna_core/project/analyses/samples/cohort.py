@@ -9,18 +9,26 @@ import pandas as pd
 
 from .... import plots
 from ....evaluation.consistency import CHANGE, consistency, false_calls
+from ....model.calibration import has_copy_number
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.scores import Scores, Tables
 from ...analysis import Exhibit, Exhibits
 from ...result import Result, first_few
-from .tables import Everybody, is_weekly, tables
+from .lines import LIMIT_MEANS, in_short, shown_results
+from .recurrence import artefact_remarks
+from .tables import Everybody, is_weekly, sample_tables, tables
 
 # The rest is in the downloads.
 SHOWN = [
-    *("qc_status", "finding", "tumour_fraction", "detection_limit", "sex", "fetal_sex"),
-    *("fetal_fraction", "smallest_fetal_fraction", "aneuploidy_score", "gains_and_losses"),
+    *("qc_status", "finding", "tumour_fraction", "tumour_fraction_low", "tumour_fraction_high"),
+    *("detection_limit", "smallest_fetal_fraction", "fetal_fraction", "fetal_sex", "sex"),
+    *("aneuploidy_score", "changes", "not_assessed"),
     *("features_beyond_3", "furthest_feature", "case_score"),
 ]
+LIMITS = (
+    f" A tumour fraction has its 95% interval. From a library's detection limit, {LIMIT_MEANS}; in "
+    "a pregnancy, a trisomy is. The patient's own page lists her changes and what was not assessed."
+)
 
 
 def exhibits(result: Result, found: Everybody) -> Exhibits:
@@ -37,7 +45,7 @@ def sample_lists(result: Result, subclones: bool) -> Exhibits:
         "calls",
         "Every sample",
         "Against the model's controls, less the sample's own donor. Trust a result only where QC "
-        "passed.",
+        f"passed.{LIMITS if has_copy_number(result.study.preparation) else ''}",
         lambda: _by_stage(result, subclones, _results).dropna(axis=1, how="all"),
         lists_samples=True,
     )
@@ -45,15 +53,17 @@ def sample_lists(result: Result, subclones: bool) -> Exhibits:
         yield Exhibit(
             "z_scores",
             "Z-scores of every sample, by chromosome",
-            f"Healthy people stay within ±{Z_LIMIT:g}. The downloads have the arms too.",
+            f"Those of controls are seldom beyond ±{Z_LIMIT:g}. The downloads have the arms too.",
             lambda: _by_stage(result, subclones, _chromosomes),
             lists_samples=True,
         )
 
 
 def remarks(result: Result, found: Everybody) -> list[str]:
-    findings = _findings(result, found)
-    return [first_few("Findings", findings)] if len(findings) else []
+    lines = first_few("Findings", _findings(result, found))
+    for domain, scores in found.readouts.items():
+        lines += artefact_remarks(sample_tables(result, domain, scores)["focal_events"], domain)
+    return lines
 
 
 def tally(result: Result, found: Everybody) -> str:
@@ -61,25 +71,26 @@ def tally(result: Result, found: Everybody) -> str:
     return f"{count:,} with a finding" if count else ""
 
 
-def _findings(result: Result, found: Everybody) -> pd.Series:
+def _findings(result: Result, found: Everybody) -> list[str]:
     """Of the new samples with something to report."""
-    parts = [pd.Series(dtype=str)]
-    for scores in found.readouts.values() if is_weekly(result) else ():
-        words = scores.summary.get("finding", "tumour fraction " + scores.summary["result"])
-        parts.append(words[scores.has_finding()])
-    return pd.concat(parts)
+    return [
+        f"{sample}: {in_short(finding)}"
+        for scores in found.readouts.values()
+        if is_weekly(result)
+        for sample, finding in scores.findings["finding"][scores.has_finding()].items()
+    ]
 
 
 def _results(scores: Scores) -> pd.DataFrame:
-    table = scores.with_qc(scores.summary).filter(SHOWN)
-    if "fetal_fraction" in table and table["fetal_sex"].notna().all():  # all are pregnancies
-        return table.drop(columns=["tumour_fraction", "detection_limit", "sex"])
-    return table
+    return shown_results(scores).filter(SHOWN)
 
 
 def _chromosomes(scores: Scores) -> pd.DataFrame:
-    dosage = scores.dosage
-    return dosage.at("chromosome").round(1) + 0.0 if dosage else pd.DataFrame()  # no -0.0
+    if scores.dosage is None:
+        return pd.DataFrame()
+    return (
+        scores.dosage.at("chromosome")[~shown_results(scores)["failed"]].round(1) + 0.0
+    )  # no -0.0
 
 
 def _by_stage(
@@ -100,19 +111,19 @@ def _of_a_week(tables: Tables) -> Exhibits:
             "weights",
             "Signature weights",
             "Where verified is false, the batch's filter was not learned from controls.",
-            lambda: tables["weights"].drop(columns="model"),
+            lambda: tables["weights"].query("qc_status != 'fail'").drop(columns="model"),
             lists_samples=True,
         )
-    if "qc" in tables:
-        hidden = ["passed", "distance_limit", "mix_up_detectable", "model"]
-        yield Exhibit(
-            "qc",
-            "QC",
-            "Each sample before correction, against the controls that the model was fitted on. A "
-            "tumour is not a failure.",
-            lambda: tables["qc"].drop(columns=hidden),
-            lists_samples=True,
-        )
+    yield Exhibit(
+        "qc",
+        "QC",
+        "Each sample before correction, against the controls that the model was fitted on. A "
+        "tumour is not a failure.",
+        lambda: tables["qc"].drop(
+            columns=["passed", "distance_limit", "mix_up_detectable", "model"]
+        ),
+        lists_samples=True,
+    )
 
 
 def _before_and_after(result: Result, readouts: dict[str, Scores], pairs: pd.DataFrame) -> Exhibits:
@@ -126,28 +137,29 @@ def _before_and_after(result: Result, readouts: dict[str, Scores], pairs: pd.Dat
         )
     if pairs.empty:
         return
-    is_change = pairs["comparison"] == CHANGE
+    called = pairs.query("old_reportable and new_reportable")
+    is_change = called["comparison"] == CHANGE
     if is_change.any():
         yield Exhibit(
             "fraction_kept",
             "Tumour fraction before and after",
             "Tumours should stay near the diagonal, and controls fall to zero. A lone trisomy "
             "reads zero too: see its z-score.",
-            lambda: plots.genome.tumour_fraction_kept(pairs[is_change], result.colours),
+            lambda: plots.genome.tumour_fraction_kept(called[is_change], result.colours),
         )
         yield Exhibit(
             "changed_calls",
             "Calls that changed",
             "A row per sample. White is unchanged; colour is a call that the correction raised or "
             "lowered.",
-            lambda: plots.genome.changed_calls(pairs[is_change], readouts.values()),
+            lambda: plots.genome.changed_calls(called[is_change], readouts.values()),
         )
     if not is_change.all():
         yield Exhibit(
             "fraction_pairs",
             "Tumour fraction of replicate pairs",
             "The same plasma under both protocols should lie on the diagonal.",
-            lambda: plots.genome.tumour_fraction_pairs(pairs[~is_change], result.colours),
+            lambda: plots.genome.tumour_fraction_pairs(called[~is_change], result.colours),
         )
     yield Exhibit(
         "consistency",

@@ -1,56 +1,122 @@
-"""A sample's whole result, as the lines that the Patient tab and its printed page show."""
+"""What people read of a sample: on the Patient tab, on its printed page and in the list of all."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
 
 import pandas as pd
 
+from ....data.features import Features
+from ....scoring.copy_number.panel import TYPICAL_TUMOUR
 from ....scoring.copy_number.regions import Z_LIMIT
+from ....scoring.qc import FAIL
 from ....scoring.scores import Scores
 
+LIMIT_MEANS = f"{TYPICAL_TUMOUR} is found 95% of the time"
+GENOME_CAPTION = (
+    "Each point is a stretch of an autosome: orange where a gain is called, blue where a loss is, "
+    "and otherwise grey. A triangle marks a focal event."
+)
+CHROMOSOMES_CAPTION = (
+    f"The grey band is |z| ≤ {Z_LIMIT:g}, where nearly all of the controls' chromosomes lie. A bar "
+    "is orange where a gain is called on that chromosome, blue where a loss is, and otherwise "
+    "grey. A number marks a bar that is cut. With a boy's DNA in a woman, a low X and a high Y are "
+    "normal."
+)
+# By the column without which the line is left out. The words may use any column.
 LINES = {
-    "finding": ("Result", "{}"),
-    "sex": ("Sex", "{}"),
-    "fetal_sex": ("Fetal sex", "{}"),
-    "fetal_fraction": ("Fetal fraction", "{:.1%}"),
-    "smallest_fetal_fraction": ("A trisomy shows from a fetal fraction of", "{:.1%}"),
-    "result": ("Tumour fraction", "{}"),
-    "detection_limit": ("Its detection limit", "{:.1%}"),
-    "gains_and_losses": ("Gains and losses", "{}"),
-    "focal_events": ("Focal events", "{}"),
-    "aneuploidy_score": ("Aneuploidy score (about 1 when healthy)", "{:.1f}"),
-    "case_score": ("Cancer score", "{:.2f}"),
-    "features_beyond_3": (f"Features beyond |z| = {Z_LIMIT:g} (0.3% by chance)", "{:.1%}"),
-    "furthest_feature": ("Furthest feature", "{}"),
+    "qc": ("QC", "{qc}"),
+    "finding": ("Result", "{finding}"),
+    "tumour_fraction": (
+        "Tumour fraction",
+        "{tumour_fraction:.1%} (95% interval {tumour_fraction_low:.1%} to "
+        "{tumour_fraction_high:.1%})",
+    ),
+    "detection_limit": (
+        "Detection limit",
+        f"{{detection_limit:.1%}}: from this fraction, {LIMIT_MEANS} in this library",
+    ),
+    "calling_threshold": ("Calling threshold", "{calling_threshold:.1%}: none is called under it"),
+    "smallest_fetal_fraction": (
+        "Detection limit of a trisomy",
+        "{smallest_fetal_fraction:.1%}: from this fetal fraction, a trisomy 13, 18 or 21 is found "
+        "95% of the time in this library",
+    ),
+    "fetal_fraction": ("Fetal fraction", "{fetal_fraction:.1%}"),
+    "fetal_sex": ("Fetal sex", "{fetal_sex}"),
+    "sex": ("Sex", "{sex}"),
+    "gains_and_losses": ("Gains and losses", "{gains_and_losses}"),
+    "focal_events": ("Focal events", "{focal_events}"),
+    "aneuploidy_score": ("Aneuploidy score", "{aneuploidy_score:.1f} (about 1 when healthy)"),
+    "gaps": ("Not assessed (Mb)", "{gaps}"),
+    "case_score": ("Cancer score", "{case_score:.2f}"),
+    "features_beyond_3": (
+        f"Features beyond |z| = {Z_LIMIT:g} (0.3% by chance)",
+        "{features_beyond_3:.1%}",
+    ),
+    "furthest_feature": ("Furthest feature", "{furthest_feature}"),
 }
+# Beside a finding, the first that is known.
+NOTES = {
+    "ploidy": " (ploidy {ploidy:.1f})",
+    "detection_limit": " (detection limit {detection_limit:.1%})",
+}
+OF_A_FAILED_SAMPLE = ["qc_status", "qc", "failed", "finding"]
+OF_A_TUMOUR = ["tumour_fraction", "tumour_fraction_low", "tumour_fraction_high", "ploidy"]
+NOT_OF_A_PREGNANCY = [*OF_A_TUMOUR, "detection_limit", "calling_threshold", "sex"]
+SPAN = re.compile(r"(\d+)-(\d+)")
 
 
-def result_lines(scores: Scores, samples: Sequence[object]) -> dict[object, dict[str, str]]:
-    """By sample, then by label."""
-    rows = scores.with_qc(scores.summary).loc[samples].to_dict("index")
-    return {
-        sample: {"QC": _qc_words(scores, sample)}
-        | {
-            label: form.format(value)
-            for name, (label, form) in LINES.items()
-            if pd.notna(value := row.get(name)) and value != ""
-        }
-        for sample, row in rows.items()
-    }
+def shown_results(scores: Scores) -> pd.DataFrame:
+    """The summary, empty wherever it would mean nothing for that sample."""
+    assert scores.qc is not None
+    status, calls = scores.qc["status"], scores.copy_number
+    table = scores.summary.assign(
+        qc_status=status,
+        qc=(status + ": " + scores.qc["finding"]).str.removesuffix(": "),
+        failed=calls.failed if calls else status == FAIL,
+    )
+    if scores.stated is not None:
+        table.loc[table["tumour_fraction"] == 0, OF_A_TUMOUR] = None
+        table.loc[scores.stated["is_pregnant"], NOT_OF_A_PREGNANCY] = None
+        table["changes"] = table["gains_and_losses"].str.count("gain|loss")
+        table["gaps"] = table["not_assessed"].map(_in_megabases)
+        table["not_assessed"] = table["not_assessed"].map(_in_total)
+    table.loc[table["failed"], table.columns.difference(OF_A_FAILED_SAMPLE)] = None
+    return table.mask(table == "")
 
 
-def result_table(scores: Scores, sample: object) -> pd.DataFrame:
-    """With a column from before the correction, where there was one."""
-    headings = {"before": "before_correction", "after": "after_correction", "only": "finding"}
-    columns = {
-        headings[x]: result_lines(each, [sample])[sample] for x, each in scores.stages.items()
-    }
-    return pd.DataFrame(columns).fillna("").rename_axis("item")
+def result_lines(row: pd.Series) -> dict[str, str]:
+    """One row of `shown_results`, by label."""
+    known = row.dropna()
+    return {label: form.format_map(row) for x, (label, form) in LINES.items() if x in known}
 
 
-def _qc_words(scores: Scores, sample: object) -> str:
-    if scores.qc is None:
-        return "not checked, for lack of controls like it"
-    status, finding = scores.qc.loc[sample, ["status", "finding"]]
-    return f"{status}: {finding}" if finding else status
+def headline(row: pd.Series) -> str:
+    """One row of `shown_results` in a few words, however many events it has."""
+    note = next((form.format_map(row) for x, form in NOTES.items() if pd.notna(row[x])), "")
+    return in_short(row["finding"]) + note
+
+
+def in_short(finding: str) -> str:
+    return re.sub(";.*", " and more", finding)
+
+
+def profile_caption(features: Features) -> str:
+    short = " Tumours raise the short lengths." if features.lengths is not None else ""
+    return (
+        f"How far the patient lies from the controls at each {features.noun}. What leaves the "
+        f"grey band is the patient's own, unless the protocol's bias is still in.{short}"
+    )
+
+
+def _in_megabases(gaps: str) -> str:
+    """As in "chr1:0–5, 120–150; chr2:0–5; Y"."""
+    gaps = SPAN.sub(lambda span: f"{int(span[1]) / 1e6:.0f}–{int(span[2]) / 1e6:.0f}", gaps)
+    return re.sub(r"(chr\w+:)[^;]+(; \1[^;]+)+", lambda x: x[0].replace(f"; {x[1]}", ", "), gaps)
+
+
+def _in_total(gaps: str) -> str:
+    """As in "40 Mb; Y"."""
+    size = sum(int(end) - int(start) for start, end in SPAN.findall(gaps)) / 1e6
+    return "; ".join([f"{size:.0f} Mb", *re.findall(r"(?:^|; )(\w+)(?=;|$)", gaps)])

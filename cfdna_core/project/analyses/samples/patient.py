@@ -3,69 +3,76 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .... import plots
 from ....data.study import Study
-from ....errors import counted
 from ....scoring.copy_number.calls import row_of
-from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.scores import Scores
 from ...analysis import Exhibit, Exhibits
 from ...result import Result
-from .lines import result_table
+from . import lines
 from .tables import Everybody
 
+HEADINGS = {"before": "before_correction", "after": "after_correction", "only": "finding"}
 MOST_FEATURES = 5  # of each stage: a glance, since the downloads have all
 
 
-def along_genome(result: Result, found: Everybody | None, domain: str, sample: str) -> Exhibits:
-    """Until everybody is called, this patient is called alone."""
-    scores = cache(lambda: found.readouts[domain] if found else result.patient(domain, sample))
-    is_pregnant, colour = sample in result.pregnancies(domain), result.colours[domain]
-    yield Exhibit("result", f"Result of {sample}", "", lambda: result_table(scores(), sample))
+def exhibits(result: Result, found: Everybody | None, domain: str, sample: str) -> Exhibits:
+    """Until everybody is scored, this patient is scored alone."""
+    scores = found.readouts[domain] if found else result.patient(domain, sample)
+    rows = {stage: lines.shown_results(each).loc[sample] for stage, each in scores.stages.items()}
+    columns = {HEADINGS[stage]: lines.result_lines(row) for stage, row in rows.items()}
+    table = pd.DataFrame(columns).fillna("").rename_axis("item")
+    yield Exhibit("result", f"Result of {sample}", "", table.copy)
+    if scores.copy_number:
+        yield from _along_genome(scores, rows, sample, result.colours[domain])
+    elif not any(row["failed"] for row in rows.values()):
+        yield from _among_features(result, scores, domain, sample)
+
+
+def _along_genome(scores: Scores, rows: dict[str, pd.Series], sample: str, colour: str) -> Exhibits:
+    names = {stage: plots.theme.stage_title(stage) for stage in rows}
+    titles = [f"<b>{names[stage]}:</b> {lines.headline(row)}" for stage, row in rows.items()]
+    stages = scores.stages.values()
+    calls = [each.copy_number.of(sample) for each in stages if each.copy_number]
     yield Exhibit(
         "genome",
         f"Genome of {sample}",
-        "Each point is a stretch of the genome: orange is gained, blue is lost, and grey has the "
-        "normal two copies. A triangle marks a focal event.",
-        lambda: plots.genome.genome_profile(scores(), sample),
+        lines.GENOME_CAPTION,
+        partial(plots.genome.genome_profile, dict(zip(titles, calls))),
     )
-    if result.model.panel(domain) is not None:
-        boy = " With a boy, a low X and a high Y are normal." if is_pregnant else ""
+    if any(each.failed.item() for each in calls):
+        return
+    if scores.dosage:
         yield Exhibit(
             "chromosomes",
             f"Chromosomes of {sample} among the controls",
-            f"Healthy people stay inside the grey band. A bar beyond it is a gain or a loss.{boy}",
-            lambda: plots.genome.z_score_bars(scores(), sample, colour),
+            lines.CHROMOSOMES_CAPTION,
+            partial(plots.genome.z_score_bars, dict(zip(titles, stages)), sample),
         )
-    if not is_pregnant:
+    if scores.stated is not None and not scores.stated["is_pregnant"][sample]:
         yield Exhibit(
             "tumour_fraction",
             f"Tumour fraction of {sample}",
-            "Inside the grey range a result is below detection.",
-            lambda: plots.genome.tumour_fraction_bars(scores(), sample, colour),
+            "With its 95% interval. At 0, no tumour is called. From the detection limit, "
+            f"{lines.LIMIT_MEANS}.",
+            partial(plots.genome.tumour_fractions, dict(zip(names.values(), calls)), colour),
         )
 
 
-def among_features(result: Result, found: Everybody | None, domain: str, sample: str) -> Exhibits:
-    """For the kinds that have no copy number."""
-    model, scores = result.model, cache(partial(result.patient, domain, sample))
-    yield Exhibit("result", f"Result of {sample}", "", lambda: result_table(scores(), sample))
+def _among_features(result: Result, scores: Scores, domain: str, sample: str) -> Exhibits:
+    model = result.model
     if domain in model.description.unverified:
         return
     if model.reference in model.calibration.centre:
-        features = model.preparation.features
-        short = " Tumours raise the short lengths." if features.lengths is not None else ""
         yield Exhibit(
             "profile",
             f"Profile of {sample}",
-            f"How far the patient lies from the controls at each {features.noun}. What leaves the "
-            f"grey band is the patient's own, unless the protocol's bias is still in.{short}",
+            lines.profile_caption(model.preparation.features),
             partial(_profile, result, domain, sample),
         )
     if domain in model.calibration.centre:
@@ -73,27 +80,19 @@ def among_features(result: Result, found: Everybody | None, domain: str, sample:
             "furthest",
             f"Where {sample} lies furthest from the controls",
             "Z-scores of the features that stand out most, at each stage.",
-            lambda: _furthest_features(scores()),
+            partial(_furthest_features, scores, sample),
         )
 
 
 def examples(result: Result, found: Everybody) -> dict[str, Exhibits]:
     shown: dict[str, Exhibits] = {}
     for heading, (domain, sample) in _telling_patients(result.study, found.readouts).items():
-        scores = found.readouts[domain]
-        # A trisomy is too small a change to see along the genome.
-        is_prenatal = sample in result.pregnancies(domain) and scores.dosage is not None
-        outcome, figure, *others = (
-            exhibit
-            for exhibit in along_genome(result, found, domain, sample)
-            if not (is_prenatal and exhibit.key == "genome")
-        )
+        own = {each.key: each for each in exhibits(result, found, domain, sample)}
+        if "chromosomes" in own and "tumour_fraction" not in own:
+            del own["genome"]  # a trisomy is too small a change to see along it
+        outcome, figure, *others = own.values()
         condition = result.study.samples[domain].loc[sample, "condition"]
-        before, after = (_in_short(each, sample) for each in scores.stages.values())
-        story = (
-            f"Labelled {condition}, and measured on {domain}. Before correction: {before}. "
-            f"After: {after}. {figure.caption}"
-        )
+        story = f"Labelled {condition}, and measured on {domain}. {figure.caption}"
         shown[heading] = [outcome, replace(figure, caption=story), *others]
     return shown
 
@@ -111,19 +110,13 @@ def _profile(result: Result, domain: str, sample: str) -> Any:
     return plots.profiles.patient_profile(rows, model.preparation.features, result.colours[domain])
 
 
-def _furthest_features(scores: Scores) -> pd.DataFrame:
-    """One sample's z-scores, in the features where they are largest at any stage."""
+def _furthest_features(scores: Scores, sample: str) -> pd.DataFrame:
+    """The z-scores in the features where they are largest at any stage."""
     names = {"before": "z_before_correction", "after": "z_after_correction", "only": "z"}
     stages = {names[stage]: each.z_scores for stage, each in scores.stages.items()}
-    table = pd.concat(stages).droplevel(1).T
+    table = pd.concat(stages).xs(sample, level=1).T
     largest = [table[name].abs().nlargest(MOST_FEATURES).index for name in reversed(table.columns)]
     return table.loc[largest[0].append(largest[1:]).unique()].round(1).rename_axis("feature")
-
-
-def _in_short(scores: Scores, sample: str) -> str:
-    summary = scores.summary.loc[sample]
-    first, *others = summary.get("finding", summary["result"]).split("; ")
-    return f"{first}, and {counted(len(others), 'other change')}" if others else first
 
 
 def _telling_patients(study: Study, readouts: dict[str, Scores]) -> dict[str, tuple[str, str]]:
@@ -135,10 +128,7 @@ def _telling_patients(study: Study, readouts: dict[str, Scores]) -> dict[str, tu
             continue
         was, remains = before.has_finding(), after.has_finding()
         if study.has_conditions and (vanished := study.is_control(domain) & was & ~remains).any():
-            # A boy's X and Y stand out in a healthy pregnancy, and would distract.
-            y = after.dosage.z.get("Y", 0) if after.dosage else 0
-            clear = vanished & ~(np.abs(np.asarray(y)) > Z_LIMIT)
-            sizes = before.summary["tumour_fraction"][clear if clear.any() else vanished]
+            sizes = before.summary["tumour_fraction"][vanished]
             found["A false call vanishes"] = domain, sizes.idxmax()
         if (kept := study.is_case(domain) & remains).any():
             ranked = after.summary["tumour_fraction"][kept].sort_values().index

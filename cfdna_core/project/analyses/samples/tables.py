@@ -12,6 +12,7 @@ from ....model.calibration import has_copy_number
 from ....progress import Report
 from ....scoring.scores import Scores, Tables
 from ...result import Result, WeeklyResult
+from .recurrence import with_recurrence
 
 
 class Everybody(NamedTuple):
@@ -43,9 +44,11 @@ def tables(result: Result, found: Everybody) -> Tables:
 def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
     """One domain's. A week's QC names the run, and a study has results before correction too."""
     tables = dict(scores.tables)
+    sheet = result.study.samples[domain]
+    if scores.copy_number:
+        tables["focal_events"] = with_recurrence(tables["focal_events"], sheet)
     if is_weekly(result):
-        if "qc" in tables:
-            tables["qc"] = tables["qc"].join(result.study.samples[domain].filter(["run"]))
+        tables["qc"] = tables["qc"].join(sheet.filter(["run"]))
         return tables
     tables.pop("weights", None)  # those of a study are with its signatures
     if scores.copy_number:

@@ -22,7 +22,7 @@ from . import words
 GRADES: dict[str, Grade] = {PASS: "good", INCONCLUSIVE: "caution", FAIL: "bad"}
 RULES = {"at most": "at most ", "at least": "at least ", "within": "within ±"}
 SIDE_BY_SIDE = {
-    "detection_limit": f"Found {SENSITIVITY:.0%} of the time from",
+    "detection_limit": f"Detection limit by dilution (found {SENSITIVITY:.0%} of the time)",
     **{
         name: CRITERIA[name].title
         for name in (
@@ -95,7 +95,8 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
         "options",
         "Four options side by side",
         "With 95% intervals. Agreement is with the old protocol's result for the same specimen. "
-        "The detection limits are those of the dilution below, not the one in a patient's result.",
+        "These detection limits are for the signal and the score of the dilution below. A "
+        "patient's own is for a typical tumour, and for the stricter rule that calls one.",
         partial(_side_by_side, figures),
     )
     if len(curves := found["dilution"]):

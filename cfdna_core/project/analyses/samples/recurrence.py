@@ -1,0 +1,38 @@
+"""Focal events that several of a run's donors share. No sample's own finding depends on this."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ....data.study import related
+from ....scoring.qc import FAIL
+from ...result import first_few
+
+# Two people may share an inherited variant, and tumours of one type their drivers: the commonest
+# focal event of 40 real donors with pancreatic cancer is in an eighth of them.
+ARTEFACT_FROM_DONORS, ARTEFACT_FROM_SHARE = 3, 0.2
+
+
+def with_recurrence(events: pd.DataFrame, sheet: pd.DataFrame) -> pd.DataFrame:
+    """One domain's focal events, with the `donors` who have one like each: overlapping, and in
+    the same direction. `sheet` has a row for each of its samples. Failed ones are no evidence."""
+    (people,) = related({"": sheet}).values()
+    owners = events.index.map(dict(zip(sheet.index, people))).where(events["qc_status"] != FAIL)
+    kind = (events["chromosome"] + events["call"]).factorize()[0]
+    start, end = events[["start", "end"]].to_numpy().T
+    donors = [
+        owners[(kind == own) & (start <= last) & (end >= first)].nunique()
+        for own, first, last in zip(kind, start, end)
+    ]
+    least = max(ARTEFACT_FROM_DONORS, ARTEFACT_FROM_SHARE * len(set(people)))
+    return events.assign(donors=donors).eval(f"likely_artefact = donors >= {least}")
+
+
+def artefact_remarks(events: pd.DataFrame, domain: str) -> list[str]:
+    """Of a table from `with_recurrence`."""
+    places = events[events["likely_artefact"]].drop_duplicates(["chromosome", "call", "donors"])
+    form = "{call} of chr{chromosome}:{start}-{end}, in {donors} donors"
+    return first_few(
+        f"Likely artefacts of '{domain}', since unrelated people share them",
+        list(map(form.format_map, places.to_dict("records"))),
+    )
