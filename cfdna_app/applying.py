@@ -53,14 +53,12 @@ def _unknown_domain(model: Model, domain: str, number: int) -> None:
             )
         )
     if not is_new and not is_upload:  # an upload has its own chooser
-        bound(
-            st.selectbox,
+        widgets.select(
             text(f"Which of the model's domains is '{domain}'?"),
             None,
             lambda name: editing.set_samples(state, samples, "domain", name or domain),
             f"unknown-domain-{number}",
             options=model.domains,
-            index=None,
         )
     bound(
         st.checkbox,

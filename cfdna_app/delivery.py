@@ -29,7 +29,7 @@ from cfdna_core.frontend import (
 
 from .job import Job
 from .state import session
-from .widgets import refusal, text
+from .widgets import progress, refusal, text
 
 LAYOUT_WORDS = {
     "csv": "Tidy CSV: a row per sample",
@@ -158,7 +158,7 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
     if file.is_quick:
         _button(label, name, file.make, primary)
     elif job is not None and job.is_running:
-        _progress()
+        progress(preparing, "cancel-download")
     elif job is not None and job.error is None:
         _button(label, name, lambda: job.result, primary=True)
     else:
@@ -174,15 +174,6 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
         )
         if job is not None and job.error is not None:
             refusal(job.error)
-
-
-@st.fragment(run_every=0.5)
-def _progress() -> None:
-    preparing = _preparing()
-    if preparing.job is None or not preparing.job.is_running:
-        st.rerun()
-    st.progress(preparing.job.fraction, text(f"{preparing.job.title} · {preparing.job.message}"))
-    st.button("Cancel", on_click=preparing.cancel, icon=":material/close:", key="cancel-download")
 
 
 def _button(label: str, name: str, make: Callable[[], bytes], primary: bool) -> None:

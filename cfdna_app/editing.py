@@ -125,8 +125,8 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
             "samples that domain in the table of samples."
         )
         return
-    choices = state.project.choices
-    choices = replace(choices, reference=name if choices.reference == old else choices.reference)
+    if state.project.choices.reference == old:
+        state.choose(reference=name)
     edits = renamed_edits(state.project.edits, old, name)
     parts = {
         each: replace(
@@ -134,7 +134,7 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
         )
         for each, part in state.project.parts.items()
     }
-    change_project(state, parts=parts, choices=choices, edits=edits)
+    change_project(state, parts=parts, edits=edits)
 
 
 def edit_samples(state: Session, changes: Iterable[Change]) -> None:

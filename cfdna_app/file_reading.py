@@ -82,14 +82,12 @@ def option(
     """A reader's option. `found` is what the files show, and `choices` are a question's."""
     words = WORDS.get(name, {})
     automatic = f"automatic: {words.get(found, found)}" if found else "automatic"
-    bound(
-        st.selectbox,
+    widgets.select(
         name.capitalize(),
         answer,
         change,
         f"{name}-{key}",
-        options=list(dict.fromkeys([*(choices or STANDING[name]), *([answer] if answer else [])])),
-        index=None,
+        options=choices or STANDING[name],
         format_func=lambda choice: words.get(choice, choice),
         placeholder="Choose" if choices else automatic,
     )

@@ -130,14 +130,12 @@ def side_file(role: str, label: str, help: str) -> None:
             st.markdown(f"{label}: {text(file.name)}", width="stretch")
             st.button("Remove", key=f"remove-{role}", on_click=put, args=(None,))
         if names := state.remember(("worksheets", file.sha256), partial(worksheet_choices, file)):
-            bound(
-                st.selectbox,
+            widgets.select(
                 text(f"Worksheet of {file.name}"),
                 state.project.choices.worksheets.get(role),
                 choose_worksheet,
                 f"worksheet-{role}",
                 options=names,
-                index=None,
                 placeholder="Choose the worksheet to read",
             )
 
@@ -176,14 +174,12 @@ def _sheet_columns(headers: list[str]) -> None:
     for number, name in enumerate(COLUMNS):
         found = next((header for header in headers if standard_name(header) == name), None)
         with columns[number % 3]:
-            bound(
-                st.selectbox,
+            widgets.select(
                 text(name.replace("_", " ").capitalize()),
                 mapped.get(name, found),
                 partial(map_column, name),
                 f"column-{name}",
                 options=headers,
-                index=None,
                 placeholder="automatic" if name == "sample_id" else "none",
             )
 
@@ -247,8 +243,7 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
     state = session()
     upload = state.project.parts[label].uploads[position]
     named = upload.domain in saved.domains or not editing.UNNAMED.fullmatch(upload.domain)
-    bound(
-        st.selectbox,
+    widgets.select(
         text(
             "Which protocol measured "
             f"{listing([file.name for file in upload.files], 1) or 'these samples'}?"
@@ -256,8 +251,7 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
         upload.domain if named else None,
         lambda name: editing.rename_domain(state, label, position, name or ""),
         f"model-domain-{key}",
-        options=list(dict.fromkeys([*saved.domains, upload.domain])) if named else saved.domains,
-        index=None,
+        options=saved.domains,
         accept_new_options=True,
         placeholder="Choose, or type a new protocol's name",
     )

@@ -41,17 +41,14 @@ def choices() -> None:
     if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
         return
     first = None if isinstance(studies, InputError) else next(iter(studies.values()))
-    picked = project.choices.reference
     with st.container(horizontal=True):
         # The automatic one is only a placeholder, so that picking that same domain is a choice.
-        bound(
-            st.selectbox,
+        widgets.select(
             "Reference domain",
-            picked,
+            project.choices.reference,
             widgets.chooser("reference"),
             "reference",
-            options=list(dict.fromkeys([*samples.domains, *([picked] if picked else [])])),
-            index=None,
+            options=samples.domains,
             placeholder=f"automatic: {first.reference}" if first else "automatic",
             help="The other domains are corrected toward this one.",
         )
@@ -63,14 +60,12 @@ def choices() -> None:
                 if isinstance(studies, InputError)
                 else f"automatic: {studies[label].preparation.kind.name}"
             )
-            bound(
-                st.selectbox,
+            widgets.select(
                 text(f"Kind of {label}"),
                 project.parts[label].kind,
                 partial(editing.set_kind, state, label),
                 f"kind-{number}",
-                options=list(KINDS),
-                index=None,
+                options=KINDS,
                 placeholder=inferred,
                 format_func=lambda name: f"{name} ({KINDS[name].description})",
             )
@@ -100,15 +95,13 @@ def _about_people(study: Study | None, columns: list[str], is_asked: bool) -> No
     project = session().project
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if is_asked or project.choices.condition is not None:
-            bound(
-                st.selectbox,
+            widgets.select(
                 "Which column holds the conditions?",
                 project.choices.condition,
                 widgets.chooser("condition"),
                 "condition",
-                options=list(dict.fromkeys([*columns, project.choices.condition or "", ""])),
+                options=[*columns, ""],
                 format_func=lambda name: name or "None: these are comparable people",
-                index=None,
             )
         _covariates(columns)
         is_coverage = study is not None and study.preparation.kind.name == "coverage"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
@@ -14,7 +14,10 @@ from streamlit.delta_generator import DeltaGenerator
 from cfdna_core import ConfoundingError, Exhibit, InputError
 from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed, share_columns, table_html
 
-from .state import attempt, session
+from .state import Session, attempt, session
+
+if TYPE_CHECKING:
+    from .delivery import Preparing
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, icons and arrows even in escaped text; an invisible joiner stops it.
@@ -119,6 +122,14 @@ def bound(
     widget(label, key=own_key, on_change=changed, **options)
 
 
+def select(
+    label: str, value: Any, change: Callable[[Any], None], key: str, options: Iterable, **more: Any
+) -> None:
+    """A box that may be left empty. What was chosen stays on offer, though the data may lack it."""
+    offered = list(dict.fromkeys([*options, value] if value else options))
+    bound(st.selectbox, label, value, change, key, options=offered, index=None, **more)
+
+
 def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> None:
     label = declared.name.replace("_", " ").capitalize()
     if declared.type is bool:
@@ -160,16 +171,16 @@ def job_status() -> None:
     """The running job's progress and its Cancel button, or why the last one failed."""
     state = session()
     if state.job is not None:
-        _progress()
+        progress(state, "cancel-job")
     elif state.error is not None:
         refusal(state.error)
 
 
 @st.fragment(run_every=0.5)
-def _progress() -> None:
-    state = session()
-    if state.job is None or not state.job.is_running:
+def progress(owner: Session | Preparing, key: str) -> None:
+    """Of the owner's job. The page is drawn again once that ends or is cancelled."""
+    if (job := owner.job) is None or not job.is_running:
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.button("Cancel", on_click=state.cancel, icon=":material/close:")
-        st.progress(state.job.fraction, text(f"{state.job.title} · {state.job.message}"))
+        st.button("Cancel", on_click=owner.cancel, icon=":material/close:", key=key)
+        st.progress(job.fraction, text(f"{job.title} · {job.message}"))
