@@ -34,6 +34,12 @@ LAYOUT = Parameter(
 )
 RECORD, REPORT, MODEL, CORRECTED = "run.json", "report.html", "model.cfdna", "corrected"
 STATUS, SCORES, SET_ASIDE, DROPPED, KEY = (f"{name}.csv" for name in OWN_TABLES)
+ABOUT = {
+    STATUS: "Which domains were corrected.",
+    SCORES: "The held-out scores behind the verdict.",
+    SET_ASIDE: "The controls and pairs that the fit did not learn from, and why.",
+    DROPPED: "The features that the output lacks, and why.",
+}
 # A browser waits 180 s for a download. Below these, a workbook and a report's plots, which are
 # the slowest files, stay well within that.
 MANY_CELLS, MANY_SAMPLES = 1_000_000, 500
@@ -104,7 +110,7 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
         about = (
             "The key to the report's codes. It is not in the zip: keep it apart from the report."
         )
-        files.append(Download(KEY, _csv(lambda: Codes(run).key.to_frame()), about, is_quick=True))
+        files.append(Download(KEY, partial(_key, run), about, is_quick=True))
     about = "The record of this run, for 'cfdna-bridge repeat'."
     make = partial(run_json, run, FORM.dump(form), paths)
     files.append(Download(RECORD, make, about, is_quick=True))
@@ -121,7 +127,7 @@ def document_download(run: Run, name: str, label: str, form: Form) -> Download:
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     """The files that a run of one kind may give beside its profiles, as known before it starts."""
     tables = [name for each in analyses if each in ANALYSES for name in ANALYSES[each].about]
-    paths = [RECORD, MODEL, STATUS, SCORES, SET_ASIDE, DROPPED, *(f"{x}.csv" for x in tables)]
+    paths = [RECORD, MODEL, *ABOUT, *(f"{x}.csv" for x in tables)]
     paths += [f"{each}.html" for each in analyses if each in ANALYSES and ANALYSES[each].document]
     return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
 
@@ -152,23 +158,19 @@ def _of_result(result: Result, form: Form) -> Iterator[Download]:
             yield from _corrected(result, domain, stem, form.layout, about)
     about = "Corrects next week's samples. It has no id and no profile, but is patient data."
     yield Download(MODEL, model.to_bytes, about, is_quick=True)
-    yield Download(STATUS, _csv(result.status), "Which domains were corrected.", is_quick=True)
-    if isinstance(result, StudyResult) and not result.check.scores.empty:
-        about = "The held-out scores behind the verdict."
-        yield Download(SCORES, _csv(result.check.scores.copy), about, is_quick=True)
-    if isinstance(result, StudyResult) and len(result.model.set_aside):
-        about = "The controls and pairs that the fit did not learn from, and why."
-        yield Download(SET_ASIDE, _csv(result.model.set_aside.copy), about, is_quick=True)
-    if model.dropped:
-        dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
-        about = "The features that the output lacks, and why."
-        yield Download(DROPPED, _csv(dropped.to_frame), about, is_quick=True)
+    dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
+    tables = {STATUS: result.status()}
+    if isinstance(result, StudyResult):
+        tables |= {SCORES: result.check.scores, SET_ASIDE: result.model.set_aside}
+    for path, table in (tables | {DROPPED: dropped.to_frame()}).items():
+        if len(table):
+            yield Download(path, _csv(table), ABOUT[path], is_quick=True)
 
 
 def _of_analyses(run: Run, label: str, form: Form) -> Iterator[Download]:
     for analysis, subject, found in run.outputs(label):
         for name, table in analysis.tables(subject, found).items():
-            yield Download(f"{name}.csv", _csv(table.copy), analysis.about.get(name, ""))
+            yield Download(f"{name}.csv", _csv(table), analysis.about.get(name, ""))
         if analysis.document is not None:
             yield document_download(run, analysis.name, label, form)
 
@@ -188,12 +190,12 @@ def _corrected(
         yield Download(f"{stem}/{name}.{extension}", make, about, is_per_sample=True)
 
 
-def _csv(make_table: Callable[[], pd.DataFrame]) -> Make:
-    def make() -> bytes:
-        table = make_table()
-        return writers.csv_bytes(table, index=has_labels(table))
+def _csv(table: pd.DataFrame) -> Make:
+    return partial(writers.csv_bytes, table, index=has_labels(table))
 
-    return make
+
+def _key(run: Run) -> bytes:
+    return writers.csv_bytes(Codes(run).key.to_frame())
 
 
 def _report(run: Run, coded: bool) -> bytes:

@@ -77,7 +77,7 @@ def test_a_trisomy_is_marked_and_stands_above_a_boys_y():
     (bars,) = figure.data
     drawn, real = (dict(zip(bars.x, values)) for values in (bars.y, bars.customdata))
     assert real["Y"] > real["21"] and drawn["Y"] < drawn["21"]
-    assert titles(figure) == ["<b>Result:</b> trisomy 21"]
+    assert titles(figure)[0].startswith("<b>Result:</b> trisomy 21 (detection limit of a trisomy")
     assert {x: c for x, c in zip(bars.x, bars.marker.color) if c != NEUTRAL} == {"21": GAIN}
     healthy = table.query("finding == 'no finding' and fetal_sex == 'male'").index[0]
     assert set(figure_of(run, "chromosomes", healthy, "lab").data[0].marker.color) == {NEUTRAL}

@@ -283,9 +283,14 @@ def test_a_patient_reads_the_same_on_her_page_in_the_lists_and_in_the_csvs(numbe
             calls = csv_in(files, "copy_number.csv").set_index(["sample_id", "stage"])
             calls = calls.loc[sample, stage]
             assert own["Result"] == calls["finding"] == rows[0][4]
-            assert_reads(own["Detection limit"], calls["detection_limit"])
             title = titles_of(shown["genome"])[position]
-            assert_reads(title, calls["tumour_fraction"] or calls["detection_limit"])
+            if "smallest_fetal_fraction" in calls:
+                assert "Detection limit" not in own
+                assert_reads(own["Detection limit of a trisomy"], calls["smallest_fetal_fraction"])
+                assert_reads(title.rpartition("(")[2], calls["smallest_fetal_fraction"])
+            else:
+                assert_reads(own["Detection limit"], calls["detection_limit"])
+                assert_reads(title, calls["tumour_fraction"] or calls["detection_limit"])
             bars = shown["chromosomes"].build().data[position]
             assert list(bars.customdata) == pytest.approx(z[list(bars.x)].tolist(), rel=1e-4)
             assert_reads(" ".join(rows[1][3:]), *z[list(bars.x)][:22])

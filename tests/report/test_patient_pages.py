@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from planted import BINS, CHROMOSOME, boy, counts, on
-from support import downloaded, made, on_tab
+from support import downloaded, made, on_tab, small_study
 
 import cfdna_core
 from cfdna_core import Project, run_project
@@ -112,3 +112,16 @@ def test_the_command_counts_donors_across_its_chunks(folder, tmp_path, monkeypat
     assert "in 3 donors" in capsys.readouterr().err
     events = pd.read_csv(tmp_path / "focal_events.csv", index_col=0)
     assert sorted(events.index[events["likely_artefact"]]) == [f"sharing{n}" for n in range(3)]
+
+
+def test_other_kinds_print_no_z_scores_of_a_failed_sample(tmp_path):
+    table = small_study("lengths", lab=cfdna_core.Site(22)).tables["lab"]
+    cfdna_core.fit({"lab": table[:20]}, method="none").save(tmp_path / "kit.cfdna")
+    table[20:].mul([1, 0], axis=0).to_csv(tmp_path / "week.csv")
+    paths = {"x": {"lab": tmp_path / "week.csv"}}
+    run = run_project(Project.from_paths(paths, model=tmp_path / "kit.cfdna"))
+    whole, empty = patient_pages(run.results["x"], False)
+    profile = on_tab(run, "Patient", "lab", whole.sample, label="x")["profile"]
+    assert [caption for _, caption in whole.figures] == [profile.caption]
+    assert not empty.figures and list(empty.lines) == ["QC", "Protocol"]
+    assert list(on_tab(run, "Patient", "lab", empty.sample, label="x")) == ["result"]

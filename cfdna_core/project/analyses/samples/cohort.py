@@ -15,8 +15,8 @@ from ....scoring.scores import Scores, Tables
 from ...analysis import Exhibit, Exhibits
 from ...result import Result, first_few
 from .lines import LIMIT_MEANS, in_short, shown_results
-from .recurrence import artefact_remarks
-from .tables import Everybody, is_weekly, sample_tables, tables
+from .recurrence import artefact_remarks, with_recurrence
+from .tables import Everybody, is_weekly, tables
 
 # The rest is in the downloads.
 SHOWN = [
@@ -62,7 +62,8 @@ def sample_lists(result: Result, subclones: bool) -> Exhibits:
 def remarks(result: Result, found: Everybody) -> list[str]:
     lines = first_few("Findings", _findings(result, found))
     for domain, scores in found.readouts.items():
-        lines += artefact_remarks(sample_tables(result, domain, scores)["focal_events"], domain)
+        events = with_recurrence(scores.tables["focal_events"], result.study.samples[domain])
+        lines += artefact_remarks(events, domain)
     return lines
 
 
@@ -86,11 +87,9 @@ def _results(scores: Scores) -> pd.DataFrame:
 
 
 def _chromosomes(scores: Scores) -> pd.DataFrame:
-    if scores.dosage is None:
+    if scores.dosage is None or scores.copy_number is None:
         return pd.DataFrame()
-    return (
-        scores.dosage.at("chromosome")[~shown_results(scores)["failed"]].round(1) + 0.0
-    )  # no -0.0
+    return scores.dosage.at("chromosome")[~scores.copy_number.failed].round(1) + 0.0  # no -0.0
 
 
 def _by_stage(

@@ -7,6 +7,7 @@ import re
 import pandas as pd
 
 from ....data.features import Features
+from ....model.held_out import ALL
 from ....scoring.copy_number.panel import TYPICAL_TUMOUR
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.qc import FAIL
@@ -60,6 +61,7 @@ LINES = {
 NOTES = {
     "ploidy": " (ploidy {ploidy:.1f})",
     "detection_limit": " (detection limit {detection_limit:.1%})",
+    "smallest_fetal_fraction": " (detection limit of a trisomy {smallest_fetal_fraction:.1%})",
 }
 OF_A_FAILED_SAMPLE = ["qc_status", "qc", "failed", "finding"]
 OF_A_TUMOUR = ["tumour_fraction", "tumour_fraction_low", "tumour_fraction_high", "ploidy"]
@@ -67,11 +69,11 @@ NOT_OF_A_PREGNANCY = [*OF_A_TUMOUR, "detection_limit", "calling_threshold", "sex
 SPAN = re.compile(r"(\d+)-(\d+)")
 
 
-def shown_results(scores: Scores) -> pd.DataFrame:
+def shown_results(scores: Scores, samples: list[str] | slice = ALL) -> pd.DataFrame:
     """The summary, empty wherever it would mean nothing for that sample."""
     assert scores.qc is not None
     status, calls = scores.qc["status"], scores.copy_number
-    table = scores.summary.assign(
+    table = scores.summary.loc[samples].assign(
         qc_status=status,
         qc=(status + ": " + scores.qc["finding"]).str.removesuffix(": "),
         failed=calls.failed if calls else status == FAIL,
@@ -94,7 +96,7 @@ def result_lines(row: pd.Series) -> dict[str, str]:
 
 def headline(row: pd.Series) -> str:
     """One row of `shown_results` in a few words, however many events it has."""
-    note = next((form.format_map(row) for x, form in NOTES.items() if pd.notna(row[x])), "")
+    note = next((form.format_map(row) for x, form in NOTES.items() if x in row.dropna()), "")
     return in_short(row["finding"]) + note
 
 

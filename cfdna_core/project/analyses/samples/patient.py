@@ -24,7 +24,9 @@ MOST_FEATURES = 5  # of each stage: a glance, since the downloads have all
 def exhibits(result: Result, found: Everybody | None, domain: str, sample: str) -> Exhibits:
     """Until everybody is scored, this patient is scored alone."""
     scores = found.readouts[domain] if found else result.patient(domain, sample)
-    rows = {stage: lines.shown_results(each).loc[sample] for stage, each in scores.stages.items()}
+    rows = {
+        stage: lines.shown_results(each, [sample]).iloc[0] for stage, each in scores.stages.items()
+    }
     columns = {HEADINGS[stage]: lines.result_lines(row) for stage, row in rows.items()}
     table = pd.DataFrame(columns).fillna("").rename_axis("item")
     yield Exhibit("result", f"Result of {sample}", "", table.copy)
@@ -128,8 +130,8 @@ def _telling_patients(study: Study, readouts: dict[str, Scores]) -> dict[str, tu
             continue
         was, remains = before.has_finding(), after.has_finding()
         if study.has_conditions and (vanished := study.is_control(domain) & was & ~remains).any():
-            sizes = before.summary["tumour_fraction"][vanished]
-            found["A false call vanishes"] = domain, sizes.idxmax()
+            sample = before.summary["tumour_fraction"][vanished].idxmax()
+            found["A false call vanishes"] = domain, sample
         if (kept := study.is_case(domain) & remains).any():
             ranked = after.summary["tumour_fraction"][kept].sort_values().index
             sample = ranked[len(ranked) // 2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
 from ....data.study import related
@@ -17,15 +18,16 @@ def with_recurrence(events: pd.DataFrame, sheet: pd.DataFrame) -> pd.DataFrame:
     """One domain's focal events, with the `donors` who have one like each: overlapping, and in
     the same direction. `sheet` has a row for each of its samples. Failed ones are no evidence."""
     (people,) = related({"": sheet}).values()
-    owners = events.index.map(dict(zip(sheet.index, people))).where(events["qc_status"] != FAIL)
+    owners = events.index.map(dict(zip(sheet.index, people))).to_numpy()
     kind = (events["chromosome"] + events["call"]).factorize()[0]
-    start, end = events[["start", "end"]].to_numpy().T
+    start, end, status = (events[name].to_numpy() for name in ("start", "end", "qc_status"))
+    counts = status != FAIL
     donors = [
-        owners[(kind == own) & (start <= last) & (end >= first)].nunique()
+        len(set(owners[counts & (kind == own) & (start <= last) & (end >= first)]))
         for own, first, last in zip(kind, start, end)
     ]
     least = max(ARTEFACT_FROM_DONORS, ARTEFACT_FROM_SHARE * len(set(people)))
-    return events.assign(donors=donors).eval(f"likely_artefact = donors >= {least}")
+    return events.assign(donors=donors, likely_artefact=np.greater_equal(donors, least))
 
 
 def artefact_remarks(events: pd.DataFrame, domain: str) -> list[str]:
