@@ -25,7 +25,7 @@ from cfdna_core.cli import main
 from cfdna_core.frontend import CRITERIA, checked_limits, project_bytes, project_from_bytes, screen
 from cfdna_core.numerics.intervals import Estimate
 from cfdna_core.project.analyses.validation import words
-from cfdna_core.scoring.copy_number.findings import aneuploidy_score
+from cfdna_core.scoring.copy_number.z_scores import aneuploidy_score
 from cfdna_core.validation.criteria import Measured
 
 
