@@ -23,8 +23,9 @@ NO_VERDICT = {
     "doubts_pairs": False,
 }
 OLD_PANEL = (
-    "This model's panel is from an earlier release, which did not keep how much its controls differ "
-    "in noise. Cautious defaults stand in, and raise the detection limit. Fit again to lower it."
+    "This model's panel is from an earlier release, which did not keep how much its controls "
+    "differ in noise. Cautious defaults stand in, and raise the detection limit. Fit again to "
+    "lower it."
 )
 
 

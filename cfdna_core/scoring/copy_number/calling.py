@@ -23,7 +23,7 @@ from .tumour_model import Profile, Tumours, fit_tumour, roughness_prior
 from .z_scores import Dosage
 
 BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 128  # bound the memory
-# Real tumours roughen a profile by this much of their fraction, with changes too short to segment.
+# Of its fraction: what a tumour's shortest changes add to the noise, at most, in 9 of 10 real ones.
 TUMOUR_NOISE = 0.04
 LEADING_PATTERNS = 3  # of library bias: those of GC content, which a change of pipeline moves
 
