@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
-from ....data.study import related
+from ....data.sheet import related
 from ....scoring.qc import FAIL
 from ...result import first_few
 
@@ -17,15 +19,18 @@ ARTEFACT_FROM_DONORS, ARTEFACT_FROM_SHARE = 3, 0.2
 def with_recurrence(events: pd.DataFrame, sheet: pd.DataFrame) -> pd.DataFrame:
     """One domain's focal events, with the `donors` who have one like each: overlapping, and in
     the same direction. `sheet` has a row for each of its samples. Failed ones are no evidence."""
-    (people,) = related({"": sheet}).values()
+    links = sheet.filter(["specimen", "donor"])
+    people = related(list(links.to_numpy(object).T), len(sheet))
     owners = events.index.map(dict(zip(sheet.index, people))).to_numpy()
     kind = (events["chromosome"] + events["call"]).factorize()[0]
     start, end, status = (events[name].to_numpy() for name in ("start", "end", "qc_status"))
     counts = status != FAIL
-    donors = [
-        len(set(owners[counts & (kind == own) & (start <= last) & (end >= first)]))
-        for own, first, last in zip(kind, start, end)
-    ]
+
+    @cache  # a common variant is in thousands of samples
+    def sharing(own: int, first: int, last: int) -> int:
+        return len(set(owners[counts & (kind == own) & (start <= last) & (end >= first)]))
+
+    donors = list(map(sharing, kind, start, end))
     least = max(ARTEFACT_FROM_DONORS, ARTEFACT_FROM_SHARE * len(set(people)))
     return events.assign(donors=donors, likely_artefact=np.greater_equal(donors, least))
 
