@@ -138,14 +138,14 @@ class Scores:
         qc = self.qc
         for doubts in doubts_about(self.copy_number, self.stated):
             qc = with_doubts(qc, doubts)
-        return self._under(qc)
+        return self.under(qc)
 
-    def _under(self, qc: pd.DataFrame) -> Scores:
-        calls = self.copy_number
-        calls = calls and replace(calls, failed=calls.failed | (qc["status"] == FAIL))
-        return replace(
-            self, qc=qc, copy_number=calls, before=self.before and self.before._under(qc)
-        )
+    def under(self, qc: pd.DataFrame) -> Scores:
+        """These, under a QC table that has their samples."""
+        qc, calls = qc.loc[self.ids], self.copy_number
+        if calls:
+            calls = replace(calls, failed=calls.tumour_fraction.isna() | (qc["status"] == FAIL))
+        return replace(self, qc=qc, copy_number=calls, before=self.before and self.before.under(qc))
 
     def _summary_of_features(self) -> pd.DataFrame:
         table = pd.DataFrame(index=self.ids)

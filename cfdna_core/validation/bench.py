@@ -17,7 +17,7 @@ from ..scoring.scores import Scores
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
 from .series import MOST_TUMOURS, series_for
-from .ways import BRIDGED, OLD, Way, options_for, screened_controls
+from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for, screened_controls
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
@@ -31,6 +31,9 @@ class Bench:
         self.options = options_for(model, domain)
         self._mixtures: dict[tuple[str, bytes], Profiles] = {}
         self.scores = self._for_each_option(self._score, "Scoring each option")
+        # A library is judged among its own protocol's, or the bias would hide its own false calls.
+        if (qc := self.scores[BRIDGED].qc) is not None:
+            self.scores[UNCORRECTED] = self.scores[UNCORRECTED].under(qc)
         both = {model.reference: self.scores[OLD], domain: self.scores[BRIDGED]}
         self.series = series_for(model, domain, both)
         self.dilutions = self._for_each_option(self._dilution_of, "Diluting in silico")

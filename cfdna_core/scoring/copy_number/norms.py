@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics.intervals import t_quantile
 from ...numerics.robust import median
 from .baseline import Baseline
-from .carriers import stands_out, t_limit
+from .carriers import stands_out
 from .regions import Z_LIMIT, Regions
 from .segments import segment
 from .tumour_model import two_copy_level
@@ -96,5 +97,5 @@ def fit_norms(controls: Measured, regions: Regions, prior: Norms | None) -> Norm
     scatter = max(float(logs.std(ddof=len(logs) > 1)), LEAST_SCATTER)
     strength = max(float(np.sqrt(controls.strengths.mean())), 1)
     # The excess is an estimate, so it is widened until Student's t has the nominal rate beyond 3.
-    widening = t_limit(len(draws) - 1 + PRIOR_CONTROLS, NOMINAL_RATE) / Z_LIMIT
+    widening = t_quantile(1 - NOMINAL_RATE / 2, len(draws) - 1 + PRIOR_CONTROLS) / Z_LIMIT
     return Norms(excess * widening**2, noise, strength, scatter, float(len(draws)))
