@@ -4,7 +4,7 @@ To record all cases again, or only those named, from the code in CHECKOUT:
 
     PYTHONPATH=CHECKOUT .venv/bin/python tests/golden/outputs.py [CASE ...]
 
-The files in recorded/ come from release 0.2.0. Explain each change to them in the changelog.
+Explain each change to the files in recorded/ in the changelog.
 """
 
 import gzip

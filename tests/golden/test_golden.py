@@ -1,4 +1,4 @@
-"""Every example still gives what the release gave. outputs.py records it again.
+"""Every example still gives what was recorded. outputs.py records it again.
 
 File names, columns, rows, corrected values and patients' results must be the same, but for the last
 digits, in which another machine's BLAS differs. Held-out figures depend on how people are dealt
