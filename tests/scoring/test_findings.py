@@ -248,3 +248,18 @@ def test_no_finding_needs_the_screened_chromosomes():
         summary(model, table[40:])["finding"].item()
         == "no call: chromosome 21 could not be assessed"
     )
+
+
+@pytest.mark.parametrize("fraction", [0.06, 0.1, 0.25])
+def test_a_trisomy_is_the_fetuss_however_the_mothers_variants_cut_it_up(fraction):
+    own = maternal("21", 20, 5) * maternal("21", 35, 5)
+    normal, affected = prenatal_findings([own, own + fetus(fraction, chr21=3) - 1], fraction)
+    assert "trisomy" not in normal
+    assert affected.startswith("trisomy 21; focal gain of chr21:20000001-25000000")
+
+
+def test_a_chromosome_of_one_wide_bin_can_still_be_a_trisomy():
+    kept = (CHROMOSOME != "21") | BINS["start"].between(20e6, 40e6)
+    table = libraries([*healthy(40, 0), fetus(0.1, chr21=3)], 0).loc[:, kept]
+    model = cfdna_core.fit({"lab": table[:40]}, pregnancies=True, bin_size=20_000_000)
+    assert summary(model, table[40:])["finding"].item() == "trisomy 21"

@@ -62,8 +62,9 @@ class _Block:
         self.tumours, self.copies = self._fit_tumours()
         self.ratio = segments.ratio / self.tumours.level[segments.sample]
         self.is_maternal = self.is_pregnant & (2 * np.abs(self.ratio - 1) > MOST_FETAL)
+        self.is_broad = self.regions.is_broad(segments, self.denoised.noise)
         # Neither an inherited variant nor a focal event says anything about its chromosome.
-        self.counts = (segments.length > self.regions.longest_focal) & ~self.is_maternal
+        self.counts = self.is_broad & ~self.is_maternal
         ratio, self.weight = self.regions.levels(segments, self.counts, self.count)
         self.region_ratio = ratio / self.tumours.level[:, None]
 
@@ -184,6 +185,7 @@ class _Block:
             "pull": z / unit,
             "precision": unit**-2,
             "copies": self.copies,
+            "broad": self.is_broad,
             "counts": self.counts,
             "maternal": self.is_maternal,
             "whole_ratio": whole / normal,

@@ -22,15 +22,17 @@ MOST_OF_REGION = 0.9  # a change of this much of an arm or chromosome takes its 
 def stretches(segments: pd.DataFrame, longest_focal: float) -> pd.DataFrame:
     """The segments with their calls, and joined where neighbours have the same."""
     table = segments.assign(side=_sides(segments))
-    is_short = table["length"] <= longest_focal
+    is_short = ~table["broad"]
     # The bin that a mother's variant ends in shows only a part of it.
     for step in (1, -1):
         table["maternal"] |= (
             is_short & (_beside(table, "maternal", step) == 1) & (table["side"] != 0)
         )
     run = _runs(table, "side", "maternal")
-    length, weight, total = (np.bincount(run, table[x])[run] for x in ("length", "weight", "total"))
-    is_short_run = length <= longest_focal
+    length, weight, total, broad = (
+        np.bincount(run, table[x])[run] for x in ("length", "weight", "total", "broad")
+    )
+    is_short_run = (length <= longest_focal) & (broad == 0)
     table["side"] *= ~is_short_run | (np.abs(total / weight - 1) >= LEAST_FOCAL)
     # Within a longer change, a focal one stands out from both its neighbours.
     rises = [

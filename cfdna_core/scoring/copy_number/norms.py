@@ -57,8 +57,8 @@ class Measured(NamedTuple):
         """From coverage with X scaled to two copies."""
         block, regions = baseline.denoise(values), Regions(baseline.grid)
         segments = segment(block, baseline)
-        is_long = segments.length > regions.longest_focal
-        ratio, weight = regions.levels(segments, is_long, len(values))
+        is_broad = regions.is_broad(segments, block.noise)
+        ratio, weight = regions.levels(segments, is_broad, len(values))
         arms = regions.autosomal & regions.is_arm
         start, variance = median(ratio[:, arms], axis=1), block.noise[:, None] ** 2 / weight
         level, _ = two_copy_level(ratio[:, arms], variance[:, arms], start)

@@ -49,6 +49,19 @@ class Regions:
             np.add.at(totals, (segments.sample, region), values)
         return totals
 
+    def is_broad(self, segments: Segments, noise: np.ndarray) -> np.ndarray:
+        """Which segments are longer than a focal event, or lie at the level of most of their arm,
+        which may be short or cut up by variants. `noise` is each sample's."""
+        arm = segments.sample * len(self.names) + segments.arm
+        ratio, length = segments.ratio, segments.length
+        whole, order = np.bincount(arm, length), np.lexsort((ratio, arm))
+        middle = order[np.searchsorted(length[order].cumsum(), (whole.cumsum() - whole / 2)[arm])]
+        unit = noise[segments.sample] * np.sqrt(1 / segments.weight + 1 / segments.weight[middle])
+        is_alike = np.abs(ratio - ratio[middle]) < Z_LIMIT * unit
+        shared = np.bincount(arm, length * is_alike)[arm]
+        is_most = is_alike & (2 * shared > whole[arm]) & (shared >= LONGEST_FOCAL)
+        return is_most | (length > self.longest_focal)
+
     def levels(
         self, segments: Segments, is_counted: np.ndarray, samples: int
     ) -> tuple[np.ndarray, np.ndarray]:
