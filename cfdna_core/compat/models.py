@@ -53,10 +53,7 @@ def current_model(content: Content) -> Content:
         panels = calibration["panels"]
         description["cautions"] = [OLD_PANEL] if panels else []
         for domain, panel in panels.items():
-            preparation = corrector["lens"]["preparation"]
-            panels[domain] = _current_panel(
-                panel, _grid(preparation["features"]["names"], preparation)
-            )
+            panels[domain] = _current_panel(panel, _grid(corrector["lens"]["preparation"]))
     return content
 
 
@@ -82,7 +79,7 @@ def _from_format_1(old: Content) -> Content:
         "linked": [],
     }
     panels = {
-        domain: _panel(arrays, _grid(old["preparation"]["features"], old["preparation"]))
+        domain: _panel(arrays, _grid(lens["preparation"]))
         for domain, arrays in old["calibration"]["panels"].items()
     }
     description = _some(old, "reference", "settings", "reason", "unverified") | {
@@ -98,9 +95,10 @@ def _from_format_1(old: Content) -> Content:
     }
 
 
-def _grid(names: list[str], preparation: Content) -> GenomeBins:
-    build = preparation["build"]
-    return GenomeBins(Features(names), build[0] if build else None)
+def _grid(preparation: Content) -> GenomeBins:
+    inputs, names = (preparation[side]["names"] for side in ("inputs", "features"))
+    build = preparation["build"][0] if preparation["build"] else None
+    return GenomeBins(Features(names), build, preparation["smooth"], len(inputs) / len(names))
 
 
 def _current_panel(old: Content, grid: GenomeBins) -> Content:
@@ -125,7 +123,7 @@ def _current_panel(old: Content, grid: GenomeBins) -> Content:
         },
         "norms": {
             "excess": np.fmax(excess, median(excess[arms])),
-            "noise": float(np.sqrt(median(counted[arms]))),
+            "noise": float(np.sqrt(median(counted[arms])) * grid.smoothing),
             "strength": 1.0,
             "scatter": CAUTIOUS_SCATTER,
             "controls": float(median(norms["degrees"][0, arms])) + 1,

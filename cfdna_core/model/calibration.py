@@ -117,7 +117,8 @@ def has_copy_number(preparation: Preparation) -> bool:
 
 
 def genome_bins(preparation: Preparation) -> GenomeBins:
-    return GenomeBins(preparation.features, preparation.build_name)
+    merged = len(preparation.inputs) / len(preparation.features)
+    return GenomeBins(preparation.features, preparation.build_name, preparation.smooth, merged)
 
 
 def _steady_domains(study: Study, controls: Rows, corrector: Corrector) -> list[str]:

@@ -165,3 +165,25 @@ def test_no_karyotype_is_named_without_y_and_no_sex_from_log2_ratios():
     found = model_of(30).score(ratios, "lab").summary
     assert (found["finding"] == "no finding").all() and (found["sex"] == "").all()
     assert found["not_assessed"].str.endswith("X; Y").all()
+
+
+def in_fine_bins(count, seed):
+    """100-kb bins of 250 reads on the autosomes, with waves of GC that are faint beside that."""
+    starts = np.arange(0, 48_000_000, 100_000)
+    names = [f"chr{name}:{x + 1}-{x + 100_000}" for name in range(1, 23) for x in starts]
+    waves = np.repeat(RNG(0).normal(0, 0.02, len(names) // 120), 120)
+    bias = np.exp(np.outer(RNG([seed, 1]).normal(size=count), waves))
+    return pd.DataFrame(RNG(seed).poisson(250 * bias), columns=names).rename(f"s{seed}-{{}}".format)
+
+
+@pytest.mark.parametrize(("smooth", "bin_size"), [(1, None), (5, None), (5, 200_000)])
+def test_fine_bins_give_healthy_people_no_findings_smoothed_or_not(smooth, bin_size):
+    controls = in_fine_bins(12, 1)
+    sheet = pd.DataFrame({"condition": "control"}, controls.index)
+    model = cfdna_core.fit(
+        {"lab": controls}, method="none", samples=sheet, smooth=smooth, bin_size=bin_size
+    )
+    table = model.score(in_fine_bins(20, 2), "lab").summary
+    assert (table["finding"] == "no finding").mean() >= 0.95
+    # Counting alone gives about 3%.
+    assert table["detection_limit"].median() < 0.04

@@ -83,7 +83,8 @@ class Baseline:
         # Among wide bins, a tumour's steps between arms are many; but there may be no others.
         within = np.where(np.diff(self.grid.arm_numbers[order], axis=1) == 0, steps, np.nan)
         has_enough = (~np.isnan(within)).sum(axis=1, keepdims=True) >= MIN_BINS
-        return np.fmax(median(np.where(has_enough, within, steps), axis=1) / MAD_PER_SD, MIN_NOISE)
+        step = median(np.where(has_enough, within, steps), axis=1)
+        return np.fmax(step / MAD_PER_SD * self.grid.smoothing, MIN_NOISE)
 
 
 def fit_baselines(

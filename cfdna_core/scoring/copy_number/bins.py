@@ -14,7 +14,10 @@ from ...lazy import cached_property
 class GenomeBins:
     """The bins on the numbered chromosomes, then X and Y, in order. Other contigs are left out."""
 
-    def __init__(self, features: Features, build: str | None) -> None:
+    def __init__(
+        self, features: Features, build: str | None, smooth: int = 1, merged: float = 1
+    ) -> None:
+        """Each bin holds `merged` of those that came in, after a running mean over `smooth`."""
         bins = require_bins(features, "The table")
         order = features.natural_order()
         kept = features.autosomal | bins["chromosome"].isin(["X", "Y"]).to_numpy()
@@ -22,6 +25,8 @@ class GenomeBins:
         self.features = features.take(self.columns)
         self.bins = bins.iloc[self.columns]
         self.build = build
+        # That shrinks the steps between neighbours by this factor, but not the noise of a stretch.
+        self.smoothing = np.sqrt(1 + (smooth**2 - 1) / merged**2)
         self.autosomes = slice(0, int(features.autosomal.sum()))
         self.on_x, self.on_y = ((self.bins["chromosome"] == name).to_numpy() for name in "XY")
 
@@ -40,10 +45,6 @@ class GenomeBins:
     @cached_property
     def arm_numbers(self) -> np.ndarray:
         return pd.factorize(self.arms)[0]
-
-    @cached_property
-    def autosomal_arm_starts(self) -> np.ndarray:
-        return self.arm_starts[self.arm_starts < self.autosomes.stop]
 
     @cached_property
     def width(self) -> float:

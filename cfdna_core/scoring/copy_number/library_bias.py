@@ -17,7 +17,7 @@ from ...numerics import TINY
 from ...numerics.influence import most_directions, shared_directions
 from ...numerics.linalg import principal_directions
 from ...numerics.robust import MAD_PER_SD, at_least_typical, median
-from .bins import GenomeBins
+from .bins import GenomeBins, run_starts
 
 MOST_PATTERNS = 20  # real plasma shows about ten above the noise
 BINS_PER_PATTERN = 10  # so that their strengths use up at most a tenth of a sample's data
@@ -25,6 +25,8 @@ SPREAD_PRIOR = 20  # the typical spread counts as this many controls in each bin
 CAUCHY_WIDTH = 2.385  # in SDs: 95% as efficient as least squares on normal noise
 ROUNDS = 6  # of reweighting; a seventh moves no z-score by a hundredth
 BINS_FOR_NOISE = 1000  # their median residual is good to 4%
+# In bp. Among finer bins a pattern is largely its controls' noise, which would dilute its strength.
+BLOCK = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +47,9 @@ class LibraryBias:
         found = np.zeros((len(log_ratios), len(self.patterns)))
         if not len(self.patterns):
             return found
-        contrasts, autosomes = self._contrasts, self.grid.autosomes
+        contrasts, observed = self._contrasts, self._scaled(log_ratios)
         sizes, axes = np.linalg.eigh(contrasts @ contrasts.T)
-        observed = log_ratios[:, autosomes] * self._root_weights
-        gaps = np.isnan(observed) | (self._root_weights == 0)
+        gaps = np.isnan(observed)
         observed[gaps] = 0
         weights, some = (~gaps).astype(float), np.s_[:, :: -(-gaps.shape[1] // BINS_FOR_NOISE)]
         for _ in range(ROUNDS):
@@ -67,17 +68,36 @@ class LibraryBias:
         return (strengths**2).sum(axis=1) / self.controls
 
     @cached_property
+    def _block_starts(self) -> np.ndarray:
+        arms = self.grid.arm_numbers[self.grid.autosomes]
+        return run_starts(arms, self.grid.autosomal_bins["start"] // BLOCK)
+
+    @cached_property
+    def _arm_starts(self) -> np.ndarray:
+        return run_starts(self.grid.arm_numbers[self._block_starts])
+
+    def _by_block(self, cells: np.ndarray) -> np.ndarray:
+        """The last axis, summed in each autosomal block with each bin's precision."""
+        weighted = (cells / self.spread**2)[..., self.grid.autosomes]
+        return np.add.reduceat(np.nan_to_num(weighted), self._block_starts, axis=-1)
+
+    @cached_property
     def _root_weights(self) -> np.ndarray:
-        return np.nan_to_num(1 / self.spread[self.grid.autosomes])
+        return np.sqrt(self._by_block(np.ones(1)))
+
+    def _scaled(self, rows: np.ndarray) -> np.ndarray:
+        """Each block's mean, over its SD; NaN where it has no data."""
+        weights = self._by_block(~np.isnan(rows))
+        return self._by_block(rows) / np.where(weights > 0, weights, np.nan) * self._root_weights
 
     @cached_property
     def _contrasts(self) -> np.ndarray:
-        scaled = self.patterns[:, self.grid.autosomes] * self._root_weights
+        scaled = np.nan_to_num(self._scaled(self.patterns))
         return self._within_arms(scaled, np.ones(scaled.shape))
 
     def _within_arms(self, scaled: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Scaled rows, less each arm's weighted mean level."""
-        starts, root = self.grid.autosomal_arm_starts, self._root_weights
+        starts, root = self._arm_starts, self._root_weights
         pull = weights * root
         totals, sizes = (np.add.reduceat(pull * each, starts, axis=1) for each in (scaled, root))
         levels = totals / np.maximum(sizes, TINY)
@@ -107,6 +127,7 @@ def learn_library_bias(
     loadings = basis.T @ pooled
     spread = _shrunken_spread(pooled - basis @ loadings, freedom - len(loadings), reads)
     real = _real_share(sizes**2 / freedom / noise, scaled.shape[1] / freedom)
+    real **= min(grid.width / BLOCK, 1)  # blocks average out most of that noise
     patterns = loadings * np.sqrt(real / freedom)[:, None]
     return LibraryBias(grid, patterns[real > 0], spread, float(freedom))
 
