@@ -9,6 +9,7 @@ import numpy as np
 from ..correction.corrector import Corrector
 from ..data.features import Features
 from ..numerics.robust import median
+from ..scoring.copy_number.baseline import is_steady
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel import CAUTIOUS_SCATTER
 from ..scoring.copy_number.regions import Regions
@@ -113,13 +114,17 @@ def _current_panel(old: Content, grid: GenomeBins) -> Content:
     line = zip(vars(SexLine()).items(), (background, whole, *spreads))
     shift = np.log(np.where(grid.on_y, 1, women[regions.is_arm][grid.arm_numbers]))
     least_spread = median(baseline["spread"]) / np.sqrt(grid.fill)
+    spread = np.maximum(baseline["spread"], least_spread * (grid.fill < 1))
+    centre = baseline["centre"] + np.nan_to_num(shift)
+    # Without patterns of library bias, the widest spreads are only those of extreme GC.
+    if len(baseline["bias"]["patterns"]):
+        is_kept = is_steady(spread, np.fmin(np.exp(centre), grid.fill), grid) | grid.on_y
+        centre, spread = np.where(is_kept, [centre, spread], np.nan)
     return {
         "baseline": {
             "bias": baseline["bias"] | {"grid": None},
-            "centre": baseline["centre"] + np.nan_to_num(shift),
-            "spread": np.where(
-                grid.fill < 1, np.maximum(baseline["spread"], least_spread), baseline["spread"]
-            ),
+            "centre": centre,
+            "spread": spread,
         },
         "norms": {
             "excess": np.fmax(excess, median(excess[arms])),

@@ -12,7 +12,9 @@ from support import ROOT, made
 import cfdna_core
 from cfdna_core import load_model
 from cfdna_core.cli import main
+from cfdna_core.compat.models import current_model
 from cfdna_core.frontend import SOLE
+from cfdna_core.model import model_file
 
 RELEASED = ROOT / "tests" / "released"
 
@@ -136,3 +138,12 @@ def test_a_model_of_format_1_still_clips_and_claims_no_verdict():
     sample.iloc[0, ::3] *= 1e-4
     assert (model.apply(sample, "new") == 0).any(axis=None)
     assert model.verdict.grade == "caution" and "kept no verdict" in str(model.verdict)
+
+
+def test_a_released_panel_does_not_read_a_bin_in_which_its_controls_differ():
+    data = (RELEASED / "format_2/simulated_coverage.cfdna").read_bytes()
+    with model_file.unpacked(data, "old", model_file.FORMAT, model_file.VERSION) as content:
+        old = content["calibration"]["panels"]["new"]["baseline"]
+        old["spread"] = old["spread"] * np.where(np.arange(len(old["spread"])) == 10, 2, 1)
+        centre = current_model(content)["calibration"]["panels"]["new"]["baseline"]["centre"]
+    assert np.isnan(centre[9:11]).tolist() == [False, True]

@@ -172,7 +172,7 @@ def in_fine_bins(count, seed):
     starts = np.arange(0, 48_000_000, 100_000)
     names = [f"chr{name}:{x + 1}-{x + 100_000}" for name in range(1, 23) for x in starts]
     waves = np.repeat(RNG(0).normal(0, 0.02, len(names) // 120), 120)
-    bias = np.exp(np.outer(RNG([seed, 1]).normal(size=count), waves))
+    bias = np.exp(np.outer(np.linspace(-1.7, 1.7, count), waves))
     return pd.DataFrame(RNG(seed).poisson(250 * bias), columns=names).rename(f"s{seed}-{{}}".format)
 
 
@@ -187,3 +187,16 @@ def test_fine_bins_give_healthy_people_no_findings_smoothed_or_not(smooth, bin_s
     assert (table["finding"] == "no finding").mean() >= 0.95
     # Counting alone gives about 3%.
     assert table["detection_limit"].median() < 0.04
+
+
+def test_no_reads_are_a_deletion_on_a_mans_x_and_a_dropout_on_a_womans():
+    table = libraries(2, np.array([boy(1.0), on()]) * ~span("X", 30, 5))
+    man, woman = model_of(30).score(table, "lab").summary.itertuples()
+    assert man.finding.startswith("focal loss of chrX:30000001-35000000")
+    assert woman.finding == "no finding" and "chrX:30000001-35000000" in woman.not_assessed
+
+
+def test_a_piece_that_follows_its_chromosome_is_never_called_against_its_level():
+    dosage = np.where(span("18", 0, 20), 1.0, on(chr18=1.015)) * np.where(span("18", 20, 5), 0.5, 1)
+    segments = model_of(30).score(libraries(200, dosage), "lab").copy_number.segments
+    assert (segments["log2_ratio"][segments["call"] == "gain"] > 0).all()

@@ -21,6 +21,8 @@ MIN_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
 MAX_SPREAD = np.sqrt(2)
 
 MIN_NOISE = 1e-4  # counting noise at 10⁸ reads in a bin; keeps noise-free input solvable
+STRAY_READS = 0.005  # of two copies' coverage: stands in for none, which has no logarithm
+ONE_X_BELOW = 1.5  # copies
 MIN_BINS = 10  # fewer cannot measure their own noise
 
 
@@ -67,6 +69,9 @@ class Baseline:
         level = median(logs[:, grid.autosomes], axis=1)[:, None]
         logs -= level
         ratios = np.exp(logs)
+        # Where there is one X, nothing fills a deletion.
+        has_one_x = 2 * median(np.where(grid.on_x, ratios, np.nan), 1)[:, None] < ONE_X_BELOW
+        ratios[has_one_x & grid.on_x & (values == 0) & (self.precision > 0)] = STRAY_READS
         # On Y a zero is a measurement.
         ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
         return Denoised(ratios, self._noise(ratios), strengths, self.bias.leverage(strengths))
@@ -114,15 +119,18 @@ def fit_baselines(
     bias = bias or learn_library_bias(
         deviations, [people[d] for d in controls], np.where(usable, reads, np.nan), grid
     )
-    per_read = bias.spread * np.sqrt(reads)
-    is_steady = per_read < MAX_SPREAD * median(per_read[grid.autosomes])
     baselines = {}
     for domain, centre in centres.items():
-        centre = np.where(is_steady, centre, np.nan)
+        centre = np.where(is_steady(bias.spread, reads, grid), centre, np.nan)
         spread = np.where(np.isnan(centre), np.nan, bias.spread)
         centre[grid.on_y] = np.where(usable_y[domain], 0, np.nan)
         baselines[domain] = Baseline(bias, centre, spread)
     return baselines
+
+
+def is_steady(spread: np.ndarray, reads: np.ndarray, grid: GenomeBins) -> np.ndarray:
+    per_read = spread * np.sqrt(reads)
+    return per_read < MAX_SPREAD * median(per_read[grid.autosomes])
 
 
 def _centred(

@@ -48,6 +48,8 @@ def stretches(segments: pd.DataFrame, longest_focal: float) -> pd.DataFrame:
     joined = groups.first()
     sums = ["bins", "length", "weight", "total", "pull", "precision"]
     joined[sums], joined["last"] = groups[sums].sum(), groups["last"].last()
+    # A piece that only followed its chromosome may lie on the other side.
+    joined["side"] *= joined["side"] * joined["pull"] > 0
     return joined.assign(
         ratio=joined["total"] / joined["weight"], z=joined["pull"] / np.sqrt(joined["precision"])
     )

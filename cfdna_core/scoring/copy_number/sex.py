@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ...numerics.robust import MAD_PER_SD, median
+from .baseline import ONE_X_BELOW
 from .regions import NAMED_Z, Z_LIMIT
 
 # The coverage of one copy, where no control shows it, and its relative error. Three errors either
@@ -25,7 +26,6 @@ MIN_Y_SPREAD = 0.005  # with less, boys' fetal fractions vary too little to show
 EMPTY_SHARE = 0.25  # of a well-covered Y bin: under it a bin is unmappable
 STRAY_RATIO = 4.0  # times the typical bin: a bin that attracts reads from elsewhere
 LEAST_Y_SPREAD = 1e-4  # where women have no stray reads at all: a boy at 0.02%
-ONE_X_BELOW = 1.5  # copies
 WHOLE_COPY = 0.2  # this near a whole number of copies, a change is in every cell
 MOST_FETAL = 0.5  # copies: a larger change is the mother's own
 BRIDGES_SEXES = 0.25  # a tumour of this fraction with two more X takes a man half way to a woman
