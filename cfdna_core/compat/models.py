@@ -9,6 +9,7 @@ import numpy as np
 from ..correction.corrector import Corrector
 from ..data.features import Features
 from ..numerics.robust import median
+from ..scoring.copy_number.baseline import is_steady
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel import CAUTIOUS_SCATTER
 from ..scoring.copy_number.regions import Regions
@@ -53,10 +54,7 @@ def current_model(content: Content) -> Content:
         panels = calibration["panels"]
         description["cautions"] = [OLD_PANEL] if panels else []
         for domain, panel in panels.items():
-            preparation = corrector["lens"]["preparation"]
-            panels[domain] = _current_panel(
-                panel, _grid(preparation["features"]["names"], preparation)
-            )
+            panels[domain] = _current_panel(panel, _grid(corrector["lens"]["preparation"]))
     return content
 
 
@@ -82,7 +80,7 @@ def _from_format_1(old: Content) -> Content:
         "linked": [],
     }
     panels = {
-        domain: _panel(arrays, _grid(old["preparation"]["features"], old["preparation"]))
+        domain: _panel(arrays, _grid(lens["preparation"]))
         for domain, arrays in old["calibration"]["panels"].items()
     }
     description = _some(old, "reference", "settings", "reason", "unverified") | {
@@ -98,9 +96,10 @@ def _from_format_1(old: Content) -> Content:
     }
 
 
-def _grid(names: list[str], preparation: Content) -> GenomeBins:
-    build = preparation["build"]
-    return GenomeBins(Features(names), build[0] if build else None)
+def _grid(preparation: Content) -> GenomeBins:
+    inputs, names = (preparation[side]["names"] for side in ("inputs", "features"))
+    build = preparation["build"][0] if preparation["build"] else None
+    return GenomeBins(Features(names), build, preparation["smooth"], len(inputs) / len(names))
 
 
 def _current_panel(old: Content, grid: GenomeBins) -> Content:
@@ -115,17 +114,21 @@ def _current_panel(old: Content, grid: GenomeBins) -> Content:
     line = zip(vars(SexLine()).items(), (background, whole, *spreads))
     shift = np.log(np.where(grid.on_y, 1, women[regions.is_arm][grid.arm_numbers]))
     least_spread = median(baseline["spread"]) / np.sqrt(grid.fill)
+    spread = np.maximum(baseline["spread"], least_spread * (grid.fill < 1))
+    centre = baseline["centre"] + np.nan_to_num(shift)
+    # Without patterns of library bias, the widest spreads are only those of extreme GC.
+    if len(baseline["bias"]["patterns"]):
+        is_kept = is_steady(spread, np.fmin(np.exp(centre), grid.fill), grid) | grid.on_y
+        centre, spread = np.where(is_kept, [centre, spread], np.nan)
     return {
         "baseline": {
             "bias": baseline["bias"] | {"grid": None},
-            "centre": baseline["centre"] + np.nan_to_num(shift),
-            "spread": np.where(
-                grid.fill < 1, np.maximum(baseline["spread"], least_spread), baseline["spread"]
-            ),
+            "centre": centre,
+            "spread": spread,
         },
         "norms": {
             "excess": np.fmax(excess, median(excess[arms])),
-            "noise": float(np.sqrt(median(counted[arms]))),
+            "noise": float(np.sqrt(median(counted[arms])) * grid.smoothing),
             "strength": 1.0,
             "scatter": CAUTIOUS_SCATTER,
             "controls": float(median(norms["degrees"][0, arms])) + 1,
