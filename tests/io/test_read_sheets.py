@@ -6,7 +6,6 @@ import pytest
 
 from cfdna_core import InputError, read_annotation, read_blacklist, read_sheet
 from cfdna_core.frontend import sheet_headers
-from cfdna_core.io.readers import annotation_columns
 from cfdna_core.io.writers import excel_bytes
 from cfdna_core.readers import InputFile
 
@@ -70,18 +69,17 @@ def test_faulty_sheets_are_refused(content, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "named"),
+    "content",
     [
-        ("fixedStep chrom=chr1 start=1 step=10 span=10\n-1\n0.5\n", ()),
-        ("track type=bedGraph\nchr1\t1\t10\t-1\nchr1\t11\t20\t0.5\n", ()),
-        ("bin,chr,start,end,gc,map\na,chr1,1,10,NA,1\nb,chr1,11,20,0.5,1\n", ("gc", "map")),
-        ("bin,GC content\nchr1:1-10,\nchr1:11-20,50\n", ("gc",)),
+        "fixedStep chrom=chr1 start=1 step=10 span=10\n-1\n0.5\n",
+        "track type=bedGraph\nchr1\t1\t10\t-1\nchr1\t11\t20\t0.5\n",
+        "bin,chr,start,end,gc,map\na,chr1,1,10,NA,1\nb,chr1,11,20,0.5,1\n",
+        "bin,GC content\nchr1:1-10,\nchr1:11-20,50\n",
     ],
 )
-def test_annotation_in_each_form(content, named):
+def test_annotation_in_each_form(content):
     expected = pd.Series([np.nan, 0.5], ["chr1:1-10", "chr1:11-20"], name="gc")
     pd.testing.assert_series_equal(read_annotation(file(content)), expected)
-    assert annotation_columns(file(content)) == named
 
 
 def test_the_wrong_track_is_refused():

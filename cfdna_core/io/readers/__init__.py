@@ -16,7 +16,7 @@ from .options import ENCODINGS, ORIENTATIONS, Options, UnreadFile
 from .records import Reading, read_files, read_profiles, read_record
 from .sheets import read_sheet, sheet_headers
 from .stream import stream_records
-from .tracks import annotation_columns, read_annotation, read_blacklist
+from .tracks import read_annotation, read_blacklist
 
 __all__ = [
     "ENCODINGS",
@@ -30,7 +30,6 @@ __all__ = [
     "Reader",
     "Reading",
     "UnreadFile",
-    "annotation_columns",
     "collect",
     "read_annotation",
     "read_blacklist",

@@ -47,10 +47,11 @@ def read_annotation(
     if column not in TRACKS:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
     file = only_file(source, "An annotation")
-    text = _wig_text(file)
-    names, values = (
-        wig.wig_track(file.name, text)[:2] if text else _table_track(file, column, worksheet)
-    )
+    data = contents(file)
+    if not is_workbook(data) and wig.is_wig(Head.of(file.name, data)):
+        names, values, _ = wig.wig_track(file.name, decode(file.name, data))
+    else:
+        names, values = _table_track(file, column, worksheet)
     if (values > 100).any():
         raise InputError(
             f"'{file.name}' has {values[values > 100][0]:g} for the bin "
@@ -58,13 +59,6 @@ def read_annotation(
             "Load a track of shares from 0 to 1."
         )
     return pd.Series(as_shares(values), pd.Index(names.to_pylist(), dtype=str), name=column)
-
-
-def annotation_columns(source: Sources) -> tuple[str, ...]:
-    """Which of `gc` and `map` the file names. A wig or a BED names neither."""
-    file = only_file(source, "An annotation")
-    named = {} if _wig_text(file) else annotation_positions(find_table(all_cells(file)))
-    return tuple(name for name in TRACKS if name in named)
 
 
 def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataFrame:
@@ -96,12 +90,6 @@ def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataF
     starts, ends = bin_edges(table, NumberReader()).T
     chromosomes = plain_names(table.body.column(table.coordinates[0])).to_pylist()
     return pd.DataFrame({"chromosome": chromosomes, "start": starts, "end": ends})
-
-
-def _wig_text(file: InputFile) -> str | None:
-    if is_workbook(data := contents(file)):
-        return None
-    return decode(file.name, data) if wig.is_wig(Head.of(file.name, data)) else None
 
 
 def _table_track(file: InputFile, track: str, worksheet: str | None) -> tuple[pa.Array, np.ndarray]:
