@@ -198,7 +198,7 @@ def _project(options: Namespace) -> Project:
 
 def _with_members(file: InputFile) -> list[InputFile]:
     """The file itself and, since the app unpacks zips, what is in it."""
-    return [file, *collect(file, lambda name, refusal: None)]
+    return [file, *collect(file, lambda problem: None)]
 
 
 def _reading(options: Namespace) -> dict[str, Any]:

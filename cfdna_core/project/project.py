@@ -21,6 +21,7 @@ from ..errors import InputError
 from ..io.container import read_bytes
 from ..io.readers import (
     InputFile,
+    Options,
     Reading,
     UnreadFile,
     collect,
@@ -69,8 +70,8 @@ class Upload:
 
     @classmethod
     def of(cls, domain: str, source: Sources, **options: Any) -> Upload:
-        rejected = []
-        files = collect(source, lambda name, refusal: rejected.append(UnreadFile.of(name, refusal)))
+        rejected: list[UnreadFile] = []
+        files = collect(source, rejected.append)
         given = {name: value for name, value in options.items() if value}
         return cls(domain, tuple(files), given, tuple(rejected))
 
@@ -83,7 +84,7 @@ class Upload:
         options = {name: value for name, value in self.options.items() if name != "skip_unreadable"}
         found = Reading(None, [])
         if self.files:
-            found = read_files(self.files, sample_ids=self.listed, **options)
+            found = read_files(self.files, Options(sample_ids=self.listed, **options))
         return Reading(found.profiles, [*self.rejected, *found.problems])
 
     @cached_property

@@ -28,7 +28,7 @@ class Arrival:
             )
         wanted.sort(key=lambda file: natural_key(file.name))  # a browser's order is the disk's
         self.rejected: list[UnreadFile] = []
-        self.files = collect(wanted, self._reject, among_others=True)
+        self.files = collect(wanted, self.rejected.append, among_others=True)
         self._names = {file.name for file in wanted}
 
     def clashes(self, upload: Upload) -> list[str]:
@@ -52,9 +52,6 @@ class Arrival:
         # Leaving out was agreed for the files that were there, so a new bad one is asked about.
         options = {name: kept for name, kept in upload.options.items() if name != "skip_unreadable"}
         return Upload(upload.domain, tuple(files.values()), options, (*earlier, *self.rejected))
-
-    def _reject(self, name: str, refusal: InputError) -> None:
-        self.rejected.append(UnreadFile.of(name, refusal))
 
 
 def file_names(upload: Upload) -> list[str]:

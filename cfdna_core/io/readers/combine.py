@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mode
 
@@ -17,6 +18,7 @@ from . import vocabulary
 from .file_profiles import FileProfiles
 from .files import Reject, rejecting
 from .naming import resolve_clashes
+from .options import UnreadFile
 
 TOO_LONG = (
     f"Lengths over {limits.MAX_FRAGMENT_LENGTH:,} bp, which are mapping errors, were left out."
@@ -75,7 +77,7 @@ def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
         for file, own in zip(files, descriptions):
             if own not in (None, usual):
                 message = f"'{file.name}' holds {own}, but '{example}' holds {usual}. {remedy}"
-                reject(file.name, InputError(message))
+                reject(UnreadFile(file.name, message))
         files = [file for file, own in zip(files, descriptions) if own in (None, usual)]
     return files
 
@@ -103,18 +105,20 @@ def _with_distinct_ids(files: list[FileProfiles], reject: Reject) -> list[FilePr
     kept = []
     owners: dict[str, str] = {}  # the file of each sample
     for file in files:
-        if repeated := [sample for sample in file.ids if sample in owners]:
-            reject(file.name, repeated_sample(repeated[0], file.name, owners[repeated[0]]))
-        else:
-            owners |= dict.fromkeys(file.ids, file.name)
+        with rejecting(file.name, reject):
+            claim_ids(file.ids, file.name, owners)
             kept.append(file)
     return kept
 
 
-def repeated_sample(sample: str, file: str, earlier: str) -> InputError:
-    return InputError(
-        f"'{file}' repeats the sample id '{sample}' of '{earlier}'. Keep one, or rename one."
-    )
+def claim_ids(ids: Sequence[str], file: str, owners: dict[str, str]) -> None:
+    """Add a file's samples to `owners`, unless an earlier file has one of them."""
+    if repeated := [sample for sample in ids if sample in owners]:
+        raise InputError(
+            f"'{file}' repeats the sample id '{repeated[0]}' of '{owners[repeated[0]]}'. "
+            "Keep one, or rename one."
+        )
+    owners |= dict.fromkeys(ids, file)
 
 
 def _on_common_lengths(files: list[FileProfiles]) -> list[FileProfiles]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from ... import limits
 from ...errors import InputError, listing
 from ...lazy import cached_property
+from .options import UnreadFile
 
 # How these files start. An empty zip starts in the second way.
 GZIP, BAM, ZIP = b"\x1f\x8b", b"BAM\x01", (b"PK\x03\x04", b"PK\x05\x06")
@@ -79,11 +80,11 @@ Location = str | os.PathLike[str] | InputFile
 Sources = Location | Sequence[Location]
 
 
-Reject = Callable[[str, InputError], None]  # told the name of a bad file, and what is wrong
+Reject = Callable[[UnreadFile], None]
 
 
-def refuse(name: str, refusal: InputError) -> None:
-    raise refusal
+def refuse(problem: UnreadFile) -> None:
+    raise problem.refusal()
 
 
 def unpack(
@@ -119,7 +120,7 @@ def rejecting(name: str, reject: Reject) -> Iterator[None]:
     try:
         yield
     except InputError as refusal:
-        reject(name, refusal)
+        reject(UnreadFile.of(name, refusal))
 
 
 def only_file(source: Sources, what: str) -> InputFile:

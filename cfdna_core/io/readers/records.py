@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -41,26 +42,11 @@ class Reading:
         raise replace(first, message=message, in_scripts=in_scripts.strip()).refusal()
 
 
-def read_files(
-    files: Sources,
-    *,
-    orientation: str | None = None,
-    column: str | None = None,
-    worksheet: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    scale: str | None = None,
-    sample_ids: Iterable[str] = (),
-) -> Reading:
+def read_files(files: Sources, options: Options | None = None) -> Reading:
     """As `read_record`, but a bad file becomes one of the problems and the rest are read."""
-    reader = FileReader(
-        Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
-    )
+    reader = FileReader(options or Options())
     problems: list[UnreadFile] = []
-
-    def reject(name: str, refusal: InputError) -> None:
-        problems.append(UnreadFile.of(name, refusal))
-
+    reject = problems.append
     per_file: list[FileProfiles] = []
     cells = 0
     for file in collect(files, reject):
@@ -120,26 +106,15 @@ def read_record(
     (45, 351)
     """
     options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
-    return read_files(source, **vars(options)).record(skip_unreadable)
+    return read_files(source, options).record(skip_unreadable)
 
 
-def read_profiles(
-    source: Sources,
-    *,
-    orientation: str | None = None,
-    column: str | None = None,
-    worksheet: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    scale: str | None = None,
-    sample_ids: Iterable[str] = (),
-    skip_unreadable: bool = False,
-) -> pd.DataFrame:
+def read_profiles(source: Sources, **answers: Any) -> pd.DataFrame:
     """Read profiles as a plain table.
 
     Parameters
     ----------
-    source, orientation, column, worksheet, decimal, encoding, scale, sample_ids, skip_unreadable
+    source, **answers
         As for `read_record`.
 
     Returns
@@ -152,5 +127,4 @@ def read_profiles(
     >>> cfdna_core.read_profiles("sample_data/three_labs_lengths/lab_a.csv").shape
     (45, 351)
     """
-    options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
-    return read_files(source, **vars(options)).record(skip_unreadable).table
+    return read_record(source, **answers).table

@@ -17,7 +17,7 @@ from ...data.profiles import Profiles
 from . import delimited
 from .base import Head
 from .by_sample import read_by_sample
-from .combine import combine, repeated_sample
+from .combine import claim_ids, combine
 from .file_profiles import FileProfiles
 from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
 from .formats import reader_for
@@ -63,7 +63,7 @@ def stream_records(
         if (first := next(chunks, None)) is not None:
             yield from chain([first], chunks)
             return
-    yield read_files(source, **vars(options)).record(skip_unreadable)
+    yield read_files(source, options).record(skip_unreadable)
 
 
 def _table(path: Path, options: Options) -> Iterator[Profiles]:
@@ -112,16 +112,14 @@ def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[P
     problems: list[UnreadFile] = []
     held: Profiles | None = None  # kept back, to carry the notes on files that fail after it
     for batch in _batches(folder):
-        reading = read_files(batch, **vars(options))
+        reading = read_files(batch, options)
         problems += reading.problems
         if problems and not skip_unreadable:
             Reading(held or reading.profiles, problems).record()
         if reading.profiles is None:
             continue
         for source in reading.profiles.sources:
-            for sample in source.samples:
-                if files.setdefault(sample, source.name) != source.name:
-                    raise repeated_sample(sample, source.name, files[sample])
+            claim_ids(source.samples, source.name, files)
         if held is not None:
             yield held
         held = reading.profiles
