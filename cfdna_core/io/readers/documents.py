@@ -1,6 +1,8 @@
-"""Opening the single, small files that go with the profiles: sheets and annotation."""
+"""From a workbook or delimited text to its cells."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 from .cells import Cells
 from .delimited import split_text
@@ -10,9 +12,16 @@ from .table import first_block
 from .text import decode
 
 
-def all_cells(file: InputFile, worksheet: str | None = None, encoding: str | None = None) -> Cells:
-    data = contents(file)
+def cell_blocks(
+    name: str, data: bytes, worksheet: str | None, encoding: str | None
+) -> Iterator[Cells]:
+    """`data` is a workbook or delimited text, out of gzip."""
     if is_workbook(data):
-        return first_block(file.name, iter([worksheet_cells(file.name, data, worksheet)]))
-    blocks = split_text(file.name, decode(file.name, data, encoding))
+        return iter([worksheet_cells(name, data, worksheet)])
+    return split_text(name, decode(name, data, encoding))
+
+
+def all_cells(file: InputFile, worksheet: str | None = None, encoding: str | None = None) -> Cells:
+    """For the small files that go with the profiles: sheets and annotation."""
+    blocks = cell_blocks(file.name, contents(file), worksheet, encoding)
     return Cells.joined([first_block(file.name, blocks), *blocks])

@@ -74,6 +74,11 @@ class FileProfiles:
             notes=record.notes,
         )
 
+    def rows(self, chosen: np.ndarray | slice) -> FileProfiles:
+        """The same for these samples."""
+        ids, *labels = np.array([self.ids, *self.info.values()], object)[:, chosen].tolist()
+        return replace(self, ids=ids, values=self.values[chosen], info=dict(zip(self.info, labels)))
+
 
 def _labelled_with_text(record: Profiles) -> Profiles:
     """Ids and features are text in every other file, so the length 100 must become "100"."""

@@ -18,7 +18,6 @@ from . import delimited
 from .base import Head
 from .by_sample import read_by_sample
 from .combine import claim_ids, combine
-from .file_profiles import FileProfiles
 from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
 from .formats import reader_for
 from .options import Options, UnreadFile
@@ -89,17 +88,12 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
             for profiles in read_by_sample(table, blocks, options):
-                block = replace(profiles, sha256=digest, encoding=encoding)
-                for chunk in _within_limit(with_scale(block, options.scale)):
-                    yield combine([chunk], refuse)
-
-
-def _within_limit(block: FileProfiles) -> Iterator[FileProfiles]:
-    """One block of a narrow table can hold more samples than a record may."""
-    for first in range(0, len(block.ids), limits.MAX_SAMPLES):
-        rows = slice(first, first + limits.MAX_SAMPLES)
-        info = {name: cells[rows] for name, cells in block.info.items()}
-        yield replace(block, ids=block.ids[rows], values=block.values[rows], info=info)
+                block = with_scale(
+                    replace(profiles, sha256=digest, encoding=encoding), options.scale
+                )
+                # One block of a narrow table can hold more samples than a record may.
+                for start in range(0, len(block.ids), limits.MAX_SAMPLES):
+                    yield combine([block.rows(slice(start, start + limits.MAX_SAMPLES))], refuse)
 
 
 def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:

@@ -55,16 +55,8 @@ def without_summaries(file: FileProfiles) -> FileProfiles:
     ids = pa.array(file.ids, TEXT)
     samples = _summarising(ids, file.values, _matching(ids, SURE))
     if samples.any():
-        file = replace(
-            file,
-            ids=ids.filter(~samples).to_pylist(),
-            values=file.values[~samples],
-            info={
-                name: np.array(cells, object)[~samples].tolist()
-                for name, cells in file.info.items()
-            },
-            notes=file.notes + _noted(ids.filter(samples).to_pylist()),
-        )
+        notes = file.notes + _noted(ids.filter(samples).to_pylist())
+        file = replace(file.rows(~samples), notes=notes)
     if file.layout.coordinate_columns:
         return file
     features = _summarising(file.features, file.values.T, np.zeros(len(file.features), bool))

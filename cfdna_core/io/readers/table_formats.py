@@ -14,14 +14,13 @@ from .base import Head, Reader
 from .by_feature import read_by_feature
 from .by_sample import read_by_sample
 from .cells import Cells
-from .delimited import split_text
-from .excel import is_workbook, worksheet_cells
+from .documents import cell_blocks
+from .excel import is_workbook
 from .file_profiles import FileProfiles
 from .files import InputFile
 from .options import Options
 from .orientation import has_samples_in_rows
 from .table import HeadedTable, find_table, first_block
-from .text import decode
 from .tools import refuse_segments
 
 # Tables that tools write beside their profiles, by a mark that each holds.
@@ -33,21 +32,6 @@ NOT_PROFILES = {
     "chr\tratio.mean\tratio.median": "WisecondorX's summary. Load the sample's _bins.bed",
 }
 MOSDEPTH_DISTRIBUTION = re.compile(r"\.mosdepth\.\w+\.dist\.txt")
-
-
-def read_delimited(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data, options.encoding)
-    refuse_summary(file.name, Head.of(file.name, file.data, options.encoding))
-    return _read_table(file.name, split_text(file.name, text), options)
-
-
-def read_workbook(file: InputFile, options: Options) -> FileProfiles:
-    cells = worksheet_cells(file.name, file.data, options.worksheet)
-    return _read_table(file.name, iter([cells]), options)
-
-
-TABLE = Reader("delimited table", lambda head: True, read_delimited)
-WORKBOOK = Reader("workbook", lambda head: is_workbook(head.data), read_workbook)
 
 
 def refuse_summary(name: str, head: Head) -> None:
@@ -68,8 +52,11 @@ def open_table(name: str, blocks: Iterator[Cells]) -> HeadedTable:
     return table.holding(table.body)
 
 
-def _read_table(name: str, blocks: Iterator[Cells], options: Options) -> FileProfiles:
-    table = open_table(name, blocks)
+def read_table(file: InputFile, options: Options) -> FileProfiles:
+    blocks = cell_blocks(file.name, file.data, options.worksheet, options.encoding)
+    if not is_workbook(file.data):
+        refuse_summary(file.name, Head.of(file.name, file.data, options.encoding))
+    table = open_table(file.name, blocks)
     if not has_samples_in_rows(table, options):
         tables = [table, *table.continued(blocks)]
         body = Cells.joined([block.body for block in tables])
@@ -78,7 +65,7 @@ def _read_table(name: str, blocks: Iterator[Cells], options: Options) -> FilePro
     for chunk in read_by_sample(table, blocks, options):
         chunks.append(chunk)
         samples += len(chunk.ids)
-        require_within_limits(samples, len(chunk.features), f"'{name}'")
+        require_within_limits(samples, len(chunk.features), f"'{file.name}'")
     if len(chunks) == 1:
         return chunks[0]
     return replace(
@@ -89,3 +76,7 @@ def _read_table(name: str, blocks: Iterator[Cells], options: Options) -> FilePro
             key: [cell for chunk in chunks for cell in chunk.info[key]] for key in chunks[0].info
         },
     )
+
+
+TABLE = Reader("delimited table", lambda head: True, read_table)
+WORKBOOK = Reader("workbook", lambda head: is_workbook(head.data), read_table)
