@@ -52,17 +52,18 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
     numbers = NumberReader(options.decimal, counts=are_counts or table.is_samtools)
     values = numbers.read(table.body, tool.columns, table.header).T
     names = feature_names(table, edges)
+    own, is_one_sample = [sample_name(table.file)], len(tool.columns) == 1
     profiles = FileProfiles(
         table.file,
         tool.format,
-        tool.ids,
+        tool.ids or own,
         names,
         values,
         table.layout(numbers.decimal, table.header[keys[0]], features_in_rows=True),
         kind=tool.kind,
         log2=tool.log2,
         gc_corrected=tool.gc_corrected or bool(tool.log2),
-        named_by_file=len(tool.ids) == 1,
+        named_by_file=is_one_sample,
         annotation=embedded_annotation(table, numbers),
         info={
             name: label_values(name, [cells[column] for column in tool.columns])
@@ -70,15 +71,15 @@ def read_by_feature(table: HeadedTable, options: Options) -> FileProfiles:
         },
         notes=table.notes + tool.notes,
     )
-    histogram = _histogram(table, profiles, numbers) if len(tool.ids) == 1 else None
+    histogram = _histogram(table, profiles, numbers) if is_one_sample else None
     if histogram is not None:
         profiles = replace(profiles, features=histogram.names(histogram.lengths), kind="lengths")
-    if owner is not None and len(tool.ids) == 1:
+    if owner is not None and is_one_sample:
         return without_summaries(_one_row_per_sample(profiles, table, owner, histogram))
     if len(names.unique()) < len(names):
         require_unique(names.to_pylist(), table.body, "feature")
     ends_its_line = tool.columns == [len(table.header) - 1] and table.body.separator in (",", "\t")
-    if ends_its_line and not (histogram or label_rows) and tool.ids == [sample_name(table.file)]:
+    if ends_its_line and not (histogram or label_rows) and profiles.ids == own:
         profiles = replace(profiles, value_lines=table.body.lines)
     if edges is not None and tool.format == BED:
         return on_even_bins(profiles, plain_names(table.body.column(0)), edges)

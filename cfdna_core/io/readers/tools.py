@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ...data.questions import question
 from ...errors import InputError, listing
 from . import summaries, vocabulary
-from .naming import bam_names, sample_name
+from .naming import bam_names
 from .numeric import is_number, plain_name
 from .scale import DAGIP, QDNASEQ
 from .table import HeadedTable
@@ -22,11 +22,11 @@ DELFI_COUNTS = re.compile(r"(short|long|ultrashort|multinucs|n(um)?frags)(cor|co
 class Tool:
     format: str
     columns: list[int]  # those that hold profiles
-    ids: list[str]
     kind: str | None = None
     log2: bool | None = None
     gc_corrected: bool = False
     notes: tuple[str, ...] = ()
+    ids: list[str] | None = None  # None for one sample, which its file names
 
 
 def refuse_segments(table: HeadedTable) -> None:
@@ -50,42 +50,39 @@ def recognise(table: HeadedTable, columns: list[int], wanted: str | None) -> Too
 def _one_sample_tool(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool | None:
     """The tools that write several measures of a sample, which must not pass for samples."""
     words, header = table.words, table.header
-    own = [sample_name(table.file)]
 
-    def measure(*names: str, usual: str | None = None) -> tuple[list[int], str]:
+    def measure(*names: str, usual: str | None = None) -> int:
         offered = [words.index(name) for name in names if name in words]
-        column = _chosen(table, offered, wanted or usual)
-        return [column], words[column]
+        return _chosen(table, offered, wanted or usual)
 
     if table.ranges:
-        return Tool("FinaleToolkit fragment lengths", [words.index("count")], own)
+        return Tool("FinaleToolkit fragment lengths", [words.index("count")])
     if table.is_samtools:
-        return Tool("samtools stats insert sizes", measure(*words[1:], usual="total")[0], own)
+        return Tool("samtools stats insert sizes", [measure(*words[1:], usual="total")])
     if table.is_griffin:
-        chosen, _ = measure(*vocabulary.GRIFFIN_MEASURES)
-        return Tool(f"Griffin, column '{header[chosen[0]]}'", chosen, own, "positive")
+        chosen = measure(*vocabulary.GRIFFIN_MEASURES)
+        return Tool(f"Griffin, column '{header[chosen]}'", [chosen], "positive")
     if not table.coordinates:
         return None
     if "log2tnratiocorrected" in words:
-        chosen, _ = measure("log2tnratiocorrected")
-        return Tool("ichorCNA corrected depth", chosen, own, "coverage", log2=True)
+        chosen = measure("log2tnratiocorrected")
+        return Tool("ichorCNA corrected depth", [chosen], "coverage", log2=True)
     if ratios := [column for column in columns if header[column].endswith(".logR")]:
         ids = [header[column].removesuffix(".logR") for column in ratios]
-        return Tool("ichorCNA bins (cna.seg)", ratios, ids, "coverage", log2=True)
+        return Tool("ichorCNA bins (cna.seg)", ratios, "coverage", log2=True, ids=ids)
     if {"ratio", "zscore"}.issubset(words):
-        chosen, word = measure("ratio", "zscore", usual="ratio")
-        kind = "coverage" if word == "ratio" else "real"
-        return Tool("WisecondorX bins", chosen, own, kind, log2=word == "ratio")
+        chosen = measure("ratio", "zscore", usual="ratio")
+        is_ratio = words[chosen] == "ratio"
+        return Tool("WisecondorX bins", [chosen], "coverage" if is_ratio else "real", log2=is_ratio)
     if {"gene", "log2", "depth"}.issubset(words):
         # Only a .cnr has weights. In a .cnn, log2 is that of the uncorrected depth.
-        chosen, word = measure("log2", "depth", usual="log2" if "weight" in words else "depth")
-        return Tool("CNVkit bins", chosen, own, "coverage", log2=word == "log2")
+        chosen = measure("log2", "depth", usual="log2" if "weight" in words else "depth")
+        return Tool("CNVkit bins", [chosen], "coverage", log2=words[chosen] == "log2")
     return None
 
 
 def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
     words, header = table.words, table.header
-    own = [sample_name(table.file)]
     text = table.text_columns(columns)
     if table.headless or len(text) == len(columns):
         text = [column for column in text if column != columns[-1] or len(text) > 1]
@@ -101,7 +98,7 @@ def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> 
     if "short" in words and "long" in words:
         return _delfi(table, columns, wanted)
     if table.coordinates and {words[column] for column in columns} - {"n"} == {"mean"}:
-        return Tool(DAGIP, [words.index("mean")], own)
+        return Tool(DAGIP, [words.index("mean")])
     if len(table.header) == 2 and is_number(header[1]) and not plain_name(header[1]).isdecimal():
         raise InputError(
             f"'{table.file}' starts with '{header[0]}' and the value {header[1]}, which is neither "
@@ -113,9 +110,9 @@ def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> 
     )
     if are_measures or (wanted is not None and len(columns) > 1):
         columns = [_chosen(table, columns, wanted)]
-    ids = own if are_measures else bam_names([header[column] for column in columns])
+    ids = None if are_measures else bam_names([header[column] for column in columns])
     notes = (f"Columns of text were left out: {listing(header[c] for c in text)}.",) if text else ()
-    tool = Tool(_plain_format(table, len(ids)), columns, ids, notes=notes)
+    tool = Tool(_plain_format(table, len(columns)), columns, notes=notes, ids=ids)
     if {"feature", "chromosome", "start", "end"}.issubset(words):
         return replace(tool, format=QDNASEQ, kind="coverage", log2=False)
     if table.coordinates and all(header[column].endswith(".bam") for column in columns):
@@ -147,17 +144,16 @@ def _plain_format(table: HeadedTable, samples: int) -> str:
 
 
 def _headless(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
-    own = [sample_name(table.file)]
     if not table.coordinates:
         if len(columns) > 1 and wanted is None:
             raise InputError(
                 f"'{table.file}' has no header: its first row holds values. Add a row that names "
                 "the columns."
             )
-        return Tool(_plain_format(table, 1), [_chosen(table, columns, wanted)], own)
+        return Tool(_plain_format(table, 1), [_chosen(table, columns, wanted)])
     column = _chosen(table, columns, wanted or table.header[columns[-1]])
     notes = (f"Of the BED columns with numbers, {table.header[column]} was read.",)
-    tool = Tool(BED, [column], own, notes=notes if len(columns) > 1 else ())
+    tool = Tool(BED, [column], notes=notes if len(columns) > 1 else ())
     if ".regions.bed" in table.file:
         return replace(tool, format="mosdepth regions", kind="coverage", log2=False)
     return tool
@@ -169,7 +165,6 @@ def _delfi(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
     return Tool(
         f"DELFI bins, column '{table.header[column]}'",
         [column],
-        [sample_name(table.file)],
         kind="coverage" if DELFI_COUNTS.fullmatch(word) else "positive",
         gc_corrected=word.endswith(("cor", "corrected")),
     )
