@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data.features import Features
 from ..data.profiles import Profiles
-from ..data.sheet import is_used, rows_for, standardise
+from ..data.sheet import filled_in, is_used, rows_for, standardise
 from ..errors import InputError, counted, listing
 from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
 from ..io.writers import csv_bytes, zip_bytes
@@ -123,9 +123,7 @@ def _in_use(
         rows = rows_for(listed, domain, ids, model.domains)
         if len(others := ids[ids.isin(listed.index) & rows.isna().any(axis=1)]):
             tell([f"In the sheet only under another domain, so without a row: {listing(others)}."])
-        if chunk.info is not None:
-            rows = rows.combine_first(standardise(chunk.info).set_axis(ids)).reindex(ids)
-        rows = standardise(rows.drop(columns="domain", errors="ignore"))
+        rows = standardise(filled_in(rows, chunk.info))
         used = is_used(rows)
         tell(f"Left out, as the sheet says: '{sample}'." for sample in ids[~used])
         if used.any():

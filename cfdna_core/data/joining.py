@@ -53,10 +53,7 @@ def join_sheet(
                     f"In '{domain}', but in the sample sheet only under another domain, so their "
                     f"rows are not used: {listing(ids[elsewhere])}."
                 )
-        if profiles.info is not None:
-            labels = sheet.standardise(profiles.info).drop(columns="domain", errors="ignore")
-            rows = rows.combine_first(labels.set_axis(ids)).reindex(ids)
-        joined[domain] = rows
+        joined[domain] = sheet.filled_in(rows, profiles.info)
     if listed is not None:
         known = np.concatenate([rows.index.astype(str) for rows in joined.values()])
         strays = listed.index[~listed.index.isin(known)]

@@ -70,6 +70,14 @@ def rows_about(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[st
     return rows[~rows.reset_index().duplicated().to_numpy()]
 
 
+def filled_in(rows: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
+    """Rows of the sheet, completed from the label columns of the samples' own table. Domains are
+    settled before this, so they are left out."""
+    if labels is not None:
+        rows = rows.combine_first(standardise(labels).set_axis(rows.index)).reindex(rows.index)
+    return rows.drop(columns="domain", errors="ignore")
+
+
 def related(links: list[np.ndarray], count: int) -> np.ndarray:
     """A code per sample, shared by samples that any link (donor, specimen, run) connects."""
     codes = np.arange(count)

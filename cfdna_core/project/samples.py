@@ -15,7 +15,7 @@ import pandas as pd
 from ..data.joining import domain_labels, listed_domains
 from ..data.pooling import pooled
 from ..data.profiles import Profiles
-from ..data.sheet import NO, UNKNOWN, is_used, rows_about, standard_name, standardise
+from ..data.sheet import NO, UNKNOWN, filled_in, is_used, rows_about, standard_name, standardise
 from ..errors import InputError, listing
 from ..lazy import cached_property
 
@@ -233,9 +233,7 @@ class SampleTable:
                 rows_about(self._listed, name, ids[given == name], domains)
                 for name in given.unique()
             )
-        rows = _agreed(about).reindex(ids)
-        if record.info is not None:
-            rows = rows.combine_first(standardise(record.info).set_axis(ids)).reindex(ids)
+        rows = filled_in(_agreed(about).reindex(ids), record.info)
         counts = about.index.value_counts().reindex(ids, fill_value=0).to_numpy()
         return rows.assign(domain=given), counts
 
