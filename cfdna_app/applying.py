@@ -17,7 +17,7 @@ from .widgets import bound, text
 def questions() -> bool:
     """Returns whether the model can take every sample. If not, the page says why."""
     project = session().project
-    if isinstance(model := attempt(lambda: project.model), InputError):
+    if (model := session().model) is None:
         return False  # shown beside the model's file
     if isinstance(tables := attempt(lambda: project.tables(project.labels[0])), InputError):
         review.refusal(tables)

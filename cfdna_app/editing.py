@@ -201,8 +201,8 @@ def _first_free(word: str, taken: set[str]) -> str:
 
 def _suggested_name(upload: Upload, files: list[InputFile]) -> str:
     """The name of a folder, a zip or a table of several samples. One sample's is a patient's."""
-    reading, path = attempt(lambda: upload.reading), PurePosixPath(files[0].name)
-    if isinstance(reading, InputError) or not reading.profiles or len(reading.profiles.table) == 1:
+    record, path = upload.found.profiles, PurePosixPath(files[0].name)
+    if record is None or len(record.table) == 1:
         return ""
     if len(path.parts) > 1:
         return path.parts[0]

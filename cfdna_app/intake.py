@@ -231,7 +231,7 @@ def history() -> None:
 def model_domains() -> None:
     """Ask which protocol measured each upload."""
     project = session().project
-    if isinstance(saved := attempt(lambda: project.model), InputError):
+    if (saved := session().model) is None:
         return
     label = project.labels[0]
     for position, upload in enumerate(project.parts[label].uploads):
@@ -260,9 +260,8 @@ def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
 def _domain(label: str, number: int, position: int, upload: Upload, folders: bool) -> None:
     state, key = session(), f"{number}-{position}"
     here = (state, label, position)
-    saved = attempt(lambda: state.project.model) if "model" in state.project.files else None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if isinstance(saved, Model):
+        if saved := state.model:
             _model_domain(saved, label, position, key)
         else:
             rename = partial(editing.rename_domain, *here)
@@ -291,7 +290,7 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
         widgets.refusal(reading)
     else:
         file_reading.show(reading, upload.options, key, partial(editing.set_option, *here))
-        unread = [problem.name for problem in reading.problems if problem.option is None]
+        unread = reading.unreadable
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(names := file_names(upload)) > 1:
             with st.popover("Remove some files", type="tertiary", icon=":material/delete:"):

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from cfdna_core import InputError, Model
+from cfdna_core import InputError
 from cfdna_core.frontend import CONTROL, EDITABLE, Change, SampleTable, counted, csv_bytes
 
 from . import editing, widgets
@@ -62,7 +62,7 @@ def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
 
 def _values(samples: SampleTable, column: str) -> list[str]:
     project, values = session().project, [*samples.labels(column), *USUAL.get(column, [])]
-    if project.is_weekly and isinstance(model := attempt(lambda: project.model), Model):
+    if model := session().model:
         values += {"domain": model.domains, "condition": model.description.control}.get(column, [])
     if column == "domain":
         values += [upload.domain for part in project.parts.values() for upload in part.uploads]

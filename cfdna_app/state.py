@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from cfdna_core import Analysis, InputError, Project, run_project
+from cfdna_core import Analysis, InputError, Model, Project, run_project
 from cfdna_core.frontend import (
     SOLE,
     ProjectPart,
@@ -80,6 +81,14 @@ class Session:
     @property
     def is_busy(self) -> bool:
         return self.job is not None and self.job.is_running
+
+    @property
+    def model(self) -> Model | None:
+        """The saved model, if one is loaded and opens. A refusal is shown beside its file."""
+        with suppress(InputError):
+            if self.project.is_weekly:
+                return self.project.model
+        return None
 
     def copy(self) -> Session:
         """For another tab of the same browser. The job and the questions stay with this one."""

@@ -87,6 +87,14 @@ class Upload:
             found = read_files(self.files, Options(sample_ids=self.listed, **options))
         return Reading(found.profiles, [*self.rejected, *found.problems])
 
+    @property
+    def found(self) -> Reading:
+        """As `reading`, but empty where the files are refused as a whole."""
+        try:
+            return self.reading
+        except InputError:
+            return Reading(None, [])
+
     @cached_property
     def record(self) -> Profiles:
         return self.reading.record(self.options.get("skip_unreadable", False))

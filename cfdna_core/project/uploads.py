@@ -35,7 +35,7 @@ class Arrival:
         """The names under which `upload` holds other contents, and nothing is wrong with those."""
         held = {file.name: file for file in upload.files}
         names = [file.name for file in self.files if held.get(file.name, file) != file]
-        unreadable = _unreadable(upload) if names else set()
+        unreadable = set(upload.found.unreadable if names else ())
         return [name for name in dict.fromkeys(names) if name not in unreadable]
 
     def added_to(self, upload: Upload, keep_both: bool = True) -> Upload:
@@ -104,19 +104,8 @@ def found_encoding(file: InputFile) -> str | None:
 
 
 def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:
-    try:
-        record = upload.reading.profiles
-    except InputError:
-        return {}
+    record = upload.found.profiles
     return {(each.name, each.sha256): each.samples for each in (record.sources if record else ())}
-
-
-def _unreadable(upload: Upload) -> set[str]:
-    """Not the files that only wait for an answer."""
-    try:
-        return {problem.name for problem in upload.reading.problems if problem.option is None}
-    except InputError:
-        return set()
 
 
 def _free_name(file: InputFile, files: dict[str, InputFile]) -> str:

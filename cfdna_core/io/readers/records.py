@@ -25,6 +25,11 @@ class Reading:
     profiles: Profiles | None
     problems: list[UnreadFile]
 
+    @property
+    def unreadable(self) -> list[str]:
+        """The names of the bad files, but not of those that only wait for an answer."""
+        return [problem.name for problem in self.problems if problem.option is None]
+
     def record(self, skip_unreadable: bool = False) -> Profiles:
         """The profiles, or a refusal that names the first problem."""
         if self.profiles is not None and (skip_unreadable or not self.problems):
