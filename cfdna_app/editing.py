@@ -138,7 +138,7 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
 
 
 def edit_samples(state: Session, changes: Iterable[Change]) -> None:
-    _set_edits(state, state.project.samples.with_changes(changes))
+    set_edits(state, state.project.samples.with_changes(changes))
 
 
 def set_samples(
@@ -146,10 +146,6 @@ def set_samples(
 ) -> None:
     """One value for many samples, each given as its upload and its id."""
     edit_samples(state, (Change(*sample, column, value) for sample in samples))
-
-
-def undo_edits(state: Session) -> None:
-    _set_edits(state, {})
 
 
 def set_new_batch(state: Session, domain: str, is_new: bool) -> None:
@@ -181,7 +177,7 @@ def rename_kind(state: Session, label: str, name: str) -> None:
         change_project(state, parts=renamed)
 
 
-def _set_edits(state: Session, edits: Edits) -> None:
+def set_edits(state: Session, edits: Edits) -> None:
     before = state.project.samples.rows[["domain", "use"]]
     change_project(state, edits=edits)
     # What she confirmed was about the people who were in each domain then.

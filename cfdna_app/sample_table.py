@@ -130,8 +130,8 @@ def _footer(samples: SampleTable) -> None:
             with st.popover("Undo all edits"):
                 st.button(
                     f"Forget the edits to {counted(samples.edited_count, 'sample')}",
-                    on_click=editing.undo_edits,
-                    args=(session(),),
+                    on_click=editing.set_edits,
+                    args=(session(), {}),
                 )
         st.download_button(
             "Download as a sheet",

@@ -90,11 +90,10 @@ def heading(title: str) -> DeltaGenerator:
     return row
 
 
-def go_on(name: str, label: str, disabled: bool = False) -> None:
+def go_on(name: str, label: str) -> None:
     if st.button(
         label,
         type="primary",
-        disabled=disabled,
         icon=":material/arrow_forward:",
         icon_position="right",
     ):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from ..compat.projects import current_record
 from ..data.joining import domain_labels
@@ -126,7 +125,7 @@ def apply(options: Namespace) -> int:
 
 def read(options: Namespace) -> None:
     profiles = read_record(options.paths, **_reading(options))
-    formats = pd.Series([source.format for source in profiles.sources]).value_counts(sort=False)
+    formats = Counter(source.format for source in profiles.sources)
     tell(
         [*(f"{counted(n, 'file')} read as: {name}" for name, n in formats.items()), *profiles.notes]
     )

@@ -14,6 +14,7 @@ from ..data.kinds import KINDS
 from ..data.matching import Match
 from ..data.space import Arrays, Space
 from ..errors import InputError, listing
+from ..numerics.influence import headcount
 from ..options import STUDY_KEYWORDS
 from ..parameters import Parameter, Settings
 
@@ -65,7 +66,7 @@ class Training:
         """The variance of the difference of the comparable means, as a share of one person's. It
         grows where the two differ in a covariate, whose effect is only an estimate."""
         match = self.matches[domain]
-        error = sum(1 / len(np.unique(codes)) for codes in self.people(domain))
+        error = sum(1 / headcount(codes) for codes in self.people(domain))
         own, theirs = (self.cohorts[name].covariates for name in (domain, self.reference))
         if own is None or theirs is None or not own.size:
             return error

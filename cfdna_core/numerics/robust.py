@@ -41,8 +41,8 @@ def median(values: np.ndarray, axis: int = 0) -> np.ndarray:
     return below + (above - below) / 2
 
 
-def median_and_iqr(values: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    low, middle, high = quantiles(values, [0.25, 0.5, 0.75], axis)
+def median_and_iqr(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, middle, high = quantiles(values, [0.25, 0.5, 0.75])
     return middle, high - low
 
 

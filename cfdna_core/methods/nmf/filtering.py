@@ -27,7 +27,6 @@ RULE_PRECISION, RULE_STEPS = 100 * SHAPE_PRECISION, 3
 
 class Filter(NamedTuple):
     values: np.ndarray  # E[batch] / E[reference]
-    sigmoid: hill.Hill | None = None  # the same as Hill curves, if that is what it is
     is_rough: bool = False  # Hill curves were asked for, and the difference has another shape
 
 
@@ -54,12 +53,12 @@ def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool)
     curves = [curve.fitted(contrast.log_ratio, contrast.whiten) for curve in nearest]
     best = min(curves, key=_surprise)
     if _surprise(best) + contrast.log_determinant <= free.surprise:
-        return Filter(_levelled(best.log_filter, contrast.mean), best)
+        return Filter(_levelled(best.log_filter, contrast.mean))
     if not sigmoid_only:
         return Filter(_levelled(free.log_filter, contrast.mean))
     best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
     is_rough = _is_rough(best, free.log_filter, contrast)
-    return Filter(_levelled(best.log_filter, contrast.mean), best, is_rough)
+    return Filter(_levelled(best.log_filter, contrast.mean), is_rough)
 
 
 def free_rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:

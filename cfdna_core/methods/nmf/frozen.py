@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.matching import is_ordinary
 from ...errors import InputError, counted
-from ...numerics.influence import MIN_PEOPLE
+from ...numerics.influence import MIN_PEOPLE, headcount
 from ..base import Arrays, DomainProfiles, Space
 from .contrast import Summary, between, summarise
 from .filtering import anchored
@@ -67,7 +67,7 @@ def new_batch(
     controls, people = controls[ordinary], people[ordinary]
     enough = ENOUGH_CONTROLS if has_conditions else ENOUGH_UNLABELLED
     has_anchor = "controls_mean" in shared
-    if len(np.unique(people)) >= enough and has_anchor:
+    if headcount(people) >= enough and has_anchor:
         note = f"The filter is anchored on {counted(len(controls), 'control')}."
         if not has_conditions:
             note = (
