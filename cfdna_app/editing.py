@@ -138,7 +138,7 @@ def rename_domain(state: Session, label: str, position: int, name: str) -> None:
 
 
 def edit_samples(state: Session, changes: Iterable[Change]) -> None:
-    _set_edits(state, state.project.samples.with_changes(changes))
+    set_edits(state, state.project.samples.with_changes(changes))
 
 
 def set_samples(
@@ -146,10 +146,6 @@ def set_samples(
 ) -> None:
     """One value for many samples, each given as its upload and its id."""
     edit_samples(state, (Change(*sample, column, value) for sample in samples))
-
-
-def undo_edits(state: Session) -> None:
-    _set_edits(state, {})
 
 
 def set_new_batch(state: Session, domain: str, is_new: bool) -> None:
@@ -181,7 +177,7 @@ def rename_kind(state: Session, label: str, name: str) -> None:
         change_project(state, parts=renamed)
 
 
-def _set_edits(state: Session, edits: Edits) -> None:
+def set_edits(state: Session, edits: Edits) -> None:
     before = state.project.samples.rows[["domain", "use"]]
     change_project(state, edits=edits)
     # What she confirmed was about the people who were in each domain then.
@@ -201,8 +197,8 @@ def _first_free(word: str, taken: set[str]) -> str:
 
 def _suggested_name(upload: Upload, files: list[InputFile]) -> str:
     """The name of a folder, a zip or a table of several samples. One sample's is a patient's."""
-    reading, path = attempt(lambda: upload.reading), PurePosixPath(files[0].name)
-    if isinstance(reading, InputError) or not reading.profiles or len(reading.profiles.table) == 1:
+    record, path = upload.found.profiles, PurePosixPath(files[0].name)
+    if record is None or len(record.table) == 1:
         return ""
     if len(path.parts) > 1:
         return path.parts[0]

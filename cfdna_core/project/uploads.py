@@ -28,14 +28,14 @@ class Arrival:
             )
         wanted.sort(key=lambda file: natural_key(file.name))  # a browser's order is the disk's
         self.rejected: list[UnreadFile] = []
-        self.files = collect(wanted, self._reject, among_others=True)
+        self.files = collect(wanted, self.rejected.append, among_others=True)
         self._names = {file.name for file in wanted}
 
     def clashes(self, upload: Upload) -> list[str]:
         """The names under which `upload` holds other contents, and nothing is wrong with those."""
         held = {file.name: file for file in upload.files}
         names = [file.name for file in self.files if held.get(file.name, file) != file]
-        unreadable = _unreadable(upload) if names else set()
+        unreadable = set(upload.found.unreadable if names else ())
         return [name for name in dict.fromkeys(names) if name not in unreadable]
 
     def added_to(self, upload: Upload, keep_both: bool = True) -> Upload:
@@ -52,9 +52,6 @@ class Arrival:
         # Leaving out was agreed for the files that were there, so a new bad one is asked about.
         options = {name: kept for name, kept in upload.options.items() if name != "skip_unreadable"}
         return Upload(upload.domain, tuple(files.values()), options, (*earlier, *self.rejected))
-
-    def _reject(self, name: str, refusal: InputError) -> None:
-        self.rejected.append(UnreadFile.of(name, refusal))
 
 
 def file_names(upload: Upload) -> list[str]:
@@ -107,19 +104,8 @@ def found_encoding(file: InputFile) -> str | None:
 
 
 def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:
-    try:
-        record = upload.reading.profiles
-    except InputError:
-        return {}
+    record = upload.found.profiles
     return {(each.name, each.sha256): each.samples for each in (record.sources if record else ())}
-
-
-def _unreadable(upload: Upload) -> set[str]:
-    """Not the files that only wait for an answer."""
-    try:
-        return {problem.name for problem in upload.reading.problems if problem.option is None}
-    except InputError:
-        return set()
 
 
 def _free_name(file: InputFile, files: dict[str, InputFile]) -> str:

@@ -17,8 +17,7 @@ from ...data.profiles import Profiles
 from . import delimited
 from .base import Head
 from .by_sample import read_by_sample
-from .combine import combine, repeated_sample
-from .file_profiles import FileProfiles
+from .combine import claim_ids, combine
 from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
 from .formats import reader_for
 from .options import Options, UnreadFile
@@ -63,7 +62,7 @@ def stream_records(
         if (first := next(chunks, None)) is not None:
             yield from chain([first], chunks)
             return
-    yield read_files(source, **vars(options)).record(skip_unreadable)
+    yield read_files(source, options).record(skip_unreadable)
 
 
 def _table(path: Path, options: Options) -> Iterator[Profiles]:
@@ -89,17 +88,12 @@ def _table(path: Path, options: Options) -> Iterator[Profiles]:
             with path.open("rb") as whole:
                 digest = hashlib.file_digest(whole, "sha256").hexdigest()
             for profiles in read_by_sample(table, blocks, options):
-                block = replace(profiles, sha256=digest, encoding=encoding)
-                for chunk in _within_limit(with_scale(block, options.scale)):
-                    yield combine([chunk], refuse)
-
-
-def _within_limit(block: FileProfiles) -> Iterator[FileProfiles]:
-    """One block of a narrow table can hold more samples than a record may."""
-    for first in range(0, len(block.ids), limits.MAX_SAMPLES):
-        rows = slice(first, first + limits.MAX_SAMPLES)
-        info = {name: cells[rows] for name, cells in block.info.items()}
-        yield replace(block, ids=block.ids[rows], values=block.values[rows], info=info)
+                block = with_scale(
+                    replace(profiles, sha256=digest, encoding=encoding), options.scale
+                )
+                # One block of a narrow table can hold more samples than a record may.
+                for start in range(0, len(block.ids), limits.MAX_SAMPLES):
+                    yield combine([block.rows(slice(start, start + limits.MAX_SAMPLES))], refuse)
 
 
 def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
@@ -112,16 +106,14 @@ def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[P
     problems: list[UnreadFile] = []
     held: Profiles | None = None  # kept back, to carry the notes on files that fail after it
     for batch in _batches(folder):
-        reading = read_files(batch, **vars(options))
+        reading = read_files(batch, options)
         problems += reading.problems
         if problems and not skip_unreadable:
             Reading(held or reading.profiles, problems).record()
         if reading.profiles is None:
             continue
         for source in reading.profiles.sources:
-            for sample in source.samples:
-                if files.setdefault(sample, source.name) != source.name:
-                    raise repeated_sample(sample, source.name, files[sample])
+            claim_ids(source.samples, source.name, files)
         if held is not None:
             yield held
         held = reading.profiles
