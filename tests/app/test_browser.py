@@ -170,7 +170,8 @@ def test_run_json_the_project_file_and_the_model_all_carry_on(analyst, browser, 
     next_week.click("Choose a method")
     next_week.run()
     next_week.see("passed QC")
-    next_week.tab("Patient", 3)
+    next_week.see("trisomy 21")  # the model remembers the pregnancies that the sheet marked
+    next_week.tab("Patient", 2)
     next_week.click("Download")
     assert next_week.download("corrected/new_sequencer.csv") == files["corrected/new_sequencer.csv"]
     for user in (colleague, next_week):

@@ -45,6 +45,7 @@ def test_the_command_runs_elsewhere(installed):
         "correct",
         f"a={data}/old_kit.csv",
         f"b={data}/new_kit.csv",
+        f"--samples={data}/samples.csv",
         "--out",
         "out",
         "--report",

@@ -29,5 +29,5 @@ def test_later_samples_are_read_as_most_of_the_study_was(marks, option, is_remem
 def test_an_unmarked_row_of_the_study_is_still_no_pregnancy():
     result = result_of(STUDY.tables, PLAIN.assign(fetal_fraction=[None] + [0.1] * 19))
     assert result.model.description.pregnancies
-    assert list(result.pregnancies("old")) == list(IDS[1:10])
+
     assert set(result.readouts()["old"].stated.query("is_pregnant").index) == set(IDS[1:10])

@@ -117,9 +117,7 @@ def test_dagip_does_not_overfit_fifteen_samples(kind, bias):
 def test_dagip_reports_every_term_and_matches_conditions_on_request():
     study = small_study("positive", cases=8, population=Population(replicates=5))
     plain, matched = (
-        cfdna_core.fit(
-            study.tables, "old", "dagip", samples=study.samples, match_conditions=choice
-        )
+        cfdna_core.fit(study.tables, "old", "dagip", samples=study.samples, match_conditions=choice)
         for choice in (False, True)
     )
     rows, plain, matched = matched.screened, plain.diagnostics, matched.diagnostics

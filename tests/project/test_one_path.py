@@ -58,7 +58,8 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
     fractions = []
     for step, analysis in enumerate([None, "subclones", "copy_number"]):
         subclones, out = analysis == "subclones", tmp_path / str(step)
-        expected = model.score(patients, "new", subclones=subclones).tables["copy_number"]
+        scores = model.score(patients, "new", subclones=subclones)
+        expected = scores.tables["copy_number"]
         fractions.append(expected["tumour_fraction"])
         arguments = ["apply", tmp_path / "kit.cfdna", tmp_path / "week.csv", "--domain", "new"]
         arguments += ["--out", out / "corrected.csv", "--readouts", out]
@@ -74,7 +75,7 @@ def test_a_patient_has_one_result_everywhere_with_subclones_on_and_off_again(tmp
                 }
                 fraction = figures["tumour_fraction"].data[0].x[-1]
                 assert fraction == pytest.approx(expected.at[sample, "tumour_fraction"], rel=1e-5)
-                z = model.z_scores(patients.loc[[sample]], "new").iloc[0]
+                z = scores.dosage.at("chromosome").loc[sample]
                 np.testing.assert_allclose(figures["chromosomes"].data[-1].customdata, z, rtol=1e-5)
             if not analysis:
                 continue

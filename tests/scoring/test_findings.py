@@ -263,3 +263,10 @@ def test_a_chromosome_of_one_wide_bin_can_still_be_a_trisomy():
     table = libraries([*healthy(40, 0), fetus(0.1, chr21=3)], 0).loc[:, kept]
     model = cfdna_core.fit({"lab": table[:40]}, pregnancies=True, bin_size=20_000_000)
     assert summary(model, table[40:])["finding"].item() == "trisomy 21"
+
+
+def test_a_mothers_tumour_or_mosaic_is_no_fetal_aneuploidy():
+    tumour = on(chr13=1.04, chr1=1.04, chr8=1.04, chr4=0.96, chr17=0.96)
+    with_tumour, mosaic = prenatal_findings([tumour, on(chrX=0.85)], 0.05)
+    assert with_tumour.startswith("no call: many gains and losses") and "gain of 13" in with_tumour
+    assert mosaic.startswith("loss of X, in the mother")

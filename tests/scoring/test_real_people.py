@@ -106,3 +106,8 @@ def test_reported_swaps_and_a_tumour_without_y(tmp_path):
     assert found["qc_status"].tolist() == ["pass", "unclear", "unclear"]
     assert found["sex"].iloc[0] == "male"
     assert found["gains_and_losses"].iloc[0].endswith("gain of X; loss of Y")
+
+
+def test_raw_counts_without_a_panel_are_not_taken_for_tumours():
+    calls = cfdna_core.copy_number(healthy())
+    assert calls.below_detection.all() and (calls.detection_limit > 0.05).all()

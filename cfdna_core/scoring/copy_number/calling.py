@@ -25,6 +25,9 @@ from .z_scores import Dosage
 BLOCK_CELLS, BLOCK_SAMPLES = 1_500_000, 128  # bound the memory
 # Of its fraction: what a tumour's shortest changes add to the noise, at most, in 9 of 10 real ones.
 TUMOUR_NOISE = 0.04
+# A fetus changes at most its fraction, in copies. A stated fraction may be wrong by this factor,
+# and up to the second figure it is too common to rule out.
+STATED_ERROR, USUAL_FETAL = 3.0, 0.25
 LEADING_PATTERNS = 3  # of library bias: those of GC content, which a change of pipeline moves
 
 
@@ -61,7 +64,9 @@ class _Block:
         self.whole_weight[self.whole_weight == 0] = np.nan
         self.tumours, self.copies = self._fit_tumours()
         self.ratio = segments.ratio / self.tumours.level[segments.sample]
-        self.is_maternal = self.is_pregnant & (2 * np.abs(self.ratio - 1) > MOST_FETAL)
+        most_fetal = np.fmin(STATED_ERROR * stated["fetal_fraction"].to_numpy(), MOST_FETAL)
+        most_fetal = most_fetal.clip(USUAL_FETAL)[segments.sample]
+        self.is_maternal = self.is_pregnant & (2 * np.abs(self.ratio - 1) > most_fetal)
         self.is_broad = self.regions.is_broad(segments, self.denoised.noise)
         # Neither an inherited variant nor a focal event says anything about its chromosome.
         self.counts = self.is_broad & ~self.is_maternal

@@ -13,6 +13,7 @@ from .sex import WHOLE_COPY
 
 # Methods of measuring a fetal fraction differ by up to about a third.
 FRACTIONS_DISAGREE = 1.5
+MOST_IN_A_FETUS = 2  # chromosomes: a double trisomy, or an unbalanced translocation
 NOTHING = "no finding"
 KARYOTYPES = {(1, 0): "45,X", (3, 0): "47,XXX", (2, 1): "47,XXY", (1, 2): "47,XYY"}
 # By the chromosome, the direction of its change, and whether the fetus has a Y.
@@ -116,6 +117,9 @@ def _prenatal(sample: Any, changes: list[Change]) -> tuple[list[str], dict[str, 
     no_call = ""
     if sample.sex == "male":
         no_call, aneuploidies = "this plasma is a man's", []
+    elif sample.tumour_fraction > 0 and len({x.chromosome for x in changes}) > MOST_IN_A_FETUS:
+        no_call, aneuploidies = "many gains and losses, as with a tumour in the mother", []
+        others = list(map(str, changes))
     elif sample.unscreened:
         no_call = f"chromosome {sample.unscreened} could not be assessed"
     elif fraction < least:

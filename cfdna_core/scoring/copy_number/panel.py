@@ -18,6 +18,7 @@ MIN_CONTROLS = 3  # people: two to measure a spread when the third is held out
 # Where no controls show them. This SD of an arm gives a calling threshold of ichorCNA's 3%, and
 # the scatter is above that of every real cohort that we have.
 CAUTIOUS_ARM_SD, CAUTIOUS_SCATTER = 0.0075, 0.35
+CORRECTED_NOISE = 0.025  # in 1-Mb bins at 0.1× depth. Rougher coverage is taken to stray further
 CALLED_FROM_SDS = 2.0  # of a typical arm, for one copy: at less, next to no tumour shows
 # The same for 95% of typical tumours, and how it grows with the scatter between controls, since a
 # rougher flat profile then explains more. Fitted to simulations, which test_sweep.py repeats.
@@ -36,7 +37,8 @@ class Panel:
     @classmethod
     def without_controls(cls, grid: GenomeBins) -> Panel:
         excess = np.full(len(Regions(grid).names), CAUTIOUS_ARM_SD**2)
-        norms = Norms(excess, np.inf, np.inf, CAUTIOUS_SCATTER, controls=30)
+        noise = CORRECTED_NOISE * np.sqrt(1e6 / grid.width) * grid.smoothing
+        norms = Norms(excess, noise, np.inf, CAUTIOUS_SCATTER, controls=30)
         return cls(Baseline.flat(grid), norms, SexLine())
 
     @property

@@ -15,6 +15,7 @@ from ....scoring.scores import Scores
 from ...analysis import Exhibit, Exhibits
 from ...result import Result
 from . import lines
+from .lines import in_short
 from .tables import Everybody
 
 HEADINGS = {"before": "before_correction", "after": "after_correction", "only": "finding"}
@@ -94,7 +95,12 @@ def examples(result: Result, found: Everybody) -> dict[str, Exhibits]:
             del own["genome"]  # a trisomy is too small a change to see along it
         outcome, figure, *others = own.values()
         condition = result.study.samples[domain].loc[sample, "condition"]
-        story = f"Labelled {condition}, and measured on {domain}. {figure.caption}"
+        stages = found.readouts[domain].stages.values()
+        before, after = (in_short(each.findings.at[sample, "finding"]) for each in stages)
+        story = (
+            f"Labelled {condition}, and measured on {domain}. Before correction: {before}. "
+            f"After: {after}. {figure.caption}"
+        )
         shown[heading] = [outcome, replace(figure, caption=story), *others]
     return shown
 
