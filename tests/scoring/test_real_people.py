@@ -74,7 +74,7 @@ def test_a_changed_pipeline_does_not_pass_with_a_finding(tilt):
 
 
 def reported(name, folder, fitting=(), applying=()):
-    inputs = SHARED.parent / "faults" / "reported" / name
+    (inputs,) = (SHARED.parent / "faults").glob(f"*/{name}")
     (controls,), (week,) = inputs.glob("controls*"), inputs.glob("patients*")
     assert main(["correct", f"lab={controls}", "--out", str(folder / "m"), *fitting]) == 0
     sheet = [f"--samples={path}" for path in inputs.glob("samples.csv")]
@@ -111,3 +111,10 @@ def test_reported_swaps_and_a_tumour_without_y(tmp_path):
 def test_raw_counts_without_a_panel_are_not_taken_for_tumours():
     calls = cfdna_core.copy_number(healthy())
     assert calls.below_detection.all() and (calls.detection_limit > 0.05).all()
+
+
+def test_reported_short_maternal_duplications(tmp_path):
+    found = reported("maternal-duplication", tmp_path, ["--pregnancies"])
+    has_trisomy = found["finding"].str.contains("trisomy 21")
+    assert has_trisomy.sum() == 10
+    assert found["focal_events"][~has_trisomy].str.startswith("gain of chr21:").all()
