@@ -130,7 +130,8 @@ def test_a_sound_study_meets_what_it_has_the_samples_for(large):
     assert (needed["result"], needed["count_needed"]) == ("inconclusive", 35)
     assert "z_score_precision" in set(record.figures["figure"])
     error, sensitivity = (record.learning[name].to_numpy() for name in ("error", "sensitivity"))
-    assert error[0] > 1.1 * error[-1] and sensitivity[0] < sensitivity[-1] - 0.1
+    assert error[0] > 1.1 * error[-1]
+    assert 1 - sensitivity[0] > 5 * (1 - sensitivity[-1]) and sensitivity[-1] > 0.95
 
 
 def test_the_model_carries_its_verdict_and_criteria_and_nobodys_id(large):
