@@ -7,6 +7,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from lone_patient import CONTROLS, population
 from support import ROOT, made
 
 import cfdna_core
@@ -114,6 +115,19 @@ def test_a_released_week_opens_although_its_analyses_were_merged():
     assert {"qc.csv", "copy_number.csv", "z_scores.csv", "drift.csv"} <= set(files)
     expected = pd.read_csv(RELEASED / "format_2_week/corrected.csv")
     pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(files["corrected/new.csv"])), expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [("factor_transport", "coverage"), ("combat", "fraction"), ("sfnmf", "lengths")],
+)
+def test_the_qc_of_format_1_passes_unseen_controls_only_in_their_own_domain(method, kind):
+    """The first release saved these from `lone_patient.fit(method, kind, "old")`."""
+    model = load_model(RELEASED / "format_1_lone_case" / f"{method}_{kind}.cfdna")
+    for domain, other in (("new", "old"), ("old", "new")):
+        unseen = population(kind).tables[domain][CONTROLS : 2 * CONTROLS]
+        assert model.qc(unseen, domain)["passed"].mean() >= 0.9
+        assert model.qc(unseen, other)["passed"].mean() <= 0.1
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*/*.cfdna")), ids=lambda path: path.stem)

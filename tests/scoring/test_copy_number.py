@@ -161,7 +161,7 @@ def test_a_sample_and_its_donor_are_left_out_of_the_panel():
 def test_a_library_has_its_own_detection_limit_which_a_sick_control_does_not_raise():
     patients = pd.concat([tumours(0.025, 1), tumours(0.2)[1:]])
     clean = copy_number(patients, NORMALS)
-    assert clean.detection_limit.between(0.005, 0.025).all()
+    assert clean.detection_limit.between(0.005, 0.02, inclusive="neither").all()
     assert not clean.below_detection.any()
     deep, shallow = (copy_number(counts(5, reads=x), NORMALS) for x in (16_000, 1000))
     np.testing.assert_allclose(shallow.detection_limit, 4 * deep.detection_limit, rtol=0.2)
