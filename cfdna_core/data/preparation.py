@@ -40,6 +40,11 @@ class Preparation:
     def build_name(self) -> str | None:
         return self.build[0] if self.build else None
 
+    @property
+    def inputs_per_feature(self) -> float:
+        """On average: over 1 where bins are merged."""
+        return len(self.inputs) / len(self.features)
+
     @cached_property
     def anchors(self) -> np.ndarray:
         """The features that set a profile's level: for coverage, the autosomes."""

@@ -117,7 +117,7 @@ def has_copy_number(preparation: Preparation) -> bool:
 
 
 def genome_bins(preparation: Preparation) -> GenomeBins:
-    merged = len(preparation.inputs) / len(preparation.features)
+    merged = preparation.inputs_per_feature
     return GenomeBins(preparation.features, preparation.build_name, preparation.smooth, merged)
 
 

@@ -90,7 +90,7 @@ class Libraries:
         else:
             step /= median(np.where(given > 0, given, np.nan), axis=1)
         # Smoothing and merging have shrunk the differences of the bins that came in.
-        step /= preparation.smooth * np.sqrt(len(preparation.inputs) / len(preparation.features))
+        step /= preparation.smooth * np.sqrt(preparation.inputs_per_feature)
         # Not only the fitted bins: rounding may have made most of them constant.
         differences = np.diff(preparation.on_anchors(self.prepared - self.centre))
         in_steps = (differences / step[:, None]).clip(-MOST_STEPS, MOST_STEPS)

@@ -110,7 +110,7 @@ def series_for(model: StudyModel, domain: str, scored: dict[str, Scores]) -> Ser
 
     name, copies = "the study's own tumours", _own_tumours(study, scored)
     if len(copies) < FEWEST_TUMOURS:
-        arms = pd.factorize(grid.arms.iloc[grid.autosomes])[0]
+        arms = grid.arm_numbers[grid.autosomes]
         chances = [ALTERED_ARMS / 2, 1 - ALTERED_ARMS, ALTERED_ARMS / 2]
         by_arm = np.random.default_rng(0).choice(
             [1, 2, 3], (MOST_TUMOURS, arms.max() + 1), p=chances

@@ -61,7 +61,6 @@ def changes_of(calls: CopyNumber) -> dict[Any, list[Change]]:
 
 def findings(calls: CopyNumber, stated: pd.DataFrame) -> pd.DataFrame:
     """A row per sample. `is_called` and `is_named` say what its `finding` starts with."""
-
     facts = calls.sex.assign(
         tumour_fraction=calls.tumour_fraction,
         is_pregnant=stated["is_pregnant"],

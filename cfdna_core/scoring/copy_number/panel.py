@@ -16,7 +16,7 @@ from .sex import SexLine
 
 MIN_CONTROLS = 3  # people: two to measure a spread when the third is held out
 # Where no controls show them. This SD of an arm gives a calling threshold of ichorCNA's 3%, and
-# the scatter is above that of every real cohort that we have.
+# the scatter is above the 0.2 of real healthy people, and that of patients with faint tumours.
 CAUTIOUS_ARM_SD, CAUTIOUS_SCATTER = 0.0075, 0.35
 CORRECTED_NOISE = 0.025  # in 1-Mb bins at 0.1× depth. Rougher coverage is taken to stray further
 CALLED_FROM_SDS = 2.0  # of a typical arm, for one copy: at less, next to no tumour shows

@@ -10,7 +10,7 @@ from .segments import Segments
 Z_LIMIT = 3.0  # the convention of prenatal screening
 SHOWS_Z = Z_LIMIT + 1.645  # a change this large passes the limit 95% of the time
 TRISOMIES = ("13", "18", "21")  # the chromosomes that it is for, with X
-# To name any other change. A search over a genome's segments passes it in under 1% of the healthy.
+# To name any other change. docs/benchmarks.md has how often a healthy genome passes it somewhere.
 NAMED_Z = 4.5
 LONGEST_FOCAL = 10_000_000  # bp; a karyotype would show a longer change
 

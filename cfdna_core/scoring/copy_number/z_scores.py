@@ -8,6 +8,7 @@ from typing import Literal, cast, get_args
 import pandas as pd
 
 from ...errors import InputError
+from ...lazy import cached_property
 
 Level = Literal["chromosome", "arm"]
 
@@ -19,7 +20,7 @@ class Dosage:
     change: pd.DataFrame  # in copies, from the sample's two-copy level
     unit: pd.DataFrame  # the change that is worth one z
 
-    @property
+    @cached_property
     def z(self) -> pd.DataFrame:
         return self.change / self.unit
 
