@@ -8,6 +8,7 @@ NAMES = (
     "dagip_speed",
     "nmf_speed",
     "copy_number_speed",
+    "monitoring",
     "reading",
     "scaling",
     "own_code",

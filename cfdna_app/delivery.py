@@ -96,7 +96,7 @@ def document(run: Run, name: str, label: str) -> None:
     file = document_download(run, name, label, form)
     if len(run.results) > 1:  # each kind's must have a name of its own
         file = file._replace(path=f"{list(run.results).index(label) + 1}/{file.path}")
-    _offer("The record to print and sign", file, run, form, primary=True)
+    _offer("The pages to print", file, run, form, primary=True)
 
 
 def further_analyses(run: Run) -> None:

@@ -62,7 +62,7 @@ def set_file(state: Session, role: str, file: InputFile | None) -> None:
     files = {name: kept for name, kept in project.files.items() if name != role}
     choices = project.choices
     if role == "samples":
-        choices = replace(choices, sheet_columns={}, sheet_encoding=None)
+        choices = replace(choices, sheet_columns={}, sheet_encoding=None, dates=None)
         state.confirmed_comparable = False
     change_project(state, files=files | ({role: file} if file else {}), choices=choices)
 

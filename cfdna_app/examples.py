@@ -71,6 +71,21 @@ EXAMPLES = (
         Population(replicates=12, case_replicates=8, tumour_fraction=(0.08, 0.35)),
     ),
     Example(
+        "following_a_patient",
+        "Following a patient",
+        "Three patients' draws over ten months: a response, a relapse and a change of kit.",
+        {SOLE: "coverage"},
+        {"old_kit": Site(30, bias=0, depth=1), "new_kit": Site(30, depth=1)},
+        Population(
+            replicates=10,
+            courses=(
+                (0.22, 0.06, 0.009, 0, 0, 0, 0, 0),
+                (0.14, 0.02, 0, 0, 0, 0, 0.005, 0.03),
+                (0.09, 0.08, 0.09, 0.09, 0.09, 0.09, 0.09, 0.09),
+            ),
+        ),
+    ),
+    Example(
         "prenatal_coverage",
         "Prenatal screening",
         "Pregnancies on two sequencers, a few with trisomy 21, and 20 plasmas run on both.",

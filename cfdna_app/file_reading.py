@@ -21,6 +21,7 @@ MOST_PROBLEMS = 8
 STANDING = {"orientation": ORIENTATIONS, "encoding": ENCODINGS, "scale": SCALES}
 WORDS = {
     "orientation": {"samples_in_rows": "samples in rows", "features_in_rows": "features in rows"},
+    "dates": {"day_first": "day first (25/03/2026)", "month_first": "month first (03/25/2026)"},
     "decimal": {".": "point (1.5)", ",": "comma (1,5)"},
 }
 

@@ -6,20 +6,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from cfdna_core import InputError, Model
 from cfdna_core.frontend import (
     BIN_SIZE,
     COLUMNS,
+    DATE_ORDERS,
     MIN_MAPPABILITY,
     SMOOTH,
     InputFile,
+    Question,
     Upload,
     counted,
     file_names,
     found_encoding,
     listing,
+    read_dates,
     sheet_headers,
     standard_name,
     worksheet_choices,
@@ -151,6 +155,8 @@ def sample_sheet() -> None:
         return
     if isinstance(sheet := attempt(lambda: state.project.sheet), InputError):
         widgets.refusal(sheet)
+    elif sheet is not None and "donor" in sheet and "date" in sheet:
+        _dates(sheet["date"])
     chosen = state.project.choices
     with st.expander("How the sheet was read", expanded=isinstance(sheet, InputError)):
         if found := state.remember(("encoding", file.sha256), partial(found_encoding, file)):
@@ -160,6 +166,17 @@ def sample_sheet() -> None:
         headers = attempt(partial(sheet_headers, file, worksheet=worksheet, encoding=encoding))
         if not isinstance(headers, InputError):
             _sheet_columns(headers)
+
+
+def _dates(dates: pd.Series) -> None:
+    """Only following patients needs them, so a doubt stops nothing else."""
+    order = session().project.choices.dates
+    if isinstance(doubt := attempt(lambda: read_dates(dates, order)), InputError):
+        st.warning(text(doubt.message))
+    if order or isinstance(doubt, Question):
+        file_reading.option(
+            "dates", order, widgets.chooser("dates"), "sheet", choices=list(DATE_ORDERS)
+        )
 
 
 def _sheet_columns(headers: list[str]) -> None:
@@ -222,9 +239,9 @@ def model() -> None:
 def history() -> None:
     side_file(
         "history",
-        "Earlier weeks' QC",
-        "Optional, to look for drift. One qc.csv, or a zip of several whose names sort from the "
-        "oldest.",
+        "Earlier weeks",
+        "Optional, to look for drift and to follow patients. A week's zip or qc.csv, or a zip of "
+        "several weeks' folders whose names sort from the oldest.",
     )
 
 

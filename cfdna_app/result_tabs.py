@@ -52,9 +52,15 @@ def _draw(run: Run, label: str, tab: Tab) -> None:
         (_switch if analysis.variant_of else offer)(run, analysis)
     for analysis, subject, found in run.outputs(label):
         if analysis in tab.analyses and analysis.document is not None:
-            widgets.banner(*analysis.document(subject, found).banner)
+            document = analysis.document(subject, found)
+            widgets.banner(*document.banner)
             with st.container(width=380):
                 delivery.document(run, analysis.name, label)
+            if document.pages:
+                donor = st.selectbox(
+                    "Patient", list(document.pages), key="donor", width=380, persist_state="session"
+                )
+                widgets.show(document.pages[donor], label)
         if analysis in tab.analyses and analysis.name == "comparison":
             _methods(run, label, found)
     answers: tuple[Any, ...] = ()

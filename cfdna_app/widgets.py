@@ -24,6 +24,7 @@ PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 TRIGGERS = re.compile(r"(?<=:)(?=\S)|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.I)
 MOST_ROWS = 5000  # each is sent to the browser at every click
 FEW_ROWS = 30  # up to here, a table is shown whole and its text wraps
+SVG_WIDTH = 1150  # at most; its text is then as large as the other figures'
 SLIDE_HEIGHT = 470  # what 720 pixels leave beside the navigation, a heading and a caption
 
 
@@ -68,7 +69,7 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
     """Lay out exhibits. Each is built once for its key and whatever else it is `about`."""
     for exhibit in exhibits:
         key = (exhibit.key, *about)
-        if not as_slide:
+        if exhibit.title and not as_slide:
             st.markdown(f"**{text(exhibit.title)}**")
         with st.spinner("Drawing"):
             built = session().remember(key, partial(attempt, exhibit.build))
@@ -77,10 +78,12 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
             continue
         if isinstance(built, pd.DataFrame):
             table(headed(built), wraps=len(built) <= FEW_ROWS and not exhibit.lists_samples)
+        elif isinstance(built, str):
+            st.image(built, width=SVG_WIDTH)
         else:
             chart(built, key, as_slide)
         if as_slide:
-            st.markdown(f"**{text(exhibit.title)}.** {text(exhibit.caption)}")
+            st.markdown(f"**{text(exhibit.title.removesuffix('.'))}.** {text(exhibit.caption)}")
         elif exhibit.caption:
             st.caption(text(exhibit.caption))
 

@@ -1,9 +1,11 @@
 """What the app needs of the core beyond the public API. The app imports from these two alone."""
 
 from .data.covariates import imbalances
+from .data.dates import DATE_ORDERS, read_dates
 from .data.joining import COVARIATES
 from .data.kinds import KINDS
 from .data.matching import find_matches
+from .data.questions import Question
 from .data.screening import Screening, screen_or_refuse
 from .data.sheet import COLUMNS, standard_name
 from .data.study import Study
@@ -65,6 +67,7 @@ __all__ = [
     "CONTROL",
     "COVARIATES",
     "CRITERIA",
+    "DATE_ORDERS",
     "EDITABLE",
     "ENCODINGS",
     "KINDS",
@@ -83,6 +86,7 @@ __all__ = [
     "InputFile",
     "Parameter",
     "ProjectPart",
+    "Question",
     "Reading",
     "Run",
     "SampleTable",
@@ -119,6 +123,7 @@ __all__ = [
     "project_bytes",
     "project_from_bytes",
     "read_criteria",
+    "read_dates",
     "renamed_edits",
     "saved_work",
     "screen_or_refuse",

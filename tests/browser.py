@@ -141,7 +141,7 @@ class Analyst:
         self.settle()
 
     def plots(self, least):
-        drawn = self.page.locator(".js-plotly-plot:has(.trace, .hm) >> visible=true")
+        drawn = self.page.locator(".js-plotly-plot:has(.trace, .hm), .stImage img >> visible=true")
         expect(drawn.nth(least - 1)).to_be_visible()
 
     def tab(self, name, plots):

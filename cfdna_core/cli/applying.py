@@ -13,13 +13,14 @@ from ..data.features import Features
 from ..data.profiles import Profiles
 from ..data.sheet import filled_in, is_used, rows_for, standardise
 from ..errors import InputError, counted, listing
-from ..io.readers import InputFile, collect, read_record, read_sheet, stream_records
-from ..io.writers import csv_bytes, zip_bytes
+from ..io.readers import InputFile, read_record, read_sheet, stream_records
+from ..io.writers import csv_bytes
+from ..model.history import History
 from ..model.model import Model, load_model
 from ..project.analyses.samples.recurrence import artefact_remarks, with_recurrence
 from ..project.analyses.samples.tables import sample_tables
-from ..project.history import drift_warning, earlier_weeks, runs_of
-from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, side_file
+from ..project.history import drift_warning, runs_of
+from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, as_history, side_file
 from ..project.result import WeeklyResult
 from ..project.run import Run
 from ..report.corrected import Corrected
@@ -43,7 +44,7 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         for path in extras:
             outputs.reserve(path)
         model, domain = load_model(options.model), options.domain
-        history = [week for path in options.history for week in earlier_weeks(path, model)]
+        history = History.read(options.history, model)
         sheet = read_sheet(options.samples) if options.samples else None
         read = reading if sheet is None else reading | {"sample_ids": tuple(sheet.index)}
         chunks: Iterable[Profiles] = stream_records(options.paths, **read)
@@ -80,6 +81,7 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
             if readouts is not None:
                 tables = sample_tables(week, domain, scores)
                 tables.pop("focal_events", None)
+                tables["qc"] = tables["qc"].assign(domain=domain)
                 if scores.feature_z is not None:
                     tables["z_scores"] = scores.with_qc(columns.of(scores.z_scores))
                 readouts.add(tables)
@@ -101,10 +103,10 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])
     qc = pd.concat(checked)
-    if history and domain in model.calibration.qc_domains:
-        runs = runs_of(model, domain, [*history, qc])
+    if history.qc and domain in model.calibration.qc_domains:
+        runs = runs_of(model, domain, [*history.qc, qc])
         tell(drift_warning(domain, runs) or [f"No drift over {counted(len(runs), 'run')}."])
-    elif history:
+    elif history.qc:
         tell([f"Drift was not checked: the model has too few controls of '{domain}'."])
     written += [*(readouts.headers if readouts else []), *extras]
     say(f"Wrote {counted(len(qc), 'sample')} to {', '.join(map(str, written))}.")
@@ -137,14 +139,11 @@ def _report(week: WeeklyResult, model: Model, options: Namespace, reading: dict[
     """The app's own. Its project only says which files went in."""
     from ..report.page import report_html  # plotly is slow to import
 
-    files = {"model": side_file(options.model)}
+    files = {"model": side_file(options.model)} | as_history(options.history)
     if options.new_batch:
         files["model"] = InputFile(Path(options.save_model or options.model).name, model.to_bytes())
     if options.samples:
         files["samples"] = side_file(options.samples)
-    if weeks := [file for path in options.history for file in collect(path)]:
-        numbered = ((f"{number}/{Path(x.name).name}", x.data) for number, x in enumerate(weeks, 1))
-        files["history"] = InputFile("history.zip", zip_bytes(numbered))
     part = ProjectPart((Upload.of(options.domain, options.paths, **reading),))
     run = Run(Project({SOLE: part}, files, Choices(pregnancies=options.pregnancies)), {SOLE: week})
     run.analyse_all(["subclones"] if options.subclones and "subclones" in run.available else [])

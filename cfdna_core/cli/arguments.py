@@ -49,13 +49,7 @@ def parser() -> Parser:
         "--samples", metavar="SHEET", help="runs, pregnancies, and a new batch's controls"
     )
     apply.add_argument("--report", metavar="FILE", help="also write a page for each patient")
-    apply.add_argument(
-        "--history",
-        nargs="+",
-        default=[],
-        metavar="PATH",
-        help="earlier weeks' qc.csv, oldest first: look for drift",
-    )
+    _history(apply, "earlier weeks' qc.csv, oldest first: look for drift")
     apply.add_argument("--fail-on-qc", action="store_true", help="exit with 1 if a sample fails QC")
     add = apply.add_argument_group("a protocol that the model lacks").add_argument
     add("--new-batch", action="store_true", help="learn it from these samples' controls or twins")
@@ -68,6 +62,16 @@ def parser() -> Parser:
     )
     add("--save-model", metavar="FILE", help="write the model that knows it")
     _reading(apply)
+
+    monitor = command("monitor", "follow each patient from draw to draw, with a saved model")
+    monitor.add_argument("model", metavar="MODEL")
+    monitor.add_argument("tables", nargs="+", metavar="DOMAIN=PATH", help="the new draws")
+    monitor.add_argument("--samples", required=True, metavar="SHEET", help="donor, and date or day")
+    _output(monitor, "DIR")
+    _history(monitor, "earlier weeks' output folders, oldest first")
+    _pages(monitor)
+    _reading(monitor)
+    monitor.set_defaults(set=[], analysis=[], kind=None, method="auto", layout="csv", criteria=None)
 
     read = command("read", "print profiles as they are understood, as CSV")
     read.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
@@ -143,9 +147,7 @@ def _fitting(command: Parser) -> None:
         help="of the corrected profiles (default: csv)",
     )
     add("--criteria", metavar="FILE", help="a validation's limits, as in criteria.csv")
-    add("--report", action="store_true", help="also write report.html")
-    add("--coded-ids", action="store_true", help="replace sample ids by codes in the report")
-    _key(command)
+    _pages(command)
     add("--project", metavar="FILE", help="also save a project file, which holds patient data")
     add = command.add_argument_group("coverage").add_argument
     add("--gc", metavar="FILE", help="GC content by bin: correct for GC now")
@@ -160,6 +162,18 @@ def _fitting(command: Parser) -> None:
 def _output(command: Parser, what: str) -> None:
     command.add_argument("--out", required=True, metavar=what)
     command.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+
+def _history(command: Parser, purpose: str) -> None:
+    command.add_argument("--history", nargs="+", default=[], metavar="PATH", help=purpose)
+
+
+def _pages(command: Parser) -> None:
+    add = command.add_argument
+    add("--dates", choices=("day_first", "month_first"), help="where the sheet's could be either")
+    add("--report", action="store_true", help="also write report.html")
+    add("--coded-ids", action="store_true", help="replace ids by codes in the pages to print")
+    _key(command)
 
 
 def _key(command: Parser) -> None:

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from ..project.project import (
     Project,
     ProjectPart,
     Upload,
+    as_history,
     digest,
     project_schema,
     side_file,
@@ -59,15 +61,19 @@ def validate(options: Namespace) -> int:
     return int(overall(found["criteria"]["result"]) == FAIL)
 
 
+def monitor(options: Namespace) -> None:
+    _fit_and_deliver(options, ["monitoring"])
+
+
 def _fit_and_deliver(options: Namespace, analyses: Iterable[str] = ()) -> Run:
     analyses, is_coded = [*analyses, *options.analysis], options.coded_ids or bool(options.key)
     form = Form(options.layout, options.report or is_coded, is_coded)
-    inputs = [path for paths in _paths(options).values() for path in paths]
-    with Outputs(
-        [*inputs, *map(vars(options).get, (*ROLES, "criteria"))], options.overwrite
-    ) as outputs:
+    given = vars(options)
+    weeks = given.pop("history", [])
+    inputs = [*chain(*_paths(options).values(), weeks), *map(given.get, (*ROLES, "criteria"))]
+    with Outputs(inputs, options.overwrite) as outputs:
         delivery = Delivery(outputs, options, form, analyses)
-        run = run_project(_project(options))
+        run = run_project(_project(options, as_history(weeks)))
         run.analyse_all(analyses)
         delivery.deliver(run)
     return run
@@ -165,7 +171,7 @@ def _paths(options: Namespace) -> dict[str, list[str]]:
     return paths
 
 
-def _project(options: Namespace) -> Project:
+def _project(options: Namespace, history: dict[str, InputFile]) -> Project:
     paths = _paths(options)
     settings, given = dict(options.set), vars(options)
     choices = {f.name: given.get(f.name) for f in fields(Choices)}
@@ -178,7 +184,7 @@ def _project(options: Namespace) -> Project:
     uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
     project = Project(
         {SOLE: ProjectPart(uploads, options.kind, options.method, settings)},
-        files,
+        files | history,
         Choices(**{name: value for name, value in choices.items() if value is not None}),
     )
     for verb, ids in (("exclude", project.choices.exclude), ("trust", project.choices.trust)):

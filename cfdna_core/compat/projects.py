@@ -9,6 +9,7 @@ import pandas as pd
 from .models import Content
 
 STANDARD_ERRORS = 2.13  # to each end of format 1's interval: Student's t for five folds, at 90%
+CHOICES_OF_FORMAT_3 = {"dates": None}
 MERGED = "new_samples"  # an analysis that every week had. Its successor is added unasked
 
 
@@ -18,6 +19,7 @@ def current_project(content: Content, kind_of: Callable[[bytes], str]) -> Conten
         content = _project_from_format_1(content, kind_of)
     if content["format_version"] == 2:
         content["analyses"].pop(MERGED, None)
+        content["project"]["choices"] |= CHOICES_OF_FORMAT_3
         for fit in content["fits"].values():
             verdict = fit["check"]["verdict"]
             verdict["by_domain"] = {
@@ -32,6 +34,8 @@ def current_record(content: Content) -> Content:
     if content["format_version"] == 1:
         kinds = {label: each["kind"] for label, each in content.get("results", {}).items()}
         content["project"] = _inputs_from_format_1(content["project"], kinds)
+    if content["format_version"] <= 2:
+        content["project"]["choices"] |= CHOICES_OF_FORMAT_3
     return content | {"analyses": [name for name in content["analyses"] if name != MERGED]}
 
 

@@ -15,6 +15,7 @@ REMEDIES = {
     "encoding": "Choose the encoding.",
     "scale": "Choose the scale, log2 or linear.",
     "kind": "Choose the kind.",
+    "dates": "Choose the order of the dates.",
 }
 
 

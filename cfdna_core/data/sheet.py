@@ -11,7 +11,7 @@ from ..errors import InputError, listing
 
 COLUMNS = (
     *("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age"),
-    *("pregnant", "fetal_fraction", "use"),
+    *("pregnant", "fetal_fraction", "date", "day", "event", "use"),
 )
 YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
 UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,12 +15,14 @@ import pandas as pd
 from ..correction import counts
 from ..correction.corrector import Corrector
 from ..data import sheet
+from ..data.joining import in_use, join_sheet
 from ..data.lens import MIN_ANONYMOUS
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
 from ..errors import InputError, listing
 from ..io.container import read_bytes
 from ..io.drafts import replacing
+from ..io.readers.files import Sources
 from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
@@ -33,8 +36,9 @@ from ..scoring.copy_number.z_scores import checked_level
 from ..scoring.libraries import Libraries
 from ..scoring.qc import Inspector
 from ..scoring.scores import Only, Scores
-from . import model_file, new_domain
+from . import model_file, monitoring, new_domain
 from .calibration import Calibration, for_panel, genome_bins, has_copy_number
+from .history import History
 from .model_file import Description
 from .verdict import Verdict
 
@@ -420,6 +424,61 @@ class Model:
             )
         scores = self._feature_z_scores(self._corrected(profiles, domain), domain)
         return self.preparation.restore(scores, profiles, OWNER)
+
+    def monitor(
+        self,
+        tables: Mapping[str, TableLike],
+        samples: pd.DataFrame,
+        *,
+        history: Sequence[Sources] = (),
+        dates: str | None = None,
+    ) -> pd.DataFrame:
+        """Follow each donor's tumour from draw to draw, through changes of protocol.
+
+        A draw is measured against the pattern of her clearest earlier tumour, so later draws never
+        change it. Until there is one, it has its ordinary result.
+
+        Parameters
+        ----------
+        tables : dict
+            Uncorrected coverage, by the domain that measured it.
+        samples : DataFrame
+            A sheet by id, with `donor`, and `date` or `day`.
+        history : list of paths
+            Earlier weeks' output folders or zips, or their `denoised.csv`.
+        dates : {"day_first", "month_first"}, optional
+            Needed where the dates allow both.
+
+        Returns
+        -------
+        DataFrame
+            A row per draw, in order of donor and day: `tumour_fraction` with its interval,
+            `detection_limit`, `detected`, `change` and more. One that fails QC has none of these.
+
+        Examples
+        --------
+        >>> sheet = simulated.samples.loc[table.index[:2]].assign(donor="A", day=[0, 28])
+        >>> model.monitor({"new": table.head(2)}, sheet)["detected"].tolist()
+        [False, False]
+        """
+        inputs = {
+            domain: as_profiles(each, f"Domain '{domain}'") for domain, each in tables.items()
+        }
+        inputs, used = in_use(inputs, samples)
+        sheets, _ = join_sheet(inputs, used)
+        monitoring.require_dated(sheets.values())
+        scores = {d: self.score(each, d, sheets[d]) for d, each in inputs.items()}
+        sources = [history] if isinstance(history, str | os.PathLike) else history
+        known = History.read(sources, self, samples, dates)
+        return monitoring.courses(self, scores, sheets, known).table()
+
+    def known_panel(self, domain: str) -> Panel:
+        if (panel := self.panel(domain)) is None:
+            raise InputError(
+                "Following a patient takes a model of coverage, with controls to measure against. "
+                "Fit one on the whole genome's bins, with controls."
+            )
+        return panel
 
     def panel(self, domain: str) -> Panel | None:
         """The domain's saved controls, or the reference's where it had too few."""

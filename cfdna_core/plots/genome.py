@@ -67,6 +67,9 @@ class GenomeAxis:
         self.offsets = self.lengths.cumsum() - self.lengths
         self.merged = math.ceil(len(bins) / most)
         self.starts = run_starts(chromosome, bins.groupby("chromosome").cumcount() // self.merged)
+        self.bin_starts, self.bin_ends = (
+            self.position(chromosome, bins[x]) for x in ("start", "end")
+        )
         middle = (bins["start"] + bins["end"]) / 2
         self.x = self.averaged(self.position(chromosome, middle)).round(2)
         places = zip(chromosome.iloc[self.starts], self.averaged(middle.to_numpy()) / 1e6)
@@ -123,8 +126,8 @@ def genome_traces(calls: CopyNumber, axis: GenomeAxis) -> tuple[list[go.Scatter]
     segments = calls.stretches[(calls.stretches["chromosome"] != "X") & is_called]
     segments = segments.assign(
         level=np.log2(segments["ratio"]),
-        left=axis.position(segments["chromosome"], segments["start"]),
-        right=axis.position(segments["chromosome"], segments["end"]),
+        left=axis.bin_starts[segments["first"]],
+        right=axis.bin_ends[segments["last"]],
     )
     wide = segments["level"][~segments["focal"] & (segments["bins"] >= 3)]
     reach = max(0.1, 1.25 * np.quantile(np.abs(np.nan_to_num(ratios)), 0.99), *1.15 * wide.abs())

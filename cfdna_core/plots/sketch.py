@@ -26,20 +26,20 @@ def genome(calls: CopyNumber, axis: GenomeAxis) -> str:
     """One sample's log2 ratios."""
     (traces, reach), total = genome_traces(calls, axis), axis.lengths.sum()
     edges = "".join(f"M{x:.0f} 0V{HEIGHT - BOTTOM}" for x in _x(axis.offsets / total))
-    marks = [_path(edges, BAND, 1)]
+    marks = [path(edges, BAND, 1)]
     for trace in traces:
         x, y = _x(trace.x / total), _y(trace.y / reach)
         if trace.mode == "markers":
             dots = "".join(map("M{:.0f} {:.0f}h0".format, x, y))
-            marks.append(_path(dots, trace.marker.color, 3, "round"))
+            marks.append(path(dots, trace.marker.color, 3, "round"))
         elif trace.mode == "lines":
             levels = "".join(map("M{:.0f} {:.0f}H{:.0f}".format, x[::3], y[::3], x[1::3]))
-            marks.append(_path(levels, trace.line.color, 1.5))
+            marks.append(path(levels, trace.line.color, 1.5))
         else:
             form = f'<tspan fill="{trace.marker.color}">{GLYPHS[trace.marker.symbol]}</tspan>{{}}'
-            marks += map(_text, x - 6, y, map(form.format, trace.text), ["start"] * len(x))
+            marks += map(text, x - 6, y, map(form.format, trace.text), ["start"] * len(x))
     labels = [(middle / total, name, is_lower) for middle, name, is_lower in axis.labels()]
-    return _svg(marks, labels, "log₂ coverage", reach, round(0.8 * reach, 2))
+    return _with_axes(marks, labels, "log₂ coverage", reach, round(0.8 * reach, 2))
 
 
 def feature_bars(z_scores: pd.Series, colour: str) -> go.Bar:
@@ -56,23 +56,24 @@ def z_bars(bars: go.Bar) -> str:
     count, reach, heights = len(bars.x), z_reach(bars.y), np.nan_to_num(bars.y)
     x, width = (np.arange(count) + 0.5) / count, 0.7 * (WIDTH - LEFT) / count
     band = _y(-Z_LIMIT / reach) - _y(Z_LIMIT / reach)
-    marks = [_path(f"M{LEFT} {_y(0):.0f}H{WIDTH}", BAND, band)]
+    marks = [path(f"M{LEFT} {_y(0):.0f}H{WIDTH}", BAND, band)]
     for at, end, colour in zip(_x(x), _y(heights / reach), bars.marker.color):
-        marks.append(_path(f"M{at:.1f} {_y(0):.0f}V{end:.0f}", colour, width))
+        marks.append(path(f"M{at:.1f} {_y(0):.0f}V{end:.0f}", colour, width))
     if bars.text is not None:
-        marks += map(_text, _x(x), _y(heights / reach + 0.1 * np.sign(heights)), bars.text)
+        marks += map(text, _x(x), _y(heights / reach + 0.1 * np.sign(heights)), bars.text)
     most = min(MOST_LABELS, 3 * MOST_LABELS // max(map(len, bars.x)) or 1)
     labels = [(at, name, False) for at, name in zip(x, bars.x)][:: -(-count // most)]
-    return _svg(marks, labels, "z-score", reach, Z_LIMIT)
+    return _with_axes(marks, labels, "z-score", reach, Z_LIMIT)
 
 
-def _path(steps: str, colour: str, width: float | np.ndarray, ends: str = "butt") -> str:
+def path(steps: str, colour: str, width: float | np.ndarray, ends: str = "butt") -> str:
     return (
-        f'<path d="{steps}" stroke="{colour}" stroke-width="{width:.1f}" stroke-linecap="{ends}"/>'
+        f'<path d="{steps}" stroke="{colour}" stroke-width="{width:.1f}" stroke-linecap="{ends}" '
+        'fill="none"/>'
     )
 
 
-def _text(x: float | np.ndarray, y: float | np.ndarray, markup: str, anchor: str = "middle") -> str:
+def text(x: float | np.ndarray, y: float | np.ndarray, markup: str, anchor: str = "middle") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" dy="4" text-anchor="{anchor}">{markup}</text>'
 
 
@@ -85,7 +86,7 @@ def _y(share: np.ndarray | float) -> np.ndarray:
     return (1 - 0.98 * np.clip(share, -1, 1)) * (HEIGHT - BOTTOM) / 2
 
 
-def _svg(
+def _with_axes(
     marks: list[str],
     labels: Iterable[tuple[float, str, bool]],
     title: str,
@@ -93,12 +94,17 @@ def _svg(
     tick: float,
 ) -> str:
     texts = [
-        _text(_x(x), HEIGHT - 7 - LINE * (not is_lower), html.escape(name))
+        text(_x(x), HEIGHT - 7 - LINE * (not is_lower), html.escape(name))
         for x, name, is_lower in labels
     ]
-    texts += [_text(LEFT - 20, _y(y / reach), f"{y:g}") for y in (-tick, 0, tick)]
+    texts += [text(LEFT - 20, _y(y / reach), f"{y:g}") for y in (-tick, 0, tick)]
     texts.append(f'<text transform="translate(12 {_y(0):.0f}) rotate(-90)">{title}</text>')
+    return svg([path(f"M{LEFT} {_y(0):.0f}H{WIDTH}", NEUTRAL, 1), *marks, *texts], HEIGHT)
+
+
+def svg(marks: list[str], height: float) -> str:
     return (
-        f'<svg width="{WIDTH}" height="{HEIGHT}" font-size="12" text-anchor="middle">'
-        f'<path d="M{LEFT} {_y(0):.0f}H{WIDTH}" stroke="{NEUTRAL}"/>{"".join(marks + texts)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height:.0f}" '
+        f'font-family="Helvetica, Arial, sans-serif" font-size="12" text-anchor="middle">'
+        f"{''.join(marks)}</svg>"
     )

@@ -31,7 +31,7 @@ class Exhibit:
     key: str
     title: str
     caption: str
-    build: Callable[[], go.Figure | pd.DataFrame]
+    build: Callable[[], go.Figure | pd.DataFrame | str]  # text is a picture in SVG
     lists_samples: bool = False  # a table by sample_id, which the report never cuts short
 
 
@@ -55,8 +55,9 @@ class Document:
     banner: Banner
     first_page: list[Exhibit]
     signatures: tuple[str, ...]  # who signs
-    sections: dict[str, list[Exhibit]]
+    sections: Mapping[str, Exhibits]
     methods: str
+    pages: Mapping[str, Exhibits] = field(default_factory=dict)  # one for each donor
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Analysis:
     title: str
     run: Callable[[Any, Report], Any]  # a long one calls that often, which is how Cancel works
     suits: Callable[[Any], bool] = lambda subject: True
+
     tables: Callable[[Any, Any], Tables] = lambda subject, found: found  # by the name of the CSV
     about: Mapping[str, str] = field(default_factory=dict)  # a sentence on each table
     exhibits: Callable[[Any, Any], Exhibits] | None = None  # by default, the tables
@@ -98,6 +100,7 @@ class Analysis:
     examples: Callable[[Any, Any], dict[str, Exhibits]] = lambda subject, found: {}  # by heading
     # Exhibits of one domain's sample. `found` is None until the analysis has run.
     patient: Callable[[Any, Any, str, str], Exhibits] = lambda subject, found, domain, sample: ()
+    takes: str = ""  # what `suits` asks, in words
 
     def exhibits_of(self, subject: Any, found: Any) -> list[Exhibit]:
         if self.exhibits is not None:

@@ -16,6 +16,7 @@ import pandas as pd
 
 from ..data.lens import MIN_ANONYMOUS
 from .analyses import ANALYSES
+from .analyses.monitoring import MONITORING
 from .run import Run
 
 WORD_START = re.compile(r"(?<![^\W_])\S")
@@ -29,11 +30,14 @@ class Codes:
     def __init__(self, run: Run) -> None:
         self._run = run
         sheets = pd.concat([pd.concat(each.study.samples) for each in run.results.values()])
+        draws = [each.draws for each in run.found.get(MONITORING.name, {}).values()]
+        earlier = (each.set_index("domain", append=True).swaplevel() for each in draws)
+        sheets = pd.concat([sheets, *(each[["donor"]] for each in earlier)])
         everybody = sheets.index.unique()
-        # In an order that says nothing of the ids.
-        order = pd.Series(0, everybody).sample(frac=1, random_state=run.project.choices.seed).index
-        codes = [f"S{number:04d}" for number in range(1, len(order) + 1)]
-        self.key = pd.Series(codes, order, name="code").rename_axis(["domain", "sample_id"])
+        self.key = _codes(everybody, "S", run).rename_axis(["domain", "sample_id"])
+        followed = sheets["donor"].dropna() if draws else pd.Series()
+        self.donors = _codes(pd.Index(followed[followed != ""].unique()), "D", run)
+        self._donor_of = followed[~followed.index.duplicated()]
 
         people = sheets.filter(PEOPLE_COLUMNS).stack().dropna()
         names = dict.fromkeys([*people[people != ""], *run.project.sample_ids], "(hidden)")
@@ -45,6 +49,13 @@ class Codes:
             if self.hide(domain) != domain or _is_part_of_few(domain, names):
                 self._learn(domain, f"Domain {number}")
 
+    def key_table(self) -> pd.DataFrame:
+        """By domain and id, with the donor's code too where donors are followed."""
+        table = self.key.to_frame()
+        if self.donors.empty:
+            return table
+        return table.assign(donor=self._donor_of, donor_code=self._donor_of.map(self.donors))
+
     def coded_run(self) -> Run:
         run = self._run
         by_domain = {domain: self.key[domain] for domain in self.key.index.unique("domain")}
@@ -53,6 +64,10 @@ class Codes:
         for name, content in saved.items():
             columns = ANALYSES[name].id_columns
             saved[name] = None if columns is None else self._relabelled(content, columns)
+        if MONITORING.name in saved:  # its earlier weeks and its donors are in no study
+            del saved[MONITORING.name]
+            followed = run.found[MONITORING.name].items()
+            coded.found[MONITORING.name] = {k: x.coded(self.key, self.donors) for k, x in followed}
         coded.restore(saved)
         return coded
 
@@ -109,6 +124,12 @@ class Codes:
                 for domain, sample in zip(domains, table[column])
             ]
         return table.set_index(levels) if levels else table
+
+
+def _codes(names: pd.Index, letter: str, run: Run) -> pd.Series:
+    """In an order that says nothing of the names."""
+    order = pd.Series(0, names).sample(frac=1, random_state=run.project.choices.seed).index
+    return pd.Series([f"{letter}{n:04d}" for n in range(1, len(order) + 1)], order, name="code")
 
 
 def _is_part_of_few(domain: str, names: dict[str, str]) -> bool:

@@ -6,9 +6,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..io.readers import collect, read_sheet
-from ..io.readers.files import Sources
 from ..model.model import Model
 from ..scoring import drift
 
@@ -16,30 +13,6 @@ WHEN = (
     "Validate again when one run lies beyond 3 SD, two in a row beyond 2, or four in a row beyond "
     "1 on the same side; and after any change of kit, instrument or pipeline."
 )
-
-
-def earlier_weeks(source: Sources, model: Model) -> list[pd.DataFrame]:
-    """The qc.csv files that `model` made, in the order given."""
-    weeks = []
-    for file in collect(source):
-        table = read_sheet(file)
-        if lacking := [name for name in ("status", *drift.MEASURES) if name not in table]:
-            raise InputError(
-                f"'{file.name}' has no column {listing(lacking)}. Give the qc.csv of each week."
-            )
-        if others := set(table.get("model", ())) - model.short_checksums:
-            raise InputError(
-                f"'{file.name}' was made by the model {listing(others)}, whose limits are not this "
-                "one's. Leave it out."
-            )
-        numbers = table[list(drift.MEASURES)].apply(pd.to_numeric, errors="coerce")
-        if (bad := numbers.isna() & (table[numbers.columns] != "")).any(axis=None):
-            raise InputError(
-                f"'{file.name}' has text in place of a number for '{bad.any(axis=1).idxmax()}'. "
-                "Use the file as it was written."
-            )
-        weeks.append(table.assign(**numbers))
-    return weeks
 
 
 def runs_of(model: Model, domain: str, weeks: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -43,6 +43,7 @@ from ..io.schema import (
 )
 from ..lazy import cached_property
 from ..methods import METHODS
+from ..model.history import History, history_files
 from ..model.model import Model
 from ..options import OPTIONS, FitOptions
 from ..parameters import Settings
@@ -135,6 +136,7 @@ class Choices(FitOptions):
     exclude: list[str] = field(default_factory=list)  # sample ids
     sheet_columns: dict[str, str] = field(default_factory=dict)
     sheet_encoding: str | None = None
+    dates: str | None = None  # the order of day and month in the sheet
     worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
@@ -143,7 +145,8 @@ class Choices(FitOptions):
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """`parts` is by label, and `files` by role. A `model` is applied, in place of a fit."""
+    """`parts` is by label, and `files` by role. A `model` is applied, in place of a fit. Several
+    files of one role are numbered, as `history/2`."""
 
     parts: dict[str, ProjectPart]
     files: dict[str, InputFile] = field(default_factory=dict)
@@ -273,6 +276,12 @@ class Project:
     def model(self) -> Model:
         return Model.from_bytes(self.files["model"].data, self.files["model"].name)
 
+    def history(self, model: Model) -> History:
+        weeks = [file for role, file in self.files.items() if role.startswith("history")]
+        return History.read(
+            [weeks] if weeks and self.is_weekly else [], model, self.sheet, self.choices.dates
+        )
+
     @property
     def corrects(self) -> bool:
         methods = (self.parts[label].method for label in self.labels)
@@ -297,7 +306,7 @@ class Project:
     @property
     def every_file(self) -> list[InputFile]:
         uploads = (upload for label in self.labels for upload in self.uploads(label))
-        side = [self.files[role] for role in ROLES if role in self.files]
+        side = _in_order(self.files).values()
         return [*(file for upload in uploads for file in upload.files), *side]
 
     def describe(self) -> dict[str, Any]:
@@ -315,7 +324,7 @@ class Project:
         described = self.describe()
         for part in described["parts"].values():
             del part["method"], part["settings"]
-        for name in ("seed", "confounded", "criteria"):
+        for name in ("seed", "confounded", "criteria", "dates"):
             del described["choices"][name]
         return _hash(described)
 
@@ -373,8 +382,21 @@ def _without_blanks(project: Project) -> Project:
         label: replace(project.parts[label], uploads=tuple(project.uploads(label)))
         for label in project.labels
     }
-    files = {role: project.files[role] for role in ROLES if role in project.files}
-    return replace(project, parts=parts, files=files)
+    return replace(project, parts=parts, files=_in_order(project.files))
+
+
+def _in_order(files: dict[str, InputFile]) -> dict[str, InputFile]:
+    return dict(sorted(files.items(), key=lambda each: ROLES.index(each[0].partition("/")[0])))
+
+
+def as_history(paths: Iterable[str]) -> dict[str, InputFile]:
+    """For `Project.files`. Each path's files go under its number, since weeks share their names."""
+    files = (
+        replace(file, name=f"{number}/{file.name}")
+        for number, path in enumerate(paths, 1)
+        for file in history_files(path)
+    )
+    return {f"history/{number}": file for number, file in enumerate(files, 1)}
 
 
 def _hash(description: dict[str, Any]) -> str:

@@ -18,6 +18,7 @@ from ..fitting.study_model import StudyModel
 from ..fitting.views import Views
 from ..lazy import cached_property
 from ..model.held_out import Scorer
+from ..model.history import History
 from ..model.model import Model
 from ..scoring.copy_number.calls import row_of
 from ..scoring.qc import FAIL, NOT_CHECKED, PASS, UNCLEAR
@@ -38,8 +39,9 @@ QC_COUNTS = {
 class Result(ABC):
     """A study's or a week's samples. Only a study's are also scored before correction."""
 
-    def __init__(self, model: Model, score: Scorer) -> None:
+    def __init__(self, model: Model, score: Scorer, history: History | None) -> None:
         self.model, self.study, self.score = model, score.study, score
+        self.history = history or History()
         self._readouts: dict[bool, dict[str, Scores]] = {}
 
     def readouts(self, subclones: bool = False) -> dict[str, Scores]:
@@ -92,8 +94,10 @@ class StudyResult(Result):
 
     model: StudyModel
 
-    def __init__(self, model: StudyModel, limits: Limits | None = None) -> None:
-        super().__init__(model, Scorer(model.study, model.held_out, before=True))
+    def __init__(
+        self, model: StudyModel, limits: Limits | None = None, history: History | None = None
+    ) -> None:
+        super().__init__(model, Scorer(model.study, model.held_out, before=True), history)
         self.limits = limits or {}  # of the acceptance criteria, where they are not the defaults
 
     @property
@@ -141,10 +145,9 @@ class StudyResult(Result):
 class WeeklyResult(Result):
     """New samples through a saved model, with no reference data and no refit."""
 
-    def __init__(self, model: Model, study: Study, history: Sequence[pd.DataFrame] = ()) -> None:
+    def __init__(self, model: Model, study: Study, history: History | None = None) -> None:
         strangers = {domain: np.full(len(rows), UNSEEN) for domain, rows in study.tables.items()}
-        super().__init__(model, Scorer(study, CrossFit(strangers, lambda fold: model)))
-        self.history = history  # earlier weeks' QC tables
+        super().__init__(model, Scorer(study, CrossFit(strangers, lambda fold: model)), history)
 
     @classmethod
     def of(
@@ -152,7 +155,7 @@ class WeeklyResult(Result):
         model: Model,
         tables: dict[str, Profiles],
         sheet: pd.DataFrame | None,
-        history: Sequence[pd.DataFrame] = (),
+        history: History | None = None,
     ) -> WeeklyResult:
         """For the app a whole week, and for the command each chunk of one."""
         for domain in tables:

@@ -16,7 +16,6 @@ from ..model.verdict import GRADES
 from .analyses import ANALYSES, BUILT_IN
 from .analyses.comparison import COMPARISON, with_own_row
 from .analysis import OWN_TABLES, Analysis, Banner
-from .history import earlier_weeks
 from .project import Project
 from .result import Result, StudyResult, WeeklyResult
 
@@ -88,8 +87,9 @@ class Run:
         True
         """
         if name not in self.available:
+            needs = f"It takes {x}. " if name in ANALYSES and (x := ANALYSES[name].takes) else ""
             raise InputError(
-                f"The analysis '{name}' does not suit these data. Choose from "
+                f"The analysis '{name}' does not suit these data. {needs}Choose from "
                 f"{listing(self.available, 9) or 'none'}."
             )
         self._analyse(name, self.suited(name))
@@ -237,7 +237,7 @@ def _fit(project: Project, label: str) -> StudyResult:
     part = project.parts[label]
     model = fit_study(project.study(label), part.method, part.settings)
     model.complete()
-    return StudyResult(model, project.choices.criteria)
+    return StudyResult(model, project.choices.criteria, project.history(model))
 
 
 def is_new_batch(project: Project, domain: str) -> bool:
@@ -257,6 +257,6 @@ def _applied(project: Project) -> dict[str, Result]:
             project.model.require_domain(domain)
         known = {name: table for name, table in tables.items() if name in (domain, *model.domains)}
         model = model.with_domain(known, domain, sheet)
-    history = earlier_weeks(project.files["history"], model) if "history" in project.files else []
+    history = project.history(model)
     model = model.for_pregnancies() if project.choices.pregnancies else model
     return {label: WeeklyResult.of(model, tables, sheet, history)}

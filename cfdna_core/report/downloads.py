@@ -120,7 +120,7 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
 def document_download(run: Run, name: str, label: str, form: Form) -> Download:
     """The page of an analysis that has one of its own."""
     make = partial(_document, run, name, label, form.coded_ids)
-    about = f"{ANALYSES[name].title}: the record to print and sign."
+    about = f"{ANALYSES[name].title}: the pages to print."
     return Download(f"{name}.html", make, about, is_quick=not is_large(run))
 
 
@@ -195,7 +195,7 @@ def _csv(table: pd.DataFrame) -> Make:
 
 
 def _key(run: Run) -> bytes:
-    return writers.csv_bytes(Codes(run).key.to_frame())
+    return writers.csv_bytes(Codes(run).key_table())
 
 
 def _report(run: Run, coded: bool) -> bytes:

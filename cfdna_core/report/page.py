@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from datetime import date
@@ -25,7 +26,7 @@ from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed, heading, table_html
 from ..project.project import CHOICES, SIMULATED_PREFIX
-from ..project.result import StudyResult
+from ..project.result import Result, StudyResult
 from ..project.run import Run
 from ..validation.record import TABLES, Validation
 from . import record
@@ -40,6 +41,8 @@ UNLISTED = (
     "This study is large, so its samples are listed only on request. Add every sample's results "
     "at the Download step, or give --analysis copy_number (for other kinds, --analysis samples)."
 )
+
+SVG_TEXT = re.compile(r">[^<]+")
 
 Hide = Callable[[Any], Any]
 Rows = list[tuple[str, str]]
@@ -126,7 +129,7 @@ def validation_html(validation: Validation) -> bytes:
 
 
 def _document_page(
-    analysis: Analysis, result: StudyResult, found: Any, hide: Hide, **given: Any
+    analysis: Analysis, result: Result, found: Any, hide: Hide, **given: Any
 ) -> bytes:
     assert analysis.document is not None
     document = analysis.document(result, found)
@@ -135,6 +138,7 @@ def _document_page(
         "purpose": document.purpose,
         "verdicts": [document.banner._asdict()],
         "signatures": document.signatures,
+        "model": result.model.provenance[0] if document.pages else "",
         "methods": [" ".join(record.fit_sentences(result)), document.methods],
     }
     citations = filter(None, [result.model.corrector.method.citation, analysis.citation])
@@ -143,6 +147,7 @@ def _document_page(
         starmap(Section, document.sections.items()),
         words,
         document.first_page,
+        document.pages,
         citations=list(citations),
         **given,
     )
@@ -153,18 +158,19 @@ def _page(
     sections: Iterable[Section],
     words: dict[str, Any],
     first_page: Exhibits = (),
+    donors: Mapping[str, Exhibits] | None = None,
     **as_given: Any,
 ) -> bytes:
     numbers = count(1)
 
     def rendered(exhibits: Exhibits) -> list[dict[str, str]]:
-        return [_rendered(exhibit, next(numbers), hide) for exhibit in exhibits]
+        return [_rendered(exhibit, numbers, hide) for exhibit in exhibits]
 
     template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
     )
     return template.render(
-        plotly=get_plotlyjs(),
+        donors=[(donor, rendered(own)) for donor, own in (donors or {}).items()],
         date=date.today().isoformat(),
         first_page=rendered(first_page),
         sections=[
@@ -172,6 +178,7 @@ def _page(
             for each in sections
             if (own := rendered(each.exhibits))
         ],
+        plotly=get_plotlyjs() if next(numbers) > 1 else "",
         **hide(words),
         **as_given,
     ).encode()
@@ -238,7 +245,7 @@ def _opening(run: Run, label: str) -> dict[str, Any]:
     return opening | {"answers": answers, "details": result.check.verdict.details}
 
 
-def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
+def _rendered(exhibit: Exhibit, numbers: Iterator[int], hide: Hide) -> dict[str, str]:
     built, caption, style = exhibit.build(), exhibit.caption, "plot"
     if isinstance(built, pd.DataFrame):
         style = "table samples" if exhibit.lists_samples else "table"
@@ -247,6 +254,8 @@ def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
             caption += f" The first {MOST_ROWS} of {rows}; the downloads hold all."
             built = built.head(MOST_ROWS)
         markup = _table(built, hide, exhibit.lists_samples) if len(built) else ""
+    elif isinstance(built, str):
+        markup = SVG_TEXT.sub(lambda found: hide(found[0]), built)
     else:
         markup = plotly.io.to_html(
             hide(built.update_layout(width=FIGURE_WIDTH).to_dict()),
@@ -254,7 +263,7 @@ def _rendered(exhibit: Exhibit, number: int, hide: Hide) -> dict[str, str]:
             include_plotlyjs=False,
             full_html=False,
             validate=False,
-            div_id=f"figure-{number}",
+            div_id=f"figure-{next(numbers)}",
         )
     return {
         "title": hide(exhibit.title),

@@ -50,7 +50,7 @@ def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
 def methods_paragraphs(run: Run) -> list[str]:
     paragraphs = []
     for label, result in run.results.items():
-        sentences = _of_new_samples(result) if run.project.is_weekly else fit_sentences(result)
+        sentences = fit_sentences(result)
         sentences += [output.analysis.methods for output in run.outputs(label)]
         paragraphs.append(" ".join(filter(None, sentences)))
     return paragraphs
@@ -71,7 +71,9 @@ def _of_new_samples(result: Result) -> list[str]:
     ]
 
 
-def fit_sentences(result: StudyResult) -> list[str]:
+def fit_sentences(result: Result) -> list[str]:
+    if not isinstance(result, StudyResult):
+        return _of_new_samples(result)
     study, model, preparation = result.study, result.model, result.study.preparation
     sizes = ", ".join(f"{counted(len(t), 'sample')} in {d}" for d, t in study.tables.items())
     features, steps = counted(len(preparation.features), "feature"), _preparation_steps(study)

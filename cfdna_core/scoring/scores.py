@@ -43,6 +43,20 @@ class Scores:
 
     before: Scores | None = None  # the same samples uncorrected, against the reference's controls
 
+    @classmethod
+    def of_denoised(cls, saved: pd.DataFrame, stated: pd.DataFrame, panel: Panel) -> Scores:
+        """The calls again, from the columns of a run's denoised.csv and qc.csv."""
+        ratios = saved[panel.grid.bins.index].to_numpy(float)
+        leverage = pd.to_numeric(saved.reindex(columns=["leverage"])["leverage"], "coerce")
+        found = call(
+            lambda rows: panel.baseline.restored(ratios[rows], leverage.to_numpy()[rows]),
+            stated,
+            panel,
+            subclones=False,
+        )
+        scores = cls(saved.index, copy_number=found.copy_number, stated=stated)
+        return scores.under(saved[["status", "finding"]])
+
     @property
     def stages(self) -> dict[str, Scores]:
         """`before` and `after`, or `only` where there is no correction to compare with."""
@@ -125,9 +139,8 @@ class Scores:
         """These, and what the panel makes of the samples' coverage. `prepared` has the columns
         that `grid` was made from."""
         stated = sheet.stated(pd.DataFrame(index=self.ids)) if self.stated is None else self.stated
-        found = call(
-            grid.values(prepared), stated, panel or Panel.without_controls(grid), subclones
-        )
+        values, own = grid.values(prepared), panel or Panel.without_controls(grid)
+        found = call(lambda rows: own.baseline.denoise(values[rows]), stated, own, subclones)
         scores = replace(self, stated=stated, copy_number=found.copy_number)
         return replace(scores, dosage=found.dosage, denoised=found.denoised) if panel else scores
 

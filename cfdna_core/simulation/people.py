@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 RUN_SIZE = 8
+FIRST_DRAW, BETWEEN_DRAWS = "2026-01-12", "42D"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Population:
     tumour_fraction: tuple[float, float] = (0.05, 0.35)
     pregnancies: bool = False
     fetal_fraction: tuple[float, float] = (0.04, 0.16)
+    # Further patients' tumour fractions, from draw to draw. Each goes through the sites in turn.
+    courses: tuple[tuple[float, ...], ...] = ()
 
 
 def draw_samples(sites: dict[str, Site], population: Population, seed: int) -> pd.DataFrame:
@@ -62,10 +65,27 @@ def draw_samples(sites: dict[str, Site], population: Population, seed: int) -> p
         )
     fraction = rng.uniform(*population.tumour_fraction, people).round(3)[person]
     stage = np.array(["I", "II", "III", "IV"])[np.digitize(fraction, [0.1, 0.18, 0.27])]
-    return sheet.assign(
+    sheet = sheet.assign(
         condition=np.where(is_case, "cancer", "control"),
         stage=np.where(is_case, stage, ""),
         sex=np.where(is_male, "male", "female"),
         age=rng.integers(40, 80, people)[person],
         tumour_fraction=np.where(is_case, fraction, 0.0),
     )
+    courses = enumerate(population.courses)
+    return pd.concat([sheet, *(_draws(x, list(sites), n, people + n) for n, x in courses)])
+
+
+def _draws(course: tuple[float, ...], sites: list[str], number: int, person: int) -> pd.DataFrame:
+    donor, order = f"sim-patient-{number + 1}", np.arange(len(course))
+    columns = {
+        "domain": np.array(sites)[order * len(sites) // len(course)],
+        "person": person,
+        "condition": "cancer",
+        "sex": "female",
+        "tumour_fraction": course,
+        "donor": donor,
+        "date": pd.date_range(FIRST_DRAW, periods=len(course), freq=BETWEEN_DRAWS).astype(str),
+        "event": np.where(order == 0, "treatment starts", ""),
+    }
+    return pd.DataFrame(columns, pd.Index([f"{donor}-{n + 1}" for n in order], name="sample_id"))

@@ -285,3 +285,19 @@ def test_the_server_is_on_loopback_and_writes_no_upload_to_disk(analyst, server)
     analyst.see("2,000 samples")
     assert len(large) > 4 * 1024**2
     assert bytes_written() - before < 1024**2
+
+
+def test_a_patient_is_followed_in_a_tab_on_paper_and_in_slides(analyst):
+    analyst.click("Following a patient")
+    analyst.click("Choose a method")
+    analyst.run()
+    analyst.tab("Monitoring", 3)
+    analyst.see("3 patients: 1 rising, 1 steady, 1 no longer detected")
+    analyst.select("Patient", "sim-patient-2")
+    analyst.see("Tumour DNA is rising")
+    assert analyst.download("The pages to print").count(b'class="patient donor"') == 3
+    analyst.page.set_viewport_size({"width": 1280, "height": 720})
+    analyst.click("Presentation view")
+    for heading in ("Uncorrected, the new protocol", "Corrected, the same patient"):
+        analyst.next_slide(heading)
+        assert analyst.overflow() == [0, 0]

@@ -61,7 +61,7 @@ def test_criteria_set_before_the_run_are_judged_and_the_record_is_on_its_tab():
     assert "'most'" in app.set("text_input", "Planted change kept", "most").said()
     app.set("text_input", "Planted change kept", "82.5%").set("text_input", "Offset left", "off")
     app.click("Run").tab("Validation").click("validation").tab("Validation")
-    assert "The record to print and sign" in app.labels("download_button")
+    assert "The pages to print" in app.labels("download_button")
     criteria = pd.read_csv(io.BytesIO(downloads(app.state.outcome)["criteria.csv"]()))
     limits = criteria.set_index("criterion")["limit"]
     assert limits["signal_kept"] == 0.825 and "remaining_offset" not in limits

@@ -41,7 +41,9 @@ def test_the_command_writes_the_apps_tables(folder, tmp_path, capsys, with_repor
     app = downloads(run_project(Project.from_paths({"x": {"new": folder / "week.csv"}}, **files)))
     for name in ("qc", "copy_number", "z_scores", "segments", "focal_events", "denoised"):
         expected = pd.read_csv(io.BytesIO(app[f"{name}.csv"]())).drop(columns="domain")
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / f"{name}.csv"), expected)
+        written = pd.read_csv(tmp_path / f"{name}.csv")
+        assert name != "qc" or (written.pop("domain") == "new").all()
+        pd.testing.assert_frame_equal(written, expected)
     results = pd.read_csv(tmp_path / "copy_number.csv")
     assert len(results) == 4 and results["fetal_sex"].count() == 1
 

@@ -80,6 +80,7 @@ DATASETS = {
     "tumour_coverage": Dataset(
         "tumour_coverage", KITS, ("copy_number",), ("detection", "subclones")
     ),
+    "following_a_patient": Dataset("following_a_patient", KITS, ("monitoring", "copy_number"), ()),
     "prenatal_coverage": Dataset(
         "prenatal_coverage", ("old_sequencer", "new_sequencer"), ("copy_number",), (), has_gc=True
     ),

@@ -163,7 +163,7 @@ def test_hostile_names_stay_text_in_every_download():
 
 
 def test_samples_that_lack_a_kind_are_named():
-    project = EXAMPLES[3].load()
+    project = EXAMPLES[-1].load()
     old, new = project.parts["motifs"].uploads
     fewer = Upload("new_kit", (InputFile("fewer.csv", csv_bytes(new.record.table[1:])),))
     project = replace(project, parts=project.parts | {"motifs": ProjectPart((old, fewer))})

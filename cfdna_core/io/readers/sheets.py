@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
+import pyarrow as pa
 
 from ...data import sheet
 from ...errors import InputError, listing
@@ -57,7 +58,14 @@ def read_sheet(
     table = _sheet_table(source, worksheet, encoding)
     names = _standard_names(table, columns or {})
     key = names.pop("sample_id")
-    require_filled(ids := table.body.column(key), table.body, f"sample id in column {key + 1}")
+    ids = table.body.column(key)
+    if "event" in names:  # a row about an event alone needs no id
+        events = table.body.column(names["event"]).to_pylist()
+        ids = pa.array(
+            id_ or (event and f"event {row}")
+            for row, (id_, event) in enumerate(zip(ids.to_pylist(), events), 1)
+        )
+    require_filled(ids, table.body, f"sample id in column {key + 1}")
     labels = {
         name: label_values(name, table.body.column(column).to_pylist())
         for name, column in names.items()

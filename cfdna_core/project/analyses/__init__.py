@@ -7,6 +7,7 @@ from ..analysis import Analysis
 from .comparison import COMPARISON
 from .detection import DETECTION
 from .drift import DRIFT
+from .monitoring import MONITORING
 from .samples import COPY_NUMBER, SAMPLES, SUBCLONES
 from .signatures import SIGNATURES
 from .transfer import TRANSFER
@@ -16,6 +17,7 @@ _OWN = (
     SAMPLES,
     COPY_NUMBER,
     SUBCLONES,
+    MONITORING,
     SIGNATURES,
     TRANSFER,
     DETECTION,

@@ -21,7 +21,7 @@ def chart(result: WeeklyResult, progress: Report) -> Tables:
         if domain in result.model.calibration.qc_domains:
             assert readouts.qc is not None
             this_week = readouts.qc.assign(run=result.study.column(domain, "run"))
-            runs[domain] = runs_of(result.model, domain, [*result.history, this_week])
+            runs[domain] = runs_of(result.model, domain, [*result.history.qc, this_week])
     return {"drift": pd.concat(runs, names=["domain"])}
 
 
@@ -31,7 +31,7 @@ def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
 
 
 def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
-    alone = "" if result.history else " To see a trend, add earlier weeks' qc.csv files."
+    alone = "" if result.history.qc else " To see a trend, add earlier weeks' qc.csv files."
     for domain, runs in by_domain(found).items():
         yield Exhibit(
             f"drift/{domain}",

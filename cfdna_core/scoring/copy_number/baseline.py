@@ -76,6 +76,12 @@ class Baseline:
         ratios[:, grid.on_y] = values[:, grid.on_y] / np.exp(self.centre[grid.on_y] + level)
         return Denoised(ratios, self._noise(ratios), strengths, self.bias.leverage(strengths))
 
+    def restored(self, ratios: np.ndarray, leverage: np.ndarray) -> Denoised:
+        """From what a run saved. Where that lacks the leverage, a library has the usual one."""
+        usual = np.ones((len(ratios), len(self.bias.patterns)))
+        leverage = np.where(np.isnan(leverage), self.bias.leverage(usual), leverage)
+        return Denoised(ratios, self._noise(ratios), usual, leverage)
+
     def _noise(self, ratios: np.ndarray) -> np.ndarray:
         """Each row's SD in a typical bin, from steps between neighbours, which copy number barely
         touches. On the scale of twice the root, counting gives every copy number the same noise."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...lazy import cached_property
-from .baseline import MIN_BINS
+from .baseline import MIN_BINS, Denoised
 from .panel import Panel
 from .segments import segment
 from .sex import MOST_FETAL, Copies, read_sex
@@ -22,11 +22,11 @@ class Block:
     """Arrays are by segment, or samples × regions."""
 
     def __init__(
-        self, values: np.ndarray, stated: pd.DataFrame, panel: Panel, subclones: bool
+        self, denoised: Denoised, stated: pd.DataFrame, panel: Panel, subclones: bool
     ) -> None:
         self.stated, self.panel, self.subclones = stated, panel, subclones
-        self.regions, self.norms, self.count = panel.regions, panel.norms, len(values)
-        self.denoised = panel.baseline.denoise(values)
+        self.regions, self.norms, self.count = panel.regions, panel.norms, len(stated)
+        self.denoised = denoised
         self.segments = segments = segment(self.denoised, panel.baseline)
         self.chromosome, self.arm = self.regions.of_arm[:, segments.arm]
         self.is_pregnant = stated["is_pregnant"].to_numpy()[segments.sample]
@@ -78,11 +78,10 @@ class Block:
         )
 
     def segment_variance(self, ratio: np.ndarray) -> np.ndarray:
-        """The excess comes in waves about as long as a focal event, which a whole arm averages."""
+
         segments, sample = self.segments, self.segments.sample
         whole = self.regions.over_segments(segments, segments.length, self.count)[sample, self.arm]
-        waves = np.maximum(whole / np.maximum(segments.length, self.regions.longest_focal), 1)
-        excess = self.norms.excess[self.arm] * waves
+        excess = self.norms.excess[self.arm] * self.regions.waves(segments.length, whole)
         variance = self.norms.variance(self.denoised.noise[sample], segments.weight, excess, ratio)
         return variance * (1 + self.denoised.leverage[sample])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from ... import progress
 from ..parts import joined
+from .baseline import Denoised
 from .block import Block
 from .calls import CopyNumber
 from .changes import stretches
@@ -31,12 +33,14 @@ class Called:
     denoised: pd.DataFrame
 
 
-def call(values: np.ndarray, stated: pd.DataFrame, panel: Panel, subclones: bool) -> Called:
-    """`values` is prepared coverage on the panel's bins, and `stated` is from `sheet.stated`."""
-    step, parts = int(np.clip(BLOCK_CELLS // values.shape[1], 1, BLOCK_SAMPLES)), []
-    for start in progress.steps(range(0, len(values), step), "Calling copy number"):
+def call(
+    denoise: Callable[[slice], Denoised], stated: pd.DataFrame, panel: Panel, subclones: bool
+) -> Called:
+    """`denoise` gives some of the samples, and `stated` is from `sheet.stated`."""
+    step, parts = int(np.clip(BLOCK_CELLS // len(panel.grid.bins), 1, BLOCK_SAMPLES)), []
+    for start in progress.steps(range(0, len(stated), step), "Calling copy number"):
         rows = slice(start, start + step)
-        parts.append(_called(Block(values[rows], stated.iloc[rows], panel, subclones)))
+        parts.append(_called(Block(denoise(rows), stated.iloc[rows], panel, subclones)))
     return joined(parts, stated.index)
 
 
@@ -80,6 +84,8 @@ def _estimates(block: Block) -> pd.DataFrame:
         # A trisomy adds its fetal fraction, in copies.
         "smallest_fetal_fraction": SHOWS_Z * screened.max(axis=1),
         "unscreened": [" and ".join(compress(TRISOMIES, x)) for x in screened.isna().to_numpy()],
+        "bin_noise": noise,
+        "leverage": block.denoised.leverage,
         # Over the controls', as far as a tumour cannot explain them.
         "noise": noise / np.hypot(panel.norms.noise, by_tumour),
         "library_bias": strongest / panel.norms.strength,

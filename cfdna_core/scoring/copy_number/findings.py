@@ -35,6 +35,14 @@ class Change(NamedTuple):
     maternal: bool = False
     ratio: float = np.nan
 
+    @classmethod
+    def of(cls, stretch: Any) -> Change:
+        """From a record of `CopyNumber.stretches`."""
+        side, chromosome, focal = stretch["side"], stretch["chromosome"], bool(stretch["focal"])
+        place = stretch["region"] or f"chr{chromosome}:{stretch['start']}-{stretch['end']}"
+        ratio = stretch["ratio"] if focal else np.nan
+        return cls(side, place, chromosome, focal, bool(stretch["maternal"]), ratio)
+
     def __str__(self) -> str:
         words = f"{'gain' if self.side > 0 else 'loss'} of {self.place}"
         words += f" (×{self.ratio:.2f})" * self.focal
@@ -48,12 +56,10 @@ def changes_of(calls: CopyNumber) -> dict[Any, list[Change]]:
     runs = (alike != alike.shift()).any(axis=1).cumsum()
     rows["end"] = rows["end"].groupby(runs).transform("last")
     found: dict[Any, list[Change]] = {sample: [] for sample in calls.failed.index}
-    for row in rows[~runs.duplicated() & (rows["side"] != 0)].itertuples():
-        place = row.region or f"chr{row.chromosome}:{row.start}-{row.end}"
-        ratio = row.ratio if row.focal else np.nan
-        change = Change(row.side, place, row.chromosome, row.focal, row.maternal, ratio)
-        if not any(change[:5] == each[:5] for each in found[row.sample]):
-            found[row.sample].append(change)
+    for row in rows[~runs.duplicated() & (rows["side"] != 0)].to_records():
+        change, own = Change.of(row), found[row["sample"]]
+        if not any(change[:5] == each[:5] for each in own):
+            own.append(change)
     for sample, side in calls.sex["y_side"][calls.sex["y_side"] != 0].items():
         found[sample].append(Change(int(side), "Y", "Y"))
     return found

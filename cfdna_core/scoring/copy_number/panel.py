@@ -58,6 +58,10 @@ class Panel:
         variance = norms.variance(np.array(norms.noise), weight, norms.excess, 1)
         return variance * (1 + len(bias.patterns) / bias.controls)
 
+    @cached_property
+    def usual_limit(self) -> float:
+        return float(self.detection_limit(self.usual_variance))
+
     def calling_threshold(self, variance: np.ndarray) -> np.ndarray:
         """The smallest tumour fraction to call, from each region's variance."""
         arms = variance[..., self.regions.autosomal & self.regions.is_arm]

@@ -49,6 +49,11 @@ class Regions:
             np.add.at(totals, (segments.sample, region), values)
         return totals
 
+    def waves(self, length: np.ndarray, arm_length: np.ndarray) -> np.ndarray:
+        """How many times its arm's excess variance a stretch has. The excess comes in waves about
+        as long as a focal event, which a whole arm averages."""
+        return np.maximum(arm_length / np.maximum(length, self.longest_focal), 1)
+
     def is_broad(self, segments: Segments, noise: np.ndarray) -> np.ndarray:
         """Which segments are longer than a focal event, or lie at the level of most of their arm,
         which may be short or cut up by variants. `noise` is each sample's."""

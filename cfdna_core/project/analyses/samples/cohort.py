@@ -10,6 +10,7 @@ import pandas as pd
 from .... import plots
 from ....evaluation.consistency import CHANGE, consistency, false_calls
 from ....model.calibration import has_copy_number
+from ....model.monitoring import ABOUT_A_DRAW
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.scores import Scores, Tables
 from ...analysis import Exhibit, Exhibits
@@ -119,7 +120,15 @@ def _of_a_week(tables: Tables) -> Exhibits:
         "Each sample before correction, against the controls that the model was fitted on. A "
         "tumour is not a failure.",
         lambda: tables["qc"].drop(
-            columns=["passed", "distance_limit", "mix_up_detectable", "model"]
+            columns=[
+                "passed",
+                "distance_limit",
+                "mix_up_detectable",
+                "model",
+                "leverage",
+                *ABOUT_A_DRAW,
+            ],
+            errors="ignore",
         ),
         lists_samples=True,
     )

@@ -82,7 +82,7 @@ def shown_results(scores: Scores, samples: list[str] | slice = ALL) -> pd.DataFr
         table.loc[table["tumour_fraction"] == 0, OF_A_TUMOUR] = None
         table.loc[scores.stated["is_pregnant"], NOT_OF_A_PREGNANCY] = None
         table["changes"] = table["gains_and_losses"].str.count("gain|loss")
-        table["gaps"] = table["not_assessed"].map(_in_megabases)
+        table["gaps"] = table["not_assessed"].map(in_megabases)
         table["not_assessed"] = table["not_assessed"].map(_in_total)
     table.loc[table["failed"], table.columns.difference(OF_A_FAILED_SAMPLE)] = None
     return table.mask(table == "")
@@ -101,7 +101,7 @@ def headline(row: pd.Series) -> str:
 
 
 def in_short(finding: str) -> str:
-    return re.sub(";.*", " and more", finding)
+    return re.sub(";.*", ", among other findings", finding)
 
 
 def profile_caption(features: Features) -> str:
@@ -112,7 +112,7 @@ def profile_caption(features: Features) -> str:
     )
 
 
-def _in_megabases(gaps: str) -> str:
+def in_megabases(gaps: str) -> str:
     """As in "chr1:0–5, 120–150; chr2:0–5; Y"."""
     gaps = SPAN.sub(lambda span: f"{int(span[1]) / 1e6:.0f}–{int(span[2]) / 1e6:.0f}", gaps)
     return re.sub(r"(chr\w+:)[^;]+(; \1[^;]+)+", lambda x: x[0].replace(f"; {x[1]}", ", "), gaps)

@@ -9,6 +9,7 @@ import pandas as pd
 from ....evaluation.checking import STAGES
 from ....evaluation.consistency import at_stage, compared_calls, consistency
 from ....model.calibration import has_copy_number
+from ....model.monitoring import ABOUT_A_DRAW
 from ....progress import Report
 from ....scoring.scores import Scores, Tables
 from ...result import Result, WeeklyResult
@@ -42,11 +43,15 @@ def tables(result: Result, found: Everybody) -> Tables:
 
 
 def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
-    """One domain's. A week's QC names the run, and a study has results before correction too."""
+    """One domain's. Its QC has what a later week's history needs, and a study has results
+    before correction too."""
     tables = dict(scores.tables)
     sheet = result.study.samples[domain]
     if scores.copy_number:
         tables["focal_events"] = with_recurrence(tables["focal_events"], sheet)
+        tables["qc"] = tables["qc"].join(
+            [scores.copy_number.estimates["leverage"], sheet.filter(ABOUT_A_DRAW)]
+        )
     if is_weekly(result):
         tables["qc"] = tables["qc"].join(sheet.filter(["run"]))
         return tables

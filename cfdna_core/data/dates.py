@@ -1,0 +1,81 @@
+"""When each row of a sheet happened: its date as a lab types it, or its day."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ..errors import InputError
+from .questions import question
+from .sheet import UNKNOWN
+
+# With a dash wherever the text has spaces or punctuation.
+PLAIN_FORMATS = (
+    *("%Y-%m-%d", "%Y%m%d", "%Y-%b-%d", "%d%b%Y", "%d%b%y"),
+    *("%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%d-%B-%y", "%b-%d-%Y", "%B-%d-%Y"),
+)
+DATE_ORDERS = {"day_first": ("%d-%m-%y", "%d-%m-%Y"), "month_first": ("%m-%d-%y", "%m-%d-%Y")}
+TIME_OR_ORDINAL = r"(?i)[ T,]+\d\d?:\d\d.*|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b"
+YEARS = (1990, 2099)  # outside them, a year is mistyped
+
+
+def read_dates(texts: pd.Series, order: str | None = None) -> pd.Series:
+    """A column by sample id, with NaT where it is empty. One order of day and month holds for all
+    of it, and is asked about unless the dates allow only one."""
+    if order not in (None, *DATE_ORDERS):
+        raise question(f"'{order}' is no order of a date.", "dates", list(DATE_ORDERS))
+    is_given = ~texts.str.casefold().isin(UNKNOWN)
+    dashed = texts.str.replace(TIME_OR_ORDINAL, "", regex=True)
+    dashed = dashed.str.replace(r"\W+", "-", regex=True).str.strip("-")
+    readings = [
+        _parsed(dashed, (*DATE_ORDERS[x], *PLAIN_FORMATS))
+        for x in DATE_ORDERS
+        if order in (None, x)
+    ]
+    fullest = max(readings, key=pd.Series.count)
+    _require_read(texts, is_given & fullest.isna(), "date", "2026-03-25, and all dates alike")
+    for other in readings:
+        if other.count() == fullest.count() and (differs := is_given & (other != fullest)).any():
+            raise question(
+                f"In the sample sheet, the date '{texts[differs].iloc[0]}' could have its day or "
+                "its month first.",
+                "dates",
+                list(DATE_ORDERS),
+            )
+    return fullest
+
+
+def timeline(rows: pd.DataFrame, order: str | None = None) -> pd.DataFrame:
+    """Each row's `date` and `day`, from text with a `donor`.
+
+    A donor's days are the sheet's own, unless it leaves out one that has a date. They then count
+    from her first date.
+    """
+    dates, donors = read_dates(rows["date"], order), rows["donor"].to_numpy()
+    texts = rows["day"].str.replace(r"(?i)^d(ay)?\s*", "", regex=True).str.replace("−", "-")
+    days = pd.to_numeric(texts, errors="coerce").astype(float)
+    is_given = ~texts.str.casefold().isin(UNKNOWN)
+    _require_read(rows["day"], is_given & ~(days.abs() < 366 * 100), "day", "a number, such as 28")
+    by_date = (dates.notna() & days.isna()).groupby(donors).transform("any")
+    _require_read(
+        rows["day"], by_date & is_given & dates.isna(), "day", "its date, as for her others"
+    )
+    counted = (dates - dates.groupby(donors).transform("min")).dt.days
+    return rows.assign(date=dates, day=days.mask(by_date, counted))
+
+
+def _parsed(texts: pd.Series, formats: tuple[str, ...]) -> pd.Series:
+    dates = pd.Series(pd.NaT, texts.index, "datetime64[s]")
+    for form in formats:
+        found = pd.to_datetime(texts, format=form, errors="coerce")
+        # A short number would pass for a date without dashes.
+        is_whole = found.dt.year.between(*YEARS) & ~texts.str.fullmatch(r"\d{0,7}")
+        dates = dates.mask(dates.isna() & is_whole, found)
+    return dates
+
+
+def _require_read(texts: pd.Series, is_bad: pd.Series, column: str, remedy: str) -> None:
+    if is_bad.any():
+        raise InputError(
+            f"The sample sheet has '{texts[is_bad].iloc[0]}' under '{column}' for "
+            f"'{texts.index[is_bad][0]}'. Write {remedy}."
+        )

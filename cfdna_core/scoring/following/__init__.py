@@ -1,0 +1,1 @@
+"""Following one donor from draw to draw."""
