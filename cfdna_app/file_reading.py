@@ -11,7 +11,15 @@ import pandas as pd
 import streamlit as st
 
 from cfdna_core import Profiles
-from cfdna_core.frontend import ENCODINGS, ORIENTATIONS, SCALES, Reading, advice, counted
+from cfdna_core.frontend import (
+    DATE_ORDERS,
+    ENCODINGS,
+    ORIENTATIONS,
+    SCALES,
+    Reading,
+    advice,
+    counted,
+)
 
 from . import widgets
 from .widgets import bound, text
@@ -21,7 +29,7 @@ MOST_PROBLEMS = 8
 STANDING = {"orientation": ORIENTATIONS, "encoding": ENCODINGS, "scale": SCALES}
 WORDS = {
     "orientation": {"samples_in_rows": "samples in rows", "features_in_rows": "features in rows"},
-    "dates": {"day_first": "day first (25/03/2026)", "month_first": "month first (03/25/2026)"},
+    "dates": {name: name.replace("_", " ") for name in DATE_ORDERS},
     "decimal": {".": "point (1.5)", ",": "comma (1,5)"},
 }
 

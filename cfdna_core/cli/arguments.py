@@ -170,7 +170,7 @@ def _history(command: Parser, purpose: str) -> None:
 
 def _pages(command: Parser) -> None:
     add = command.add_argument
-    add("--dates", choices=("day_first", "month_first"), help="where the sheet's could be either")
+    add("--dates", metavar="ORDER", help="day_first, month_first or year_first, if it is asked")
     add("--report", action="store_true", help="also write report.html")
     add("--coded-ids", action="store_true", help="replace ids by codes in the pages to print")
     _key(command)

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from ..data.dates import read_dates
+from ..data.sheet import standardise
 from ..errors import InputError, listing
 from ..io.readers import InputFile, collect, read_sheet
 from ..io.readers.delimited import FORMULA
 from ..io.readers.files import Sources
+from ..lazy import cached_property
 from ..scoring import drift
 
 if TYPE_CHECKING:
     from .model import Model
 
 QC, DENOISED = "qc", "denoised"  # in the names of a week's two files
+OUTPUTS = (f"{QC}.csv", f"{DENOISED}.csv", "run.json")  # any of them marks a run's outputs
+ABOUT_A_DRAW = ["donor", "date", "day", "event"]
 AS_WRITTEN = "Use the file as it was written."
 
 
@@ -59,6 +66,23 @@ class History:
     sheet: pd.DataFrame | None = None  # with its rows about other samples, and about events
     dates: str | None = None  # their order of day and month
 
+    @cached_property
+    def listed(self) -> pd.DataFrame:
+        return standardise(pd.DataFrame() if self.sheet is None else self.sheet)
+
+    def dated(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of the sheet with their dates read. The rest of it helps to settle their order."""
+        texts = pd.concat([rows["date"], self.listed.get("date")])
+        is_needed = pd.Series(np.arange(len(texts)) < len(rows), texts.index)
+        return rows.assign(date=read_dates(texts, self.dates, is_needed)[: len(rows)])
+
+    def for_later(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """What a later week needs of these rows of the sheet. It may write dates another way."""
+        rows = rows.filter(ABOUT_A_DRAW)
+        with suppress(InputError, KeyError):  # a week that follows nobody needs no dates
+            return rows.assign(date=self.dated(rows)["date"].dt.strftime("%Y-%m-%d"))
+        return rows
+
     @classmethod
     def read(
         cls,
@@ -80,10 +104,15 @@ class History:
 def history_files(source: Sources) -> list[InputFile]:
     """Among a run's outputs, only its QC and its denoised coverage."""
     files = collect(source)
-    if any(_base_name(file) in (f"{QC}.csv", f"{DENOISED}.csv") for file in files):
-        outputs = (x for x in files if "corrected" not in PurePosixPath(x.name).parts)
-        return [x for x in outputs if QC in _base_name(x) or DENOISED in _base_name(x)]
-    return files
+    if not any(_base_name(file) in OUTPUTS for file in files):
+        return files
+    outputs = [x for x in files if "corrected" not in PurePosixPath(x.name).parts]
+    if wanted := [x for x in outputs if QC in _base_name(x) or DENOISED in _base_name(x)]:
+        return wanted
+    raise InputError(
+        f"The outputs with '{outputs[0].name}' have no qc.csv or denoised.csv. Add every sample's "
+        "results to that run, or leave it out."
+    )
 
 
 def _base_name(file: InputFile) -> str:

@@ -446,8 +446,8 @@ class Model:
             A sheet by id, with `donor`, and `date` or `day`.
         history : list of paths
             Earlier weeks' output folders or zips, or their `denoised.csv`.
-        dates : {"day_first", "month_first"}, optional
-            Needed where the dates allow both.
+        dates : {"day_first", "month_first", "year_first"}, optional
+            Needed where the dates allow several.
 
         Returns
         -------

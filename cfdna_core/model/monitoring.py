@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +11,21 @@ import numpy as np
 import pandas as pd
 
 from .. import progress
-from ..data import sheet
 from ..data.dates import timeline
 from ..errors import InputError, listing
 from ..scoring.copy_number.calls import NO_CALL
 from ..scoring.following.course import Reading, follow
-from ..scoring.following.draws import Draw, draws_of
+from ..scoring.following.draws import draws_of
 from ..scoring.scores import Scores
-from .history import History, Week
+from .earlier_draws import about, earlier_draws, folded_donors, with_draws
+from .history import History
 
 if TYPE_CHECKING:
     from .model import Model
 
-ABOUT_A_DRAW = ["donor", "date", "day", "event"]
+
+HIDDEN = "an event"
 ON_PATTERN, ALONE = "the earlier tumour", "this draw alone"
-Part = tuple[list[Draw], pd.DataFrame]  # with their rows of the sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,20 @@ class Courses:
 
     draws: pd.DataFrame
     others: pd.DataFrame
+
+    @classmethod
+    def followed(cls, draws: pd.DataFrame, others: pd.DataFrame) -> Courses:
+        """From rows that are in order, with a `draw` each."""
+        donors = progress.steps(list(draws.groupby("donor", sort=False)), "Following donors")
+        return cls(draws.assign(reading=[x for _, own in donors for x in _readings(own)]), others)
+
+    def measured_as(self, model: Model, scores: Mapping[str, Scores]) -> Courses:
+        """The same draws with other scores, such as those before correction."""
+        found = {
+            (d, x.sample): x for d in scores for x in draws_of(scores[d], d, model.known_panel(d))
+        }
+        draws = [found[key] for key in zip(self.draws["domain"], self.draws.index)]
+        return Courses.followed(self.draws.assign(draw=draws), self.others)
 
     def table(self) -> pd.DataFrame:
         """What `Model.monitor` returns."""
@@ -45,10 +60,15 @@ class Courses:
     def coded(self, samples: pd.Series, donors: pd.Series) -> Courses:
         """Under these codes, by domain and id and by donor, and with days from each first draw."""
         origin = self.draws.groupby("donor")["day"].min()
+        names = [*donors.index, *self.draws.index, *self.others.index]
+        telling = re.compile("|".join([r"\d", *(rf"\b{re.escape(str(x))}\b" for x in names)]), re.I)
 
         def coded(rows: pd.DataFrame) -> pd.DataFrame:
             day = rows["day"] - origin.reindex(rows["donor"]).to_numpy()
-            rows = rows.assign(day=day, date=pd.NaT, donor=rows["donor"].map(donors).fillna(""))
+            # Free text may hold a date, an id or a name.
+            events = [HIDDEN if telling.search(event) else event for event in rows["event"]]
+            rows = rows.assign(day=day, date=pd.NaT, event=events)
+            rows["donor"] = rows["donor"].map(donors).fillna("")
             return rows.sort_values("donor", kind="stable")
 
         ids = samples.loc[list(zip(self.draws["domain"], self.draws.index))].to_numpy()
@@ -64,32 +84,31 @@ def courses(
     history: History,
 ) -> Courses:
     """`scores` and `sheets` are this run's, by domain. Only its donors' earlier draws join them."""
-    listed = sheet.standardise(pd.DataFrame() if history.sheet is None else history.sheet)
-    parts = [(list(draws_of(scores[d], d, model.known_panel(d))), sheets[d]) for d in scores]
-    now = _pooled(parts)
-    for week in progress.steps(history.weeks[::-1], "Reading earlier weeks"):
-        parts += _earlier(model, week, listed, now)
-    drawn = _pooled(parts)
-    unloaded = listed[~listed.index.isin(drawn.index)]
-    others = _about(unloaded).assign(domain=unloaded.get("domain", ""))
-    others = others[others["donor"] != ""]
-    rows = timeline(pd.concat([drawn, others]), history.dates)
-    drawn, others = rows[: len(drawn)], rows[len(drawn) :]
-    drawn = drawn.rename_axis("sample_id").reset_index()
-    # A draw that comes twice counts once, as it was measured last.
+    listed = history.listed
+    now = [
+        with_draws(history.dated(about(sheets[d])), draws_of(scores[d], d, model.known_panel(d)))
+        for d in scores
+    ]
+    donors = set(folded_donors(pd.concat(now)["donor"])) - {""}
+    drawn = pd.concat([*now, *earlier_draws(model, history, scores, donors)])
+    # Draws in a week's qc.csv alone are counted, but cannot be placed.
+    unlisted = (qc[~qc.index.isin(listed.index)].filter(["donor"]) for qc in history.qc)
+    known = pd.concat([listed, *unlisted])
+    known = known[~known.index.isin(drawn.index)]
+    others = about(known).assign(domain=known.get("domain", "")).fillna("")
+    others = history.dated(others[folded_donors(others["donor"]).isin(donors)])
+    rows = timeline(pd.concat([drawn, others]))
+    _require_one_spelling(rows["donor"].drop_duplicates())
+    drawn = rows[: len(drawn)].rename_axis("sample_id").reset_index()
+    # A draw that was run again counts as it was measured last.
     drawn = drawn.drop_duplicates(["sample_id", "domain", "donor", "day"])
     drawn = drawn.sort_values(["donor", "day", "sample_id", "domain"]).set_index("sample_id")
-    readings = [
-        reading
-        for _, own in progress.steps(list(drawn.groupby("donor", sort=False)), "Following donors")
-        for reading in _readings(own)
-    ]
-    return Courses(drawn.assign(reading=readings), others[others["donor"].isin(drawn["donor"])])
+    return Courses.followed(drawn, rows[len(rows) - len(others) :])
 
 
 def is_dated(rows: pd.DataFrame) -> pd.Series:
     """Which rows of a sheet have a donor, and a date or a day."""
-    is_given = _about(rows) != ""
+    is_given = about(rows) != ""
     return is_given["donor"] & (is_given["date"] | is_given["day"])
 
 
@@ -108,47 +127,12 @@ def _readings(rows: pd.DataFrame) -> list[Reading]:
     return [*follow(draws, days), *map(Reading.alone, draws[len(days) :])]
 
 
-def _about(rows: pd.DataFrame) -> pd.DataFrame:
-    about = rows.reindex(columns=ABOUT_A_DRAW).astype(str).fillna("")
-    return about.mask(about.apply(lambda column: column.str.casefold().isin(sheet.UNKNOWN)), "")
-
-
-def _pooled(parts: list[Part]) -> pd.DataFrame:
-    draws = [draw for own, _ in parts for draw in own]
-    rows = pd.concat(_about(rows) for _, rows in parts)
-    return rows.assign(domain=[draw.domain for draw in draws], draw=draws)
-
-
-def _earlier(model: Model, week: Week, listed: pd.DataFrame, now: pd.DataFrame) -> Iterator[Part]:
-    """The sheet's word on a sample stands over the week's own, unless its id is in use again."""
-    table = week.rows(model)
-    for domain, own in table.groupby(_domains(model, table, listed, week.file.name)):
-        is_reused = own.index.isin(now.index[now["domain"] == domain])
-        rows = sheet.rows_for(listed, domain, own.index, model.domains).mask(lambda x: x == "")
-        rows.loc[is_reused] = None
-        rows = sheet.filled_in(rows, own.filter(sheet.COLUMNS)).astype(str).fillna("")
-        is_wanted = rows.get("donor", pd.Series("", rows.index)).isin(set(now["donor"]) - {""})
-        if (is_wanted := is_wanted.to_numpy() & sheet.is_used(rows)).any():
-            own, rows, panel = own[is_wanted], rows[is_wanted], model.known_panel(domain)
-            stated = sheet.stated(rows, model.description.pregnancies)
-            yield list(draws_of(Scores.of_denoised(own, stated, panel), domain, panel)), rows
-
-
-def _domains(model: Model, table: pd.DataFrame, listed: pd.DataFrame, name: str) -> np.ndarray:
-    """Of a week's samples: as its own files say, or else the sheet."""
-    domains = table.get("domain")
-    if domains is None and len(model.domains) == 1:
-        return np.repeat(model.domains, len(table))
-    if domains is None:
-        said = listed[~listed.index.duplicated(keep=False)].reindex(table.index, columns=["domain"])
-        spelling = {domain.casefold(): domain for domain in model.domains}
-        domains = said["domain"].astype(str).str.casefold().map(spelling)
-    if len(unknown := table.index[~domains.isin(model.domains)]):
+def _require_one_spelling(donors: pd.Series) -> None:
+    if len(alike := donors[folded_donors(donors).duplicated(keep=False).to_numpy()]):
         raise InputError(
-            f"'{name}' does not say which of the model's protocols measured {listing(unknown)}. "
-            "Give the folder with its qc.csv, or list them in the sheet with their 'domain'."
+            f"The donors {listing(alike)} differ only in letter case or spacing. In the sheet, "
+            "spell one person's name in one way, for earlier weeks' draws too."
         )
-    return domains.to_numpy()
 
 
 def _row(reading: Reading) -> dict[str, Any]:
@@ -161,6 +145,8 @@ def _row(reading: Reading) -> dict[str, Any]:
         "detected": reading.detected,
     }
     result = "detected" if reading.detected else "not detected"
+    result += ", but it has gains or losses" * bool(reading.unexplained)
+    result += ", but unlike the first tumour" * reading.is_other
     return {
         **(dict.fromkeys(numbers) if draw.failed else numbers),
         "change": reading.change_since(last),

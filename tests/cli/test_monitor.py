@@ -135,7 +135,7 @@ def test_coded_pages_hold_no_donor_id_or_date(lab):
         page = re.sub(r"(?s)<script>.*?</script>", "", (lab / "out" / name).read_text())
         assert not re.search(r"sim-patient|\w{3} 2026|2026-\d\d", page)
         assert "day 294" in page and "D0003" in page
-    assert "Day 20: (hidden) has surgery" in (lab / "out/monitoring.html").read_text()
+    assert "Day 20: an event" in (lab / "out/monitoring.html").read_text()
     key = pd.read_csv("key.csv")
     assert len(key) == 24 and key.groupby("donor")["donor_code"].nunique().tolist() == [1, 1, 1]
 
@@ -152,3 +152,51 @@ def test_uncorrected_the_examples_new_kit_looks_like_a_relapse(study):
     study.analyse("monitoring")
     before, after = (x[0].title for name, x in slides(study, "bins").items() if "orrected," in name)
     assert "no longer detected" in after and "no longer" not in before
+
+
+def week(lab, name, draws, *arguments):
+    """`draws` is by id: the example's draw, and the donor and date that the sheet gives it."""
+    rows = pd.DataFrame(draws, ["source", "donor", "date"]).T.rename_axis("sample_id")
+    rows[["donor", "date"]].to_csv("s.csv")
+    loaded = rows["source"].dropna()
+    read("old.csv").loc["sim-patient-" + loaded].set_axis(loaded.index).to_csv("w.csv")
+    if monitor("old_kit=w.csv", *arguments, out=name, sheet="s.csv") == 0:
+        return read(f"{name}/monitoring.csv"), (lab / name / "monitoring.html").read_text()
+    return None, ""
+
+
+def test_an_id_that_two_weeks_used_stays_with_each_weeks_donor(lab):
+    week(lab, "one", {"S1": ("1-1", "Ann", "2026-01-05")})
+    week(lab, "two", {"S1": ("2-1", "Bob", "2026-01-12")})
+    for donor in ("Ann", "Bob"):
+        draws = {"S1": (None, donor, "2026-01-05"), "S2": ("1-3", "Ann", "2026-03-01")}
+        trend, _ = week(lab, donor, draws, "--history", "one", "two")
+        assert trend["tumour_fraction"].tolist() == pytest.approx([0.22, 0.009], rel=0.25)
+
+
+def test_a_corrected_sheet_moves_a_draw_and_a_weeks_dates_keep_their_order(lab):
+    draws = {"A": ("1-1", "Ann", "03/04/2026"), "B": ("1-2", "Ann", "02/05/2026")}
+    week(lab, "one", draws, "--dates", "day_first")
+    trend, _ = week(lab, "two", {"C": ("1-3", "Ann", "06/25/2026")}, "--history", "one")
+    assert trend["date"].tolist() == ["2026-04-03", "2026-05-02", "2026-06-25"]
+    trend, _ = week(lab, "again", {"B": ("1-2", "Ann", "2026-05-20")}, "--history", "one")
+    assert trend["date"].tolist() == ["2026-04-03", "2026-05-20"]
+
+
+def test_nothing_that_is_known_of_a_donor_is_passed_over(lab, capsys):
+    first = {"A": ("1-1", "Ann", "2026-01-05")}
+    week(lab, "one", first)
+    assert week(lab, "x", {"B": ("1-4", "ANN", "2026-03-05")}, "--history", "one")[0] is None
+    assert "differ only in letter case" in capsys.readouterr().err
+    blank = {"Z": ("1-4", "Ann", "2026-03-05"), "other": (None, "Eve", "pending")}
+    assert "a profile: 1 draw" in week(lab, "qc", blank, "--history", "one/qc.csv")[1]
+    page = week(lab, "day", first | blank | {"B": ("1-2", "Ann", "2026-03-05")})[1]
+    assert "falling" in page and "The draws of that day disagree" in page
+    assert "1 with tumour" in week(lab, "undated", first | blank | {"B": ("1-2", "Ann", "")})[1]
+
+
+@pytest.mark.slow
+def test_a_studys_coded_report_shows_the_example_without_dates(study):
+    study.analyse("monitoring")
+    page = cfdna_core.downloads(study, cfdna_core.Form(coded_ids=True))["report.html"]().decode()
+    assert "looks like a relapse" in page and not re.search(r"sim-patient|(Jan|Nov) 2026", page)

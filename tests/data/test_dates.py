@@ -27,7 +27,7 @@ def test_every_usual_form_gives_the_same_dates(form):
 
 def test_an_open_order_is_asked_about_and_the_answer_holds():
     texts = column("2026-12-24", "03/04/2026", "05/05/2026")
-    with pytest.raises(InputError, match="'03/04/2026' could have its day or its month first"):
+    with pytest.raises(InputError, match="'03/04/2026' can be read in several orders"):
         read_dates(texts)
     assert read_dates(texts, "day_first").dt.month.tolist() == [12, 4, 5]
     assert read_dates(texts, "month_first").dt.month.tolist() == [12, 3, 5]
@@ -42,11 +42,17 @@ def test_what_is_no_date_like_the_others_is_refused_by_its_sample(bad):
         read_dates(column("25/03/2026", "26/03/2026", bad))
 
 
+def test_a_short_year_between_dashes_may_stand_first():
+    with pytest.raises(InputError, match="several orders"):
+        read_dates(texts := column("25-12-20", "26-01-15"))
+    assert read_dates(texts, "year_first").dt.year.tolist() == [2025, 2026]
+
+
 def test_days_are_the_sheets_own_or_count_from_each_donors_first_date():
     rows = pd.DataFrame(
         {
             "donor": ["a", "a", "b", "b", "b"],
-            "date": ["2026-03-11", "2026-03-01", "", "", ""],
+            "date": read_dates(column("2026-03-11", "2026-03-01", "", "", "")).to_numpy(),
             "day": ["", "", "Day 10", "-2", ""],
         }
     )

@@ -228,3 +228,23 @@ def test_real_patients_keep_their_own_tumours_and_strangers_tumours_are_flagged(
     swapped = model.monitor({"new": table.loc[highest]}, pairs).query("day == 1")
     assert len(swapped) >= 10 and swapped["detected"].all()
     assert (swapped["flag"] != "").mean() >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("level", [0.015, 0.02, 0.025, 0.03, 0.04, 0.06])
+def test_a_stable_tumour_is_seldom_called_changed_from_its_first_draw(any_lab, level):
+    draws = [("old", level)] * 2
+    trend = last(any_lab.follow([any_lab.course(any_lab.tumour(), *draws) for _ in range(300)]))
+    assert (trend["change"] != "within the noise").mean() <= 0.06
+
+
+@pytest.mark.parametrize("kept", [0.1, 0.2, 0.35, 0.5, 0.7])
+def test_a_tumour_that_lost_some_of_its_changes_never_reads_as_gone(lab, kept):
+    courses = []
+    for tumour in (lab.tumour() for _ in range(12)):
+        altered = lab.rng.permutation(lab.arms[tumour != 0].unique())
+        rest = tumour * lab.on(*altered[: round(kept * len(altered))])
+        courses.append(lab.course(tumour, ("old", 0.2)) + lab.course(rest, ("old", 0.2)))
+    trend = last(lab.follow(courses))
+    assert (trend["result"] != "not detected").all()
+    assert (trend["tumour_fraction_high"] >= trend["ordinary_fraction"] / 3).all()

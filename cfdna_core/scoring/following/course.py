@@ -22,12 +22,14 @@ INTERVAL_Z = 1.96
 CLEAR_FROM = 1.5
 # Of real tumours, one donor's correlate by over 0.8, and 99 in 100 strangers' by under this.
 LEAST_LIKENESS = 0.7
+# A misread ploidy halves or doubles a fraction. Beyond this factor, the pattern misses a tumour.
+MOST_MISREAD = 3.0
 # A judgement, since controls cannot show it: the SD of how two protocols differ in the share of a
 # tumour's short fragments that they keep.
 PROTOCOL_SD = 0.1
 UP, DOWN, STEADY = "up", "down", "within the noise"
 OTHER_SEX = "the plasma is {}, unlike the sheet or the earlier draws: it may be somebody else's"
-OTHER_TUMOUR = "its tumour is unlike the earlier one: it has changed much, or is somebody else's"
+OTHER_TUMOUR = "its tumour is unlike the earlier one: it may have changed, or be somebody else's"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Reading:
     against: Draw | None = None  # the one whose pattern measured this one
     new: list[Change] = field(default_factory=list)
     doubt: str = ""  # about whose it is
+    is_other: bool = False  # what it shows is not her first tumour
 
     pattern: Pattern | None = None  # its own, if it is clear
     last: Reading | None = None  # what its change is counted from
@@ -58,6 +61,17 @@ class Reading:
     @property
     def new_changes(self) -> str:
         return "; ".join(dict.fromkeys(map(str, self.new)))
+
+    @property
+    def unexplained(self) -> list[Change]:
+        """Broad changes where no tumour is detected: her own, or all that is left of one."""
+        stretches = self.draw.stretches[: 0 if self.detected or self.draw.failed else None]
+        return list(map(Change.of, stretches[(stretches["side"] != 0) & ~stretches["focal"]]))
+
+    @property
+    def rank(self) -> float:
+        """Of one day's draws, the one with the most tumour speaks for the day."""
+        return -1 if self.draw.failed else self.fraction * self.detected
 
     def change_since(self, then: Reading | None) -> str:
         if then is None:
@@ -85,9 +99,11 @@ class Point(NamedTuple):
 def follow(draws: list[Draw], days: list[float]) -> list[Reading]:
     """`draws` are in the order of their `days`."""
     readings: list[Reading] = []
+    earlier: list[Reading] = []
     for _, same_day in groupby(zip(days, draws), itemgetter(0)):
-        earlier = [each for each in readings if not each.draw.failed]
-        readings += [_read(draw, earlier) for _, draw in same_day]
+        new = [_read(draw, earlier) for _, draw in same_day]
+        earlier += sorted((each for each in new if not each.draw.failed), key=lambda x: x.rank)
+        readings += new
     return readings
 
 
@@ -101,7 +117,8 @@ def _read(draw: Draw, earlier: list[Reading]) -> Reading:
         reading = replace(reading, doubt=OTHER_SEX.format(draw.sex))
     if _is_clear(draw):
         pattern = Pattern(draw, max(reading.fraction, TINY))
-        reading = replace(reading, pattern=pattern, tumour=reading.tumour or draw)
+        error, tumour = reading.error or pattern.error, reading.tumour or draw
+        reading = replace(reading, pattern=pattern, error=error, tumour=tumour)
     # A draw that may be a stranger's is nothing to count from, until another shows its tumour.
     trusted = [
         each
@@ -122,11 +139,12 @@ def _measured(draw: Draw, earlier: list[Reading]) -> Reading:
         return Reading.alone(draw)
     slope, pattern, tumour = max(slopes, key=lambda each: each[0].fraction / each[0].error)
     reading = replace(_on_scale(draw, slope, tumour), against=pattern.source)
-    if slope.likeness < LEAST_LIKENESS and _is_clear(draw):
-        reading = replace(Reading.alone(draw), doubt=OTHER_TUMOUR)
-    elif slope.likeness < LEAST_LIKENESS and reading.high < draw.low:
-        reading = Reading.alone(draw)
-    return replace(reading, new=pattern.lacks(draw, slope.level))
+    is_unlike = slope.likeness < LEAST_LIKENESS and (_is_clear(draw) or reading.high < draw.low)
+    if is_unlike or MOST_MISREAD * reading.high < draw.fraction:
+        reading = replace(Reading.alone(draw), doubt=OTHER_TUMOUR if _is_clear(draw) else "")
+    first = next(each.tumour for each in earlier if each.tumour)
+    is_other = reading.detected and reading.tumour is not first
+    return replace(reading, is_other=is_other, new=pattern.lacks(draw, slope.level))
 
 
 def _on_scale(draw: Draw, slope: Slope, tumour: Draw) -> Reading:

@@ -31,6 +31,7 @@ class Slope(NamedTuple):
     fraction: float  # noise can make it negative
     error: float
     blank_error: float  # what that would be without any tumour
+    stretches: int
     level: float  # the draw's coverage where the source has two copies
     likeness: float  # the correlation of the draw's changes with the pattern's, less their noise
 
@@ -44,6 +45,12 @@ class Pattern:
         for stretch in source.stretches[~source.stretches["focal"]]:
             self.shape[_bins(stretch)] = (stretch["ratio"] - 1) / fraction
         self.shape[np.isnan(source.change)] = np.nan
+        self.error = 0.0  # of the source's own fraction, on this pattern
+        if own := self.measure(source):
+            # The pattern holds the source's noise, which later draws lack. That would flatten
+            # their slopes, as in any regression on a noisy variable.
+            self.error = own.error
+            self.shape *= max(1 - own.stretches * (own.blank_error / own.fraction) ** 2, 0.5)
 
     def measure(self, draw: Draw) -> Slope | None:
         """None where the draw lacks the bins that the tumour changes."""
@@ -120,7 +127,7 @@ class Stretches:
         blank = self._covariance(is_in_step / self.variance)
         level = 1 + self.middle_change + fit[1] - fraction * self.middle_shape
         error, blank_error = np.sqrt(misfit * np.array([covariance[0, 0], blank[0, 0]])) / level
-        return Slope(fraction / level, error, blank_error, level, self._likeness())
+        return Slope(fraction / level, error, blank_error, len(variance), level, self._likeness())
 
     def _in_step(self, residuals: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """A faint trisomy stands out only as a whole chromosome."""

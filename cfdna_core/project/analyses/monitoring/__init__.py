@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from ....model.monitoring import Courses, courses, is_dated
 from ....progress import Report
 from ....scoring.following.course import DETECTED_Z
@@ -47,10 +49,10 @@ def examples(result: Result, found: Courses) -> dict[str, Exhibits]:
     uncorrected: dict[str, Scores] = {d: each.before or each for d, each in readouts.items()}
     if uncorrected == readouts:
         return {}
-    before = courses(result.model, uncorrected, result.study.samples, result.history)
+    before = found.measured_as(result.model, uncorrected)
     table = found.table().query("donor != '' and day == day")
-    was_seen = before.table().query("donor != '' and day == day")["result"] == "detected"
-    invented = (was_seen & (table["result"] == "not detected")).groupby(table["donor"]).sum()
+    was_seen = before.table().query("donor != '' and day == day")["detected"].eq(True)
+    invented = (was_seen & table["detected"].eq(False)).groupby(table["donor"]).sum()
     if not invented.any():
         return {}
     stages = {
@@ -63,13 +65,17 @@ def examples(result: Result, found: Courses) -> dict[str, Exhibits]:
     }
 
 
+def _as_csv(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(date=table["date"].dt.date) if "date" in table else table
+
+
 MONITORING = Analysis(
     "monitoring",
     "Patients over time",
     run,
     suits=suits,
     takes="coverage, a model with controls, and a sheet with 'donor' and 'date' or 'day'",
-    tables=lambda result, found: {"monitoring": found.table()},
+    tables=lambda result, found: {"monitoring": _as_csv(found.table())},
     about={"monitoring": "Each draw against the donor's earlier tumour, and how it has changed."},
     exhibits=lambda result, found: Donors(found, result.colours).overview(),
     schema=None,

@@ -34,7 +34,8 @@ class Donors:
         self.doubts = words.doubts(courses)
         self.points: dict[str, list[Point]] = {}
         self.events: dict[str, list[tuple[float, str, str]]] = defaultdict(list)
-        self.unplaced: Counter[str] = Counter()  # draws without a date, or without a profile
+        # Of each draw without a date or without a profile, whether it is known to hold tumour.
+        self.unplaced: dict[str, list[bool]] = defaultdict(list)
         for row in pd.concat([courses.draws, courses.others]).itertuples():
             when = words.when(row.date, row.day)
             if row.event and when:
@@ -42,7 +43,9 @@ class Donors:
             if row.donor and when and pd.notna(row.reading):
                 self.points.setdefault(row.donor, []).append(Point(row.day, when, row.reading))
             elif row.domain or not row.event:
-                self.unplaced[row.donor] += 1
+                self.unplaced[row.donor].append(pd.notna(row.reading) and row.reading.detected)
+        for points in self.points.values():
+            points.sort(key=lambda point: (point.day, point.reading.rank))
 
     @cached_property
     def axis(self) -> plots.genome.GenomeAxis:

@@ -9,7 +9,7 @@ import pandas as pd
 from ....errors import capitalised, counted
 from ....model.monitoring import Courses
 from ....scoring.copy_number.findings import Change
-from ....scoring.following.course import DOWN, UP, Point, Reading
+from ....scoring.following.course import DOWN, STEADY, UP, Point, Reading
 from ....scoring.qc import UNCLEAR
 from ...result import first_few
 from ..samples.lines import in_megabases
@@ -21,16 +21,20 @@ STATES = {
     "steady": "Tumour DNA is steady: {level} on {when}, within the noise of {was} on {then}",
     "falling": "Tumour DNA is falling: {level} on {when}, down from {was} on {then}",
     "newly detected": "Tumour DNA is detected for the first time: {level} on {when}",
+    "with other changes": "No tumour is detected on {when} (limit {limit}), but there are gains or "
+    "losses, which may be the patient's own or a changed tumour's",
+    "under the limit": "Tumour DNA is not detected on {when}, but may be unchanged: the limit of "
+    "{limit} is above the level of {seen}",
     "no longer detected": "Tumour DNA is no longer detected on {when} (limit {limit}); it was last "
     "seen on {seen}",
-    "never detected": "No tumour DNA is detected on {when} (limit {limit}), or in an earlier draw",
+    "never detected": "No tumour DNA is detected on {when} (limit {limit}), or in any draw here",
     "in doubt": "The draw of {when} needs checking before it is read, as {doubt}",
     "with no call": "The draw of {when} failed QC, and says nothing about the tumour",
 }
 UNDETECTED = {"no longer detected", "never detected"}
 TABLE = (
-    "Changes are since the draw before, and since the first. A draw marked * was read alone, with "
-    "no earlier tumour to look for, so its limit is higher."
+    "Changes are since the draw before, and since the first. A draw marked * was read alone, as it "
+    "had no earlier tumour to match, so its limit is higher."
 )
 MOST_CHANGES = 3  # named on a page; monitoring.csv has all
 
@@ -45,17 +49,22 @@ def state(points: Sequence[Point]) -> str:
     latest = points[-1].reading
     if latest.draw.failed or latest.doubt:
         return "in doubt" if latest.doubt else "with no call"
-    was_seen = any(map(_shows_tumour, points[:-1]))
+    seen = [each.reading for each in points[:-1] if _shows_tumour(each)]
+    if latest.unexplained:
+        return "with other changes"
+    if not latest.detected and seen:
+        is_lower = latest.limit < seen[-1].fraction or latest.change_since(seen[-1]) == DOWN
+        return "no longer detected" if is_lower else "under the limit"
     if not latest.detected:
-        return "no longer detected" if was_seen else "never detected"
-    if latest.last is None or not was_seen:
+        return "never detected"
+    if latest.last is None or not seen:
         return "newly detected"
     if not latest.last.detected:
         return "back"
     return {UP: "rising", DOWN: "falling"}.get(latest.change_since(latest.last), "steady")
 
 
-def sentence(points: Sequence[Point], unplaced: int) -> str:
+def sentence(points: Sequence[Point], unplaced: list[bool]) -> str:
     """The latest draw, and whatever keeps it from being taken at its word."""
     latest, times = points[-1].reading, {each.reading: each.when for each in points}
     words = STATES[state(points)].format(
@@ -70,8 +79,14 @@ def sentence(points: Sequence[Point], unplaced: int) -> str:
     remarks = [] if latest.draw.failed or latest.doubt else _remarks(latest)
     if state(points) in UNDETECTED and not latest.against:
         remarks.append("there is no clear earlier tumour to look for, so the limit is high")
+    same_day = [
+        x.reading for x in points[:-1] if x.day == points[-1].day and not x.reading.draw.failed
+    ]
+    if any(latest.change_since(each) != STEADY for each in same_day):
+        remarks.append("the draws of that day disagree, and this is the highest")
     if unplaced:
-        remarks.append(f"not shown, for lack of a date or a profile: {counted(unplaced, 'draw')}")
+        lacking = f"not shown, for lack of a date or a profile: {counted(len(unplaced), 'draw')}"
+        remarks.append(lacking + f", {sum(unplaced)} with tumour" * any(unplaced))
     return " ".join(f"{capitalised(each)}." for each in (words, *remarks))
 
 
@@ -110,10 +125,9 @@ def _remarks(reading: Reading) -> list[str]:
     draw, remarks = reading.draw, []
     if reading.new:
         remarks.append(f"new: {_few(reading.new)}")
-    # Where no tumour is detected, these are the patient's own, or all that is left of one.
-    broad = draw.stretches[(draw.stretches["side"] != 0) & ~draw.stretches["focal"]]
-    others = [] if reading.detected else [x for x in map(Change.of, broad) if x not in reading.new]
-    if others:
+    if reading.is_other:
+        remarks.append("this signal is unlike the first tumour")
+    if others := [change for change in reading.unexplained if change not in reading.new]:
         remarks.append(f"unexplained: {_few(others)}")
     if draw.qc_status == UNCLEAR:
         remarks.append("QC is unclear")

@@ -10,7 +10,7 @@ import pandas as pd
 from .... import plots
 from ....evaluation.consistency import CHANGE, consistency, false_calls
 from ....model.calibration import has_copy_number
-from ....model.monitoring import ABOUT_A_DRAW
+from ....model.history import ABOUT_A_DRAW
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.scores import Scores, Tables
 from ...analysis import Exhibit, Exhibits

@@ -9,7 +9,6 @@ import pandas as pd
 from ....evaluation.checking import STAGES
 from ....evaluation.consistency import at_stage, compared_calls, consistency
 from ....model.calibration import has_copy_number
-from ....model.monitoring import ABOUT_A_DRAW
 from ....progress import Report
 from ....scoring.scores import Scores, Tables
 from ...result import Result, WeeklyResult
@@ -50,7 +49,7 @@ def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
     if scores.copy_number:
         tables["focal_events"] = with_recurrence(tables["focal_events"], sheet)
         tables["qc"] = tables["qc"].join(
-            [scores.copy_number.estimates["leverage"], sheet.filter(ABOUT_A_DRAW)]
+            [scores.copy_number.estimates["leverage"], result.history.for_later(sheet)]
         )
     if is_weekly(result):
         tables["qc"] = tables["qc"].join(sheet.filter(["run"]))
