@@ -183,7 +183,8 @@ def _key(command: Parser) -> None:
 def _reading(command: Parser) -> None:
     add = command.add_argument_group("reading, where a file leaves it open").add_argument
     add("--orientation", choices=("samples_in_rows", "features_in_rows"))
-    add("--column", help="which of several value columns")
+    add("--column", help="which of several value columns, or 'all' if each is a sample")
+    add("--labels", choices=("information", "features"), help="what a column such as Batch holds")
     add("--worksheet", help="which worksheet of a workbook")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
     add("--encoding", help="of text files, such as cp1250")

@@ -43,7 +43,16 @@ from .console import pipe, say, tell
 from .delivering import Delivery
 from .outputs import Outputs, files_at
 
-READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale", "skip_unreadable")
+READING = (
+    "orientation",
+    "column",
+    "worksheet",
+    "decimal",
+    "encoding",
+    "scale",
+    "labels",
+    "skip_unreadable",
+)
 
 
 def correct(options: Namespace) -> None:

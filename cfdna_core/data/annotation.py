@@ -41,7 +41,8 @@ def blacklisted(features: Features, regions: pd.DataFrame) -> np.ndarray:
     if features.bins is None:
         raise InputError("A blacklist needs features named as bins, such as chr1:1-1000000.")
     bins = features.bins.reset_index(drop=True)
-    names = regions.iloc[:, 0].astype(str).map(genome.chromosome_name)
+    names = regions.iloc[:, 0].astype(str)
+    names = names.map(genome.chromosome_names(names.unique()))
     hit = np.zeros(len(bins), bool)
     for chromosome, own in bins.groupby("chromosome"):
         spans = regions[names == chromosome].iloc[:, 1:3].to_numpy(np.int64)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ..errors import InputError
 from .questions import question
-from .sheet import UNKNOWN
+from .sheet import UNKNOWN, require_understood
 
 # With a dash wherever the text has spaces or punctuation.
 PLAIN_FORMATS = (
@@ -39,7 +38,9 @@ def read_dates(
         _parsed(dashed, DATE_ORDERS[x] + PLAIN_FORMATS) for x in ([order] if order else usual)
     ]
     fullest = max(readings, key=pd.Series.count)
-    _require_read(texts, is_given & fullest.isna(), "date", "2026-03-25, and all dates alike")
+    require_understood(
+        texts.to_frame("date"), "date", is_given & fullest.isna(), "2026-03-25, and all dates alike"
+    )
     for other in readings:
         if other.count() == fullest.count() and (differs := is_given & (other != fullest)).any():
             raise question(
@@ -61,10 +62,10 @@ def timeline(rows: pd.DataFrame) -> pd.DataFrame:
     texts = rows["day"].str.replace(r"(?i)^d(ay)?\s*", "", regex=True).str.replace("−", "-")
     days = pd.to_numeric(texts, errors="coerce").astype(float)
     is_given = ~texts.str.casefold().isin(UNKNOWN)
-    _require_read(rows["day"], is_given & ~(days.abs() < 366 * 100), "day", "a number, such as 28")
+    require_understood(rows, "day", is_given & ~(days.abs() < 366 * 100), "a number, such as 28")
     by_date = (dates.notna() & days.isna()).groupby(donors).transform("any")
-    _require_read(
-        rows["day"], by_date & is_given & dates.isna(), "day", "its date, as for her others"
+    require_understood(
+        rows, "day", by_date & is_given & dates.isna(), "its date, as for her others"
     )
     counted = (dates - dates.groupby(donors).transform("min")).dt.days
     return rows.assign(day=days.mask(by_date, counted))
@@ -78,11 +79,3 @@ def _parsed(texts: pd.Series, formats: tuple[str, ...]) -> pd.Series:
         is_whole = found.dt.year.between(*YEARS) & ~texts.str.fullmatch(r"\d{0,7}")
         dates = dates.mask(dates.isna() & is_whole, found)
     return dates
-
-
-def _require_read(texts: pd.Series, is_bad: pd.Series, column: str, remedy: str) -> None:
-    if is_bad.any():
-        raise InputError(
-            f"The sample sheet has '{texts[is_bad].iloc[0]}' under '{column}' for "
-            f"'{texts.index[is_bad][0]}'. Write {remedy}."
-        )

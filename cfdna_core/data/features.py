@@ -12,14 +12,16 @@ from ..errors import InputError, listing
 from ..lazy import cached_property
 from . import genome
 
-POSITION = r"(\d(?:\.\d+)?e\+\d\d|\d+)"  # R prints 100000000 as 1e+08
+# R prints 100000000 as 1e+08, and makes a header of it with points. People mark the thousands.
+POSITION = r"(\d(?:\.\d+)?e[+.]\d\d|[1-9]\d{0,2}(?:[,. ']\d{3}){1,2}|\d+)"
 BIN = re.compile(
-    r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"
-    rf"[:_.-]{POSITION}[-_.:]{POSITION}",
+    r"(?:X(?=\d))?"  # which R puts before a name that starts with a digit
+    r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:NC_|CM)\d{6}\.\d+|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"
+    rf"(?:: ?|[_. -]){POSITION}(?: ?[-–] ?|\.\.|[_.: ]){POSITION}",
     re.I,
 )
 LENGTH = re.compile(
-    r"(?:(?:length|len|size|insert_size|bp|X)[ _.]?)?(\d+)(?:\.0)?(?:-(\d+))? ?(?:bp)?", re.I
+    r"(?:(?:length|len|size|insert_size|count|bp|X)[ _.]?)?(\d+)(?:\.0)?(?:-(\d+))? ?(?:bp)?", re.I
 )
 MOTIF = re.compile(r"[ACGT]{1,8}", re.I)
 
@@ -40,14 +42,21 @@ class Features:
     @cached_property
     def bins(self) -> pd.DataFrame | None:
         """`chromosome` (without "chr"), `start` and `end` as written, indexed by name."""
+        if self.written_bins is None:
+            return None
+        spelling = genome.chromosome_names(self.written_bins["chromosome"].unique())
+        return self.written_bins.assign(chromosome=self.written_bins["chromosome"].map(spelling))
+
+    @cached_property
+    def written_bins(self) -> pd.DataFrame | None:
+        """The same, with the chromosomes as they are spelled."""
         if (parts := self._parsed(BIN)) is None:
             return None
         chromosomes, starts, ends = zip(*parts)
-        spelling = {text: genome.chromosome_name(text) for text in set(chromosomes)}
         columns = {
-            "chromosome": [spelling[text] for text in chromosomes],
-            "start": np.array(starts, dtype=float).astype(np.int64),
-            "end": np.array(ends, dtype=float).astype(np.int64),
+            "chromosome": chromosomes,
+            "start": list(map(_position, starts)),
+            "end": list(map(_position, ends)),
         }
         return pd.DataFrame(columns, index=self.names)
 
@@ -167,6 +176,12 @@ class Features:
         return parts or None
 
 
+def _position(text: str) -> int:
+    if "e" in text.lower():
+        return int(float(text.lower().replace("e.", "e+")))
+    return int(text if text.isdecimal() else re.sub(r"\D", "", text))
+
+
 def require_same_build(
     one: tuple[str, str] | None, other: tuple[str, str] | None, mine: str, theirs: str
 ) -> None:
@@ -174,6 +189,20 @@ def require_same_build(
         raise InputError(
             f"{mine} is on {one[0]} (it has the bin '{one[1]}') and {theirs} is on {other[0]} "
             f"(it has '{other[1]}'). Align and count both on one genome build."
+        )
+
+
+def require_all_human_or_none(builds: dict[str, tuple[str, str] | None]) -> None:
+    """Those of whole tables, by their owners. One that stops short of the chromosomes' ends shows
+    no build, but still lacks the bins that put another on neither human one."""
+    foreign = {
+        owner: build[1] for owner, build in builds.items() if build and build[0] == genome.OTHER
+    }
+    if foreign and (others := [owner for owner in builds if owner not in foreign]):
+        owner, example = foreign.popitem()
+        raise InputError(
+            f"{owner} has the bin '{example}', which is on {genome.OTHER}. {others[0]} has no such "
+            "bin. Align and count both on one genome build."
         )
 
 

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 AUTOSOMES = tuple(str(number) for number in range(1, 23))
 CHROMOSOMES = (*AUTOSOMES, "X", "Y")
+OTHER = "neither hg19 nor hg38"  # such as T2T, or another species
+# RefSeq's names of GRCh37 and GRCh38, those of T2T, and GenBank's, without their versions.
+ACCESSIONS = {"NC_012920": "MT"} | {
+    f"{prefix}{first + number:06d}": name
+    for prefix, first in (("NC_", 1), ("NC_", 60925), ("CM", 663))
+    for number, name in enumerate(CHROMOSOMES)
+}
 
 # fmt: off
 # In bp, of the GRCh37 and GRCh38 assemblies.
@@ -34,10 +43,14 @@ CENTROMERES_MB = {
 PSEUDO_AUTOSOMAL = 2_781_479, 154_931_044
 
 
-def chromosome_name(text: str) -> str:
-    """One spelling for `chr1` and `1`, and for `chrX`, `x` and `23`."""
-    name = text.upper().removeprefix("CHR").lstrip("0")
-    return {"23": "X", "24": "Y", "M": "MT"}.get(name, name)
+def chromosome_names(texts: Iterable[str]) -> dict[str, str]:
+    """One spelling for `chr1`, `1` and `NC_000001.10`. Some tools number X and Y as 23 and 24, but
+    so does a genome with more chromosomes."""
+    names = {text: text.upper().removeprefix("CHR").lstrip("0") for text in texts}
+    names = {text: ACCESSIONS.get(name.partition(".")[0], name) for text, name in names.items()}
+    has_more = not {"X", "27"}.isdisjoint(names.values())  # PLINK goes on to 26
+    aliases = {"M": "MT"} if has_more else {"M": "MT", "23": "X", "24": "Y"}
+    return {text: aliases.get(name, name) for text, name in names.items()}
 
 
 def build_of(bins: pd.DataFrame) -> tuple[str, str] | None:
@@ -45,6 +58,9 @@ def build_of(bins: pd.DataFrame) -> tuple[str, str] | None:
     impossible = {
         build: bins["start"] > bins["chromosome"].map(lengths) for build, lengths in LENGTHS.items()
     }
+    is_foreign = (impossible["hg19"] & impossible["hg38"]) | bins["chromosome"].isin(["23", "27"])
+    if is_foreign.any():
+        return OTHER, str(is_foreign.idxmax())
     for build, other in (("hg19", "hg38"), ("hg38", "hg19")):
         evidence = impossible[other] | (bins["end"] == bins["chromosome"].map(LENGTHS[build]))
         if evidence.any() and not impossible[build].any():
@@ -55,6 +71,8 @@ def build_of(bins: pd.DataFrame) -> tuple[str, str] | None:
 def arms(bins: pd.DataFrame, build: str | None) -> pd.Series:
     """Each bin's arm, such as `8q`. Without a build, the two builds' centromeres are averaged."""
     centromeres = pd.DataFrame(CENTROMERES_MB)
-    position = bins["chromosome"].map(centromeres[build] if build else centromeres.mean(axis=1))
+    position = bins["chromosome"].map(
+        centromeres[build] if build in LENGTHS else centromeres.mean(axis=1)
+    )
     is_short_arm = (bins["start"] + bins["end"]) / 2e6 < position
     return bins["chromosome"] + np.where(is_short_arm, "p", "q")

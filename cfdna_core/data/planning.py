@@ -11,7 +11,7 @@ from ..errors import InputError, listing
 from ..numerics.robust import median
 from ..options import FitOptions
 from . import annotation
-from .features import Features, bin_name
+from .features import Features, bin_name, require_all_human_or_none
 from .kinds import Kind, infer_kind, kind_named
 from .preparation import Preparation
 from .profiles import Profiles
@@ -41,6 +41,9 @@ def plan_preparation(
     for domain, table in tables.items():
         if np.isnan(table.values).all():
             raise InputError(f"Domain '{domain}' holds no values. Check its files.")
+    require_all_human_or_none(
+        {f"Domain '{d}'": table.features.build for d, table in tables.items()}
+    )
     chosen = kind_named(kind) if kind is not None else common_kind(tables)
     smooth, bin_size = options.smooth, options.bin_size
     own = tables[reference].features

@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
-from .features import Features, require_same_build
+from .features import Features, require_all_human_or_none, require_same_build
 from .kinds import Kind, is_signed
 from .profiles import Profiles, first_cell, refuse_cells
 from .questions import SCALES, question
@@ -89,6 +89,7 @@ class Preparation:
         if theirs.names == self.inputs.names:
             return np.arange(len(theirs))
         require_same_build(self.build, theirs.build, "The model", owner)
+        require_all_human_or_none({"The model": self.build, owner: theirs.build})
         positions = self.inputs.locate(theirs, "The model", owner)
         missing = positions < 0
         if self.kind.name == "lengths" and self.inputs.lengths is not None and not missing.all():

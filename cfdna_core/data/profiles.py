@@ -26,6 +26,23 @@ class Layout:
     coordinate_columns: tuple[str, ...] = ()  # the headers of chromosome, start and end, if any
 
 
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The lengths that a sparse histogram lists. The others up to `cut` had no fragment."""
+
+    lengths: np.ndarray
+    cut: float = np.inf
+    step: int = 1
+    ranges: bool = False  # each length opens a range of `step` lengths
+
+    @property
+    def noun(self) -> str:
+        return "ranges" if self.ranges else "steps"
+
+    def names(self, lengths: np.ndarray) -> list[str]:
+        return [f"{low}-{low + self.step - 1}" if self.ranges else str(low) for low in lengths]
+
+
 @dataclass(frozen=True)
 class Source:
     """One file, and what it was read as."""
@@ -36,6 +53,7 @@ class Source:
     samples: tuple[str, ...]
     # Where its features stand in the table, in the file's own order.
     columns: np.ndarray | None = field(default=None, compare=False, repr=False)
+    histogram: Histogram | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +72,11 @@ class Profiles:
     notes: tuple[str, ...] = ()
     encoding: str | None = None  # that the text was read in; None for a workbook
 
+    @property
+    def source(self) -> Source:
+        """Of a record that holds one file."""
+        return self.sources[0]
+
     @cached_property
     def features(self) -> Features:
         return Features(self.table.columns)
@@ -67,7 +90,7 @@ class Profiles:
         info = None if self.info is None else self.info.iloc[chosen]
         return self.with_table(self.table.iloc[chosen], info)
 
-    def renamed(self, codes: pd.Series) -> Profiles:
+    def renamed(self, codes: pd.Series | dict[str, str]) -> Profiles:
         """The same record under other ids, and without the notes, which may name the old ones."""
         info = None if self.info is None else self.info.rename(index=codes)
         return replace(self, notes=()).with_table(self.table.rename(index=codes), info)

@@ -14,6 +14,7 @@ REMEDIES = {
     "decimal": "Choose the decimal mark.",
     "encoding": "Choose the encoding.",
     "scale": "Choose the scale, log2 or linear.",
+    "labels": "Choose the labels' meaning: information about the samples, or features.",
     "kind": "Choose the kind.",
     "dates": "Choose the order of the dates.",
 }

@@ -15,6 +15,7 @@ COLUMNS = (
 )
 YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
 UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")
+OF_A_LANE = r"(?i)lanes?|flow_?cell(_?id)?|fcid|index ?2?|i[57]_index_id|index_(plate_well|id)"
 MOST_FETAL_FRACTION = 0.5  # a column with a larger number is in percent
 
 
@@ -42,7 +43,9 @@ def standardise(samples: pd.DataFrame) -> pd.DataFrame:
 
 def is_used(rows: pd.DataFrame) -> np.ndarray:
     """A sample is used unless it says no under `use`."""
-    return ~rows.get("use", pd.Series("", rows.index, str)).str.casefold().isin(NO).to_numpy(bool)
+    said = rows.get("use", pd.Series("", rows.index, str)).fillna("").str.casefold()
+    require_understood(rows, "use", ~said.isin([*YES, *NO, *UNKNOWN]), "yes or no")
+    return ~said.isin(NO).to_numpy(bool)
 
 
 def rows_for(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[str]) -> pd.DataFrame:
@@ -67,7 +70,9 @@ def rows_about(sheet: pd.DataFrame, domain: str, ids: pd.Index, domains: list[st
         own = label == domain.casefold()
         others = label.isin([name.casefold() for name in domains]) & ~own
         rows = rows[own | (~others & ~rows.index.isin(rows.index[own]))].drop(columns="domain")
-    return rows[~rows.reset_index().duplicated().to_numpy()]
+    # A sequencer's sheet has a row for each lane and index of a library.
+    telling = rows.loc[:, ~rows.columns.astype(str).str.fullmatch(OF_A_LANE)]
+    return rows[~telling.reset_index().duplicated().to_numpy()]
 
 
 def filled_in(rows: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
@@ -107,15 +112,10 @@ def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
     said, texts = (rows.get(name, blank).str.casefold() for name in ("pregnant", "fetal_fraction"))
     texts = texts.mask(texts.isin(UNKNOWN), "")
     numbers = _numbers(texts)
-    for name, bad, remedy in (
-        ("pregnant", ~said.isin([*YES, *NO, *UNKNOWN]), "yes or no"),
-        ("fetal_fraction", (texts != "") & ~numbers.between(0, 100), "0.08 or 8%"),
-    ):
-        if bad.any():
-            raise InputError(
-                f"The sample sheet has '{rows[name][bad].iloc[0]}' under '{name}' for "
-                f"'{rows.index[bad][0]}'. Write {remedy}, or leave it empty."
-            )
+    require_understood(rows, "pregnant", ~said.isin([*YES, *NO, *UNKNOWN]), "yes or no")
+    require_understood(
+        rows, "fetal_fraction", (texts != "") & ~numbers.between(0, 100), "0.08 or 8%"
+    )
     is_pregnant = said.isin(YES) | (~said.isin(NO) & (everybody | numbers.notna()))
     return numbers.mask(texts.str.endswith("%"), numbers / 100)[is_pregnant].astype(float)
 
@@ -131,6 +131,14 @@ def stated(rows: pd.DataFrame, pregnant: bool = False) -> pd.DataFrame:
     return pd.DataFrame(columns, rows.index)
 
 
+def require_understood(rows: pd.DataFrame, name: str, is_bad: pd.Series, remedy: str) -> None:
+    if is_bad.any():
+        raise InputError(
+            f"The sample sheet has '{rows[name][is_bad].iloc[0]}' under '{name}' for "
+            f"'{rows.index[is_bad][0]}'. Write {remedy}, or leave it empty."
+        )
+
+
 def _with_percent_signs(texts: pd.Series) -> np.ndarray:
     """The whole column settles its unit, so that a row means the same in any selection."""
     bare = _numbers(texts).mask(texts.str.endswith("%"))
@@ -138,7 +146,9 @@ def _with_percent_signs(texts: pd.Series) -> np.ndarray:
 
 
 def _numbers(texts: pd.Series) -> pd.Series:
-    return pd.to_numeric(texts.str.rstrip("% ").str.replace(",", "."), errors="coerce")
+    """A bound counts as the least that it allows: `>20%` as 20, and `<1%` as 0."""
+    numbers = texts.str.strip("<>=≤≥~% ").str.replace(",", ".")
+    return pd.to_numeric(numbers, errors="coerce") * ~texts.str.startswith(("<", "≤"))
 
 
 def stage_numbers(column: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from itertools import count
 
 from ..errors import InputError, listing
 from ..io.readers import InputFile, Question, UnreadFile, collect
-from ..io.readers.documents import all_cells
 from ..io.readers.excel import is_workbook
-from ..io.readers.files import CLUTTER, contents, natural_key, only_file
-from ..io.readers.text import encoding_of
+from ..io.readers.files import CLUTTER, natural_key
+from ..io.readers.headers import cells_of
+from ..io.readers.text import only_file
 from .project import Upload
 
 
@@ -85,8 +85,8 @@ def changed_ids(before: Upload, after: Upload) -> dict[str, str]:
 def worksheet_choices(file: InputFile) -> tuple[str, ...]:
     """The worksheets of a side file, if it cannot be read until one is chosen."""
     try:
-        if is_workbook(contents(file)):
-            all_cells(only_file(file, "A side file"))
+        if is_workbook((opened := only_file(file, "A side file")).data):
+            cells_of(opened)
     except Question as question:
         return question.choices if question.option == "worksheet" else ()
     except InputError:
@@ -97,10 +97,10 @@ def worksheet_choices(file: InputFile) -> tuple[str, ...]:
 def found_encoding(file: InputFile) -> str | None:
     """The one in which a side file is read unless another is chosen. A workbook has none."""
     try:
-        data = contents(only_file(file, "A side file"))
+        opened = only_file(file, "A side file")
     except InputError:
         return None  # reading the file says what is wrong with it
-    return None if is_workbook(data) else encoding_of(data) or "unknown"
+    return None if is_workbook(opened.data) else opened.encoding or "unknown"
 
 
 def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:

@@ -14,7 +14,7 @@ import cfdna_core
 from cfdna_core import Site
 from cfdna_core.cli import main
 from cfdna_core.frontend import csv_bytes
-from cfdna_core.io.readers import delimited, stream
+from cfdna_core.io.readers import stream
 
 STUDY = small_study("coverage", 16, 6)
 COMMAND = [sys.executable, "-m", "cfdna_app.launch"]
@@ -112,7 +112,7 @@ def test_apply_streams_and_leaves_nothing_after_a_bad_row(here, monkeypatch, cap
     run(f"{CORRECT} --method combat")
     many = pd.concat([STUDY.tables["new"]] * 20).set_axis([f"s{n}" for n in range(440)])
     many.rename_axis("sample_id").to_csv("many.csv")
-    monkeypatch.setattr(delimited, "BLOCK", 40_000)
+    monkeypatch.setattr(stream, "PIECE_BYTES", 40_000)
     assert len(list(stream.stream_records("many.csv"))) > 3
     assert run("apply out/model.cfdna many.csv --domain new --out all.csv") == 0
     expected = cfdna_core.load_model("out/model.cfdna").apply(many, "new")

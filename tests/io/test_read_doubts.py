@@ -187,7 +187,7 @@ def test_another_encoding_can_be_chosen(encoding):
     [
         (b"id,100,101\nx,1\x002,3\n", None, "line 2, has a zero byte"),
         (b"id,100,101\n\xe9,1,2\n", "utf-8", "is not utf-8 text"),
-        (b"id,100,101\nx,1,2\n", "runes", "no encoding 'runes'"),
+        (b"id,100,101\nx,1,2\n", "runes", "is not runes text"),
     ],
 )
 def test_bytes_that_are_no_text_are_not_mended(data, encoding, message):
@@ -204,3 +204,24 @@ def test_percentages_are_read_as_shares(row):
 def test_a_percent_sign_on_only_some_cells_is_named():
     with pytest.raises(InputError, match="line 3, has a percent sign in '45%'.*'47'"):
         read_profiles(file("id,u,v\nx,47,12\ny,45%,13\n"))
+
+
+@pytest.mark.parametrize("orientation", ["samples_in_rows", "features_in_rows"])
+def test_numbers_under_batch_among_free_features_are_asked_about(orientation):
+    table = scores().assign(Batch=[1, 2] * 6)
+    given = file(table if orientation == "samples_in_rows" else table.T)
+    assert asked(read_record, given, orientation=orientation).option == "labels"
+    record = read_record(given, orientation=orientation, labels="information")
+    assert record.table.shape == (12, 40) and record.info["Batch"].nunique() == 2
+    assert "Batch" in read_profiles(given, orientation=orientation, labels="features")
+
+
+def test_a_spreadsheets_error_in_the_header_does_not_drop_a_length():
+    with pytest.raises(InputError, match="column 2, has '#DIV/0!' among lengths"):
+        read_profiles(file("id,#DIV/0!,101,102,103\nx,1,2,3,4\n"))
+
+
+def test_an_unknown_word_under_use_is_asked_about():
+    sheet = pd.DataFrame({"use": ["exclude", *["yes"] * 11]}, IDS)
+    with pytest.raises(InputError, match="'exclude' under 'use' for 'tube-a'. Write yes or no"):
+        cfdna_core.fit({"a": scores()}, samples=sheet)

@@ -11,7 +11,7 @@ import pytest
 
 from cfdna_core import InputError, limits, read_profiles, read_record
 from cfdna_core.frontend import csv_bytes
-from cfdna_core.io.readers import collect, delimited, read_files, stream
+from cfdna_core.io.readers import collect, read_files, stream
 from cfdna_core.io.writers import zip_bytes
 from cfdna_core.readers import InputFile, stream_records
 
@@ -132,7 +132,7 @@ def test_files_of_one_shape_read_together_as_they_do_alone(form):
 @pytest.fixture
 def table(monkeypatch):
     """A table that spans many blocks."""
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(stream, "PIECE_BYTES", 500)
     ids = pd.Index([f"é {n},\n{n}" if n % 3 else f"s{n}" for n in range(150)], name="sample_id")
     values = np.random.default_rng(0).random((150, 3))
     return pd.DataFrame(values, ids, ["100", "101", "102"])
@@ -148,13 +148,12 @@ def test_a_table_past_the_file_limit_streams_in_chunks(table, tmp_path, monkeypa
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 3_000)
     chunks = list(stream_records(path))
     assert len(chunks) > 5 and chunks[-1].layout == whole.layout
-    assert chunks[-1].sources[0].sha256 == whole.sources[0].sha256
     pd.testing.assert_frame_equal(whole.table, table)
     pd.testing.assert_frame_equal(pd.concat(chunk.table for chunk in chunks), table)
     pd.testing.assert_frame_equal(pd.concat(chunk.info for chunk in chunks), whole.info)
 
 
-@pytest.mark.parametrize("row", [b"s0,1,2,3\n", b"last,1,x,3\n", b"last,1\n"])
+@pytest.mark.parametrize("row", [b"last,1,x,3\n", b"last,1\n"])
 def test_a_late_fault_gets_the_same_refusal_when_streamed(table, tmp_path, row):
     (path := tmp_path / "big.csv").write_bytes(csv_bytes(table) + row)
     with pytest.raises(InputError, match=r"line 252") as whole:
@@ -162,6 +161,20 @@ def test_a_late_fault_gets_the_same_refusal_when_streamed(table, tmp_path, row):
     with pytest.raises(InputError) as streamed:
         list(stream_records(path))
     assert str(streamed.value) == str(whole.value)
+
+
+def test_an_id_is_not_repeated_across_chunks(table, tmp_path):
+    (path := tmp_path / "big.csv").write_bytes(csv_bytes(table) + b"s0,1,2,3\n")
+    with pytest.raises(InputError, match="repeats the sample id 's0' of an earlier row"):
+        list(stream_records(path, skip_unreadable=True))
+
+
+def test_one_encoding_holds_for_every_chunk(table, tmp_path):
+    table.index = [*(f"s{n}" for n in range(148)), "Müller", "Ã©"]
+    (path := tmp_path / "big.csv").write_bytes(table.to_csv(index_label="id").encode("cp1252"))
+    chunks = list(stream_records(path))
+    assert len(chunks) > 5 and {chunk.encoding for chunk in chunks} == {"cp1252"}
+    assert pd.concat(chunk.table for chunk in chunks).index.tolist() == table.index.tolist()
 
 
 def test_what_cannot_be_streamed_comes_as_one_chunk(table, tmp_path):

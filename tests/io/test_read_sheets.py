@@ -3,8 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import small_study
 
-from cfdna_core import InputError, read_annotation, read_blacklist, read_sheet
+from cfdna_core import (
+    InputError,
+    Population,
+    fit,
+    make_study,
+    read_annotation,
+    read_blacklist,
+    read_sheet,
+)
 from cfdna_core.frontend import sheet_headers
 from cfdna_core.io.writers import excel_bytes
 from cfdna_core.readers import InputFile
@@ -98,3 +107,21 @@ def test_a_blacklist_is_its_first_three_columns():
     }
     with pytest.raises(InputError, match=r"does not list regions"):
         read_blacklist(file(CLEAN))
+
+
+def test_a_sequencers_row_for_each_lane_is_one_sample():
+    study = small_study("positive")
+    rows = [f"{lane},{x},AC{lane}\n" for lane in (1, 2) for x in study.samples.index]
+    text = (
+        "[Header]\nVersion,4\n\n[Data]\nLane,Sample_ID,index\n" + "".join(rows) + "[Cloud]\na,b\n"
+    )
+    assert make_study(study.tables, samples=read_sheet(file(text))).size == len(study.samples)
+
+
+def test_a_fetal_fraction_under_a_bound_is_no_call_and_closing_comments_are_no_samples():
+    study = small_study("coverage", population=Population(pregnancies=True))
+    table = study.tables["new"][:2].set_axis(["P1", "P2"])
+    sheet = read_sheet(file('"SampleID","fetal_fraction"\n"P1",">20%"\n"P2","<9%"\n# the end\n'))
+    found = fit(study.tables, samples=study.samples).score(table, "new", sheet).summary["finding"]
+    assert list(sheet.index) == ["P1", "P2"]
+    assert found.str.startswith("no call").tolist() == [False, True]

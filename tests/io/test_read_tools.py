@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from cfdna_core import InputError, read_profiles, read_record
+from cfdna_core import InputError, read_annotation, read_profiles, read_record
 from cfdna_core.io.readers import read_files
 from cfdna_core.readers import InputFile
 
@@ -360,3 +360,98 @@ def test_fragments_are_called_what_they_are(spacing, rest):
     ]
     with pytest.raises(InputError, match="single fragments.*FinaleToolkit"):
         read_profiles(tsv("a.bed", *rows))
+
+
+GATK = ("@HD VN:1.6", *(f"@SQ SN:{n} LN:1000" for n in range(3000)), "@RG ID:GATKCopyNumber SM:S1")
+FREEC = "Chromosome Start Ratio MedianRatio CopyNumber"
+
+
+@pytest.mark.parametrize(
+    ("file", "values", "log2"),
+    [
+        (tsv("S1.bed", "1 0 10 7 9 10 0.9000000", "1 10 20 8 5 10 0.5000000"), [7, 8], False),
+        (tsv("S1.bed", "1 0 10 a 0 7 9 10 0.9", "1 10 20 b 0 8 5 10 0.5"), [7, 8], False),
+        (
+            tsv("S1.counts.tsv", *GATK, "CONTIG START END COUNT", "1 1 10 7", "1 11 20 8"),
+            [7, 8],
+            False,
+        ),
+        (
+            tsv(
+                "S1.denoisedCR.tsv",
+                *GATK,
+                "CONTIG START END LOG2_COPY_RATIO",
+                "1 1 10 0.1",
+                "1 11 20 0",
+            ),
+            [0.1, 0],
+            True,
+        ),
+        (tsv("S1.bam_ratio.txt", FREEC, "1 1 1.02 1 2", "1 11 -1 -1 2"), [1.02, NAN], False),
+        (tsv("S1.bam_sample.cpn", "1 0 7", "1 10 8"), [7, 8], False),
+    ],
+    ids=["bedtools", "bedtools with names", "GATK", "GATK ratios", "FREEC", "FREEC counts"],
+)
+def test_a_tools_row_gives_the_sample_its_bins_and_its_values(file, values, log2):
+    record = read_record(file)
+    assert_array_equal(record.table.loc["S1"], values)
+    assert (record.kind, record.log2) == ("coverage", log2)
+    assert record.features.bins["end"].tolist() == [10, 20]
+
+
+def test_gatks_gc_is_annotation_and_its_reads_are_still_reads():
+    rows = "CONTIG START END GC_CONTENT", "1 1 10 0.4"
+    assert read_annotation(tsv("gc.tsv", *GATK, *rows)).to_dict() == {"1:1-10": 0.4}
+    with pytest.raises(InputError, match="a SAM file"):
+        read_profiles(tsv("a.sam", *GATK, "read 0 1 100 60 4M * 0 0 ACGT IIII"))
+
+
+@pytest.mark.parametrize("header", ["count_30 count_31 count_32", "AA AC AG", "f1 f2 f3"])
+def test_one_row_without_an_id_is_named_by_its_file(header):
+    table = read_profiles([tsv(f"S{n}.length_counts.tsv", header, f"30{n} 5 6") for n in (1, 2)])
+    assert list(table.index) == ["S1", "S2"] and table.iloc[:, 0].tolist() == [301, 302]
+
+
+@pytest.mark.parametrize("levels", [[0, -1, 2, 1], [0.013, -0.214, 0.4, 0.013], [0, 0, 0, 0]])
+def test_qdnaseq_calls_and_segments_are_refused(levels):
+    with pytest.raises(InputError, match="calls or segments.*copynumber"):
+        read_profiles(qdnaseq(np.repeat(levels, 20)))
+
+
+def measures(header, *columns):
+    rows = (f"1 {n}0 {n + 1}0 {' '.join(map(str, row))}" for n, row in enumerate(zip(*columns)))
+    return tsv("S1.tsv", *header, *rows)
+
+
+COUNTS, SHARES = np.arange(500, 530), np.linspace(0.1, 0.9, 30).round(3)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        measures([], COUNTS, COUNTS + 3),
+        measures(["chr start end fwd rev"], COUNTS, COUNTS + 3),
+        measures(["chr start end x1 q25"], COUNTS, SHARES),
+        measures(["chr start end S1 depth"], COUNTS, COUNTS + 3),
+        measures(["contig start stop mean median stdev min max count"], *[COUNTS] * 6),
+    ],
+    ids=range(5),
+)
+def test_several_measures_are_asked_about_with_the_files_first_lines(file):
+    (problem,) = read_files(file).problems
+    assert problem.option == "column" and "'1 00 10 500" in problem.message
+    assert read_profiles(file, column=problem.choices[0]).values.tolist() == [COUNTS.tolist()]
+
+
+def test_samples_in_columns_need_no_question_or_one_answer():
+    assert len(read_profiles(measures(["chr start end T1 N1"], COUNTS, COUNTS * 3))) == 2
+    named = measures(["chr start end Anna Bert"], COUNTS, COUNTS * 3)
+    assert read_files(named).problems[0].choices == ("Anna", "Bert", "all")
+    for answer in ({"column": "all"}, {"sample_ids": ["Anna"]}):
+        assert list(read_profiles(named, **answer).index) == ["Anna", "Bert"]
+
+
+def test_cnvkits_reference_is_called_what_it_is():
+    header = "chromosome start end gene log2 depth gc rmask spread"
+    with pytest.raises(InputError, match="CNVkit's reference"):
+        read_profiles(tsv("reference.cnn", header, "1 0 10 - 0.1 5 0.4 0.2 0.1"))

@@ -1,11 +1,11 @@
 """Reading profiles, sample sheets and annotation from the files that labs hold.
 
 `files` turns paths, folders and zips into `InputFile`s. `formats` hands each to the reader that
-recognises it, which gives its `FileProfiles`, and `combine` aligns those into one `Profiles`.
-A file that is refused on the way becomes an `UnreadFile`.
+recognises it, which gives its `Profiles`, and `combine` aligns those into one record. A file that
+is refused on the way becomes an `UnreadFile`.
 
-A table takes three steps: `delimited` or `excel` splits it into `Cells`, `table` finds the
-`HeadedTable` among them, and `by_sample` or `by_feature` reads its numbers.
+A table takes four steps: `delimited` or `excel` splits it into cells, `headers` finds the `Table`
+among them, `tools` says who wrote it, and `by_sample` or `by_feature` reads its numbers.
 """
 
 from ...data.questions import SCALES, Question

@@ -1,17 +1,17 @@
-"""What a reader declares."""
+"""What a reader declares, and the record that it gives."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ...data.profiles import Profiles
-from .file_profiles import FileProfiles
-from .files import InputFile
+from ...data.profiles import Histogram, Layout, Profiles, Source, TableLike, require_within_limits
 from .options import Options
-from .text import as_text, encoding_of
+from .text import OpenFile
 
 HEAD_BYTES = 2**15  # enough to get past the command line and comments at the top of a report
 
@@ -22,13 +22,11 @@ class Head:
 
     name: str  # without a final .gz
     data: bytes = field(repr=False)
-    text: str = field(repr=False)  # what is legible of `data`, with plain line ends
+    text: str = field(repr=False)  # with plain line ends; empty in a binary file
 
     @classmethod
-    def of(cls, name: str, data: bytes, encoding: str | None = None) -> Head:
-        data = data[:HEAD_BYTES]
-        text = as_text(data, encoding or encoding_of(data) or "utf-8", errors="ignore")
-        return cls(name.removesuffix(".gz"), data, text)
+    def of(cls, file: OpenFile) -> Head:
+        return cls(file.name.removesuffix(".gz"), file.data[:HEAD_BYTES], file.text[:HEAD_BYTES])
 
 
 @dataclass(frozen=True)
@@ -44,4 +42,22 @@ class Reader:
 
     name: str
     recognises: Callable[[Head], bool]
-    read: Callable[[InputFile, Options], pd.DataFrame | Profiles | FileProfiles]
+    read: Callable[[OpenFile, Options], TableLike]
+
+
+def file_profiles(
+    file: str,
+    format: str,
+    ids: Sequence[str],
+    features: Sequence[str],
+    values: np.ndarray,
+    layout: Layout,
+    histogram: Histogram | None = None,
+    **stated: Any,
+) -> Profiles:
+    """The record of one file, with what else its format has `stated`."""
+    require_within_limits(len(ids), len(features), f"'{file}'")
+    index, columns = pd.Index(ids, dtype=str, name="sample_id"), pd.Index(features, dtype=str)
+    source = Source(file, format, "", tuple(ids), histogram=histogram)
+    table = pd.DataFrame(values, index, columns, copy=False)
+    return Profiles(table, layout=layout, sources=(source,), **stated)

@@ -2,108 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-
-import pyarrow as pa
+import re
 
 from ... import limits
-from ...data import sheet
+from ...data.profiles import Profiles
 from ...errors import InputError, listing
 from . import vocabulary
-from .cells import TEXT, Cells
-from .file_profiles import FileProfiles, require_filled, require_unique
-from .numeric import NumberReader, is_number, plain_name
+from .base import file_profiles
+from .labels import label_lines, labelled
+from .naming import sample_name
+from .numeric import NumberReader
 from .options import Options
-from .sheets import label_values
 from .summaries import without_summaries
-from .table import HeadedTable
-from .vocabulary import ID, family, find
+from .table import Table
+from .vocabulary import ID, family, find, is_number, plain_name
+
+ONE_ROW_SUFFIX = r"\.length_counts"  # cfDNAlab's
 
 
-def read_by_sample(
-    first: HeadedTable, more: Iterable[Cells], options: Options
-) -> Iterator[FileProfiles]:
-    """The profiles of each block of rows. The first block settles what each column is."""
-    header = first.header
-    key = _id_column(first)
-    labels, features = _split_columns(first, key)
-    names = pa.array([plain_name(header[column]) for column in features], TEXT)
-    numbers = NumberReader(options.decimal)
-    seen: dict[str, int] = {}
-    notes: tuple[str, ...] = ()
-    if labels:
-        notes = (f"Taken as sample information: {listing(header[c] for c in labels)}.",)
-    for table in chain([first], first.continued(more)):
-        body = table.body
-        require_filled(ids := body.column(key), body, f"sample id in column {key + 1}")
-        samples = ids.to_pylist()
-        # In files that were joined end to end, a header of lengths would pass for a sample.
-        if header[key] in samples and body.row(row := samples.index(header[key])) == header:
-            raise InputError(f"{body.place(row)}, repeats the header. Remove the line.")
-        require_unique(samples, body, "sample id", seen)
-        values = numbers.read(body, features, header)
-        info = {sheet.standard_name(header[c]): body.column(c).to_pylist() for c in labels}
-        profiles = FileProfiles(
-            table.file,
-            "table with samples in rows",
-            samples,
-            names,
-            values,
-            table.layout(numbers.decimal, header[key], features_in_rows=False),
-            info={name: label_values(name, cells) for name, cells in info.items()},
-            notes=notes + table.notes,
-        )
-        yield without_summaries(profiles)
-
-
-def _id_column(table: HeadedTable) -> int:
-    if (named := find(vocabulary.SAMPLE, table.words)) is not None:
-        return named
-    corner, *across = table.header
-    is_numbered = table.holds_row_numbers(0) and table.body.row(0, 1)[0] in ("0", "1")
-    is_named = vocabulary.ROW_NUMBERS.fullmatch(across[0]) or vocabulary.says(ID, across[0])
-    if is_numbered and is_named and table.text_columns([1]):
-        return 1
-    if family([corner]) is not None and family([corner]) == family(across):
-        raise InputError(
-            f"'{table.file}' has no column of sample ids: it starts with the feature '{corner}'. "
-            "Add a first column 'sample_id'."
-        )
-    return 0
-
-
-def _split_columns(table: HeadedTable, key: int) -> tuple[list[int], list[int]]:
-    """The columns that describe the samples, and the features."""
-    header = [plain_name(name) for name in table.header]
+def read_by_sample(table: Table, options: Options) -> Profiles:
+    key, header = _id_column(table), [plain_name(name) for name in table.header]
+    ids = [sample_name(table.file, ONE_ROW_SUFFIX)] if key is None else _ids(table, key)
     others = [c for c in range(len(header)) if c != key and not table.holds_row_numbers(c)]
     _require_header(table, [header[column] for column in others])
     columns = table.named_columns(others)
-    labels = {c for c in columns if sheet.standard_name(header[c]) in sheet.COLUMNS}
-    unknown = [column for column in columns if column not in labels]
-    found = family([header[column] for column in unknown])
-    if found is None:
-        labels.update(table.text_columns(unknown))
-    else:
-        labels.update(unknown[n] for n in vocabulary.misfits([header[c] for c in unknown]))
+    named = {column: header[column] for column in columns}
+    labels = label_lines(
+        named, table.text_columns, lambda c: f"'{table.file}', column {c + 1}", options
+    )
     features = [column for column in columns if column not in labels]
-    if found is not None:
-        among = [c for c in unknown if c in labels and features[0] < c < features[-1]]
-        if misspelt := sorted(set(among).difference(table.text_columns(among))):
-            raise InputError(
-                f"'{table.file}', column {misspelt[0] + 1}, is headed '{header[misspelt[0]]}' "
-                f"among {found} such as '{header[features[0]]}'. Correct it or remove the column."
-            )
-    if not features or (found is None and len(features) < min(len(labels), 2)):
+    names = [header[column] for column in features]
+    if not names or (len(names) < min(len(labels), 2) and not family(names)):
         raise InputError(
             f"'{table.file}' holds labels ({listing(header, 4)}), not profiles. If it is a "
             "sample sheet, load it as that.",
             "Use read_sheet and samples= (--samples).",
         )
-    return sorted(labels), features
+    numbers = NumberReader(options.decimal)
+    values = numbers.read(table, features)
+    layout = table.layout(numbers.decimal, "" if key is None else header[key], False)
+    stated = labelled({header[column]: table.column(column) for column in labels}, ids)
+    format = "table with samples in rows"
+    return without_summaries(
+        file_profiles(table.file, format, ids, names, values, layout, **stated)
+    )
 
 
-def _require_header(table: HeadedTable, names: list[str]) -> None:
+def lacks_ids(table: Table) -> bool:
+    """Whether the first column is a feature like the others."""
+    corner, *across = table.header
+    if own := family([corner]):
+        return own == family(across)
+    stems = {re.sub(r"\d+", "0", name) for name in table.header}
+    return len(stems) == 1 and is_number(table.first_cell(0))
+
+
+def _id_column(table: Table) -> int | None:
+    """None for a single row without one, which its file names."""
+    if (named := find(vocabulary.SAMPLE, table.words)) is not None:
+        return named
+    second = table.header[1]
+    is_numbered = table.holds_row_numbers(0) and table.first_cell(0) in ("0", "1")
+    is_named = vocabulary.ROW_NUMBERS.fullmatch(second) or vocabulary.says(ID, second)
+    if is_numbered and is_named and table.text_columns([1]):
+        return 1
+    if not lacks_ids(table):
+        return 0
+    if len(table) > 1:
+        raise InputError(
+            f"'{table.file}' has no column of sample ids: it starts with the feature "
+            f"'{table.header[0]}'. Add a first column 'sample_id'."
+        )
+    return None
+
+
+def _ids(table: Table, key: int) -> list[str]:
+    table.require_filled(ids := table.column(key), f"sample id in column {key + 1}")
+    # In files that were joined end to end, a header of lengths would pass for a sample.
+    if table.header[key] in ids and table.row(row := ids.index(table.header[key])) == table.header:
+        raise table.refusal(row, "repeats the header. Remove the line.")
+    table.require_unique(ids, "sample id")
+    return ids
+
+
+def _require_header(table: Table, names: list[str]) -> None:
     """Numbers in the header are fragment lengths, or else the first sample's values."""
     if not all(map(is_number, names)) or vocabulary.says(ID, table.header[0]):
         return

@@ -2,236 +2,179 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import mode
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from ... import limits
-from ...data.features import Features
-from ...data.profiles import Profiles, Source, require_within_limits
+from ...data.features import Features, require_all_human_or_none
+from ...data.profiles import Profiles, require_within_limits
 from ...errors import InputError, counted, listing
 from . import vocabulary
-from .file_profiles import FileProfiles
 from .files import Reject, rejecting
 from .naming import resolve_clashes
-from .options import UnreadFile
 
 TOO_LONG = (
     f"Lengths over {limits.MAX_FRAGMENT_LENGTH:,} bp, which are mapping errors, were left out."
 )
+ALIKE = "Load together only files that were made the same way."
+RECOUNT = "Count the lengths again with a bin size of 1 (in FinaleToolkit, bin-size 1)."
 
 
-def combine(files: list[FileProfiles], reject: Reject) -> Profiles:
-    """The record of the files that agree with the majority."""
-    files = _agreeing(files, reject)
-    files = _with_distinct_ids(resolve_clashes(files), reject)
-    files = _on_common_lengths(files)
-    features, positions = _aligned(files, reject)
-    files = [file for file in files if file in positions]
-    ids = pd.Index([sample for file in files for sample in file.ids], dtype=str, name="sample_id")
+def combine(files: list[Profiles], reject: Reject, owners: dict[str, str]) -> Profiles | None:
+    """The record of the files that agree with the majority. `owners` has the file of each sample
+    that came earlier, and is added to."""
+
+    def passed(step: Callable[[Profiles], Profiles]) -> list[Profiles]:
+        kept = []
+        for file in files:
+            with rejecting(file.source.name, reject):
+                kept.append(step(file))
+        return kept
+
+    for describe, remedy in ((_content, ALIKE), (_stated_kind, ALIKE), (_length_grid, RECOUNT)):
+        files = passed(_like_most(files, describe, remedy))
+    files = resolve_clashes(files)
+    files = _on_common_lengths(passed(lambda file: _with_new_ids(file, owners)))
+    if not files:
+        return None
+    spelling = Spelling(files)
+    files = passed(spelling.of)
+    ids, features = (
+        pd.Index([x for f in files for x in f.table.index], name="sample_id"),
+        spelling.all,
+    )
     require_within_limits(len(ids), len(features), "The input")
-    table = pd.DataFrame(_stacked(files, positions, len(features)), ids, features, copy=False)
-    lacking = [file.name for file in files if len(file.features) < len(features)]
-    notes = [note for file in files for note in file.notes] + _empty_samples(table)
-    if lacking:
+    values = np.full((len(ids), len(features)), np.nan)
+    for file, end in zip(files, np.cumsum([len(file.table) for file in files])):
+        values[end - len(file.table) : end, file.source.columns] = file.values
+
+    notes = [note for file in files for note in file.notes]
+    if (is_empty := ~np.nan_to_num(values).any(axis=1)).any():
+        notes.append(f"Empty, or zero throughout: {listing(ids[is_empty])}.")
+    if lacking := [file.source.name for file in files if file.table.shape[1] < len(features)]:
         notes.append(f"Features that {listing(lacking, 3)} lack are missing cells there.")
-    # Plain ASCII passes for UTF-8, so any other encoding is the one to show.
-    encodings = [file.encoding for file in files if file.encoding]
-    encoding = min(encodings, key=lambda name: name == "utf-8", default=None)
-    return Profiles(
-        table,
+    if cut := [file for file in files if file.truncated and np.isnan(file.values[0, -1])]:
+        first = min(cut, key=lambda file: file.table.iloc[0].count())
+        notes.append(
+            f"Lengths past the cut of {counted(len(cut), 'histogram')} are unknown, not zero. The "
+            f"earliest cut is at {first.table.T.last_valid_index()} bp, in '{first.source.name}'."
+        )
+    labels = [file.info for file in files if file.info is not None]
+    tracks = [file.annotation for file in files if file.annotation is not None]
+    return replace(
+        files[0],
+        table=pd.DataFrame(values, ids, features, copy=False),
         kind=next((file.kind for file in files if file.kind), None),
         log2=next((file.log2 for file in files if file.log2 is not None), None),
-        gc_corrected=files[0].gc_corrected,
-        truncated=any(map(_is_truncated, files)),
-        annotation=_annotation(files, positions, table.columns),
-        info=_info(files, ids),
-        layout=files[0].layout,
-        encoding=encoding,
-        sources=tuple(
-            Source(f.name, f.format, f.sha256, tuple(f.ids), positions[f]) for f in files
-        ),
-        notes=tuple(dict.fromkeys(notes + _cuts(files))),
+        truncated=any(file.truncated for file in files),
+        annotation=max(tracks, key=np.size).reindex(features) if tracks else None,
+        info=pd.concat(labels).reindex(ids).fillna("") if labels else None,
+        # Plain ASCII passes for UTF-8, so any other encoding is the one to show.
+        encoding=min((file.encoding for file in files), key=(None, "utf-8").__contains__),
+        sources=tuple(file.source for file in files),
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 
-def _is_truncated(file: FileProfiles) -> bool:
-    return file.truncated or (file.histogram is not None and file.histogram.cut < np.inf)
+class Spelling:
+    """`all` the features of the files, in the commonest spelling."""
+
+    def __init__(self, files: list[Profiles]) -> None:
+        kinds = [(file.table.shape[1], file.table.columns[-1]) for file in files]
+        self.usual = files[kinds.index(mode(kinds))]
+        self.all = self.usual.table.columns
+
+    def of(self, file: Profiles) -> Profiles:
+        """The file with its features' positions among them. Only new spellings need parsing."""
+        own = file.table.columns
+        found = self.all.get_indexer(own)
+        if (found < 0).any():
+            found = self._located(file)
+            self.all = self.all.append(own[found < 0])
+            found[found < 0] = self.all.get_indexer(own[found < 0])
+        source = replace(file.source, samples=tuple(file.table.index), columns=found)
+        if file.annotation is not None:
+            file = replace(file, annotation=file.annotation.reindex(own).set_axis(self.all[found]))
+        return replace(file, sources=(source,))
+
+    def _located(self, file: Profiles) -> np.ndarray:
+        own, mine, theirs = file.features, f"'{file.source.name}'", f"'{self.usual.source.name}'"
+        own.require_distinct(mine)
+        require_all_human_or_none({mine: own.build, theirs: self.usual.features.build})
+        found = np.array(own.locate(Features(self.all), mine, theirs))
+        if (found >= 0).sum() < 0.5 * min(len(own), len(self.all)):
+            raise InputError(
+                f"{mine} shares too few features with {theirs}: it has "
+                f"'{own.names[found.argmin()]}', the other '{self.all[0]}'. {ALIKE}"
+            )
+        return found
 
 
-def _agreeing(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
-    if len(files) == 1:
-        return files
-    alike = "Load together only files that were made the same way."
-    recount = "Count the lengths again with a bin size of 1 (in FinaleToolkit, bin-size 1)."
-    for describe, remedy in ((_content, alike), (_stated_kind, alike), (_length_grid, recount)):
-        descriptions = [describe(file) for file in files]
-        if not any(descriptions):
-            continue
-        usual = mode(filter(None, descriptions))
-        example = files[descriptions.index(usual)].name
-        for file, own in zip(files, descriptions):
-            if own not in (None, usual):
-                message = f"'{file.name}' holds {own}, but '{example}' holds {usual}. {remedy}"
-                reject(UnreadFile(file.name, message))
-        files = [file for file, own in zip(files, descriptions) if own in (None, usual)]
-    return files
+def _like_most(
+    files: list[Profiles], describe: Callable[[Profiles], str | None], remedy: str
+) -> Callable[[Profiles], Profiles]:
+    """A step that refuses a file which is described unlike most."""
+    described = {file: words for file in files if (words := describe(file))}
+    usual = mode(described.values() or [""])
+
+    def step(file: Profiles) -> Profiles:
+        if described.get(file, usual) == usual:
+            return file
+        example = next(other for other in described if described[other] == usual)
+        raise InputError(
+            f"'{file.source.name}' holds {described[file]}, but '{example.source.name}' holds "
+            f"{usual}. {remedy}"
+        )
+
+    return step
 
 
-def _content(file: FileProfiles) -> str:
-    family = vocabulary.family(file.features[:5].to_pylist()) or "named features"
+def _content(file: Profiles) -> str:
+    family = vocabulary.family(file.table.columns[:5]) or "named features"
     scale = " as log2 ratios" if file.log2 else ", GC-corrected" if file.gc_corrected else ""
     return family + scale
 
 
-def _stated_kind(file: FileProfiles) -> str | None:
-    return f"the kind '{file.kind}'" if file.kind else None
+def _stated_kind(file: Profiles) -> str | None:
+    return file.kind and f"the kind '{file.kind}'"
 
 
-def _length_grid(file: FileProfiles) -> str | None:
-    if (histogram := file.histogram) is None:
-        return None
-    if histogram.step == 1:
-        return "single lengths"
-    start = histogram.lengths[0] % histogram.step
-    return f"{'ranges' if histogram.ranges else 'steps'} of {histogram.step} bp from {start}"
+def _length_grid(file: Profiles) -> str | None:
+    grid = file.source.histogram
+    return f"{grid.noun} of {grid.step} bp from {grid.lengths[0] % grid.step}" if grid else None
 
 
-def _with_distinct_ids(files: list[FileProfiles], reject: Reject) -> list[FileProfiles]:
-    kept = []
-    owners: dict[str, str] = {}  # the file of each sample
-    for file in files:
-        with rejecting(file.name, reject):
-            claim_ids(file.ids, file.name, owners)
-            kept.append(file)
-    return kept
-
-
-def claim_ids(ids: Sequence[str], file: str, owners: dict[str, str]) -> None:
-    """Add a file's samples to `owners`, unless an earlier file has one of them."""
-    if repeated := [sample for sample in ids if sample in owners]:
+def _with_new_ids(file: Profiles, owners: dict[str, str]) -> Profiles:
+    ids, name = file.table.index, file.source.name
+    if repeated := next((sample for sample in ids if sample in owners), None):
+        first = "an earlier row" if owners[repeated] == name else f"'{owners[repeated]}'"
         raise InputError(
-            f"'{file}' repeats the sample id '{repeated[0]}' of '{owners[repeated[0]]}'. "
-            "Keep one, or rename one."
+            f"'{name}' repeats the sample id '{repeated}' of {first}. Keep one, or rename one."
         )
-    owners |= dict.fromkeys(ids, file)
+    owners |= dict.fromkeys(ids, name)
+    return file
 
 
-def _on_common_lengths(files: list[FileProfiles]) -> list[FileProfiles]:
+def _on_common_lengths(files: list[Profiles]) -> list[Profiles]:
     """Fill out sparse histograms: zero where a length is not listed, unknown past a cut."""
-    histograms = [file.histogram for file in files if file.histogram]
+    histograms = [file.source.histogram for file in files if file.source.histogram]
     if not histograms:
         return files
     listed = np.concatenate([histogram.lengths for histogram in histograms])
     listed = listed[listed <= limits.MAX_FRAGMENT_LENGTH]
     lengths = np.union1d(listed, np.arange(listed.min(), listed.max(), histograms[0].step))
-    names = histograms[0].names(lengths)
+    names = pd.Index(histograms[0].names(lengths))
 
-    def filled(file: FileProfiles) -> FileProfiles:
-        if file.histogram is None:
+    def filled(file: Profiles) -> Profiles:
+        if (own := file.source.histogram) is None:
             return file
-        values = np.tile(np.where(lengths > file.histogram.cut, np.nan, 0), (len(file.ids), 1))
-        kept = file.histogram.lengths <= limits.MAX_FRAGMENT_LENGTH
-        values[:, np.searchsorted(lengths, file.histogram.lengths[kept])] = file.values[:, kept]
-        notes = file.notes if kept.all() else (*file.notes, TOO_LONG)
-        return replace(file, features=names, values=values, annotation={}, notes=notes)
+        values = file.table.reindex(columns=names, fill_value=0).to_numpy()
+        table = pd.DataFrame(np.where(lengths > own.cut, np.nan, values), file.table.index, names)
+        notes = file.notes + (TOO_LONG,) * int(own.lengths.max() > lengths[-1])
+        return replace(file, table=table, truncated=own.cut < np.inf, notes=notes)
 
-    return [filled(file) for file in files]
-
-
-def _aligned(
-    files: list[FileProfiles], reject: Reject
-) -> tuple[list[str], dict[FileProfiles, np.ndarray]]:
-    """Every feature of any file, in the commonest spelling, and where each file's stand."""
-    groups: dict[tuple[object, ...], list[list[FileProfiles]]] = {}
-    for file in files:
-        alike = groups.setdefault((len(file.features), file.features[-1].as_py()), [])
-        group = next((group for group in alike if group[0].features.equals(file.features)), None)
-        if group is None:
-            group = []
-            alike.append(group)
-        group.append(file)
-    usual, *others = sorted((g for alike in groups.values() for g in alike), key=len, reverse=True)
-    features = Features(usual[0].features.to_pylist())
-    positions = dict.fromkeys(usual, np.arange(len(features)))
-    for group in others:
-        spelled_alike = pc.index_in(group[0].features, value_set=usual[0].features)
-        if not spelled_alike.null_count:  # only the order differs, so nothing needs parsing
-            positions |= dict.fromkeys(group, spelled_alike.to_numpy())
-            continue
-        own = Features(group[0].features.to_pylist())
-        for file in group:
-            with rejecting(file.name, reject):
-                found = positions.get(group[0])
-                if found is None:
-                    found = _located(own, features, f"'{file.name}'", f"'{usual[0].name}'")
-                if (new := np.flatnonzero(found < 0)).size:
-                    found[new] = len(features) + np.arange(len(new))
-                    features = Features(features.names + [own.names[number] for number in new])
-                positions[file] = found
-    return features.names, positions
-
-
-def _located(own: Features, usual: Features, mine: str, theirs: str) -> np.ndarray:
-    own.require_distinct(mine)
-    found = np.array(own.locate(usual, mine, theirs))
-    if (found >= 0).sum() < 0.5 * min(len(own), len(usual)):
-        raise InputError(
-            f"{mine} shares too few features with {theirs}: it has '{own.names[found.argmin()]}', "
-            f"the other '{usual.names[0]}'. Load together only profiles of one kind and grid."
-        )
-    return found
-
-
-def _stacked(
-    files: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], width: int
-) -> np.ndarray:
-    if len(files) == 1:
-        return np.require(files[0].values, requirements=["C", "W"])
-    values, row = np.full((sum(len(file.ids) for file in files), width), np.nan), 0
-    for file in files:
-        values[row : row + len(file.ids), positions[file]] = file.values
-        row += len(file.ids)
-    return values
-
-
-def _annotation(
-    files: list[FileProfiles], positions: dict[FileProfiles, np.ndarray], features: pd.Index
-) -> pd.DataFrame | None:
-    file = max(files, key=lambda file: len(file.annotation) * len(file.features))
-    if not file.annotation:
-        return None
-    return pd.DataFrame(file.annotation, features[positions[file]]).reindex(features)
-
-
-def _info(files: list[FileProfiles], ids: pd.Index) -> pd.DataFrame | None:
-    columns = {
-        name: [cell for file in files for cell in file.info.get(name, [""] * len(file.ids))]
-        for name in dict.fromkeys(name for file in files for name in file.info)
-    }
-    return pd.DataFrame(columns, ids, dtype=str) if columns else None
-
-
-def _empty_samples(table: pd.DataFrame) -> list[str]:
-    values = table.to_numpy()
-    empty = ~((values > 0) | (values < 0)).any(axis=1)
-    return [f"Empty, or zero throughout: {listing(table.index[empty])}."] if empty.any() else []
-
-
-def _cuts(files: list[FileProfiles]) -> list[str]:
-    cuts = {
-        file.name: file.histogram.cut
-        for file in files
-        if file.histogram and np.isnan(file.values[:, -1]).all() and file.histogram.cut < np.inf
-    }
-    if not cuts:
-        return []
-    shortest = min(cuts, key=cuts.__getitem__)
-    return [
-        f"Lengths past the cut of {counted(len(cuts), 'histogram')} are unknown, not zero. "
-        f"The earliest cut is at {int(cuts[shortest])} bp, in '{shortest}'."
-    ]
+    return list(map(filled, files))

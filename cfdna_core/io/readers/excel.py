@@ -13,9 +13,9 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from ... import limits
 from ...data.questions import question
 from ...errors import InputError
-from .cells import ROWS, Cells
 from .files import ZIP
-from .numeric import is_number
+from .table import ROWS, Table
+from .vocabulary import is_number
 
 MOST_CELLS = limits.MAX_CELLS // 5  # each passes through Python objects
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"  # how an .xls file starts
@@ -25,7 +25,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((*ZIP, OLD_EXCEL))
 
 
-def worksheet_cells(file: str, data: bytes, worksheet: str | None) -> Cells:
+def worksheet_cells(file: str, data: bytes, worksheet: str | None) -> Table:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = workbook.get_sheet_by_name(
@@ -47,7 +47,7 @@ def worksheet_cells(file: str, data: bytes, worksheet: str | None) -> Cells:
     as_text = any(
         isinstance(cell, str) and is_number(cell) for row in values[-3:] for cell in row[1:]
     )
-    cells = Cells.of(file, None, rows, first_row + np.arange(len(rows)))
+    cells = Table.of(file, None, rows, first_row + np.arange(len(rows)))
     return replace(cells, numbers_as_text=as_text)
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import limits
-from ...errors import InputError, listing
+from ...errors import InputError
 from ...lazy import cached_property
 from .options import UnreadFile
 
@@ -55,27 +55,6 @@ class InputFile:
         return hashlib.sha256(self.data).hexdigest()
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A file that is not loaded until its size has been checked."""
-
-    name: str
-    size: int
-    origin: Path | bytes = field(repr=False)
-
-    @classmethod
-    def at(cls, path: Path, name: str) -> Entry:
-        with refusing_damage(str(path)):
-            return cls(os.fsencode(name).decode(errors="replace"), path.stat().st_size, path)
-
-    def load(self) -> InputFile:
-        _require_size(self.name, self.size)
-        if not isinstance(self.origin, Path):
-            return InputFile(self.name, self.origin)
-        with refusing_damage(self.name):
-            return InputFile(self.name, self.origin.read_bytes())
-
-
 Location = str | os.PathLike[str] | InputFile
 Sources = Location | Sequence[Location]
 
@@ -99,19 +78,23 @@ def unpack(
     A workbook is not unpacked, nor is a zip that `keep_whole` accepts. Beside other input, or
     with `among_others`, a zip's files go under its name, since two zips may hold the same names.
     """
-    locations = _as_list(source)
-    entries: list[Entry] = []
+    locations = [source] if isinstance(source, str) or not isinstance(source, Sequence) else source
     for location in locations:
-        with rejecting(location.name if isinstance(location, InputFile) else str(location), reject):
-            entries += _entries(location, among_others=len(locations) > 1)
-    sizes = [entry.size for entry in entries if entry.size <= limits.MAX_FILE_BYTES]
-    _require_room(sizes, "The input")
+        if not isinstance(location, str | os.PathLike | InputFile):
+            raise InputError(
+                f"A {type(location).__name__} cannot be read. Give a file, a folder or a zip.",
+                "Pass a path or an InputFile.",
+            )
+    named = [entry for each in locations for entry in _named(each, len(locations) > 1, reject)]
+    sizes = [each.stat().st_size for _, each in named if isinstance(each, Path) and each.is_file()]
+    _require_room([size for size in sizes if size <= limits.MAX_FILE_BYTES], "The input")
     files: list[InputFile] = []
-    for entry in entries:
-        with rejecting(entry.name, reject):
-            is_alone = len(entries) == 1 and not among_others
-            folder = "" if is_alone else re.sub(r"(?i)\.zip$", "", entry.name) + "/"
-            files += _members(entry.load(), keep_whole, folder, already=files)
+    for name, origin in named:
+        with rejecting(name, reject):
+            is_alone = len(named) == 1 and not among_others
+            folder = "" if is_alone else re.sub(r"(?i)\.zip$", "", name) + "/"
+            files += _members(loaded(name, origin), keep_whole, folder, already=files)
+    _require_room([len(file.data) for file in files], "The input")
     return files
 
 
@@ -123,26 +106,19 @@ def rejecting(name: str, reject: Reject) -> Iterator[None]:
         reject(UnreadFile.of(name, refusal))
 
 
-def only_file(source: Sources, what: str) -> InputFile:
-    files = unpack(source)
-    if len(files) != 1:
-        names = listing(file.name for file in files) or "none"
-        raise InputError(f"{what} is one file, but the input has {names}. Give exactly one.")
-    return files[0]
-
-
-def folder_entries(folder: Path, prefix: str = "", is_limited: bool = True) -> list[Entry]:
-    """Each file under a folder with its name from there, `s2` before `s10`."""
-    found = []
-    for path in folder.rglob("*"):
-        name = path.relative_to(folder).as_posix()
-        if not CLUTTER.search(name) and path.is_file():
-            found.append(Entry.at(path, prefix + name))
-            if is_limited:
-                _require_count(len(found), f"The folder '{folder}'")
-    if not found:
+def folder_files(folder: Path) -> dict[str, Path]:
+    """By their names from there, `s2` before `s10`."""
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    names = [name for name, path in paths.items() if not CLUTTER.search(name) and path.is_file()]
+    if not names:
         raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
-    return sorted(found, key=lambda entry: natural_key(entry.name))
+    return {name: paths[name] for name in sorted(names, key=natural_key)}
+
+
+def loaded(name: str, origin: Path | bytes) -> InputFile:
+    with refusing_damage(name := os.fsencode(name).decode(errors="replace")):
+        require_size(name, origin.stat().st_size if isinstance(origin, Path) else len(origin))
+        return InputFile(name, origin.read_bytes() if isinstance(origin, Path) else origin)
 
 
 def contents(file: InputFile, whole_bam: bool = False) -> bytes:
@@ -151,14 +127,13 @@ def contents(file: InputFile, whole_bam: bool = False) -> bytes:
         return file.data
     with refusing_damage(file.name), gzip.open(io.BytesIO(file.data)) as stream:
         head = stream.read(GZIP_PIECE)
-        size = len(head)
-        _require_size(file.name, size)
+        require_size(file.name, size := len(head))
         if size < GZIP_PIECE or (head.startswith(BAM) and not whole_bam):
             return head
         # The size that gzip states can lie, so measure a large file before keeping it.
         while piece := stream.read(GZIP_PIECE):
             size += len(piece)
-            _require_size(file.name, size)
+            require_size(file.name, size)
         stream.seek(0)
         return stream.read()
 
@@ -177,25 +152,16 @@ def refusing_damage(name: str) -> Iterator[None]:
         ) from error
 
 
-def _as_list(source: Sources) -> Sequence[Location]:
-    locations = [source] if isinstance(source, str) or not isinstance(source, Sequence) else source
-    for location in locations:
-        if not isinstance(location, str | os.PathLike | InputFile):
-            raise InputError(
-                f"A {type(location).__name__} cannot be read. Give a file, a folder or a zip.",
-                "Pass a path or an InputFile.",
-            )
-    return locations
-
-
-def _entries(location: Location, among_others: bool) -> list[Entry]:
+def _named(
+    location: Location, among_others: bool, reject: Reject
+) -> list[tuple[str, Path | bytes]]:
     if isinstance(location, InputFile):
-        return [Entry(location.name, len(location.data), location.data)]
-    path = Path(location)
-    with refusing_damage(str(path)):
-        if path.is_dir():
-            return folder_entries(path, f"{path.name}/" if among_others else "")
-    return [Entry.at(path, path.as_posix())]
+        return [(location.name, location.data)]
+    with rejecting(str(path := Path(location)), reject), refusing_damage(str(path)):
+        if not path.is_dir():
+            return [(path.as_posix(), path)]
+        return [(f"{path.name}/" * among_others + x, y) for x, y in folder_files(path).items()]
+    return []
 
 
 def _members(
@@ -209,7 +175,7 @@ def _members(
         sizes = [entry.file_size for entry in entries] + [len(other.data) for other in already]
         _require_room(sizes, f"Once '{file.name}' is unpacked, the input")
         for entry in entries:
-            _require_size(f"{file.name}/{entry.filename}", entry.file_size)
+            require_size(f"{file.name}/{entry.filename}", entry.file_size)
         if OFFICE_MEMBERS.intersection(archive.namelist()) or keep_whole(file):
             return [file]
         if not entries:
@@ -232,21 +198,17 @@ def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, owner: str, folder
 
 
 def _require_room(sizes: list[int], owner: str) -> None:
-    _require_count(len(sizes), owner)
+    if len(sizes) > limits.MAX_FILES:
+        raise InputError(
+            f"{owner} has more than the limit of {limits.MAX_FILES:,} files. Split it."
+        )
     if sum(sizes) > limits.MAX_UNPACKED_BYTES:
         raise InputError(
             f"{owner} is over the limit of {_mb(limits.MAX_UNPACKED_BYTES)}. {SMALLER}"
         )
 
 
-def _require_count(count: int, owner: str) -> None:
-    if count > limits.MAX_FILES:
-        raise InputError(
-            f"{owner} has more than the limit of {limits.MAX_FILES:,} files. Split it."
-        )
-
-
-def _require_size(name: str, size: int) -> None:
+def require_size(name: str, size: int) -> None:
     if size > limits.MAX_FILE_BYTES:
         raise InputError(
             f"'{name}' holds more than the limit of {_mb(limits.MAX_FILE_BYTES)} a file. {SMALLER}"

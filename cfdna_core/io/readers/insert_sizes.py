@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.profiles import Layout
+from ...data.profiles import Histogram, Layout, Profiles
 from ...errors import InputError, listing
-from .base import Head, Reader
-from .delimited import split_block
-from .file_profiles import FileProfiles, Histogram, fragment_lengths, require_unique
-from .files import InputFile
+from .base import Head, Reader, file_profiles
+from .by_feature import fragment_lengths, read_by_feature
+from .columns import chosen
+from .delimited import split_text
+from .headers import checked
 from .naming import sample_name
 from .numeric import NumberReader
 from .options import Options
-from .table import HeadedTable
-from .text import decode
-from .tools import chosen_column
-from .vocabulary import SAMTOOLS_COLUMNS
+from .table import Table
+from .text import OpenFile
+from .tools import SAMTOOLS
 
 # The sections that are read: a header with its row of metrics, and the rows of each histogram.
 PICARD_METRICS = re.compile(r"^MEDIAN_INSERT_SIZE\t.*(\n+[\d?].*)*", re.M)
@@ -37,23 +37,23 @@ def is_picard(head: Head) -> bool:
     return "MEDIAN_INSERT_SIZE\t" in head.text or "insert_size\tAll_Reads." in head.text
 
 
-def read_picard(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data, options.encoding)
+def read_picard(file: OpenFile, options: Options) -> Profiles:
+    text = file.table_text()
     found = PICARD_HISTOGRAM.search(text)
     if found is None or found[1] is None:
         if _picard_metrics(text, "All_Reads.fr_count").get("READ_PAIRS"):
             raise _cut_short(file.name, "it ends before its histogram")
         raise _no_pairs(file.name, "Picard insert-size report")
-    cells = split_block(file.name, text[found.start() :], "\t", _line_of(found))
-    if cells.reach[-1] < cells.reach[0] and cells.row(-1, 1)[0].isdecimal():
+    cells = _cells(file, found, text[found.start() :].partition("\n#")[0])
+    if cells.reach[-1] < cells.reach[0] and cells.first_cell(-1).isdecimal():
         raise _cut_short(file.name, f"it ends within line {cells.lines[-1]}")
-    table = HeadedTable(cells.row(0), cells).holding(cells.rows(slice(1, None)))
+    table = checked(replace(cells.rows(slice(1, None)), header=cells.row(0)))
     names = table.header[1:]
     # Inward pairs are the fragments. Picard reports the others only where they pass a share of
     # the reads, so adding them would differ between samples.
     usual = "All_Reads.fr_count" if "All_Reads.fr_count" in names else None
-    column = 1 + chosen_column(file.name, names, options.column or usual)
-    lengths, counts = _lengths_and_counts(table, (0, column))
+    column = chosen(table, range(1, len(table.header)), options.column or usual)
+    (lengths,), counts = fragment_lengths(table, [0]), NumberReader().read(table, [column])[:, 0]
     metrics = _picard_metrics(text, table.header[column])
     cut = _picard_cut(text, metrics)
     longest = metrics.get("MAX_INSERT_SIZE", np.inf)
@@ -64,13 +64,20 @@ def read_picard(file: InputFile, options: Options) -> FileProfiles:
         raise _cut_short(file.name, where)
     # Each column has a cut of its own, and zeros past it where another column goes on.
     last = lengths[counts > 0].max(initial=0) if cut else lengths.max()
-    profiles = _histogram(
-        table, PICARD.name, lengths, counts, np.inf if longest <= cut else max(cut, last)
-    )
-    if len(names) == 1:
-        return profiles
+    histogram = Histogram(lengths, np.inf if longest <= cut else max(cut, last))
+    table.require_unique(features := histogram.names(lengths), "length")
     note = f"Of Picard's columns {listing(names)}, '{table.header[column]}' was read."
-    return replace(profiles, notes=(note,))
+    return file_profiles(
+        file.name,
+        PICARD.name,
+        [sample_name(file.name)],
+        features,
+        counts[None],
+        Layout(features_in_rows=True, separator="\t", corner="insert_size"),
+        histogram,
+        kind="lengths",
+        notes=(note,) * (len(names) > 1),
+    )
 
 
 def is_samtools(head: Head) -> bool:
@@ -79,46 +86,17 @@ def is_samtools(head: Head) -> bool:
     return is_excerpt or any(mark in head.text for mark in marks)
 
 
-def read_samtools(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data, options.encoding)
+def read_samtools(file: OpenFile, options: Options) -> Profiles:
+    text = file.table_text()
     found = SAMTOOLS_HISTOGRAM.search(text)
     if found is None:
         raise _no_pairs(file.name, "samtools stats report")
-    cells = split_block(file.name, found[0], "\t", _line_of(found))
-    table = HeadedTable(["IS", *SAMTOOLS_COLUMNS], cells).holding(cells)
-    column = 2 + chosen_column(file.name, SAMTOOLS_COLUMNS[1:], options.column or "total")
-    lengths, counts = _lengths_and_counts(table, (1, column))
-    return _histogram(table, SAMTOOLS.name, lengths, counts, cut=lengths.max())
+    rows = replace(_cells(file, found, found[0]).shifted(), header=SAMTOOLS.header)
+    return read_by_feature(checked(rows), SAMTOOLS, options)
 
 
 PICARD = Reader("Picard insert sizes", is_picard, read_picard)
-SAMTOOLS = Reader("samtools stats insert sizes", is_samtools, read_samtools)
-
-
-def _lengths_and_counts(
-    table: HeadedTable, columns: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray]:
-    sizes, counts = NumberReader().read(table.body, columns, table.header).T
-    return fragment_lengths(sizes, table.body), counts
-
-
-def _histogram(
-    table: HeadedTable, format: str, lengths: np.ndarray, counts: np.ndarray, cut: float
-) -> FileProfiles:
-    histogram = Histogram(lengths, cut)
-    names = histogram.names(lengths)
-    require_unique(names.to_pylist(), table.body, "length")
-    return FileProfiles(
-        table.file,
-        format,
-        [sample_name(table.file)],
-        names,
-        np.where(lengths > cut, np.nan, counts)[None],
-        Layout(features_in_rows=True, separator="\t", corner="insert_size"),
-        kind="lengths",
-        named_by_file=True,
-        histogram=histogram,
-    )
+SAMTOOLS_REPORT = Reader(SAMTOOLS.name, is_samtools, read_samtools)
 
 
 def _picard_metrics(text: str, column: str) -> dict[str, float]:
@@ -172,8 +150,8 @@ def _argument(text: str, name: str, default: float) -> float:
     return float(found[1]) if found else default
 
 
-def _line_of(found: re.Match[str]) -> int:
-    return found.string.count("\n", 0, found.start()) + 1
+def _cells(file: OpenFile, found: re.Match[str], section: str) -> Table:
+    return split_text(file.name, section, "\t", file.text.count("\n", 0, found.start()) + 1)
 
 
 def _cut_short(file: str, evidence: str) -> InputError:

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from .file_profiles import FileProfiles
+from ...data.profiles import Profiles
 
 # Extensions, and what tools and pipelines append to a sample's name.
 TOOL_SUFFIXES = re.compile(
@@ -21,29 +21,30 @@ TOOL_SUFFIXES = re.compile(
 RENAMED = "Samples whose ids clashed are named by their files or folders."
 
 
-def sample_name(file: str) -> str:
-    """`run1/S7.regions.bed.gz` holds the sample `S7`."""
-    return _without_suffixes(file.replace("\\", "/").rpartition("/")[2])
+def sample_name(file: str, suffix: str = "") -> str:
+    """`run1/S7.regions.bed.gz` holds the sample `S7`. `suffix` is a pattern for its tool's own."""
+    name = _without_suffixes(file.replace("\\", "/").rpartition("/")[2])
+    return re.sub(f"(?<=.)({suffix})$", "", name)
 
 
-def tool_suffix(file: str) -> str:
-    found = TOOL_SUFFIXES.search(file.rpartition("/")[2])
-    return found[0] if found else ""
-
-
-def resolve_clashes(files: list[FileProfiles]) -> list[FileProfiles]:
+def resolve_clashes(files: list[Profiles]) -> list[Profiles]:
     """Name one-sample files that share an id by their file, and then by their folder too."""
     for rename in (sample_name, _with_folder, _without_suffixes):
-        uses = Counter(sample for file in files for sample in file.ids)
-        wanted = {f: rename(f.name) for f in files if f.named_by_file and uses[f.ids[0]] > 1}
+        uses = Counter(sample for file in files for sample in file.table.index)
+        clashing = (f for f in files if _may_be_renamed(f) and uses[f.table.index[0]] > 1)
+        wanted = {file: rename(file.source.name) for file in clashing}
         rivals = Counter(wanted.values())
-        files = [
-            replace(file, ids=[wanted[file]], notes=(*file.notes, RENAMED))
-            if file in wanted and rivals[wanted[file]] == 1
-            else file
-            for file in files
-        ]
+        files = [_renamed(f, wanted[f]) if rivals[wanted.get(f, "")] == 1 else f for f in files]
     return files
+
+
+def _may_be_renamed(file: Profiles) -> bool:
+    """An id in a column of ids is meant as it stands."""
+    return len(file.table) == 1 and (file.layout.features_in_rows or not file.layout.corner)
+
+
+def _renamed(file: Profiles, name: str) -> Profiles:
+    return replace(file.renamed({file.table.index[0]: name}), notes=(*file.notes, RENAMED))
 
 
 def _with_folder(file: str) -> str:

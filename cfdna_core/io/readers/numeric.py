@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,42 +12,11 @@ import pyarrow.compute as pc
 
 from ...data.questions import question
 from ...errors import InputError
-from .cells import TEXT, Cells, as_mask
 from .options import DECIMALS
+from .table import TEXT, Table
+from .vocabulary import MISSING, NUMBER, THOUSANDS
 
-# How R, pandas, Excel and databases write a missing value.
-MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
-MISSING_CELLS = pa.array(MISSING, TEXT)
-NOTHING = pa.scalar(None, TEXT)
-THOUSANDS = {".": "[, '’]", ",": "[. '’]"}  # by decimal mark
-NUMBER = {
-    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:[eE][+-]?\d+| ?%)?$"
-    for mark, thousands in THOUSANDS.items()
-}
-ANY_NUMBER = re.compile("|".join(NUMBER.values()))
-# As spreadsheets respell one: 105.0, 1.05E+02, or in full-width digits.
-WHOLE_NUMBER = re.compile(r"\d{1,15}\.0+|\d(\.\d+)?[eE]\+?0?\d|[０-９]{1,15}")
-CELLS_AT_ONCE = 2**21  # bounds the copies of the text that parsing makes
-
-
-def is_number(cell: str) -> bool:
-    return ANY_NUMBER.match(unicodedata.normalize("NFKC", cell).replace("−", "-")) is not None
-
-
-def is_text(cell: str) -> bool:
-    return cell not in MISSING and not is_number(cell)
-
-
-def plain_name(name: str) -> str:
-    """A length or a chromosome that a spreadsheet respelled, such as `1.05E+02`, as `105`."""
-    return f"{float(name):.15g}" if WHOLE_NUMBER.fullmatch(name) else name
-
-
-def plain_names(names: pa.Array) -> pa.Array:
-    coded = names.dictionary_encode()
-    distinct = [plain_name(name) for name in coded.dictionary.to_pylist()]
-    return pa.array(distinct, TEXT).take(coded.indices)
+MISSING_CELLS, NOTHING = pa.array(MISSING, TEXT), pa.scalar(None, TEXT)
 
 
 def plain_numbers(texts: pa.Array) -> np.ndarray:
@@ -64,37 +31,50 @@ class NumberReader:
     decimal: str | None = None
     counts: bool = False  # the header says so, which makes 1.234 doubtful in any file
 
-    def read(self, cells: Cells, columns: Sequence[int], headers: Sequence[str]) -> np.ndarray:
+    def read(self, table: Table, columns: Sequence[int]) -> np.ndarray:
         """Rows by `columns`, with NaN for missing cells. Text and infinities are refused."""
-        values = np.empty((len(cells), len(columns)))
-        step = max(1, CELLS_AT_ONCE // len(columns))
-        for first in range(0, len(cells), step):
-            rows = cells if len(cells) <= step else cells.rows(slice(first, first + step))
-            texts = rows.block(columns)
-            numbers = self._parsed(texts, rows, len(columns))
-            if (bad := np.isinf(numbers)).any():
-                row, column = divmod(int(bad.argmax()), len(columns))
-                raise InputError(
-                    f"{rows.place(row)} ('{rows.row(row, 1)[0][:40]}'), column "
-                    f"'{headers[columns[column]]}', has '{texts[bad.argmax()].as_py()[:40]}' where "
-                    "a number belongs. Replace it with a number or leave the cell empty."
-                )
-            values[first : first + step] = numbers.reshape(-1, len(columns))
-        return values
+        texts = table.block(columns)
+        numbers = self._parsed(_without_missing(texts), table, len(columns))
+        if (bad := np.isinf(numbers)).any():
+            row, column = divmod(int(bad.argmax()), len(columns))
+            raise InputError(
+                f"{table.place(row)} ('{table.first_cell(row)[:40]}'), column "
+                f"'{table.header[columns[column]]}', has '{texts[bad.argmax()].as_py()[:40]}' "
+                "where a number belongs. Replace it with a number or leave the cell empty."
+            )
+        return numbers.reshape(-1, len(columns))
 
-    def _parsed(self, texts: pa.Array, cells: Cells, width: int) -> np.ndarray:
+    def probe(self, table: Table, columns: Sequence[int]) -> np.ndarray:
+        """All missing if some are no numbers. Reading the table will say so, with the place."""
+        try:
+            return self.read(table, columns)
+        except InputError:
+            return np.full((len(table), len(columns)), np.nan)
+
+    def whole(self, table: Table, columns: Sequence[int], what: str) -> np.ndarray:
+        """Positions or lengths, by column."""
+        values = self.read(table, columns)
+        is_valid = ((values >= 0) & (values < 1e15) & (values % 1 == 0)).all(axis=1)
+        if not is_valid.all():
+            raise table.refusal(
+                is_valid.argmin(),
+                f"has no valid {what}: it must be a whole number, 0 or more. Correct or remove the "
+                "line.",
+            )
+        return values.T.astype(np.int64)
+
+    def _parsed(self, texts: pa.Array, table: Table, width: int) -> np.ndarray:
         """Infinite where a cell is no number."""
-        texts = _without_missing(texts)
         # Semicolons come from countries where 1.234 may be a thousand and more.
         points_are_doubtful = (
-            cells.separator == ";"
-            or cells.numbers_as_text
-            or (self.counts and cells.separator == "\t")
+            table.separator == ";"
+            or table.numbers_as_text
+            or (self.counts and table.separator == "\t")
         )
         if self.decimal == "." or not (self.decimal or points_are_doubtful):
             with suppress(pa.ArrowInvalid):
                 return _floats(texts)
-        self.decimal = self.decimal or _decimal_mark(texts, cells, width, points_are_doubtful)
+        self.decimal = self.decimal or _decimal_mark(texts, table, width, points_are_doubtful)
         mark = self.decimal or "."
         if mark == "." or not pc.match_substring(texts, ".").true_count:
             with suppress(pa.ArrowInvalid):
@@ -106,11 +86,11 @@ class NumberReader:
         )
         digits = pc.if_else(valid, digits, pa.scalar("inf", TEXT))
         numbers = _floats(pc.replace_substring(digits, "%", "e-2"))
-        has_sign = as_mask(pc.ends_with(digits, "%").fill_null(False))
+        has_sign = np.array(pc.ends_with(digits, "%").fill_null(False))
         # Beside 45%, 0.47 is a share. But 47 may have lost its sign.
         if has_sign.any() and (bare := ~has_sign & (numbers > 1) & np.isfinite(numbers)).any():
             raise InputError(
-                f"{cells.place(int(has_sign.argmax()) // width)}, has a percent sign in "
+                f"{table.place(int(has_sign.argmax()) // width)}, has a percent sign in "
                 f"'{texts[has_sign.argmax()]}', but other cells have none, such as "
                 f"'{texts[bare.argmax()]}'. Write all with the sign, or all without."
             )
@@ -118,8 +98,7 @@ class NumberReader:
 
 
 def _without_missing(texts: pa.Array) -> pa.Array:
-    missing = pc.is_in(texts, MISSING_CELLS)
-    return pc.if_else(missing, NOTHING, texts) if missing.true_count else texts
+    return pc.if_else(pc.is_in(texts, MISSING_CELLS), NOTHING, texts)
 
 
 def _floats(texts: pa.Array) -> np.ndarray:
@@ -132,24 +111,24 @@ def _in_ascii(texts: pa.Array) -> pa.Array:
 
 
 def _decimal_mark(
-    texts: pa.Array, cells: Cells, width: int, points_are_doubtful: bool
+    texts: pa.Array, table: Table, width: int, points_are_doubtful: bool
 ) -> str | None:
     """The mark under which more cells are numbers; None if no number has a mark."""
     has_mark = pc.or_(pc.match_substring(texts, "."), pc.match_substring(texts, ","))
-    marked = np.flatnonzero(as_mask(has_mark.fill_null(False)))
+    marked = np.flatnonzero(has_mark.fill_null(False))
     marked = marked[:: len(marked) // 5000 + 1]
     sample = _in_ascii(texts.take(marked))
-    point, comma = (as_mask(pc.match_substring_regex(sample, NUMBER[mark])) for mark in DECIMALS)
+    point, comma = (np.array(pc.match_substring_regex(sample, NUMBER[mark])) for mark in DECIMALS)
     if not (point | comma).any():
         return None
     if point.sum() != comma.sum():
         return "." if point.sum() > comma.sum() else ","
     position = int(marked[(point | comma).argmax()])
     doubtful = texts[position].as_py()
-    if cells.separator == "," or not (points_are_doubtful or "," in doubtful):
+    if table.separator == "," or not (points_are_doubtful or "," in doubtful):
         return "."
     raise question(
-        f"{cells.place(position // width)}, has '{doubtful}', and no other number shows whether "
+        f"{table.place(position // width)}, has '{doubtful}', and no other number shows whether "
         "that mark is for decimals or for thousands.",
         "decimal",
         DECIMALS,

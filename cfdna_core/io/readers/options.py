@@ -9,6 +9,8 @@ from ...errors import InputError
 
 SAMPLES_IN_ROWS, FEATURES_IN_ROWS = ORIENTATIONS = ("samples_in_rows", "features_in_rows")
 DECIMALS = (".", ",")
+LABELS = ("information", "features")
+EVERY_COLUMN = "all"  # in place of one column's name: each is a sample
 # The ones to offer. Any other that Python knows works too.
 ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be"),
@@ -27,9 +29,15 @@ class Options:
     encoding: str | None = None
     scale: str | None = None
     sample_ids: tuple[str, ...] = ()  # a sheet's, which show on which side a table has its samples
+    labels: str | None = None
 
     def __post_init__(self) -> None:
-        closed = {"orientation": ORIENTATIONS, "decimal": DECIMALS, "scale": SCALES}
+        closed = {
+            "orientation": ORIENTATIONS,
+            "decimal": DECIMALS,
+            "scale": SCALES,
+            "labels": LABELS,
+        }
         for option, choices in closed.items():
             if (answer := getattr(self, option)) not in (None, *choices):
                 raise question(f"There is no {option} '{answer}'.", option, choices)

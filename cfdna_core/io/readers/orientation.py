@@ -10,22 +10,19 @@ from ...data.features import LENGTH
 from ...data.questions import question
 from ...errors import InputError
 from . import vocabulary
-from .cells import Cells
-from .numeric import NumberReader, is_number, plain_name, plain_names
+from .by_sample import lacks_ids
+from .numeric import NumberReader
 from .options import ORIENTATIONS, SAMPLES_IN_ROWS, Options
-from .table import HeadedTable
-from .vocabulary import family, find, mostly, says
+from .table import PROBED_ROWS, Table
+from .vocabulary import family, find, is_number, mostly, plain_name, says
 
-PROBED = 200  # rows, and columns, that are looked at
 FEWEST = 10  # values, below which their pattern may be chance
 SMOOTH_BELOW = 0.4  # squared steps over the variance: 2 for noise, and near 0 for a histogram
 FAR_MORE = 3  # times the spread
 
 
-def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
-    if table.coordinates or table.headless or table.ranges or table.is_griffin:
-        return False
-    if is_long_form(table):
+def has_samples_in_rows(table: Table, options: Options) -> bool:
+    if table.coordinates or table.headless or is_long_form(table):
         return False
     if len(table.header) < 2:
         raise InputError(
@@ -37,10 +34,12 @@ def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
             f"'{table.file}' has columns for start and end, but none for the chromosome. "
             "Name that column 'chr'."
         )
+    if len(table) == 1 and lacks_ids(table):
+        return True
     if options.orientation is not None:
         return options.orientation == SAMPLES_IN_ROWS
     across = [plain_name(name) for name in table.header[1:]]
-    down = plain_names(table.body.rows(slice(PROBED)).column(0)).to_pylist()
+    down = list(map(plain_name, table.column(0, PROBED_ROWS)))
     shown = _shown_by_names(table, across, down, set(options.sample_ids))
     if shown is None:
         shown = _shown_by_layout(table, across, down, options)
@@ -55,7 +54,7 @@ def has_samples_in_rows(table: HeadedTable, options: Options) -> bool:
 
 
 def _shown_by_names(
-    table: HeadedTable, across: list[str], down: list[str], sample_ids: set[str]
+    table: Table, across: list[str], down: list[str], sample_ids: set[str]
 ) -> bool | None:
     """True if the names show that the rows are samples, False for the columns, else None."""
     named_across, named_down = (_are_features(names) for names in (across, down))
@@ -74,14 +73,14 @@ def _shown_by_names(
 
 
 def _shown_by_layout(
-    table: HeadedTable, across: list[str], down: list[str], options: Options
+    table: Table, across: list[str], down: list[str], options: Options
 ) -> bool | None:
     """Bare numbers may be ids as well as lengths, so they count only over a histogram."""
+    numbers = NumberReader(options.decimal)
     numbered_across, numbered_down = (family(names) == "lengths" for names in (across, down))
     if numbered_down and not numbered_across:
-        names = plain_names(table.body.column(0)).to_pylist()
-        last = _numbers(table.body, [len(across)], table, options)
-        if _is_histogram(names, last[:, 0]):
+        last = numbers.probe(table, [len(across)])
+        if _is_histogram(list(map(plain_name, table.column(0))), last[:, 0]):
             return False
     if mostly(vocabulary.SAMPLE_NAME, down) != mostly(vocabulary.SAMPLE_NAME, across):
         return mostly(vocabulary.SAMPLE_NAME, down)
@@ -90,22 +89,20 @@ def _shown_by_layout(
     columns = list(range(1, len(table.header)))
     if table.text_columns(columns):
         return True
-    if numbered_across:
-        first = _numbers(table.body.rows(slice(1)), columns, table, options)
-        if _is_histogram(across, first[0]):
-            return True
+    if numbered_across and _is_histogram(across, numbers.probe(table.rows(slice(1)), columns)[0]):
+        return True
     # A table that is turned on its side keeps its corner, so the values must not belie it.
-    corner = _numbers(table.body.rows(slice(PROBED)), columns[:PROBED], table, options)
+    corner = numbers.probe(table.rows(slice(PROBED_ROWS)), columns[:PROBED_ROWS])
     return True if _names_samples(table) and not _columns_are_alike(corner) else None
 
 
-def is_long_form(table: HeadedTable) -> bool:
+def is_long_form(table: Table) -> bool:
     """Three columns: a sample, a feature and a value."""
     owner = find(vocabulary.ID, table.words)
     if len(table.header) != 3 or owner is None or find(vocabulary.FEATURE, table.words) is None:
         return False
     has_measure = find(vocabulary.MEASURE, table.words) is not None
-    return has_measure or len(table.body.column(owner).unique()) < len(table.body)
+    return has_measure or len(set(table.column(owner))) < len(table)
 
 
 def _are_features(names: list[str]) -> bool:
@@ -117,7 +114,7 @@ def _are_features(names: list[str]) -> bool:
     return found is not None
 
 
-def _names_samples(table: HeadedTable) -> bool:
+def _names_samples(table: Table) -> bool:
     return find(vocabulary.ID, table.words) is not None or says(vocabulary.PERSON, table.header[0])
 
 
@@ -125,14 +122,6 @@ def _are_listed(names: list[str], sample_ids: set[str]) -> bool:
     """One name is enough, unless it is a number, which a length may equal by chance."""
     listed = sample_ids.intersection(names)
     return len(listed) > len(names) / 2 or not all(map(str.isdecimal, listed))
-
-
-def _numbers(rows: Cells, columns: list[int], table: HeadedTable, options: Options) -> np.ndarray:
-    """All missing if some are no numbers. Reading the table will say so, with the place."""
-    try:
-        return NumberReader(options.decimal).read(rows, columns, table.header)
-    except InputError:
-        return np.full((len(rows), len(columns)), np.nan)
 
 
 def _is_histogram(names: list[str], counts: np.ndarray) -> bool:

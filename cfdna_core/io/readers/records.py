@@ -12,7 +12,6 @@ from ... import limits
 from ...data.profiles import Profiles
 from ...errors import InputError, counted
 from .combine import combine
-from .file_profiles import FileProfiles
 from .files import Sources, rejecting
 from .formats import FileReader, collect
 from .options import Options, UnreadFile
@@ -47,12 +46,15 @@ class Reading:
         raise replace(first, message=message, in_scripts=in_scripts.strip()).refusal()
 
 
-def read_files(files: Sources, options: Options | None = None) -> Reading:
-    """As `read_record`, but a bad file becomes one of the problems and the rest are read."""
+def read_files(
+    files: Sources, options: Options | None = None, owners: dict[str, str] | None = None
+) -> Reading:
+    """As `read_record`, but a bad file becomes one of the problems and the rest are read.
+    `owners` is as for `combine`."""
     reader = FileReader(options or Options())
     problems: list[UnreadFile] = []
     reject = problems.append
-    per_file: list[FileProfiles] = []
+    per_file: list[Profiles] = []
     cells = 0
     for file in collect(files, reject):
         with rejecting(file.name, reject):
@@ -63,7 +65,7 @@ def read_files(files: Sources, options: Options | None = None) -> Reading:
                 f"With '{file.name}', the input is over the limit of {limits.MAX_CELLS:,} cells. "
                 "Use fewer samples or wider bins."
             )
-    return Reading(combine(per_file, reject) if per_file else None, problems)
+    return Reading(combine(per_file, reject, {} if owners is None else owners), problems)
 
 
 def read_record(
@@ -76,6 +78,7 @@ def read_record(
     encoding: str | None = None,
     scale: str | None = None,
     sample_ids: Iterable[str] = (),
+    labels: str | None = None,
     skip_unreadable: bool = False,
 ) -> Profiles:
     """Read profiles, with all that their formats tell about them.
@@ -88,7 +91,7 @@ def read_record(
         Files, folders or zips.
     orientation : {"samples_in_rows", "features_in_rows"}, optional
     column : str, optional
-        Which of several value columns.
+        Which of several value columns, or "all" if each is a sample.
     worksheet : str, optional
     decimal : {".", ","}, optional
     encoding : str, optional
@@ -97,6 +100,8 @@ def read_record(
         Of values on genomic bins.
     sample_ids : list of str
         A sheet's ids, which settle the orientation.
+    labels : {"information", "features"}, optional
+        What numbers under a name such as `Batch` are.
     skip_unreadable : bool
         Leave out bad files, and name them in the notes.
 
@@ -110,7 +115,9 @@ def read_record(
     >>> cfdna_core.read_record("sample_data/three_labs_lengths/lab_a.csv").table.shape
     (45, 351)
     """
-    options = Options(orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids))
+    options = Options(
+        orientation, column, worksheet, decimal, encoding, scale, tuple(sample_ids), labels
+    )
     return read_files(source, options).record(skip_unreadable)
 
 

@@ -6,21 +6,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
-import pyarrow as pa
 
 from ...data import sheet
 from ...errors import InputError, listing
 from . import vocabulary
-from .cells import Cells
-from .documents import all_cells
-from .file_profiles import require_filled
-from .files import Sources, only_file
-from .numeric import MISSING
+from .files import Sources
+from .headers import PREAMBLE_ROWS, cells_of, header_row
 from .summaries import without_summary_rows
-from .table import PREAMBLE_ROWS, HeadedTable, header_row, misfit
-from .vocabulary import find, folded
+from .table import Table
+from .text import only_file
+from .vocabulary import MISSING, find, folded
 
 # A cell of a numeric column such as age, written 61,5 or left empty.
 DECIMAL_COMMA = re.compile(r"(-?\d+(,\d+)?([eE][+-]?\d+)?)?")
@@ -58,19 +56,12 @@ def read_sheet(
     table = _sheet_table(source, worksheet, encoding)
     names = _standard_names(table, columns or {})
     key = names.pop("sample_id")
-    ids = table.body.column(key)
-    if "event" in names:  # a row about an event alone needs no id
-        events = table.body.column(names["event"]).to_pylist()
-        ids = pa.array(
-            id_ or (event and f"event {row}")
-            for row, (id_, event) in enumerate(zip(ids.to_pylist(), events), 1)
-        )
-    require_filled(ids, table.body, f"sample id in column {key + 1}")
-    labels = {
-        name: label_values(name, table.body.column(column).to_pylist())
-        for name, column in names.items()
-    }
-    return pd.DataFrame(labels, pd.Index(ids.to_pylist(), dtype=str, name="sample_id"), dtype=str)
+    labels = {name: label_values(name, table.column(column)) for name, column in names.items()}
+    ids = table.column(key)
+    for row, event in enumerate(labels.get("event", ())):  # a row about an event needs no id
+        ids[row] = ids[row] or (event and f"event {row + 1}")
+    table.require_filled(ids, f"sample id in column {key + 1}")
+    return pd.DataFrame(labels, pd.Index(ids, dtype=str, name="sample_id"), dtype=str)
 
 
 def sheet_headers(
@@ -103,23 +94,25 @@ def _in_one_spelling(labels: list[str]) -> list[str]:
     return [spelling[label] for label in labels]
 
 
-def _sheet_table(source: Sources, worksheet: str | None, encoding: str | None) -> HeadedTable:
-    cells = all_cells(only_file(source, "A sample sheet"), worksheet, encoding)
+def _sheet_table(source: Sources, worksheet: str | None, encoding: str | None) -> Table:
+    cells = cells_of(only_file(source, "A sample sheet", encoding), worksheet)
     top = _header_row(cells)
     header, body = cells.row(top), cells.rows(slice(top + 1, None))
     if _is_batch_file(header, body):
         header = ["sample_id", "domain", *(f"column {n + 1}" for n in range(2, len(header)))]
         body = cells.rows(slice(top, None))
+    # In Illumina's sheets, a section in brackets ends the one before.
+    sections = (n for n, cell in enumerate(body.column(0)) if re.fullmatch(r"\[\w+\]", cell))
+    body = body.rows(slice(next(sections, None)))
     if not len(body):
-        raise InputError(f"{cells.place(top)}, has no samples below it. Add a row for each.")
+        raise cells.refusal(top, "has no samples below it. Add a row for each.")
     if (body.reach == len(header) + 1).all() and not _known_headers(header[:1], ids_only=True):
         header = ["", *header]  # R's row names
-    if (too_long := body.reach > max(len(header), cells.widths[top])).any():
-        raise misfit(body, int(too_long.argmax()), len(header))
-    return HeadedTable(header, without_summary_rows(body)[0])
+    body.require_width(0, max(len(header), cells.widths[top]))
+    return replace(without_summary_rows(body), header=header)
 
 
-def _header_row(cells: Cells) -> int:
+def _header_row(cells: Table) -> int:
     """The row with the most standard headers; titles and group names have fewer."""
     usual = header_row(cells)
     rows = range(min(len(cells), PREAMBLE_ROWS))
@@ -134,15 +127,15 @@ def _known_headers(row: list[str], ids_only: bool = False) -> int:
     return sum(w in standard or bool(vocabulary.ID.fullmatch(w)) for w in set(map(folded, row)))
 
 
-def _is_batch_file(first: list[str], rest: Cells) -> bool:
+def _is_batch_file(first: list[str], rest: Table) -> bool:
     """batch-NMF lists id and batch with no header, so its first row is like the others."""
     if len(first) < 2 or _known_headers(first):
         return False
     is_numbered = len(first) == 2 and any(map(str.isdigit, first[0]))
-    return is_numbered or (bool(first[1]) and first[1] in rest.column(1).to_pylist())
+    return is_numbered or (bool(first[1]) and first[1] in rest.column(1))
 
 
-def _standard_names(table: HeadedTable, mapping: Mapping[str, str]) -> dict[str, int]:
+def _standard_names(table: Table, mapping: Mapping[str, str]) -> dict[str, int]:
     """The column for each name of the result."""
     header = table.header
     chosen: dict[str, int] = {}
@@ -155,9 +148,7 @@ def _standard_names(table: HeadedTable, mapping: Mapping[str, str]) -> dict[str,
             )
         chosen[name] = header.index(own) if own in header else table.words.index(folded(own))
     if "sample_id" not in chosen:
-        first = next(
-            c for c in range(len(header)) if any(table.body.column(c).to_pylist()) or header[c]
-        )
+        first = next(c for c in range(len(header)) if any(table.column(c)) or header[c])
         found = (find(word, table.words) for word in ID_WORDS)
         chosen["sample_id"] = next((column for column in found if column is not None), first)
         if chosen["sample_id"] == 0 and table.words[0] in ("domain", "condition"):

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import hashlib
-import io
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,20 +12,18 @@ from typing import Any
 
 from ... import limits
 from ...data.profiles import Profiles
-from . import delimited
-from .base import Head
-from .by_sample import read_by_sample
-from .combine import claim_ids, combine
-from .files import GZIP, InputFile, Sources, folder_entries, refuse, refusing_damage
-from .formats import reader_for
-from .options import Options, UnreadFile
+from .files import GZIP, InputFile, Sources, folder_files, loaded, refusing_damage, require_size
+from .formats import TABLE, open_table, reader_for
+from .options import SAMPLES_IN_ROWS, Options, UnreadFile
 from .orientation import has_samples_in_rows
 from .records import Reading, read_files
-from .scale import with_scale
-from .table_formats import TABLE, open_table, refuse_summary
-from .text import decode, encoding_of
+from .text import OpenFile
 
+PIECE_BYTES = 2**24  # of a table that are read at once
+FEWEST_LINES = 8  # in a piece, so that the first shows the table's shape
 FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
+
+Batches = Iterator[tuple[Sources, Options]]
 
 
 def stream_records(
@@ -53,81 +49,71 @@ def stream_records(
     >>> sum(len(chunk.table) for chunk in chunks)
     45
     """
-    options = Options(**answers)
+    options, owners, problems = Options(**answers), dict[str, str](), list[UnreadFile]()
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
+    batches, is_folder = iter([(source, options)]), False
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        chunks = _folder(path, options, skip_unreadable) if path.is_dir() else _table(path, options)
-        if (first := next(chunks, None)) is not None:
-            yield from chain([first], chunks)
-            return
-    yield read_files(source, options).record(skip_unreadable)
-
-
-def _table(path: Path, options: Options) -> Iterator[Profiles]:
-    """Nothing, unless the file is a table that can be read block by block."""
-    name = path.as_posix()
-    if not path.is_file():  # a pipe can be read only once
-        return
-    with refusing_damage(name), path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
-        pieces = _lines(stream)
-        first = next(pieces, b"")
-        encoding = options.encoding or encoding_of(first)
-        head = Head.of(name, first, encoding)
-        # Cutting at the byte for a line end would split the characters of UTF-16.
-        if reader_for(head) is not TABLE or b"\0" in first[:100] or b"\n" not in first:
-            return
-        text = decode(name, first, encoding)
-        refuse_summary(name, head)
-        rest = (decode(name, piece, options.encoding) for piece in pieces)
-        blocks = delimited.split_pieces(name, chain([text], rest))
-        table = open_table(name, blocks)
-        if has_samples_in_rows(table, options):
-            with path.open("rb") as whole:
-                digest = hashlib.file_digest(whole, "sha256").hexdigest()
-            for profiles in read_by_sample(table, blocks, options):
-                block = with_scale(
-                    replace(profiles, sha256=digest, encoding=encoding), options.scale
-                )
-                # One block of a narrow table can hold more samples than a record may.
-                for start in range(0, len(block.ids), limits.MAX_SAMPLES):
-                    yield combine([block.rows(slice(start, start + limits.MAX_SAMPLES))], refuse)
-
-
-def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    while piece := stream.read(delimited.BLOCK):
-        yield piece + stream.readline(limits.MAX_FILE_BYTES)
-
-
-def _folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[Profiles]:
-    files: dict[str, str] = {}  # by sample
-    problems: list[UnreadFile] = []
-    held: Profiles | None = None  # kept back, to carry the notes on files that fail after it
-    for batch in _batches(folder):
-        reading = read_files(batch, options)
+        is_folder = Path(source).is_dir()
+        batches = (_of_folder if is_folder else _of_table)(Path(source), options)
+    held = None  # kept back, to carry the notes on files that fail after it
+    for batch in batches:
+        reading = read_files(*batch, owners)
         problems += reading.problems
-        if problems and not skip_unreadable:
-            Reading(held or reading.profiles, problems).record()
-        if reading.profiles is None:
-            continue
-        for source in reading.profiles.sources:
-            claim_ids(source.samples, source.name, files)
-        if held is not None:
+        is_piece = held and not is_folder  # a table is read whole or not at all
+        if problems and (is_piece or not skip_unreadable):
+            Reading(None if is_piece else held or reading.profiles, problems).record()
+        if held and reading.profiles:
             yield held
-        held = reading.profiles
+        held = reading.profiles or held
     yield Reading(held, problems).record(skip_unreadable)
 
 
-def _batches(folder: Path) -> Iterator[list[InputFile]]:
-    batch: list[InputFile] = []
-    size = 0
-    for entry in folder_entries(folder, is_limited=False):
-        size += entry.size
-        batch.append(entry.load())
+def _of_table(path: Path, options: Options) -> Batches:
+    """Each piece of a long table of samples as a file of its own, under the same header."""
+    name, pieces = path.as_posix(), _pieces(path) if path.is_file() else iter(())
+    first, second = OpenFile(name, next(pieces, b""), options.encoding), next(pieces, b"")
+    # Cutting at the byte for a line end would split the characters of UTF-16.
+    is_text = second and b"\0" not in first.data[:100] and reader_for(first) is TABLE
+    table, tool = open_table(first, options) if is_text else (None, None)
+    if table is None or tool or not has_samples_in_rows(table, options):
+        yield path, options
+        return
+    # Plain ASCII fits every encoding, so the first piece that has more settles it for all.
+    telling = next((piece for piece in _pieces(path) if not piece.isascii()), b"")
+    encoding = OpenFile(name, telling, options.encoding).encoding
+    options = replace(options, orientation=SAMPLES_IN_ROWS, encoding=encoding)
+    yield first, options
+    header = b"".join(first.data.splitlines(keepends=True)[: table.lines[0] - 1])
+    passed = first.data.count(b"\n") - header.count(b"\n")
+    for piece in chain([second], pieces):
+        # Blank lines stand in for the earlier rows, so that a refusal names the right line.
+        yield InputFile(name, header + b"\n" * passed + piece), options
+        passed += piece.count(b"\n")
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    """Whole rows, although a quoted cell may span lines."""
+    with refusing_damage(path.as_posix()), path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        lines, size, quotes = list[bytes](), 0, 0
+        while line := stream.readline(limits.MAX_FILE_BYTES + 1):
+            is_full = size >= PIECE_BYTES or len(lines) >= limits.MAX_SAMPLES // 2
+            if is_full and len(lines) >= FEWEST_LINES and not quotes % 2:
+                yield b"".join(lines)
+                lines, size = [], 0
+            lines.append(line)
+            size, quotes = size + len(line), quotes + line.count(b'"')
+            require_size(path.as_posix(), size)
+        yield b"".join(lines)
+
+
+def _of_folder(folder: Path, options: Options) -> Batches:
+    batch, size = list[InputFile](), 0
+    for name, path in folder_files(folder).items():
         if size >= FOLDER_CHUNK_BYTES or len(batch) == limits.MAX_FILES:
-            yield batch
+            yield batch, options
             batch, size = [], 0
-    if batch:
-        yield batch
+        batch.append(loaded(name, path))
+        size += len(batch[-1].data)
+    yield batch, options

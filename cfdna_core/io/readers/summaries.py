@@ -10,12 +10,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
+from ...data.profiles import Profiles
 from ...errors import listing
-from .cells import PROBED_CELLS, TEXT, Cells, as_mask
-from .file_profiles import FileProfiles
+from .table import PROBED_CELLS, Table
 
 STATISTICS: dict[str, list[Callable[..., Any]]] = {
     "total|sum|summe": [np.nansum],
@@ -37,49 +36,38 @@ FEWEST_VALUES = 3  # with fewer, a gene may equal the statistic that it is named
 ROUNDING = 0.005  # a statistic that was printed to three digits is this close
 
 
-def without_summary_rows(body: Cells) -> tuple[Cells, tuple[str, ...]]:
-    """The rows without a footer of statistics, and a note if there was one."""
+def without_summary_rows(table: Table) -> Table:
+    """Without a footer of statistics, whose rows need not be as wide as the others."""
     labels: list[str] = []
-    for row in range(len(body) - 1, 0, -1):
-        if not re.match(POSSIBLE, label := next(filter(None, body.row(row, PROBED_CELLS)), "")):
+    for row in range(len(table) - 1, 0, -1):
+        if not re.match(POSSIBLE, label := next(filter(None, table.row(row, PROBED_CELLS)), "")):
             break
         labels.insert(0, label)
     # A footer starts with a sure name, or with the `count` of pandas' describe().
     while labels and not re.match(SURE, labels[0]) and labels[:2] != ["count", "mean"]:
         labels.pop(0)
-    return (body.rows(slice(-len(labels))), _noted(labels)) if labels else (body, ())
+    return replace(table.rows(slice(len(table) - len(labels))), notes=_noted(labels))
 
 
-def without_summaries(file: FileProfiles) -> FileProfiles:
+def without_summaries(file: Profiles) -> Profiles:
     """A sample's name can give it away. A feature may rightly be a `mean`, so its values must."""
-    ids = pa.array(file.ids, TEXT)
-    samples = _summarising(ids, file.values, _matching(ids, SURE))
-    if samples.any():
-        notes = file.notes + _noted(ids.filter(samples).to_pylist())
-        file = replace(file.rows(~samples), notes=notes)
-    if file.layout.coordinate_columns:
+    ids, features = file.table.axes
+    is_summary = _summarising(ids, file.values, ids.str.match(SURE))
+    rest = file.rows(~is_summary) if is_summary.any() else file
+    across = _summarising(features, rest.values.T, np.zeros(len(features), bool))
+    if not (left_out := [*ids[is_summary], *features[across]]):
         return file
-    features = _summarising(file.features, file.values.T, np.zeros(len(file.features), bool))
-    if not features.any():
-        return file
-    return replace(
-        file,
-        features=file.features.filter(~features),
-        values=file.values[:, ~features],
-        annotation={name: track[~features] for name, track in file.annotation.items()},
-        notes=file.notes + _noted(file.features.filter(features).to_pylist()),
-        value_lines=None,
-    )
+    return replace(rest, table=rest.table.loc[:, ~across], notes=file.notes + _noted(left_out))
 
 
-def _summarising(names: pa.Array, rows: np.ndarray, sure: np.ndarray) -> np.ndarray:
+def _summarising(names: pd.Index, rows: np.ndarray, sure: np.ndarray) -> np.ndarray:
     """The rows that are `sure`, or that are named and valued like a statistic of the rest."""
-    suspects = _matching(names, POSSIBLE)
+    suspects = names.str.match(POSSIBLE)
     if suspects.all() or not suspects.any():
         return np.zeros(len(names), bool)
     found = sure.copy()
     for row in np.flatnonzero(suspects & ~sure):
-        found[row] = _is_statistic(names[row].as_py(), rows[row], rows[~suspects])
+        found[row] = _is_statistic(names[row], rows[row], rows[~suspects])
     # Statistics come in company: beside a mean, `cv` is one too.
     return found | (suspects & np.convolve(found, [1, 1, 1])[1:-1].astype(bool))
 
@@ -95,9 +83,5 @@ def _is_statistic(name: str, values: np.ndarray, others: np.ndarray) -> bool:
         )
 
 
-def _matching(names: pa.Array, pattern: str) -> np.ndarray:
-    return as_mask(pc.match_substring_regex(names, pattern))
-
-
 def _noted(names: list[str]) -> tuple[str, ...]:
-    return (f"Left out, as summaries of the rest: {listing(names)}.",)
+    return (f"Left out, as summaries of the rest: {listing(names)}.",) if names else ()

@@ -5,11 +5,14 @@ from __future__ import annotations
 import codecs
 import re
 import unicodedata
+from dataclasses import dataclass
 
 import charset_normalizer
 
 from ...data.questions import question
-from ...errors import InputError
+from ...errors import InputError, listing
+from ...lazy import cached_property
+from .files import InputFile, Sources, contents, unpack
 from .options import ENCODINGS
 
 COUNT_READS = "Count its reads first, with readCounter, mosdepth or Picard, and load their output."
@@ -25,7 +28,7 @@ FOREIGN = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": ("an image", LOAD_TABLE),
     rb"BAM\x01": ("a BAM file of aligned reads", COUNT_READS),
     rb"CRAM[\x01-\x04]": ("a CRAM file of aligned reads", COUNT_READS),
-    rb"@(HD\tVN|SQ\tSN):": ("a SAM file of aligned reads", COUNT_READS),
+    rb"(?s)@(HD\tVN|SQ\tSN):(?!.*\nCONTIG\t)": ("a SAM file of aligned reads", COUNT_READS),
     rb"@.*\r?\n[ACGTN]+\r?\n\+": ("a FASTQ file of reads", f"Align it. {COUNT_READS}"),
     rb">.*\r?\n[ACGTNacgtn]{10}": ("a FASTA file of sequences", LOAD_TABLE),
     rb"##fileformat=VCF": ("a VCF file of variants", LOAD_TABLE),
@@ -37,52 +40,63 @@ FOREIGN = {
     rb"(?s).{257}ustar[\x00 ]": ("a tar archive", UNPACK),
     rb"version https://git-lfs": ("a Git LFS pointer", "Fetch the file with `git lfs pull`."),
 }
-SIGNATURES = [(re.compile(pattern), *rest) for pattern, rest in FOREIGN.items()]
 CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")  # common in binary files only
 
 
-def encoding_of(data: bytes) -> str | None:
-    """The one that a byte-order mark names, else the first that fits; None if there is none."""
-    # The library also scores a sample of the text as prose, which tables are not: it would take
-    # some valid UTF-8 for Windows text. A sample of one character leaves validity to decide.
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    return None if match is None else codecs.lookup(match.encoding).name
+@dataclass(frozen=True)
+class OpenFile(InputFile):
+    """A file out of gzip. Its bytes become text here, once, and nowhere else."""
+
+    stated_encoding: str | None = None
+
+    @cached_property
+    def encoding(self) -> str | None:
+        """The stated one, else that of a byte-order mark, else the first that fits."""
+        if self.stated_encoding:
+            return self.stated_encoding
+        # The library also scores a sample of the text as prose, which tables are not: it would take
+        # some valid UTF-8 for Windows text. A sample of one character leaves validity to decide.
+        match = charset_normalizer.from_bytes(
+            self.data,
+            cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=100,
+            preemptive_behaviour=False,
+        ).best()
+        return None if match is None else codecs.lookup(match.encoding).name
+
+    @cached_property
+    def text(self) -> str:
+        """With plain line ends and composed accents; empty if the bytes are no text."""
+        try:
+            text = self.data.decode(self.encoding or "utf-8").removeprefix("\ufeff")
+        except (UnicodeError, LookupError):
+            return ""
+        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return unicodedata.normalize("NFC", text)
+
+    def table_text(self) -> str:
+        """The `text`, unless the file is plainly something other than a table."""
+        name, text = self.name, self.text
+        for signature, (what, remedy) in FOREIGN.items():
+            if re.match(signature, self.data):
+                raise InputError(f"'{name}' is {what}, not a table. {remedy}")
+        if len(CONTROL_CHARACTERS.findall(text, 0, 1000)) > 2:
+            raise InputError(f"'{name}' is not a table, nor any other text. {LOAD_TABLE}")
+        doubt = f"is not a table, or is not {self.encoding or 'usual'} text."
+        if not text and len(self.data) > len(codecs.BOM_UTF8):
+            raise question(f"'{name}' {doubt}", "encoding", ENCODINGS)
+        if (zero := text.find("\0")) >= 0:
+            line = text.count("\n", 0, zero) + 1
+            damaged = f"'{name}', line {line}, has a zero byte. It is damaged, or"
+            raise question(f"{damaged} {doubt}", "encoding", ENCODINGS)
+        return text
 
 
-def decode(name: str, data: bytes, encoding: str | None = None) -> str:
-    """The text, with plain line ends and composed accents."""
-    for signature, what, remedy in SIGNATURES:
-        if signature.match(data):
-            raise InputError(f"'{name}' is {what}, not a table. {remedy}")
-    if (encoding := encoding or encoding_of(data)) is None:
-        doubt = f"'{name}' is not a table, or is text in a rare encoding."
-        raise question(doubt, "encoding", ENCODINGS)
-    try:
-        text = as_text(data, encoding)
-    except UnicodeError as error:
-        raise question(f"'{name}' is not {encoding} text.", "encoding", ENCODINGS) from error
-    if len(CONTROL_CHARACTERS.findall(text, 0, 1000)) > 2:
-        raise InputError(f"'{name}' is not a table, nor any other text. {LOAD_TABLE}")
-    if (zero := text.find("\0")) >= 0:
-        line = text.count("\n", 0, zero) + 1
-        doubt = (
-            f"'{name}', line {line}, has a zero byte. If the file is damaged, copy it again. "
-            f"If not, it is not {encoding} text."
-        )
-        raise question(doubt, "encoding", ENCODINGS)
-    return unicodedata.normalize("NFC", text)
-
-
-def as_text(data: bytes, encoding: str, errors: str = "strict") -> str:
-    try:
-        text = data.decode(encoding, errors).removeprefix("\ufeff")
-    except LookupError as error:
-        raise question(f"There is no encoding '{encoding}'.", "encoding", ENCODINGS) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def only_file(source: Sources, what: str, encoding: str | None = None) -> OpenFile:
+    files = unpack(source)
+    if len(files) != 1:
+        names = listing(file.name for file in files) or "none"
+        raise InputError(f"{what} is one file, but the input has {names}. Give exactly one.")
+    return OpenFile(files[0].name, contents(files[0]), encoding)

@@ -1,170 +1,245 @@
-"""Which tool wrote a table with one row per feature, and what that says about its values."""
+"""The tools that write a row per feature. A new one is a row of `TOOLS`, and a test."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from ...data.questions import question
-from ...errors import InputError, listing
-from . import summaries, vocabulary
-from .naming import bam_names
-from .numeric import is_number, plain_name
-from .scale import DAGIP, QDNASEQ
-from .table import HeadedTable
+import numpy as np
 
-BED = "BED with a value per region"
-# DELFI's columns that count fragments, and so are coverage. The others are ratios.
-DELFI_COUNTS = re.compile(r"(short|long|ultrashort|multinucs|n(um)?frags)(cor|corrected)?")
+from ...data.profiles import Profiles
+from ...errors import InputError
+from .numeric import NumberReader
+from .scale import qdnaseq_scale, unmasked
+from .table import PROBED_ROWS, Table
+
+# What a column's values are, as fields of `Profiles`.
+Scale = Mapping[str, Any]
+COUNTS: Scale = {"kind": "coverage", "log2": False}
+CORRECTED: Scale = {**COUNTS, "gc_corrected": True}
+LOG2_RATIOS: Scale = {**CORRECTED, "log2": True}
+POSITIVE: Scale = {"kind": "positive"}
+CORRECTED_POSITIVE: Scale = {**POSITIVE, "gc_corrected": True}
+DELFI_COUNTS = "(short|long|ultrashort|multinucs|n(um)?frags)"
+SEGMENTS = (
+    "lists copy-number segments, not bins. Load the sample's bins: ichorCNA's .correctedDepth.txt, "
+    "CNVkit's .cnr, WisecondorX's _bins.bed or GATK's counts."
+)
 
 
 @dataclass(frozen=True)
 class Tool:
-    format: str
-    columns: list[int]  # those that hold profiles
-    kind: str | None = None
-    log2: bool | None = None
-    gc_corrected: bool = False
-    notes: tuple[str, ...] = ()
-    ids: list[str] | None = None  # None for one sample, which its file names
+    """Words are patterns for a whole header, in lower case and without punctuation."""
+
+    name: str
+
+    # How it is known: by all of these.
+    has: str = ""  # words, with spaces between them
+    file: str = ""  # a pattern in the file's name
+    header: Sequence[str] = ()  # it writes none, and these name its last columns
+    test: Callable[[Table], bool] = lambda table: True
+
+    # What is read.
+    place: str = ""  # the words that name a feature; by default chromosome, start and end
+    values: Mapping[str, Scale] = field(default_factory=dict)  # by word, with the usual one first
+    asks: bool = False  # none of them is the usual one
+    samples: str = ""  # each value column is a sample, whose header ends in this pattern
+    suffix: str = ""  # a pattern for what it adds to a sample's name, in the file's
+    settle: Callable[[Profiles], Profiles] = lambda profiles: profiles  # what only values show
+    refusal: str = ""  # it holds no profile
+
+    def claims(self, table: Table) -> Table | None:
+        """The table under this tool's header, if it wrote it."""
+        if self.header:
+            if not table.headless or len(table.header) < len(self.header):
+                return None
+            table = replace(table, header=[*table.header[: -len(self.header)], *self.header])
+        words = " ".join(table.words)
+        has_all = all(re.search(rf"\b({word})\b", words) for word in self.has.split())
+        is_placed = self.place or table.coordinates
+        is_own = has_all and is_placed and re.search(self.file, table.file) and self.test(table)
+        return table if is_own else None
 
 
-def refuse_segments(table: HeadedTable) -> None:
-    words = set(table.words)
-    is_located = bool(table.coordinates) or "locstart" in words
-    is_wisecondorx = (
-        {"ratio", "zscore"} <= words and "id" not in words and "_bins" not in table.file
+def _last_columns(table: Table, count: int) -> np.ndarray:
+    """The first rows' numbers; NaN throughout if some are text."""
+    columns = range(len(table.header) - count, len(table.header))
+    return NumberReader().probe(table.rows(slice(PROBED_ROWS)), columns).T
+
+
+def _adds_up(table: Table) -> bool:
+    """samtools halves each count and rounds down, so the parts may fall short by a little."""
+    sizes, totals, *parts = _last_columns(table, 5)
+    is_sum = (abs(totals - sum(parts)) <= 2).all()
+    return len(table.header) == 5 and is_sum and (np.diff(sizes) > 0).all()
+
+
+def _is_share_covered(table: Table) -> bool:
+    covered, length, share = _last_columns(table, 3)
+    return len(table.header) >= 7 and np.allclose(share * length, covered, 1e-4, 1)
+
+
+def _has_only(words: str) -> Callable[[Table], bool]:
+    """Beside the coordinates and annotation."""
+    return lambda table: all(
+        re.fullmatch(f"{words}|gc|map|", word)
+        for column, word in enumerate(table.words)
+        if column not in table.coordinates
     )
-    if is_located and (is_wisecondorx or any(map(vocabulary.SEGMENT_SIZE.fullmatch, words))):
-        raise InputError(
-            f"'{table.file}' lists copy-number segments, not bins. Load the sample's bins: "
-            "ichorCNA's .correctedDepth.txt, CNVkit's .cnr or WisecondorX's _bins.bed."
-        )
 
 
-def recognise(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
-    """`columns` are those that might hold values; `wanted` is the user's choice among them."""
-    return _one_sample_tool(table, columns, wanted) or _plain_table(table, columns, wanted)
+SAMTOOLS = Tool(
+    "samtools stats insert sizes",
+    header=("size", "total", "inward", "outward", "other"),
+    test=_adds_up,
+    place="size",
+    values={"total": {}, "inward|outward|other": {}},
+)
+# The first row that claims a table reads it.
+TOOLS = (
+    Tool("segments", has=r"num(mark|probes|points\w*)|probes|bins|datapoints", refusal=SEGMENTS),
+    Tool("DNAcopy segments", has="locstart nummark", place="locstart", refusal=SEGMENTS),
+    Tool(
+        "WisecondorX bins",
+        "ratio zscore",
+        values={"ratio": LOG2_RATIOS, "zscore": {"kind": "real", "log2": False}},
+        test=lambda table: "id" in table.words or "_bins" in table.file,
+    ),
+    Tool("WisecondorX segments", has="ratio zscore", refusal=SEGMENTS),
+    Tool(
+        "CNVkit reference",
+        has="log2 spread",
+        refusal="is CNVkit's reference, which pools the normals. Load each sample's .cnr or .cnn.",
+    ),
+    Tool(
+        "CNVkit bins", has="gene log2 depth weight", values={"log2": LOG2_RATIOS, "depth": COUNTS}
+    ),
+    # Without weights it is a .cnn, whose log2 is that of the uncorrected depth.
+    Tool("CNVkit coverage", has="gene log2 depth", values={"depth": COUNTS, "log2": LOG2_RATIOS}),
+    Tool("ichorCNA corrected depth", has="log2tnratiocorrected", values={"log2.*": LOG2_RATIOS}),
+    Tool(
+        "ichorCNA bins (cna.seg)",
+        has=r"\w+logr",
+        values={".+logr": LOG2_RATIOS},
+        samples=r"\.logR$",
+    ),
+    Tool(
+        "GATK counts",
+        has="contig count",
+        test=_has_only("count"),
+        values={"count": COUNTS},
+        suffix=r"\.counts",
+    ),
+    Tool(
+        "GATK copy ratios",
+        has="log2copyratio",
+        values={"log2copyratio": LOG2_RATIOS},
+        suffix=r"\.(denoised|standardized)CR",
+    ),
+    Tool(
+        "Control-FREEC ratios",
+        has="ratio medianratio",
+        values={"ratio": CORRECTED},
+        suffix=r"(\.bam|\.cram)?_(normal_)?ratio",
+        settle=unmasked,
+    ),
+    Tool(
+        "Control-FREEC counts",
+        file=r"\.cpn",
+        header=("count",),
+        values={"count": COUNTS},
+        suffix=r"(\.bam|\.cram)?(_sample|_control)?\.cpn",
+    ),
+    Tool(
+        "QDNAseq bins",
+        has="feature chromosome start end",
+        values={".*": COUNTS},
+        samples="$",
+        settle=qdnaseq_scale,
+    ),
+    Tool(
+        "deepTools read counts",
+        has=r"\w+bam",
+        test=_has_only(r"\w+bam"),
+        values={".*": COUNTS},
+        samples="$",
+    ),
+    Tool(
+        "DAGIP per-sample table",
+        has="mean",
+        test=_has_only("n|mean"),
+        values={"mean": {}},
+        settle=unmasked,
+    ),
+    Tool(
+        "DELFI bins",
+        has="short long",
+        values={
+            f"{DELFI_COUNTS}cor(rected)?": CORRECTED,
+            DELFI_COUNTS: COUNTS,
+            ".*cor(rected)?": CORRECTED_POSITIVE,
+            ".*": POSITIVE,
+        },
+        asks=True,
+    ),
+    Tool(
+        "FinaleToolkit lengths by interval",
+        has="mean median stdev min max count",
+        values={"count": COUNTS, ".*": POSITIVE},
+        asks=True,
+        settle=unmasked,
+    ),
+    Tool(
+        "FinaleToolkit fragment lengths",
+        has="min max count",
+        test=lambda table: not table.coordinates,
+        place="min max",
+        values={"count": {}},
+    ),
+    Tool(
+        "Griffin",
+        has="sitename meancoverage|centralcoverage|amplitude",
+        place="sitename",
+        values={"meancoverage|centralcoverage|amplitude": POSITIVE},
+        asks=True,
+    ),
+    Tool(
+        "deepTools bamPEFragmentSize",
+        has="size occurrences sample",
+        place="size",
+        values={"occurrences": {}},
+    ),
+    SAMTOOLS,
+    Tool(
+        "bedtools coverage",
+        header=("count", "covered", "length", "share"),
+        test=_is_share_covered,
+        values={"count": COUNTS},
+    ),
+    Tool("mosdepth regions", file=r"\.regions\.bed", header=("depth",), values={"depth": COUNTS}),
+)
+# What tools write beside their profiles, by a mark in its name or its first lines.
+NOT_PROFILES = {
+    "Tumor Fraction(\tPloidy|:\t)": "ichorCNA's summary of a sample. Load its .correctedDepth.txt",
+    "## METRICS CLASS": "a Picard report without insert sizes. Run CollectInsertSizeMetrics",
+    "chrom\tlength\tbases\tmean": "mosdepth's summary. Load the sample's .regions.bed.gz",
+    r"\.mosdepth\.\w+\.dist\.txt": "mosdepth's distribution of depths. Load its .regions.bed.gz",
+    "chr\tratio.mean\tratio.median": "WisecondorX's summary. Load the sample's _bins.bed",
+}
 
 
-def _one_sample_tool(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool | None:
-    """The tools that write several measures of a sample, which must not pass for samples."""
-    words, header = table.words, table.header
-
-    def measure(*names: str, usual: str | None = None) -> int:
-        offered = [words.index(name) for name in names if name in words]
-        return _chosen(table, offered, wanted or usual)
-
-    if table.ranges:
-        return Tool("FinaleToolkit fragment lengths", [words.index("count")])
-    if table.is_samtools:
-        return Tool("samtools stats insert sizes", [measure(*words[1:], usual="total")])
-    if table.is_griffin:
-        chosen = measure(*vocabulary.GRIFFIN_MEASURES)
-        return Tool(f"Griffin, column '{header[chosen]}'", [chosen], "positive")
-    if not table.coordinates:
-        return None
-    if "log2tnratiocorrected" in words:
-        chosen = measure("log2tnratiocorrected")
-        return Tool("ichorCNA corrected depth", [chosen], "coverage", log2=True)
-    if ratios := [column for column in columns if header[column].endswith(".logR")]:
-        ids = [header[column].removesuffix(".logR") for column in ratios]
-        return Tool("ichorCNA bins (cna.seg)", ratios, "coverage", log2=True, ids=ids)
-    if {"ratio", "zscore"}.issubset(words):
-        chosen = measure("ratio", "zscore", usual="ratio")
-        is_ratio = words[chosen] == "ratio"
-        return Tool("WisecondorX bins", [chosen], "coverage" if is_ratio else "real", log2=is_ratio)
-    if {"gene", "log2", "depth"}.issubset(words):
-        # Only a .cnr has weights. In a .cnn, log2 is that of the uncorrected depth.
-        chosen = measure("log2", "depth", usual="log2" if "weight" in words else "depth")
-        return Tool("CNVkit bins", [chosen], "coverage", log2=words[chosen] == "log2")
-    return None
+def recognise(table: Table) -> tuple[Table, Tool | None]:
+    for tool in TOOLS:
+        if (claimed := tool.claims(table)) is not None:
+            if tool.refusal:
+                raise InputError(f"'{table.file}' {tool.refusal}")
+            return claimed, tool
+    return table, None
 
 
-def _plain_table(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
-    words, header = table.words, table.header
-    text = table.text_columns(columns)
-    if table.headless or len(text) == len(columns):
-        text = [column for column in text if column != columns[-1] or len(text) > 1]
-    columns = [column for column in columns if column not in text]
-    if not columns:
-        raise InputError(
-            f"'{table.file}' describes features ({listing(header, 7)}) but holds no profile. If it "
-            "is a table of bins or a blacklist, load it as annotation.",
-            "Use read_annotation and gc= (--gc), or read_blacklist and blacklist= (--blacklist).",
-        )
-    if table.headless:
-        return _headless(table, columns, wanted)
-    if "short" in words and "long" in words:
-        return _delfi(table, columns, wanted)
-    if table.coordinates and {words[column] for column in columns} - {"n"} == {"mean"}:
-        return Tool(DAGIP, [words.index("mean")])
-    if len(table.header) == 2 and is_number(header[1]) and not plain_name(header[1]).isdecimal():
-        raise InputError(
-            f"'{table.file}' starts with '{header[0]}' and the value {header[1]}, which is neither "
-            "a header nor like the rows below it. Correct the line."
-        )
-    are_measures = all(
-        vocabulary.MEASURE.fullmatch(words[column]) or re.match(summaries.POSSIBLE, header[column])
-        for column in columns
-    )
-    if are_measures or (wanted is not None and len(columns) > 1):
-        columns = [_chosen(table, columns, wanted)]
-    ids = None if are_measures else bam_names([header[column] for column in columns])
-    notes = (f"Columns of text were left out: {listing(header[c] for c in text)}.",) if text else ()
-    tool = Tool(_plain_format(table, len(columns)), columns, notes=notes, ids=ids)
-    if {"feature", "chromosome", "start", "end"}.issubset(words):
-        return replace(tool, format=QDNASEQ, kind="coverage", log2=False)
-    if table.coordinates and all(header[column].endswith(".bam") for column in columns):
-        return replace(tool, format="deepTools read counts", kind="coverage", log2=False)
-    return tool
-
-
-def chosen_column(file: str, names: list[str], wanted: str | None) -> int:
-    """The position of the user's choice among a file's value columns."""
-    if len(names) == 1:
-        return 0
-    for spell in (str, vocabulary.folded):
-        if wanted is not None and spell(wanted) in (spelled := [spell(name) for name in names]):
-            return spelled.index(spell(wanted))
-    doubt = "has several columns of values" if wanted is None else f"has no column '{wanted}'"
-    raise question(f"'{file}' {doubt}.", "column", names)
-
-
-def _chosen(table: HeadedTable, columns: list[int], wanted: str | None) -> int:
-    return columns[chosen_column(table.file, [table.header[c] for c in columns], wanted)]
-
-
-def _plain_format(table: HeadedTable, samples: int) -> str:
-    if table.words == ["size", "occurrences", "sample"]:
-        return "deepTools bamPEFragmentSize"
-    if len(table.header) == 2 and samples == 1:
-        return "two columns, feature and value"
-    return "table with features in rows"
-
-
-def _headless(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
-    if not table.coordinates:
-        if len(columns) > 1 and wanted is None:
-            raise InputError(
-                f"'{table.file}' has no header: its first row holds values. Add a row that names "
-                "the columns."
-            )
-        return Tool(_plain_format(table, 1), [_chosen(table, columns, wanted)])
-    column = _chosen(table, columns, wanted or table.header[columns[-1]])
-    notes = (f"Of the BED columns with numbers, {table.header[column]} was read.",)
-    tool = Tool(BED, [column], notes=notes if len(columns) > 1 else ())
-    if ".regions.bed" in table.file:
-        return replace(tool, format="mosdepth regions", kind="coverage", log2=False)
-    return tool
-
-
-def _delfi(table: HeadedTable, columns: list[int], wanted: str | None) -> Tool:
-    column = _chosen(table, columns, wanted)
-    word = table.words[column]
-    return Tool(
-        f"DELFI bins, column '{table.header[column]}'",
-        [column],
-        kind="coverage" if DELFI_COUNTS.fullmatch(word) else "positive",
-        gc_corrected=word.endswith(("cor", "corrected")),
-    )
+def settled(profiles: Profiles) -> Profiles:
+    """A file's profiles, with what its tool's row makes of the values."""
+    name = profiles.source.format.partition(", column")[0]
+    return next((tool.settle(profiles) for tool in TOOLS if tool.name == name), profiles)

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ...errors import InputError, listing
 from . import vocabulary, wig
 from .base import Head
-from .by_feature import annotation_positions, as_shares, bin_edges, feature_names, key_columns
-from .documents import all_cells
-from .excel import is_workbook
-from .file_profiles import require_unique
-from .files import InputFile, Sources, contents, only_file
-from .numeric import NumberReader, plain_names
-from .table import HeadedTable, find_table
-from .text import decode
+from .bins import as_shares, bin_edges
+from .by_feature import feature_names, key_columns
+from .files import Sources
+from .headers import cells_of, checked, find_table
+from .numeric import NumberReader
+from .table import Table
+from .text import only_file
 
 TRACKS = ("gc", "map")  # as HMMcopy names GC content and mappability
 
@@ -47,18 +44,19 @@ def read_annotation(
     if column not in TRACKS:
         raise InputError(f"There is no annotation '{column}'. Choose from {listing(TRACKS)}.")
     file = only_file(source, "An annotation")
-    data = contents(file)
-    if not is_workbook(data) and wig.is_wig(Head.of(file.name, data)):
-        names, values, _ = wig.wig_track(file.name, decode(file.name, data))
+    if wig.is_wig(Head.of(file)):
+        names, values = wig.wig_track(file)
     else:
-        names, values = _table_track(file, column, worksheet)
+        table = checked(find_table(cells_of(file, worksheet)))
+        values = NumberReader().read(table, [_track_column(table, column)])[:, 0]
+        table.require_unique(names := feature_names(table, key_columns(table)), "bin")
     if (values > 100).any():
         raise InputError(
             f"'{file.name}' has {values[values > 100][0]:g} for the bin "
             f"'{names[(values > 100).argmax()]}', so it is not GC content or mappability. "
             "Load a track of shares from 0 to 1."
         )
-    return pd.Series(as_shares(values), pd.Index(names.to_pylist(), dtype=str), name=column)
+    return pd.Series(as_shares(values), names, name=column)
 
 
 def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataFrame:
@@ -81,29 +79,19 @@ def read_blacklist(source: Sources, *, worksheet: str | None = None) -> pd.DataF
     >>> cfdna_core.read_blacklist(file)["end"].tolist()
     [750000]
     """
-    table = find_table(all_cells(only_file(source, "A blacklist"), worksheet))
-    if not table.coordinates:
+    table = find_table(cells_of(only_file(source, "A blacklist"), worksheet))
+    if len(table.coordinates) < 3:
         raise InputError(
             f"'{table.file}' does not list regions: it starts with {listing(table.header, 3)}. "
             "Load a BED file of chromosome, start and end."
         )
-    starts, ends = bin_edges(table, NumberReader()).T
-    chromosomes = plain_names(table.body.column(table.coordinates[0])).to_pylist()
+    starts, ends = bin_edges(table)
+    chromosomes = list(map(vocabulary.plain_name, table.column(table.coordinates[0])))
     return pd.DataFrame({"chromosome": chromosomes, "start": starts, "end": ends})
 
 
-def _table_track(file: InputFile, track: str, worksheet: str | None) -> tuple[pa.Array, np.ndarray]:
-    table = find_table(all_cells(file, worksheet))
-    table = table.holding(table.body)
-    numbers = NumberReader()
-    values = numbers.read(table.body, [_track_column(table, track)], table.header)[:, 0]
-    names = feature_names(table, bin_edges(table, numbers) if table.coordinates else None)
-    require_unique(names.to_pylist(), table.body, "bin")
-    return names, values
-
-
-def _track_column(table: HeadedTable, track: str) -> int:
-    named = annotation_positions(table)
+def _track_column(table: Table, track: str) -> int:
+    named = vocabulary.annotation_columns(table.words)
     if track in named:
         return named[track]
     last = len(table.header) - 1

@@ -1,12 +1,12 @@
-"""The words that people and tools put in headers."""
+"""The words that people and tools put in headers and cells."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from ...data.features import BIN, LENGTH, MOTIF
-from .numeric import is_number
 
 # Each is matched against a whole header in its folded form.
 SAMPLE = re.compile(r"samples?(ids?|names?)?")
@@ -36,13 +36,11 @@ MEASURE = re.compile(
     r"|share|proportion|fraction|density|ratio)|n|mean|log2\w*|column\d+"
 )
 COUNT = re.compile(r"counts?|occurrences|reads|fragments")
-# The number of bins in a segment, as ichorCNA, DNAcopy, CNVkit, QDNAseq and GATK head it.
-SEGMENT_SIZE = re.compile(r"num(mark|probes|points\w*)|probes|bins|datapoints")
-SAMTOOLS_COLUMNS = ["size", "total", "inward", "outward", "other"]  # it writes no header
-GRIFFIN_MEASURES = ("meancoverage", "centralcoverage", "amplitude")
+# Among features of any name, these may describe the samples instead.
+LABEL = re.compile(r"(batch|plate|lane|flowcell|group|class|label|cohort|lab|kit|protocol)(id|no)?")
 
 # These are matched against names as written.
-CHROMOSOME = re.compile(r"(chr)?(\d{1,2}[LR]?|[XYM]|MT)|chr(?!om)\w+", re.I)
+CHROMOSOME = re.compile(r"(chr)?(\d{1,2}[LR]?|[XYM]|MT)|chr(?!om)\w+|(NC_|CM)\d{6}\.\d+", re.I)
 SAMPLE_NAME = re.compile(
     r"(s|p|sample|patient|donor|control|ctrl|case|cancer|healthy)[\W_]?\d.*", re.I
 )
@@ -50,6 +48,36 @@ FEATURE_NAME = re.compile(r"(f|feat|feature|bin|region|window|gene|site|cg|cpg)[
 # As pandas and R head them.
 ROW_NUMBERS = re.compile(r"|X|\.\.\.1|(?i:unnamed[: _]*0(\.\d)?|index|level_0)")
 FAMILIES = {"bins": BIN, "motifs": MOTIF, "lengths": LENGTH}
+
+# How R, pandas, Excel and databases write a missing value.
+MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null")
+THOUSANDS = {".": "[, '’]", ",": "[. '’]"}  # by decimal mark
+NUMBER = {
+    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:[eE][+-]?\d+| ?%)?$"
+    for mark, thousands in THOUSANDS.items()
+}
+ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+# As spreadsheets respell one: 105.0, 1.05E+02, or in full-width digits.
+WHOLE_NUMBER = re.compile(r"\d{1,15}\.0+|\d(\.\d+)?[eE]\+?0?\d|[０-９]{1,15}")
+
+
+def is_number(cell: str) -> bool:
+    return ANY_NUMBER.match(unicodedata.normalize("NFKC", cell).replace("−", "-")) is not None
+
+
+def is_text(cell: str) -> bool:
+    return cell not in MISSING and not is_number(cell)
+
+
+def plain_name(name: str) -> str:
+    """A length or a chromosome that a spreadsheet respelled, such as `1.05E+02`, as `105`."""
+    return f"{float(name):.15g}" if WHOLE_NUMBER.fullmatch(name) else name
+
+
+def is_mostly_text(cells: Sequence[str]) -> bool:
+    some = list(filter(None, cells))[:200]
+    return sum(map(is_text, some)) > sum(map(is_number, some))
 
 
 def folded(header: str) -> str:
@@ -66,6 +94,11 @@ def find(word: re.Pattern[str], words: Sequence[str]) -> int | None:
     return next((number for number, text in enumerate(words) if word.fullmatch(text)), None)
 
 
+def annotation_columns(words: Sequence[str]) -> dict[str, int]:
+    found = {name: find(word, words) for name, word in ANNOTATION.items()}
+    return {name: column for name, column in found.items() if column is not None}
+
+
 def mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
     some = names[:: len(names) // 30 + 1]
     return sum(pattern.fullmatch(name) is not None for name in some) > len(some) / 2
@@ -77,15 +110,6 @@ def family(names: Sequence[str]) -> str | None:
     if found == "motifs" and max(map(len, names)) == 1 and set(names) != set("ACGT"):
         return None  # such as a, b and c
     return found
-
-
-def misfits(names: Sequence[str]) -> list[int]:
-    """The positions of the few names that are not of the others' family."""
-    if (found := family(names)) is None:
-        return []
-    odd = [number for number, name in enumerate(names) if not FAMILIES[found].fullmatch(name)]
-    # With numbers such as -10 among them, the others are not lengths.
-    return [] if any(is_number(names[number]) for number in odd) else odd
 
 
 def is_corner(header: str) -> bool:

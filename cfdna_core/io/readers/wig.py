@@ -3,37 +3,36 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
-from ...data.profiles import Layout
+from ...data.profiles import Layout, Profiles
 from ...errors import InputError
-from .base import Head, Reader
-from .cells import TEXT, Cells, as_mask
-from .delimited import split_block
-from .file_profiles import FileProfiles, bin_names, require_unique, whole_numbers
-from .files import InputFile
+from .base import Head, Reader, file_profiles
+from .bins import bin_names
+from .delimited import split_text
+from .headers import BED_HEADER
 from .naming import sample_name
 from .numeric import NumberReader
 from .options import Options
-from .table import BED_HEADER, misfit
-from .text import decode
+from .table import Table
+from .text import OpenFile
 
-DECLARATION = re.compile(r"^[ \t]*(fixed|variable)Step[ \t]", re.M)
+DECLARED = r"(fixed|variable)Step\b"
 NOT_VALUES = r"^(fixedStep|variableStep|track|browser|#|```)"  # the last is a code fence
 SETTING = re.compile(r"(\w+)=(\S+)")
 
 
 def is_wig(head: Head) -> bool:
     # The plain search is much the quicker, and rules out nearly every other file.
-    return "Step" in head.text and DECLARATION.search(head.text) is not None
+    return "Step" in head.text and bool(re.search(rf"(?m)^[ \t]*{DECLARED}", head.text))
 
 
-def read_wig(file: InputFile, options: Options) -> FileProfiles:
-    text = decode(file.name, file.data, options.encoding)
-    names, values, lines = wig_track(file.name, text, options.decimal)
+def read_wig(file: OpenFile, options: Options) -> Profiles:
+    names, values = wig_track(file, options.decimal)
     if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
         raise InputError(
             f"'{file.name}' is a GC or mappability track, not a sample: its values are shares, "
@@ -41,7 +40,7 @@ def read_wig(file: InputFile, options: Options) -> FileProfiles:
             "Use read_annotation, and gc= (--gc) or mappability= (--mappability).",
         )
     are_counts = bool((values == np.abs(np.floor(values))).all())
-    return FileProfiles(
+    return file_profiles(
         file.name,
         "readCounter wig" if are_counts else "wig",
         [sample_name(file.name)],
@@ -49,63 +48,49 @@ def read_wig(file: InputFile, options: Options) -> FileProfiles:
         values[None],
         Layout(features_in_rows=True, separator="\t", coordinate_columns=BED_HEADER),
         kind="coverage" if are_counts else None,
-        named_by_file=True,
-        value_lines=lines,
     )
 
 
 WIG = Reader("wig", is_wig, read_wig)
 
 
-def wig_track(
-    file: str, text: str, decimal: str | None = None
-) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """The names of the bins, 1-based, with their values and line numbers."""
-    is_variable = "variableStep" in text
-    width = 2 if is_variable else 1  # a variableStep row has a position before its value
-    cells = split_block(file, text.replace("\t", " "), " " if is_variable else "\t")
-    is_value = ~as_mask(pc.match_substring_regex(cells.column(0), NOT_VALUES))
-    heads = [
-        row for row in np.flatnonzero(~is_value).tolist() if "Step" in cells.row(row, 1)[0][:12]
-    ]
-    is_value[: heads[0] if heads else None] = False  # titles
-    body = cells.rows(is_value)
+def wig_track(file: OpenFile, decimal: str | None = None) -> tuple[list[str], np.ndarray]:
+    """The names of the bins, 1-based, with their values."""
+    text = file.table_text().replace("\t", " ")
+    width = 1 + ("variableStep" in text)  # such a row has a position before its value
+    cells = split_text(file.name, text, " " if width == 2 else "\t")
+    firsts = pd.Index(cells.block([0]), dtype=str)
+    heads = np.flatnonzero(firsts.str.match(DECLARED))
+    section = np.searchsorted(heads, np.arange(len(cells)), "right") - 1
+    is_value = ~firsts.str.match(NOT_VALUES) & (section >= 0)  # before the first are titles
+    body, section = replace(cells.rows(is_value), header=["value"] * width), section[is_value]
     if not len(body):
-        raise InputError(f"'{file}' is a wig file with no values. Count the reads again.")
-    if (misfits := body.reach != width).any():
-        raise misfit(body, int(misfits.argmax()), width)
-    numbers = NumberReader(decimal).read(body, range(width), ["value", "value"])
-
-    chromosomes, *settings = zip(*(_declared(cells, row) for row in heads))
-    counts = np.diff(np.cumsum(is_value)[heads], append=len(body))
-    section = np.repeat(np.arange(len(heads)), counts)
-    start, step, span = np.array(settings)[:, section]
-    if is_variable:
-        starts = whole_numbers(numbers[:, 0], body, "position")
+        raise InputError(f"'{file.name}' is a wig file with no values. Count the reads again.")
+    body.require_width(width, width)
+    numbers = NumberReader(decimal)
+    chromosomes, starts, step, span = (
+        np.array(x)[section] for x in zip(*(_declared(cells, row) for row in heads.tolist()))
+    )
+    if width == 2:
+        (starts,) = numbers.whole(body, [0], "position")
     else:
-        starts = start + step * (np.arange(len(body)) - (np.cumsum(counts) - counts)[section])
-    names = bin_names(pa.array(chromosomes, TEXT).take(section), starts, starts + span - 1)
-    if len(set(chromosomes)) < len(chromosomes) or is_variable:
-        require_unique(names.to_pylist(), body, "bin")
-    return names, numbers[:, -1], body.lines
+        starts += step * (np.arange(len(body)) - np.searchsorted(section, section))
+    body.require_unique(names := bin_names(chromosomes.tolist(), starts, starts + span - 1), "bin")
+    return names, numbers.read(body, [width - 1])[:, 0]
 
 
-def _declared(cells: Cells, row: int) -> tuple[str, int, int, int]:
+def _declared(cells: Table, row: int) -> tuple[str, int, int, int]:
     """Chromosome, start, step and span."""
     line = " ".join(cells.row(row))
-    given = dict(SETTING.findall(line))
-    if line.startswith("variable"):
-        given |= {"start": "1", "step": "1"}
-    try:
+    given = dict(SETTING.findall("start=1 step=1 " * line.startswith("variable") + line))
+    with suppress(KeyError, ValueError, OverflowError):
         # R writes a million as 1e+06. Without a span, the bins are taken to touch.
-        sizes = [
-            float(given[name]) for name in ("start", "step", "span" if "span" in given else "step")
-        ]
-        if not all(0 <= size < 1e10 for size in sizes) or min(sizes[1:]) < 1:
-            raise ValueError(line)
-        return given["chrom"], int(sizes[0]), int(sizes[1]), int(sizes[2])
-    except (KeyError, ValueError) as error:
-        raise InputError(
-            f"{cells.place(row)}, is not a valid wig declaration. Write it as "
-            "'fixedStep chrom=1 start=1 step=1000000 span=1000000'."
-        ) from error
+        given.setdefault("span", given["step"])
+        start, step, span = (int(float(given[name])) for name in ("start", "step", "span"))
+        if start >= 0 and min(step, span) >= 1 and start + step + span < 1e10:
+            return given["chrom"], start, step, span
+    raise cells.refusal(
+        row,
+        "is not a valid wig declaration. Write it as "
+        "'fixedStep chrom=1 start=1 step=1000000 span=1000000'.",
+    )

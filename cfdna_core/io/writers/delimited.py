@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import parallel
-from ..readers.cells import TEXT
 from ..readers.delimited import FORMULA
+from ..readers.table import TEXT
 
 CELLS_AT_ONCE = 2**18  # bounds the memory that numbers take as text, and lets the cores share
 # A negative number starts like a formula, but is none.

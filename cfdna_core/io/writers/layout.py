@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ...data.features import BIN
+from ...data.features import Features
 from ...data.profiles import Layout
 from .delimited import csv_bytes
 from .excel import excel_bytes
@@ -46,8 +46,6 @@ def layout_bytes(
 
 
 def _by_coordinates(frame: pd.DataFrame, headers: tuple[str, ...]) -> pd.DataFrame:
-    matches = [BIN.fullmatch(str(name).strip()) for name in frame.index]
-    bins = [(match[1], int(match[2]), int(match[3])) for match in matches if match]
-    if len(bins) < len(frame):
+    if (bins := Features(frame.index).written_bins) is None:
         return frame
-    return frame.set_axis(pd.MultiIndex.from_tuples(bins, names=headers))
+    return frame.set_axis(pd.MultiIndex.from_frame(bins.iloc[:, : len(headers)], names=headers))

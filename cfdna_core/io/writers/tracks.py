@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import genome
-from ...data.features import BIN, Features
+from ...data.features import Features
 from ...errors import InputError
 from .delimited import number_texts
 
@@ -37,10 +37,7 @@ def wig_bytes(series: pd.Series) -> bytes:
     lines, expected, step = [], None, 0
     for chromosome, start, end, text in _rows(series):
         # readCounter gives a chromosome's last bin the full step, though it is shorter.
-        name = genome.chromosome_name(chromosome)
-        is_last = end - start < step and any(
-            end == ends.get(name) for ends in genome.LENGTHS.values()
-        )
+        is_last = end - start < step and any(end in x.values() for x in genome.LENGTHS.values())
         if (chromosome, start) != expected or not (end - start == step or is_last):
             step = end - start
             lines.append(f"fixedStep chrom={chromosome} start={start + 1} step={step} span={step}")
@@ -52,21 +49,20 @@ def wig_bytes(series: pd.Series) -> bytes:
 def _rows(series: pd.Series) -> list[tuple[str, int, int, str]]:
     """Each bin as a half-open, 0-based interval with its value."""
     features = Features(series.index)
-    if features.bins is None:
+    if (bins := features.written_bins) is None:
         raise InputError(
             "wig and BED files need features named as bins, such as chr1:1-1000000. "
             "Download these profiles as a table."
         )
-    starts, ends = (features.bins[edge].to_numpy() for edge in ("start", "end"))
+    starts, ends = (bins[edge].to_numpy() for edge in ("start", "end"))
     # Names do not say how they count, but round numbers do: 1-1000, 0-1000 or 0-999.
     if (starts % 10 == 1).mean() > 0.5 and starts.min() > 0:
         starts = starts - 1
     elif (ends % 10 == 9).mean() > 0.5:
         ends = np.where(ends % 10 == 9, ends + 1, ends)
-    chromosomes = [match[1] for name in features.names if (match := BIN.fullmatch(name.strip()))]
     texts = number_texts(series.to_numpy(float, na_value=np.nan), missing="NaN").to_pylist()
-    rows = list(zip(chromosomes, starts.tolist(), ends.tolist(), texts))
-    return [rows[position] for position in _order(features, features.bins)]
+    rows = list(zip(bins["chromosome"], starts.tolist(), ends.tolist(), texts))
+    return [rows[position] for position in _order(features, bins)]
 
 
 def _order(features: Features, bins: pd.DataFrame) -> np.ndarray:

@@ -128,12 +128,13 @@ def _prenatal(sample: Any, changes: list[Change]) -> tuple[list[str], dict[str, 
     elif sample.unscreened:
         no_call = f"chromosome {sample.unscreened} could not be assessed"
     elif fraction < least:
-        no_call = f"the fetal fraction is {fraction:.1%}, and it takes {least:.1%}"
+        stated_as = f"{fraction:.1%}" if fraction else "too low to measure"
+        no_call = f"the fetal fraction is {stated_as}, and it takes {least:.1%}"
     parts = [*aneuploidies, *([f"no call: {no_call}"] if no_call else []), *others]
     if np.isnan(fraction) and not (aneuploidies or no_call):
         nothing = "no other finding" if others else NOTHING
         parts.append(f"{nothing}, if the fetal fraction is at least {least:.1%}")
-    if disagrees > FRACTIONS_DISAGREE:
+    if stated and disagrees > FRACTIONS_DISAGREE:
         remark = f"the sheet's fetal fraction is {stated:.1%}, but Y shows {sample.male_dna:.1%}"
         parts = [*(parts or [NOTHING]), remark]
     is_called = bool(aneuploidies) or not no_call
