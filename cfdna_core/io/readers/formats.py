@@ -74,7 +74,7 @@ class FileReader:
     """Reads one file after another, and remembers the last one's shape to read its twins."""
 
     def __init__(self, options: Options) -> None:
-        self.options = options
+        self.options, self.read_in_full = options, 0
         self.templates: dict[str, Template | None] = {}  # by reader
 
     def read(self, given: InputFile) -> Profiles:
@@ -89,7 +89,9 @@ class FileReader:
             profiles = twin
         else:
             profiles = cast(Profiles, reader.read(file, options))
-            self.templates[reader.name] = Template.of(profiles, file)
+            self.read_in_full += 1
+            if self.read_in_full.bit_count() == 1:  # ever more seldom, where files are no twins
+                self.templates[reader.name] = Template.of(profiles, file)
         encoding = file.encoding if reader in BUILT_IN[:-1] else None
         sources = (replace(profiles.source, sha256=given.sha256),)
         profiles = replace(profiles, encoding=encoding, sources=sources)

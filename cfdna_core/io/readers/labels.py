@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from ...errors import InputError, listing
 from . import vocabulary
 from .options import LABELS, Options
 from .sheets import label_values
+
+BROKEN = r"(?i)#.*|n/?a|nan|null|-?inf(inity)?"  # what a spreadsheet's formula leaves of a name
 
 
 def label_lines(
@@ -35,7 +38,7 @@ def label_lines(
             if vocabulary.FAMILIES[family].fullmatch(names[n]) or vocabulary.is_number(names[n])
         ]
         odd = sorted(set(others).difference(features))
-        among = [n for n in odd if features[0] < n < features[-1] or names[n].startswith("#")]
+        among = [n for n in odd if features[0] < n < features[-1] or re.fullmatch(BROKEN, names[n])]
         if misspelt := set(among).difference(hold_text(among)):
             raise InputError(
                 f"{place(min(misspelt))}, has '{names[min(misspelt)]}' among {family} such as "

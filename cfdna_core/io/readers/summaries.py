@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...data.profiles import Profiles
 from ...errors import listing
@@ -52,7 +54,7 @@ def without_summary_rows(table: Table) -> Table:
 def without_summaries(file: Profiles) -> Profiles:
     """A sample's name can give it away. A feature may rightly be a `mean`, so its values must."""
     ids, features = file.table.axes
-    is_summary = _summarising(ids, file.values, ids.str.match(SURE))
+    is_summary = _summarising(ids, file.values, _matching(ids, SURE))
     rest = file.rows(~is_summary) if is_summary.any() else file
     across = _summarising(features, rest.values.T, np.zeros(len(features), bool))
     if not (left_out := [*ids[is_summary], *features[across]]):
@@ -62,7 +64,7 @@ def without_summaries(file: Profiles) -> Profiles:
 
 def _summarising(names: pd.Index, rows: np.ndarray, sure: np.ndarray) -> np.ndarray:
     """The rows that are `sure`, or that are named and valued like a statistic of the rest."""
-    suspects = names.str.match(POSSIBLE)
+    suspects = _matching(names, POSSIBLE)
     if suspects.all() or not suspects.any():
         return np.zeros(len(names), bool)
     found = sure.copy()
@@ -81,6 +83,10 @@ def _is_statistic(name: str, values: np.ndarray, others: np.ndarray) -> bool:
             np.allclose(values, statistic(others, axis=0), rtol=ROUNDING, equal_nan=True)
             for statistic in next(named, [])
         )
+
+
+def _matching(names: pd.Index, pattern: str) -> np.ndarray:
+    return np.array(pc.match_substring_regex(pa.array(names), pattern))
 
 
 def _noted(names: list[str]) -> tuple[str, ...]:
