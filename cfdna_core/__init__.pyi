@@ -15,6 +15,7 @@ from .io.readers import read_blacklist as read_blacklist
 from .io.readers import read_profiles as read_profiles
 from .io.readers import read_record as read_record
 from .io.readers import read_sheet as read_sheet
+from .io.reads.extraction import extract as extract
 from .model.model import Model as Model
 from .model.model import load_model as load_model
 from .project.analyses import ANALYSES as ANALYSES
@@ -33,6 +34,7 @@ from .scoring.standalone import z_scores as z_scores
 from .simulation import Population as Population
 from .simulation import Site as Site
 from .simulation import simulate as simulate
+from .simulation.reads import simulate_reads as simulate_reads
 from .validation.record import Validation as Validation
 from .validation.record import validate as validate
 from .version import __version__ as __version__

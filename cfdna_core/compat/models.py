@@ -47,6 +47,7 @@ def current_model(content: Content) -> Content:
             for domain in corrector["centres"]
             if domain != description["reference"]
         }
+        corrector["lens"]["preparation"]["counting"] = None
         calibration = content["calibration"]
         # It kept a limit of depth only for the domains that have a ruler.
         least_reads = calibration["qc_limits"].pop("least_reads", ())

@@ -11,6 +11,7 @@ from ..errors import InputError, listing
 from ..numerics.robust import median
 from ..options import FitOptions
 from . import annotation
+from .counting import common_counting
 from .features import Features, bin_name, require_all_human_or_none
 from .kinds import Kind, infer_kind, kind_named
 from .preparation import Preparation
@@ -44,6 +45,7 @@ def plan_preparation(
     require_all_human_or_none(
         {f"Domain '{d}'": table.features.build for d, table in tables.items()}
     )
+    counting = common_counting({f"'{d}'": table.counting for d, table in tables.items()})
     chosen = kind_named(kind) if kind is not None else common_kind(tables)
     smooth, bin_size = options.smooth, options.bin_size
     own = tables[reference].features
@@ -77,6 +79,7 @@ def plan_preparation(
         dropped={name: why for name, why in zip(features.names, reasons) if why} | strays,
         build=next((t.features.build for t in tables.values() if t.features.build), None),
         smooth=smooth,
+        counting=counting,
         gc=None if gc is None else gc[kept],
         gc_always=tracks.gc is not None,
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from .counting import common_counting
 from .kinds import infer_kind, is_signed
 from .profiles import Profiles
 
@@ -29,6 +30,7 @@ def pooled(records: dict[str, Profiles], domain: str) -> Profiles:
     labels = [each.info for each in everybody if each.info is not None]
     whole = replace(
         host,
+        counting=common_counting({f"'{name}'": each.counting for name, each in records.items()}),
         truncated=any(each.truncated for each in everybody),
         sources=tuple(source for each in everybody for source in each.sources),
     )

@@ -10,6 +10,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
+from .counting import Record, common_counting
 from .features import Features, require_all_human_or_none, require_same_build
 from .kinds import Kind, is_signed
 from .profiles import Profiles, first_cell, refuse_cells
@@ -35,6 +36,7 @@ class Preparation:
     gc: np.ndarray | None = None
     gc_always: bool = False  # GC was passed, so even a table marked as corrected is corrected
     optional_head: int = 0  # so few fragments are this short that a histogram may lack these
+    counting: Record | None = None  # how the reads were counted, if `extract` did it
 
     @property
     def build_name(self) -> str | None:
@@ -78,6 +80,7 @@ class Preparation:
 
     def aligned(self, profiles: Profiles, owner: str) -> np.ndarray:
         """The table's values on `inputs`, on a linear scale."""
+        common_counting({owner: profiles.counting, "the model": self.counting})
         positions = self.positions(profiles, owner)
         values = np.take(linear_values(profiles, self.kind, owner), positions, axis=1)
         values[:, positions < 0] = np.nan

@@ -11,6 +11,7 @@ import pandas as pd
 from .. import limits
 from ..errors import InputError, listing
 from ..lazy import cached_property
+from .counting import Record
 from .features import Features
 
 
@@ -71,6 +72,7 @@ class Profiles:
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()
     encoding: str | None = None  # that the text was read in; None for a workbook
+    counting: Record | None = None  # the settings, where `extract` counted its reads
 
     @property
     def source(self) -> Source:

@@ -23,6 +23,8 @@ from ..io.schema import (
     Schema,
     dict_of,
     list_of,
+    optional,
+    plain,
     record,
     schema_of,
 )
@@ -61,6 +63,7 @@ FEATURES = record(Features, names=list_of(TEXT))
 PREPARATION = schema_of(
     Preparation,
     kind=Schema(lambda kind: kind.name, lambda name: KINDS[name]),
+    counting=optional(plain(dict)),
     inputs=FEATURES,
     features=FEATURES,
 )

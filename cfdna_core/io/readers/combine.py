@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ... import limits
+from ...data.counting import common_counting
 from ...data.features import Features, require_all_human_or_none
 from ...data.profiles import Profiles, require_within_limits
 from ...errors import InputError, counted, listing
@@ -75,6 +76,7 @@ def combine(files: list[Profiles], reject: Reject, owners: dict[str, str]) -> Pr
         info=pd.concat(labels).reindex(ids).fillna("") if labels else None,
         # Plain ASCII passes for UTF-8, so any other encoding is the one to show.
         encoding=min((file.encoding for file in files), key=(None, "utf-8").__contains__),
+        counting=common_counting({f"'{file.source.name}'": file.counting for file in files}),
         sources=tuple(file.source for file in files),
         notes=tuple(dict.fromkeys(notes)),
     )

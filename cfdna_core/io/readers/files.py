@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import limits
+from ...data.counting import PROFILES, RECORD_FILE
 from ...errors import InputError
 from ...lazy import cached_property
 from .options import UnreadFile
@@ -115,6 +116,12 @@ def folder_files(folder: Path) -> dict[str, Path]:
     return {name: paths[name] for name in sorted(names, key=natural_key)}
 
 
+def record_beside(path: Path) -> list[Path]:
+    """For a table that `extract` wrote, the file that says how its reads were counted."""
+    record = path.with_name(RECORD_FILE)
+    return [record] if path.name.partition(".")[0] in PROFILES and record.is_file() else []
+
+
 def loaded(name: str, origin: Path | bytes) -> InputFile:
     with refusing_damage(name := os.fsencode(name).decode(errors="replace")):
         require_size(name, origin.stat().st_size if isinstance(origin, Path) else len(origin))
@@ -159,7 +166,7 @@ def _named(
         return [(location.name, location.data)]
     with rejecting(str(path := Path(location)), reject), refusing_damage(str(path)):
         if not path.is_dir():
-            return [(path.as_posix(), path)]
+            return [(each.as_posix(), each) for each in (path, *record_beside(path))]
         return [(f"{path.name}/" * among_others + x, y) for x, y in folder_files(path).items()]
     return []
 

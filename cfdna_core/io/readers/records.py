@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 import pandas as pd
 
 from ... import limits
+from ...data.counting import PROFILES, RECORD_FILE
 from ...data.profiles import Profiles
 from ...errors import InputError, counted
 from .combine import combine
-from .files import Sources, rejecting
+from .files import InputFile, Sources, refusing_damage, rejecting
 from .formats import FileReader, collect
 from .options import Options, UnreadFile
 
@@ -56,9 +59,11 @@ def read_files(
     reject = problems.append
     per_file: list[Profiles] = []
     cells = 0
-    for file in collect(files, reject):
+    by_path = [(PurePosixPath(file.name), file) for file in collect(files, reject)]
+    records = {path.parent: file for path, file in by_path if path.name == RECORD_FILE}
+    for path, file in (each for each in by_path if each[0].name != RECORD_FILE):
         with rejecting(file.name, reject):
-            per_file.append(reader.read(file))
+            per_file.append(_as_counted(reader.read(file), path.name, records.get(path.parent)))
             cells += per_file[-1].values.size
         if cells > limits.MAX_CELLS:
             raise InputError(
@@ -66,6 +71,19 @@ def read_files(
                 "Use fewer samples or wider bins."
             )
     return Reading(combine(per_file, reject, {} if owners is None else owners), problems)
+
+
+def _as_counted(profiles: Profiles, name: str, beside: InputFile | None) -> Profiles:
+    """With the record of its counting, if `extract` wrote it."""
+    if beside is None:
+        return profiles
+    with refusing_damage(beside.name):
+        record = json.loads(beside.data).get(f"{name.partition('.')[0]}.csv")
+    return (
+        replace(profiles, counting=record, kind=PROFILES[record["profile"]][0])
+        if record
+        else profiles
+    )
 
 
 def read_record(

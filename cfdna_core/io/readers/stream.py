@@ -11,8 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from ... import limits
+from ...data.counting import RECORD_FILE
 from ...data.profiles import Profiles
-from .files import GZIP, InputFile, Sources, folder_files, loaded, refusing_damage, require_size
+from .files import (
+    GZIP,
+    InputFile,
+    Sources,
+    folder_files,
+    loaded,
+    record_beside,
+    refusing_damage,
+    require_size,
+)
 from .formats import TABLE, open_table, reader_for
 from .options import SAMPLES_IN_ROWS, Options, UnreadFile
 from .orientation import has_samples_in_rows
@@ -83,12 +93,13 @@ def _of_table(path: Path, options: Options) -> Batches:
     telling = next((piece for piece in _pieces(path) if not piece.isascii()), b"")
     encoding = OpenFile(name, telling, options.encoding).encoding
     options = replace(options, orientation=SAMPLES_IN_ROWS, encoding=encoding)
-    yield first, options
+    record = record_beside(path)
+    yield [first, *record], options
     header = b"".join(first.data.splitlines(keepends=True)[: table.lines[0] - 1])
     passed = first.data.count(b"\n") - header.count(b"\n")
     for piece in chain([second], pieces):
         # Blank lines stand in for the earlier rows, so that a refusal names the right line.
-        yield InputFile(name, header + b"\n" * passed + piece), options
+        yield [InputFile(name, header + b"\n" * passed + piece), *record], options
         passed += piece.count(b"\n")
 
 
@@ -111,9 +122,14 @@ def _pieces(path: Path) -> Iterator[bytes]:
 def _of_folder(folder: Path, options: Options) -> Batches:
     batch, size = list[InputFile](), 0
     for name, path in folder_files(folder).items():
-        if size >= FOLDER_CHUNK_BYTES or len(batch) == limits.MAX_FILES:
+        if path.name == RECORD_FILE:
+            continue
+        if size >= FOLDER_CHUNK_BYTES or len(batch) >= limits.MAX_FILES - 1:
             yield batch, options
             batch, size = [], 0
-        batch.append(loaded(name, path))
-        size += len(batch[-1].data)
+        batch += [
+            loaded(name, path),
+            *(loaded(Path(name).with_name(x.name).as_posix(), x) for x in record_beside(path)),
+        ]
+        size += path.stat().st_size
     yield batch, options
