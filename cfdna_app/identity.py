@@ -11,6 +11,8 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 COOKIE = "cfdna_bridge_browser"
+# With Strict, a link from the lab's intranet would arrive unmarked, and start anew.
+ATTRIBUTES = "Path=/; HttpOnly; SameSite=Lax"
 
 
 class MarkBrowsers:
@@ -22,14 +24,18 @@ class MarkBrowsers:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def marking(message: Message) -> None:
             if message["type"] == "http.response.start":
-                # With Strict, a link from the lab's intranet would arrive unmarked, and start anew.
-                cookie = f"{COOKIE}={secrets.token_urlsafe()}; Path=/; HttpOnly; SameSite=Lax"
-                secure = "; Secure" if scope["scheme"] == "https" else ""
-                MutableHeaders(scope=message).append("set-cookie", cookie + secure)
+                headers = MutableHeaders(scope=message)
+                is_asset = "public" in headers.get("cache-control", "")
+                if not is_asset and COOKIE not in HTTPConnection(scope).cookies:
+                    secure = "; Secure" if scope["scheme"] == "https" else ""
+                    cookie = f"{COOKIE}={secrets.token_urlsafe()}; {ATTRIBUTES}{secure}"
+                    headers.append("set-cookie", cookie)
+                # A shared cache would hand one browser's cookie, and so its work, to the next.
+                if "set-cookie" in headers:
+                    headers["cache-control"] = "no-store"
             await send(message)
 
-        is_new = scope["type"] == "http" and COOKIE not in HTTPConnection(scope).cookies
-        await self.app(scope, receive, marking if is_new else send)
+        await self.app(scope, receive, marking)
 
 
 def browser(cookies: Mapping[str, str], headers: Mapping[str, str]) -> str | None:
