@@ -7,6 +7,7 @@ import numpy as np
 from ..numerics import TINY
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
+from ..parallel import sharing_cores
 
 COMPONENTS = 30  # a convention before t-SNE: later ones add more noise than structure
 PERPLEXITY = 30.0  # openTSNE's default
@@ -47,4 +48,5 @@ def tsne(scores: np.ndarray, seed: int) -> np.ndarray:
         negative_gradient_method="bh",
         random_state=seed,
     )
-    return np.array(model.fit(scores))
+    with sharing_cores():  # scikit-learn's search for neighbours limits BLAS too
+        return np.array(model.fit(scores))
