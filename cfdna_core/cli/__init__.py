@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from . import commands
 
             load_plugins()
-            return getattr(commands, options.command)(options) or 0
+            return 1 if getattr(commands, options.command)(options) else 0
     except InputError as refusal:
         console.tell([f"Error: {refusal}"])
         return 2

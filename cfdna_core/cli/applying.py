@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -14,7 +13,6 @@ from ..data.profiles import Profiles
 from ..data.sheet import filled_in, is_used, rows_for, standardise
 from ..errors import InputError, counted, listing
 from ..io.readers import InputFile, read_record, read_sheet, stream_records
-from ..io.writers import csv_bytes
 from ..model.history import History
 from ..model.model import Model, load_model
 from ..project.analyses.samples.recurrence import artefact_remarks, with_recurrence
@@ -25,6 +23,7 @@ from ..project.result import WeeklyResult
 from ..project.run import Run
 from ..report.corrected import Corrected
 from ..scoring.qc import FAIL
+from .arguments import reading_of
 from .console import say, tell
 from .destination import Destination
 from .outputs import Outputs
@@ -32,16 +31,17 @@ from .outputs import Outputs
 READOUTS = ("qc", "z_scores", "weights", "copy_number", "segments", "focal_events", "denoised")
 
 
-def apply(options: Namespace, reading: dict[str, Any]) -> int:
+def apply(options: Namespace) -> bool:
+    """Returns whether a sample failed QC, if that was asked."""
+    reading = reading_of(options)
     twins = dict(argument.partition("=")[::2] for argument in options.twins)
     if (twins or options.save_model) and not options.new_batch:
         raise InputError("--twins and --save-model are for a new protocol. Add --new-batch.")
     inputs = [options.model, *options.paths, options.samples, *options.history, *twins.values()]
     with Outputs(inputs, options.overwrite) as outputs:
         destination = Destination(outputs, options.out, options.layout)
-        readouts = ReadoutFiles(outputs, Path(options.readouts)) if options.readouts else None
-        extras = [Path(path) for path in (options.report, options.save_model) if path]
-        for path in extras:
+        readouts = {x: options.readouts / f"{x}.csv" for x in READOUTS if options.readouts}
+        for path in filter(None, [*readouts.values(), options.report, options.save_model]):
             outputs.reserve(path)
         model, domain = load_model(options.model), options.domain
         history = History.read(options.history, model)
@@ -59,11 +59,11 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
             model = model.with_domain(learned, domain, sheet)
             tell(model.notes[-1:])
         if options.save_model:
-            outputs.write(Path(options.save_model), model.to_bytes())
-        if not options.readouts:
+            outputs.write(options.save_model, model.to_bytes())
+        if not readouts:
             model.require_corrected(domain)
 
-        columns, written, checked = FirstColumns(model), [], []
+        columns, checked = FirstColumns(model), []
         focal, sheets = [], []  # what recurs is only known after the last chunk
         scoring = model.for_pregnancies() if options.pregnancies else model
         for chunk, rows in weeks:
@@ -76,20 +76,20 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
             )
             if scores.corrected is not None:
                 corrected = columns.of(scores.as_given(scores.corrected))
-                destination.add(Corrected(model, chunk, domain, corrected.copy))
-                written = [destination.path]
-            if readouts is not None:
+                destination.add(Corrected(model, chunk, domain, corrected.copy, destination.layout))
+            if readouts:
                 tables = sample_tables(week, domain, scores)
                 tables.pop("focal_events", None)
                 tables["qc"] = tables["qc"].assign(domain=domain)
                 if scores.feature_z is not None:
                     tables["z_scores"] = scores.with_qc(columns.of(scores.z_scores))
-                readouts.add(tables)
+                for name, table in tables.items():
+                    destination.add_readout(readouts[name], table)
             if scores.copy_number:
                 focal.append(scores.with_qc(scores.copy_number.focal))
                 sheets.append(week.study.samples[domain])
             if options.report:
-                outputs.write(Path(options.report), _report(week, model, options, reading))
+                outputs.write(options.report, _report(week, model, options))
             assert scores.qc is not None
             checked.append(scores.qc.assign(run=week.study.column(domain, "run")))
             doubted = scores.qc[~scores.qc["passed"]].itertuples()
@@ -97,8 +97,8 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         if focal:
             events = with_recurrence(pd.concat(focal), pd.concat(sheets).fillna(""))
             tell(artefact_remarks(events, domain))
-            if readouts is not None:
-                readouts.add({"focal_events": events})
+            if readouts:
+                destination.add_readout(readouts["focal_events"], events)
         destination.close()
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])
@@ -108,9 +108,9 @@ def apply(options: Namespace, reading: dict[str, Any]) -> int:
         tell(drift_warning(domain, runs) or [f"No drift over {counted(len(runs), 'run')}."])
     elif history.qc:
         tell([f"Drift was not checked: the model has too few controls of '{domain}'."])
-    written += [*(readouts.headers if readouts else []), *extras]
+    written = dict.fromkeys(options.out if x.parent == options.out else x for x in outputs.drafts)
     say(f"Wrote {counted(len(qc), 'sample')} to {', '.join(map(str, written))}.")
-    return int(options.fail_on_qc and (qc["status"] == FAIL).any())
+    return bool(options.fail_on_qc and (qc["status"] == FAIL).any())
 
 
 def _in_use(
@@ -135,7 +135,7 @@ def _in_use(
         raise InputError(f"The sheet leaves out every sample of '{domain}'. Use at least one.")
 
 
-def _report(week: WeeklyResult, model: Model, options: Namespace, reading: dict[str, Any]) -> bytes:
+def _report(week: WeeklyResult, model: Model, options: Namespace) -> bytes:
     """The app's own. Its project only says which files went in."""
     from ..report.page import report_html  # plotly is slow to import
 
@@ -144,7 +144,7 @@ def _report(week: WeeklyResult, model: Model, options: Namespace, reading: dict[
         files["model"] = InputFile(Path(options.save_model or options.model).name, model.to_bytes())
     if options.samples:
         files["samples"] = side_file(options.samples)
-    part = ProjectPart((Upload.of(options.domain, options.paths, **reading),))
+    part = ProjectPart((Upload.of(options.domain, options.paths, **reading_of(options)),))
     run = Run(Project({SOLE: part}, files, Choices(pregnancies=options.pregnancies)), {SOLE: week})
     run.analyse_all(["subclones"] if options.subclones and "subclones" in run.available else [])
     run.complete()
@@ -167,25 +167,3 @@ class FirstColumns:
         positions = self.header.locate(Features(table.columns), "The first file", "a later one")
         by_position = table.set_axis(range(table.shape[1]), axis=1)
         return by_position.reindex(columns=positions).set_axis(self.header.names, axis=1)
-
-
-class ReadoutFiles:
-    def __init__(self, outputs: Outputs, folder: Path) -> None:
-        self.outputs = outputs
-        self.paths = {name: folder / f"{name}.csv" for name in READOUTS}
-        self.headers: dict[Path, pd.Index] = {}
-        for path in self.paths.values():
-            outputs.reserve(path)
-
-    def add(self, tables: dict[str, pd.DataFrame]) -> None:
-        for name, table in tables.items():
-            path = self.paths[name]
-            is_first = path not in self.headers
-            header = self.headers.setdefault(path, table.columns)
-            if len(new := table.columns.difference(header)):
-                raise InputError(
-                    f"In '{path}', only later samples have {listing(new)}. Apply the model to "
-                    "those samples on their own."
-                )
-            rows = table.reindex(columns=header).rename_axis("sample_id")
-            self.outputs.write(path, csv_bytes(rows, header=is_first))

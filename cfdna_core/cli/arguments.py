@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 from ..version import __version__
 
 Parser = argparse.ArgumentParser
+READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale", "skip_unreadable")
 LAYOUTS = ("csv", "input", "excel", "wig", "bed")
 
 
@@ -19,17 +21,22 @@ def parser() -> Parser:
         "With no command, or with --port N, it opens the app.",
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    top.set_defaults(project=None, history=[])  # for the commands that lack these flags
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> Parser:
         return commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
 
     _fitting(command("correct", "fit a correction, and write the corrected profiles and the model"))
-    _fitting(
-        command("compare", "as correct, and also score every suitable method and write a report")
+    compare = command(
+        "compare", "as correct, and also score every suitable method and write a report"
     )
+    _fitting(compare)
+    compare.set_defaults(analysis=["comparison"], report=True)
+    validate = command("validate", "as correct, and also write the validation record to sign")
+    _fitting(validate)
+    validate.set_defaults(analysis=["validation"])
 
-    _fitting(command("validate", "as correct, and also write the validation record to sign"))
     apply = command("apply", "correct new samples with a saved model")
     apply.add_argument("model", metavar="MODEL")
     apply.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
@@ -41,14 +48,19 @@ def parser() -> Parser:
         help="by default as --out ends, or else csv; for a file per sample, --out is a folder",
     )
     apply.add_argument(
-        "--readouts", metavar="DIR", help="also write QC, z-scores, copy number or weights"
+        "--readouts",
+        type=Path,
+        metavar="DIR",
+        help="also write QC, z-scores, copy number or weights",
     )
     apply.add_argument("--subclones", action="store_true", help="allow subclonal copy number")
     apply.add_argument("--pregnancies", action="store_true", help="read them as pregnancies")
     apply.add_argument(
         "--samples", metavar="SHEET", help="runs, pregnancies, and a new batch's controls"
     )
-    apply.add_argument("--report", metavar="FILE", help="also write a page for each patient")
+    apply.add_argument(
+        "--report", type=Path, metavar="FILE", help="also write a page for each patient"
+    )
     _history(apply, "earlier weeks' qc.csv, oldest first: look for drift")
     apply.add_argument("--fail-on-qc", action="store_true", help="exit with 1 if a sample fails QC")
     add = apply.add_argument_group("a protocol that the model lacks").add_argument
@@ -60,7 +72,7 @@ def parser() -> Parser:
         metavar="DOMAIN=PATH",
         help="their replicates on a protocol that the model knows",
     )
-    add("--save-model", metavar="FILE", help="write the model that knows it")
+    add("--save-model", type=Path, metavar="FILE", help="write the model that knows it")
     _reading(apply)
 
     monitor = command("monitor", "follow each patient from draw to draw, with a saved model")
@@ -71,7 +83,9 @@ def parser() -> Parser:
     _history(monitor, "earlier weeks' output folders, oldest first")
     _pages(monitor)
     _reading(monitor)
-    monitor.set_defaults(set=[], analysis=[], kind=None, method="auto", layout="csv", criteria=None)
+    monitor.set_defaults(
+        set=[], analysis=["monitoring"], kind=None, method="auto", layout="csv", criteria=None
+    )
 
     read = command("read", "print profiles as they are understood, as CSV")
     read.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
@@ -87,6 +101,11 @@ def parser() -> Parser:
 
     command("methods", "list the methods and their settings")
     return top
+
+
+def reading_of(options: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for the readers."""
+    return {name: getattr(options, name) for name in READING}
 
 
 def _fitting(command: Parser) -> None:
@@ -148,7 +167,12 @@ def _fitting(command: Parser) -> None:
     )
     add("--criteria", metavar="FILE", help="a validation's limits, as in criteria.csv")
     _pages(command)
-    add("--project", metavar="FILE", help="also save a project file, which holds patient data")
+    add(
+        "--project",
+        type=Path,
+        metavar="FILE",
+        help="also save a project file, which holds patient data",
+    )
     add = command.add_argument_group("coverage").add_argument
     add("--gc", metavar="FILE", help="GC content by bin: correct for GC now")
     add("--mappability", metavar="FILE", help="mappability by bin")
@@ -160,8 +184,12 @@ def _fitting(command: Parser) -> None:
 
 
 def _output(command: Parser, what: str) -> None:
-    command.add_argument("--out", required=True, metavar=what)
-    command.add_argument("--overwrite", action="store_true", help="replace earlier results")
+    command.add_argument("--out", required=True, type=Path, metavar=what)
+    command.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace earlier results, and remove those that are out of date",
+    )
 
 
 def _history(command: Parser, purpose: str) -> None:
@@ -172,12 +200,18 @@ def _pages(command: Parser) -> None:
     add = command.add_argument
     add("--dates", metavar="ORDER", help="day_first, month_first or year_first, if it is asked")
     add("--report", action="store_true", help="also write report.html")
-    add("--coded-ids", action="store_true", help="replace ids by codes in the pages to print")
+    add(
+        "--coded-ids",
+        action="store_true",
+        help="replace ids by codes in every file; no model is written",
+    )
     _key(command)
 
 
 def _key(command: Parser) -> None:
-    command.add_argument("--key", metavar="FILE", help="code the report, and write its key here")
+    command.add_argument(
+        "--key", type=Path, metavar="FILE", help="code the ids, and write the key here"
+    )
 
 
 def _reading(command: Parser) -> None:

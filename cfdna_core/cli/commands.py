@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import fields, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from ..compat.projects import current_record
 from ..data.joining import domain_labels
@@ -34,71 +33,65 @@ from ..project.project import (
     side_file,
 )
 from ..project.project_file import project_from_bytes
-from ..project.run import Run, run_project
+from ..project.run import run_project
 from ..report import record
 from ..report.downloads import FORM, Form
 from ..validation.criteria import FAIL, overall, read_criteria
-from . import applying
+from .applying import apply
+from .arguments import reading_of
 from .console import pipe, say, tell
-from .delivering import Delivery
+from .delivering import deliver
 from .outputs import Outputs, files_at
 
-READING = ("orientation", "column", "worksheet", "decimal", "encoding", "scale", "skip_unreadable")
+__all__ = ["apply", "compare", "correct", "methods", "monitor", "read", "repeat", "validate"]
 
 
-def correct(options: Namespace) -> None:
-    _fit_and_deliver(options)
-
-
-def compare(options: Namespace) -> None:
-    options.report = True
-    _fit_and_deliver(options, ["comparison"])
-
-
-def validate(options: Namespace) -> int:
-    run = _fit_and_deliver(options, ["validation"])
-    (found,) = run.found["validation"].values()
-    return int(overall(found["criteria"]["result"]) == FAIL)
-
-
-def monitor(options: Namespace) -> None:
-    _fit_and_deliver(options, ["monitoring"])
-
-
-def _fit_and_deliver(options: Namespace, analyses: Iterable[str] = ()) -> Run:
-    analyses, is_coded = [*analyses, *options.analysis], options.coded_ids or bool(options.key)
+def correct(options: Namespace) -> bool:
+    """Returns whether `validate` failed a criterion."""
+    is_coded = options.coded_ids or bool(options.key)
     form = Form(options.layout, options.report or is_coded, is_coded)
     given = vars(options)
-    weeks = given.pop("history", [])
+    weeks = given.pop("history")
     inputs = [*chain(*_paths(options).values(), weeks), *map(given.get, (*ROLES, "criteria"))]
     with Outputs(inputs, options.overwrite) as outputs:
-        delivery = Delivery(outputs, options, form, analyses)
-        run = run_project(_project(options, as_history(weeks)))
-        run.analyse_all(analyses)
-        delivery.deliver(run)
-    return run
+        run = deliver(
+            lambda: run_project(_project(options, as_history(weeks))),
+            options.analysis,
+            form,
+            options,
+            outputs,
+        )
+    return (
+        options.command == "validate"
+        and overall(run.found["validation"][SOLE]["criteria"]["result"]) == FAIL
+    )
+
+
+compare = validate = monitor = correct  # they differ in their arguments' defaults
 
 
 def repeat(options: Namespace) -> None:
     data = read_bytes(options.record)
     with Outputs([options.record], options.overwrite) as outputs:
         if data.startswith(b"PK"):
-            delivery = Delivery(outputs, options, Form(coded_ids=bool(options.key)))
-            run = project_from_bytes(data, options.record)
+            start, form, analyses = (
+                partial(project_from_bytes, data, options.record),
+                Form(),
+                list[str](),
+            )
         else:
             project, form, analyses = _recorded(data, options, outputs)
-            form = replace(form, report=True, coded_ids=True) if options.key else form
-            delivery = Delivery(outputs, options, form, analyses)
-            run = run_project(project)
-            run.analyse_all(analyses)
-        delivery.deliver(run)
+            start = partial(run_project, project)
+        form = replace(form, report=True, coded_ids=True) if options.key else form
+        deliver(start, analyses, form, options, outputs)
 
 
 def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Project, Form, list[str]]:
     """What a run.json asks for. Of the folders given, only the files that it used are inputs."""
     known: dict[str, list[tuple[Path, InputFile]]] = {}
     for place in (place for path in options.paths for place in files_at(Path(path))):
-        for file in _with_members(side_file(place)):
+        whole = side_file(place)
+        for file in (whole, *collect(whole, lambda problem: None)):  # the app unpacks zips
             known.setdefault(file.sha256, []).append((place, file))
 
     def find(entry: dict[str, str]) -> InputFile:
@@ -114,6 +107,12 @@ def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Projec
     try:
         content = json.loads(data)
         require_format(content, options.record, record.FORMAT, record.VERSION)
+        if "project" not in content and content["form"]["coded_ids"]:
+            raise InputError(
+                f"'{options.record}' is of coded outputs, and so does not name its inputs. Repeat "
+                "the project file or the run.json of the same run without codes; or for the key, "
+                "run the first command again with --key FILE."
+            )
         content = current_record(content)
         project = project_schema(Schema(digest, find)).load(content["project"])
         return project, FORM.load(content["form"]), list(content["analyses"])
@@ -125,12 +124,8 @@ def _recorded(data: bytes, options: Namespace, outputs: Outputs) -> tuple[Projec
         ) from error
 
 
-def apply(options: Namespace) -> int:
-    return applying.apply(options, _reading(options))
-
-
 def read(options: Namespace) -> None:
-    profiles = read_record(options.paths, **_reading(options))
+    profiles = read_record(options.paths, **reading_of(options))
     formats = Counter(source.format for source in profiles.sources)
     tell(
         [*(f"{counted(n, 'file')} read as: {name}" for name, n in formats.items()), *profiles.notes]
@@ -181,7 +176,9 @@ def _project(options: Namespace, history: dict[str, InputFile]) -> Project:
         name: settings.pop(name) for name in OPTIONS if name in settings
     }  # --set takes them too
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
-    uploads = tuple(Upload.of(domain, each, **_reading(options)) for domain, each in paths.items())
+    uploads = tuple(
+        Upload.of(domain, each, **reading_of(options)) for domain, each in paths.items()
+    )
     project = Project(
         {SOLE: ProjectPart(uploads, options.kind, options.method, settings)},
         files | history,
@@ -199,12 +196,3 @@ def _project(options: Namespace, history: dict[str, InputFile]) -> Project:
         )
         return replace(project, parts={SOLE: replace(project.parts[SOLE], uploads=(named_upload,))})
     return project
-
-
-def _with_members(file: InputFile) -> list[InputFile]:
-    """The file itself and, since the app unpacks zips, what is in it."""
-    return [file, *collect(file, lambda problem: None)]
-
-
-def _reading(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in READING}

@@ -1,66 +1,90 @@
-"""A run's folder, for `correct`, `compare` and `repeat`."""
+"""A run's folder, for every command that writes one."""
 
 from __future__ import annotations
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..project.project_file import project_bytes
 from ..project.run import Run
 from ..report.corrected import SCALED
-from ..report.downloads import CORRECTED, KEY, RECORD, Form, described_downloads, usual_paths
-from .console import say, tell
-from .outputs import Outputs
-
-NO_KEY = (
-    "The key to the report's codes is written only where --key FILE says. To get it later, give "
-    "--key to 'cfdna-bridge repeat'."
+from ..report.downloads import (
+    CORRECTED,
+    KEY,
+    RECORD,
+    Form,
+    analysis_paths,
+    described_downloads,
+    usual_paths,
 )
+from .console import say, tell
+from .outputs import Outputs, files_at
+
+CODED = (
+    "The folder has codes for ids, and no model. For the key, run the same command with --key "
+    "FILE. For the model, or to follow these patients in later weeks, run it without codes too."
+)
+VALIDATION_RECORD = analysis_paths("validation")
 
 
-class Delivery:
-    """Made before the run, to refuse then what would otherwise be refused after the fit."""
+def deliver(
+    start: Callable[[], Run],
+    analyses: Sequence[str],
+    form: Form,
+    options: Namespace,
+    outputs: Outputs,
+) -> Run:
+    """Whatever can be refused is refused before `start` does the work."""
+    folder, project, key = options.out, options.project, options.key
+    usual = {folder / name for name in usual_paths(form, analyses)}
+    apart = [path for path in (project, key) if path]
+    for path in (*sorted(usual), *apart):
+        outputs.reserve(path)
+    outputs.reserve_folder(folder / CORRECTED)
+    closed = folder if form.coded_ids else folder / CORRECTED
+    if inside := [path for path in apart if path.resolve().is_relative_to(closed.resolve())]:
+        raise InputError(
+            f"'{inside[0]}' must not be passed on with '{closed}'. Write it elsewhere."
+        )
 
-    def __init__(
-        self, outputs: Outputs, options: Namespace, form: Form, analyses: Iterable[str] = ()
-    ) -> None:
-        self.outputs, self.form, self.folder = outputs, form, Path(options.out)
-        self.project, self.key = vars(options).get("project"), options.key
-        self.reserved = usual_paths(form, analyses)
-        for name in self.reserved:
-            outputs.reserve(self.folder / name)
-        outputs.reserve_folder(self.folder / CORRECTED)
-        for path in map(Path, filter(None, [self.project, self.key])):
-            outputs.reserve(path)
-            if path.resolve().is_relative_to((self.folder / CORRECTED).resolve()):
-                raise InputError(f"'{path}' is among the corrected profiles. Write it elsewhere.")
-        if outputs.overwrite:
-            outputs.remove(_earlier_outputs(self.folder))
+    earlier = _earlier_outputs(folder)
+    # It may have been signed, and cannot be made again once its inputs have changed.
+    record = {path for path in earlier - usual if path.name in VALIDATION_RECORD}
+    stale = earlier - record
+    outputs.require_replaceable(stale)
+    if form.coded_ids and (others := sorted(set(files_at(folder)) - stale)):
+        raise InputError(
+            f"{listing(others)} would stay among the coded files, and may hold real ids. Write "
+            "those to a folder of their own."
+        )
 
-    def deliver(self, run: Run) -> None:
-        files = {file.path: file for file in described_downloads(run, self.form)}
-        key = files.pop(KEY, None)  # whoever is sent the folder must not get it by accident
-        for name in files:
-            if name not in self.reserved:
-                self.outputs.reserve(self.folder / name)
-        for name, file in files.items():
-            self.outputs.write(self.folder / name, file.make())
-        if key and self.key:
-            self.outputs.write(Path(self.key), key.make())
-        if self.project:
-            self.outputs.write(Path(self.project), project_bytes(run))
-        self.outputs.finish()
+    run = start()
+    run.analyse_all(analyses)
+    files = described_downloads(run, form)
+    for file in files:
+        if file.path != KEY:
+            if (path := folder / file.path) not in usual:
+                outputs.reserve(path)
+            outputs.write(path, file.make())
+        elif key:
+            outputs.write(key, file.make())
+    if project:
+        outputs.write(project, project_bytes(run))
+    outputs.finish(stale)
 
-        _summarise(run)
-        if any(SCALED in file.about for file in files.values()):
-            tell([SCALED])
-        if key and not self.key:
-            tell([NO_KEY])
-        say(f"Wrote {', '.join(filter(None, [str(self.folder), self.project, self.key]))}.")
+    _summarise(run)
+    if kept := sorted(record.difference(outputs.drafts)):
+        tell([f"Kept {listing(kept, len(kept))}: the validation record of the earlier run."])
+    if any(SCALED in file.about for file in files):
+        tell([SCALED])
+    if form.coded_ids and not key:
+        tell([CODED])
+    say(f"Wrote {', '.join(map(str, [folder, *apart]))}.")
+    return run
 
 
 def _summarise(run: Run) -> None:
@@ -78,9 +102,9 @@ def _summarise(run: Run) -> None:
         say(*lines)
 
 
-def _earlier_outputs(folder: Path) -> list[Path]:
+def _earlier_outputs(folder: Path) -> set[Path]:
     """What the earlier run wrote, so that none of it passes for part of the new one."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         listed = [folder / path for path in json.loads((folder / RECORD).read_bytes())["outputs"]]
-        return [path for path in listed if folder.resolve() in path.resolve().parents]
-    return []
+        return {x for x in listed if x.is_file() and folder.resolve() in x.resolve().parents}
+    return set()

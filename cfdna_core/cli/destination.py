@@ -1,4 +1,4 @@
-"""Where `apply` writes corrected profiles, a chunk at a time, in any layout."""
+"""Where `apply` writes, a chunk at a time: corrected profiles in any layout, and readouts."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..data.profiles import Layout, require_within_limits
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..io import writers
 from ..report.corrected import TRACKS, Corrected, needs_counts
 from .outputs import Outputs
@@ -25,42 +25,43 @@ DELIMITED = {"csv", "tsv"}
 class Destination:
     """One file; or a folder, if samples go out singly and the path has no suffix of a layout."""
 
-    def __init__(self, outputs: Outputs, out: str, layout: str | None) -> None:
-        self.outputs, self.path = outputs, Path(out)
-        self.is_gzipped = self.path.suffix.lower() == ".gz"
-        suffix = Path(self.path.stem if self.is_gzipped else self.path).suffix.lower()
+    def __init__(self, outputs: Outputs, path: Path, layout: str | None) -> None:
+        self.outputs, self.path = outputs, path
+        self.is_gzipped = path.suffix.lower() == ".gz"
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         if suffix in NOT_WRITTEN:
             raise InputError(
-                f"'{out}' ends in {suffix}, which is not written. Use .csv, .tsv, .xlsx, .wig or "
+                f"'{path}' ends in {suffix}, which is not written. Use .csv, .tsv, .xlsx, .wig or "
                 ".bed, each with or without .gz."
             )
         self.named = BY_SUFFIX.get(suffix)  # the layout that the name promises
         self.layout = layout or self.named or "csv"
-        self.is_folder: bool | None = None
-        self.is_per_sample = False
         self.remarks: list[str] = []
+        self._names_a_file = bool(self.named) or self.is_gzipped
+        self._is_per_sample: bool | None = None
         self._table_layout: Layout | None = None
         self._held: list[tuple[pd.DataFrame, pd.DataFrame | None]] = []
-        self._label_names: pd.Index | None = None
+        self._headers: dict[Path, pd.Index] = {}
         self._stems: set[str] = set()
-        self._samples = 0
+        if self._names_a_file:
+            outputs.reserve(path)
         if self.layout != "input":  # which only the first chunk settles
             self._require_as_named(self.layout)
-        if self.layout != "input" or self._names_a_file:
-            self._reserve(self.layout in TRACKS)
+            self._settle(self.layout in TRACKS)
 
     def add(self, chunk: Corrected) -> None:
         if self.layout in TRACKS and not chunk.has_counts:
             raise needs_counts(self.layout)
-        if not self._samples:
-            self.is_per_sample = chunk.is_per_sample(self.layout)
-            if self.is_folder is None:
-                self._reserve(self.is_per_sample)
-        self._samples += len(chunk.profiles.table)
-        if self.is_per_sample:
+        if self._is_per_sample is None:
+            self._settle(chunk.is_per_sample)
+        if self._is_per_sample:
             self._add_samples(chunk)
         else:
             self._add_rows(chunk)
+
+    def add_readout(self, path: Path, table: pd.DataFrame) -> None:
+        rows = self._under_header(path, table).rename_axis("sample_id")
+        self.outputs.write(path, writers.csv_bytes(rows, header=path not in self.outputs.drafts))
 
     def close(self) -> None:
         if self._held and self._table_layout:
@@ -68,48 +69,49 @@ class Destination:
             joined = None if labels[0] is None else pd.concat(labels)
             self._write(writers.layout_bytes(pd.concat(tables), self._table_layout, joined))
 
-    @property
-    def _names_a_file(self) -> bool:
-        return self.named is not None or self.is_gzipped
-
-    def _reserve(self, is_per_sample: bool) -> None:
-        self.is_folder = is_per_sample and not self._names_a_file
-        (self.outputs.reserve_folder if self.is_folder else self.outputs.reserve)(self.path)
+    def _settle(self, is_per_sample: bool) -> None:
+        self._is_per_sample = is_per_sample
+        if not self._names_a_file:
+            (self.outputs.reserve_folder if is_per_sample else self.outputs.reserve)(self.path)
 
     def _add_samples(self, chunk: Corrected) -> None:
-        if not self.is_folder and self._samples > 1:
-            raise InputError(
-                f"'{self.path}' can hold one sample, and there are more. For a file each, give "
-                f"--layout {self.layout}, and a folder as --out."
-            )
-        self.remarks = self.remarks or chunk.remarks(self.layout)
+        self.remarks = self.remarks or chunk.remarks()
         for sample, stem in writers.file_names(chunk.profiles.table.index, self._stems).items():
-            extension, make = chunk.sample(sample, self.layout)
-            if self.is_folder:
-                self.outputs.reserve(path := self.path / f"{stem}.{extension}")
-                self.outputs.write(path, make())
+            if not self._names_a_file:
+                self.outputs.reserve(path := self.path / f"{stem}.{chunk.extension(sample)}")
+                self.outputs.write(path, chunk.sample_bytes(sample))
+            elif len(self._stems) > 1:
+                raise InputError(
+                    f"'{self.path}' can hold one sample, and there are more. For a file each, give "
+                    f"--layout {self.layout}, and a folder as --out."
+                )
             else:
-                self._require_extension(extension)
-                self._write(make())
+                self._require_extension(chunk.extension(sample))
+                self._write(chunk.sample_bytes(sample))
 
     def _add_rows(self, chunk: Corrected) -> None:
-        table, labels = chunk.correct(), chunk.labels(self.layout)
-        labels = pd.DataFrame(index=table.index) if labels is None else labels
         if is_first := self._table_layout is None:
-            self._table_layout, self._label_names = chunk.table_layout(self.layout), labels.columns
-            self._require_extension(writers.extension_of(self._table_layout))
-        if len(new := labels.columns.difference(self._label_names)):
-            raise InputError(
-                f"Only later files have the column '{new[0]}', so one table cannot keep it. Give "
-                "every file the same columns, or use --layout csv."
-            )
-        labels = labels.reindex(columns=self._label_names)
-        labels, layout = None if labels.empty else labels, self._table_layout
+            self._table_layout = chunk.table_layout
+            self._require_extension(chunk.extension())
+        table, layout = chunk.correct(), self._table_layout
+        labels = self._under_header(self.path, pd.DataFrame(chunk.labels, table.index))
+        labels = None if labels.empty else labels
         if layout.excel or layout.features_in_rows:  # these cannot be written row by row
-            require_within_limits(self._samples, table.shape[1], "The workbook or turned table")
             self._held.append((table, labels))
+            samples = sum(len(each) for each, _ in self._held)
+            require_within_limits(samples, table.shape[1], "The workbook or turned table")
         else:
             self._write(writers.layout_bytes(table, layout, labels, header=is_first))
+
+    def _under_header(self, path: Path, table: pd.DataFrame) -> pd.DataFrame:
+        """With the columns that the first chunk gave this file."""
+        header = self._headers.setdefault(path, table.columns)
+        if len(new := table.columns.difference(header)):
+            raise InputError(
+                f"In '{path}', only later samples have {listing(new)}. Apply the model to those "
+                "samples on their own."
+            )
+        return table.reindex(columns=header)
 
     def _write(self, data: bytes) -> None:
         # Pieces of gzip that follow each other read as one file.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -72,9 +72,10 @@ class Courses:
             return rows.sort_values("donor", kind="stable")
 
         ids = samples.loc[list(zip(self.draws["domain"], self.draws.index))].to_numpy()
-        return Courses(
-            coded(self.draws.set_axis(pd.Index(ids, name="sample_id"))), coded(self.others)
-        )
+        draws = self.draws.set_axis(pd.Index(ids, name="sample_id"))
+        # Readings name the draw that they were measured against, so they are made again.
+        draws["draw"] = [replace(draw, sample=code) for code, draw in draws["draw"].items()]
+        return Courses.followed(coded(draws), coded(self.others))
 
 
 def courses(

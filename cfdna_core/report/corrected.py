@@ -20,7 +20,7 @@ TRACKS: dict[str, Callable[[pd.Series], bytes]] = {
     "wig": lambda counts: writers.wig_bytes(writers.as_whole_counts(counts)),
     "bed": writers.bed_bytes,
 }
-TABLES = {"csv": Layout(), "tsv": Layout(separator="\t"), "excel": Layout(excel=True)}
+TABLES = {"tsv": Layout(separator="\t"), "excel": Layout(excel=True)}
 BED_NAME = re.compile(r"\.(bed|bedgraph|bg)(\.gz)?$", re.I)
 SCALED = (
     "HMMcopy reads whole numbers, so in a wig each sample's depths are multiplied by a power of "
@@ -43,52 +43,54 @@ class Corrected:
     profiles: Profiles
     domain: str
     correct: Callable[[], pd.DataFrame]
+    layout: str
 
     @cached_property
     def has_counts(self) -> bool:
         return is_counts(self.model.preparation, self.profiles)
 
-    def is_per_sample(self, layout: str) -> bool:
-        if layout != "input":
-            return layout in TRACKS and self.has_counts
+    @property
+    def is_per_sample(self) -> bool:
+        if self.layout != "input":
+            return self.layout in TRACKS and self.has_counts
         sources = self.profiles.sources
         is_lone_row = len(sources) == 1 and not self.profiles.layout.features_in_rows
         return bool(sources) and not is_lone_row and all(len(s.samples) == 1 for s in sources)
 
-    def table_layout(self, layout: str) -> Layout:
+    @property
+    def table_layout(self) -> Layout:
         """Beside kinds that go out as tracks, the others are CSV."""
-        return self.profiles.layout if layout == "input" else TABLES.get(layout, TABLES["csv"])
+        return self.profiles.layout if self.layout == "input" else TABLES.get(self.layout, Layout())
 
-    def labels(self, layout: str) -> pd.DataFrame | None:
-        return self.profiles.info if layout == "input" else None
+    @property
+    def labels(self) -> pd.DataFrame | None:
+        return self.profiles.info if self.layout == "input" else None
 
-    def table_bytes(self, layout: str) -> bytes:
-        return writers.layout_bytes(self.correct(), self.table_layout(layout), self.labels(layout))
+    def table_bytes(self) -> bytes:
+        return writers.layout_bytes(self.correct(), self.table_layout, self.labels)
 
-    def sample(self, sample: str, layout: str) -> tuple[str, Callable[[], bytes]]:
-        """The extension of one sample's file, and a function that makes its bytes."""
-        if track := self._track(sample, layout):
-            return track, lambda: TRACKS[track](self._own_counts(sample))
-        own, labels = self.table_layout(layout), self.labels(layout)
-        return writers.extension_of(own), lambda: writers.layout_bytes(
-            self._table.loc[[sample]], own, None if labels is None else labels.loc[[sample]]
-        )
-
-    def remarks(self, layout: str) -> list[str]:
-        """What to tell whoever takes the files of the samples."""
-        rows = zip(self.profiles.table.index, self.profiles.values)
-        depths = (row % 1 > 0 for sample, row in rows if self._track(sample, layout) == "wig")
-        return [SCALED] if any(row.any() for row in depths) else []
-
-    def _track(self, sample: str, layout: str) -> str | None:
-        if not self.has_counts:
-            return None
-        if layout in TRACKS:
-            return layout
+    def extension(self, sample: str = "") -> str:
+        """Of one sample's file, or of the table."""
+        if not sample or not self.has_counts:
+            return writers.extension_of(self.table_layout)
+        if self.layout in TRACKS:
+            return self.layout
         source = self._sources[sample]
         if source.format.endswith(WIG.name):
             return "wig"
-        return "bed" if BED_NAME.search(source.name) else None
+        return "bed" if BED_NAME.search(source.name) else self.extension()
+
+    def sample_bytes(self, sample: str) -> bytes:
+        if write := TRACKS.get(self.extension(sample)):
+            return write(self._own_counts(sample))
+        labels = None if self.labels is None else self.labels.loc[[sample]]
+        return writers.layout_bytes(self._table.loc[[sample]], self.table_layout, labels)
+
+    def remarks(self) -> list[str]:
+        """What to tell whoever takes the files of the samples."""
+        rows = zip(self.profiles.table.index, self.profiles.values)
+        depths = (row % 1 > 0 for sample, row in rows if self.extension(sample) == "wig")
+        return [SCALED] if any(row.any() for row in depths) else []
 
     def _own_counts(self, sample: str) -> pd.Series:
         """On the bins of the sample's own file, which others in its domain need not share."""

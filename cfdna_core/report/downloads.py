@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -40,12 +41,15 @@ ABOUT = {
     SET_ASIDE: "The controls and pairs that the fit did not learn from, and why.",
     DROPPED: "The features that the output lacks, and why.",
 }
+# All that a coded run.json keeps. The rest names files and samples.
+IMPERSONAL = ("format", "format_version", "analyses", "form", "simulated", "outputs", "versions")
 # A browser waits 180 s for a download. Below these, a workbook and a report's plots, which are
 # the slowest files, stay well within that.
 MANY_CELLS, MANY_SAMPLES = 1_000_000, 500
 
 
 Make = Callable[[], bytes]
+Hide = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Form:
 
     layout: str = LAYOUT.default
     report: bool = True
-    coded_ids: bool = False  # in the report
+    coded_ids: bool = False  # in every file
 
 
 FORM = schema_of(Form)
@@ -75,7 +79,8 @@ def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
     ----------
     run : Run
     form : Form, optional
-        The layout of the corrected profiles, whether there is a report, and whether it is coded.
+        The layout of the corrected profiles, whether there is a report, and whether ids are coded.
+        Coded files come without the model, and with their key, `id_codes.csv`.
 
     Returns
     -------
@@ -96,23 +101,37 @@ def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
 def described_downloads(run: Run, form: Form) -> list[Download]:
     if LAYOUT.checked(form.layout) not in layouts(run):
         raise needs_counts(form.layout)
-    files, stems = [], writers.file_names(run.results)
-    for label, result in run.results.items():
-        folder = f"{stems[label]}/" if len(stems) > 1 else ""
-        own = [*_of_result(result, form), *_of_analyses(run, label, form)]
+    codes = Codes(run) if form.coded_ids else None
+    files, results = [], (codes or run).results
+    hide: Hide = codes.hide if codes else lambda content: content
+
+    def of_analyses(label: str) -> Iterator[Download]:
+        for analysis, subject, found in run.outputs(label):
+            for name, table in analysis.tables(subject, found).items():
+                # The app lists the files at every click, so analyses on codes wait to be asked for.
+                get = (
+                    partial(codes.table, analysis.name, label, hide(name)) if codes else table.copy
+                )
+                about = analysis.about.get(name, "")
+                yield Download(f"{hide(name)}.csv", partial(_csv, get, hide), about)
+            if analysis.document is not None:
+                yield document_download(run, analysis.name, label, form)
+
+    for label, stem in writers.file_names(results, shown=hide).items():
+        folder = f"{stem}/" if len(results) > 1 else ""
+        own = [*_of_result(results[label], form, hide), *of_analyses(label)]
         files += [file._replace(path=folder + file.path) for file in own]
-    files += _of_analyses(run, ALL_KINDS, form)
+    files += of_analyses(ALL_KINDS)
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
         files.append(Download(REPORT, partial(_report, run, form.coded_ids), about))
-    paths = [*(file.path for file in files), RECORD]  # of the folder or zip, which lack the key
-    if form.report and form.coded_ids:
-        about = (
-            "The key to the report's codes. It is not in the zip: keep it apart from the report."
+    make = partial(_record, run, form, [*(file.path for file in files), RECORD])
+    if codes:
+        about = "The key to the codes. It is not in the zip: keep it apart from the coded files."
+        files.append(
+            Download(KEY, lambda: writers.csv_bytes(codes.key_table()), about, is_quick=True)
         )
-        files.append(Download(KEY, partial(_key, run), about, is_quick=True))
-    about = "The record of this run, for 'cfdna-bridge repeat'."
-    make = partial(run_json, run, FORM.dump(form), paths)
+    about = "The record of this run. Unless it is coded, 'cfdna-bridge repeat' takes it."
     files.append(Download(RECORD, make, about, is_quick=True))
     return files if is_large(run) else [file._replace(is_quick=True) for file in files]
 
@@ -126,10 +145,13 @@ def document_download(run: Run, name: str, label: str, form: Form) -> Download:
 
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     """The files that a run of one kind may give beside its profiles, as known before it starts."""
-    tables = [name for each in analyses if each in ANALYSES for name in ANALYSES[each].about]
-    paths = [RECORD, MODEL, *ABOUT, *(f"{x}.csv" for x in tables)]
-    paths += [f"{each}.html" for each in analyses if each in ANALYSES and ANALYSES[each].document]
-    return list(dict.fromkeys([*paths, REPORT] if form.report else paths))
+    paths = [path for name in analyses if name in ANALYSES for path in analysis_paths(name)]
+    return [RECORD, MODEL, *ABOUT, *paths, *([REPORT] if form.report else [])]
+
+
+def analysis_paths(name: str) -> list[str]:
+    tables = [f"{table}.csv" for table in ANALYSES[name].about]
+    return [*tables, f"{name}.html"] if ANALYSES[name].document else tables
 
 
 def is_large(run: Run) -> bool:
@@ -145,57 +167,52 @@ def layouts(run: Run) -> list[str]:
 
 
 def zipped(files: Mapping[str, Make]) -> bytes:
-    """A zip is what gets passed on, so the key to a coded report is never in it."""
+    """A zip is what gets passed on, so the key to its codes is never in it."""
     paths = progress.steps([path for path in files if path != KEY], "Making the files")
     return writers.zip_bytes((path, files[path]()) for path in paths)
 
 
-def _of_result(result: Result, form: Form) -> Iterator[Download]:
-    model, stems = result.model, writers.file_names(result.study.domains)
-    for domain, status in result.status()["status"].items():
+def _of_result(result: Result, form: Form, hide: Hide) -> Iterator[Download]:
+    model, status = result.model, result.status()
+    for domain, stem in writers.file_names(status.index, shown=hide).items():
         if domain not in model.description.unverified:
-            stem, about = f"{CORRECTED}/{stems[domain]}", f"{capitalised(status)}."
-            yield from _corrected(result, domain, stem, form.layout, about)
-    about = "Corrects next week's samples. It has no id and no profile, but is patient data."
-    yield Download(MODEL, model.to_bytes, about, is_quick=True)
+            profiles, correct = result.study.inputs[domain], partial(result.corrected, domain)
+            corrected = Corrected(model, profiles, domain, correct, form.layout)
+            about = f"{capitalised(status.loc[domain, 'status'])}."
+            yield from _of_profiles(corrected, f"{CORRECTED}/{stem}", about)
+    if not form.coded_ids:
+        about = "Corrects next week's samples. It has no id and no profile, but is patient data."
+        yield Download(MODEL, model.to_bytes, about, is_quick=True)
     dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
-    tables = {STATUS: result.status()}
+    tables = {STATUS: status}
     if isinstance(result, StudyResult):
         tables |= {SCORES: result.check.scores, SET_ASIDE: result.model.set_aside}
     for path, table in (tables | {DROPPED: dropped.to_frame()}).items():
         if len(table):
-            yield Download(path, _csv(table), ABOUT[path], is_quick=True)
+            yield Download(path, partial(_csv, table.copy, hide), ABOUT[path], is_quick=True)
 
 
-def _of_analyses(run: Run, label: str, form: Form) -> Iterator[Download]:
-    for analysis, subject, found in run.outputs(label):
-        for name, table in analysis.tables(subject, found).items():
-            yield Download(f"{name}.csv", _csv(table), analysis.about.get(name, ""))
-        if analysis.document is not None:
-            yield document_download(run, analysis.name, label, form)
-
-
-def _corrected(
-    result: Result, domain: str, stem: str, layout: str, about: str
-) -> Iterator[Download]:
-    profiles = result.study.inputs[domain]
-    corrected = Corrected(result.model, profiles, domain, partial(result.corrected, domain))
-    if not corrected.is_per_sample(layout):
-        path = f"{stem}.{writers.extension_of(corrected.table_layout(layout))}"
-        yield Download(path, partial(corrected.table_bytes, layout), about)
+def _of_profiles(corrected: Corrected, stem: str, about: str) -> Iterator[Download]:
+    if not corrected.is_per_sample:
+        yield Download(f"{stem}.{corrected.extension()}", corrected.table_bytes, about)
         return
-    about = " ".join([about, *corrected.remarks(layout)])
-    for sample, name in writers.file_names(profiles.table.index).items():
-        extension, make = corrected.sample(sample, layout)
-        yield Download(f"{stem}/{name}.{extension}", make, about, is_per_sample=True)
+    about = " ".join([about, *corrected.remarks()])
+    for sample, name in writers.file_names(corrected.profiles.table.index).items():
+        path = f"{stem}/{name}.{corrected.extension(sample)}"
+        yield Download(path, partial(corrected.sample_bytes, sample), about, is_per_sample=True)
 
 
-def _csv(table: pd.DataFrame) -> Make:
-    return partial(writers.csv_bytes, table, index=has_labels(table))
+def _csv(get: Callable[[], pd.DataFrame], hide: Hide) -> bytes:
+    table = hide(get())
+    return writers.csv_bytes(table, index=has_labels(table))
 
 
-def _key(run: Run) -> bytes:
-    return writers.csv_bytes(Codes(run).key_table())
+def _record(run: Run, form: Form, paths: list[str]) -> bytes:
+    record = run_json(run, FORM.dump(form), paths)
+    if not form.coded_ids:
+        return record
+    content = json.loads(record)
+    return json.dumps({name: content[name] for name in IMPERSONAL}, indent=2).encode()
 
 
 def _report(run: Run, coded: bool) -> bytes:

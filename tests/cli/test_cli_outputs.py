@@ -1,8 +1,10 @@
 """The command harms no input, checks its paths first, and survives what befalls its terminal."""
 
+import errno
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from support import ROOT, small_study
 
 import cfdna_core
 from cfdna_core.cli import main
+from cfdna_core.io.drafts import replacing
 from cfdna_core.methods import METHODS
 
 STUDY = small_study("coverage", 8, 2)
@@ -163,9 +166,73 @@ def test_the_key_to_a_coded_report_goes_only_where_asked(capsys):
     assert written == set(json.loads(Path("out/run.json").read_text())["outputs"])
     assert "id_codes.csv" not in written
 
-    assert run("repeat out/run.json . --out again --key private/key.csv") == 0
-    assert Path("again/report.html").read_bytes() == Path("out/report.html").read_bytes()
-    assert set(pd.read_csv("private/key.csv")["sample_id"]) == set(STUDY.samples.index)
+    assert run("repeat out/run.json . --out again --key key.csv") == 2
+    assert "run the first command again with --key" in capsys.readouterr().err
+
+    assert run(f"{CORRECT} --out private --project kept") == 0
+    for line in (CORRECT, "repeat private/run.json .", "repeat kept"):
+        assert run(f"{line} --out again --key private/key.csv --overwrite") == 0
+        for name in ("report.html", "corrected/new.csv"):
+            assert Path("again", name).read_bytes() == Path("out", name).read_bytes()
+        assert set(pd.read_csv("private/key.csv")["sample_id"]) == set(STUDY.samples.index)
+
+
+def test_coded_files_share_their_folder_with_nothing():
+    assert run(f"{CORRECT} --out out --key out/key.csv") == 2
+    assert run(f"{CORRECT} --out out --coded-ids --project out/kept") == 2
+    assert run(f"{CORRECT} --out . --coded-ids") == 2
+    assert run(f"{CORRECT} --out out --layout wig") == 0
+    assert run(f"{CORRECT} --out out --coded-ids --overwrite") == 0
+    assert not [*Path("out").rglob("*sim-*"), *Path("out").glob("*.cfdna")]
+    assert {path.name for path in Path("out/corrected").iterdir()} == {"new.csv", "old.csv"}
+
+
+def test_overwriting_names_what_it_removes_and_keeps_a_validation_record(capsys):
+    validate = CORRECT.replace("correct", "validate")
+    assert run(f"{validate} --out out --analysis copy_number") < 2
+    before = everything()
+    assert run(f"{CORRECT} --out out --coded-ids --overwrite") == 2
+    assert everything() == before
+    capsys.readouterr()
+
+    assert run(f"{CORRECT} --out out --overwrite") == 0
+    said, after = capsys.readouterr().err, everything()
+    removed = before.keys() - after.keys()
+    assert Path("out/segments.csv") in removed
+    assert set(map(Path, re.findall("Removed '(.*?)'", said))) == removed
+    for path in map(Path, ("out/validation.html", "out/criteria.csv", "out/pairs.csv")):
+        assert after[path] == before[path]
+        assert re.search(f"Kept .*{path.name}", said)
+
+    assert run(f"{validate} --out out --overwrite --seed 1") < 2
+    assert everything()[Path("out/validation.html")] != before[Path("out/validation.html")]
+    assert "Kept" not in capsys.readouterr().err
+
+
+@posix
+@pytest.mark.parametrize("failure", ["ENOLCK", "ENOTSUP", "ENOSYS"])
+def test_files_are_written_where_locks_fail(failure, monkeypatch):
+    def flock(*_):
+        raise OSError(getattr(errno, failure), "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    before = set(Path().iterdir())
+    with replacing("slow.csv") as unfinished:
+        unfinished.write(b"whole")
+        assert run(f"{APPLY} --out week.csv") == 0
+        monkeypatch.setattr("fcntl.flock", lambda *_: None)  # as from a host that has locks
+        MODEL.save("again.cfdna")
+    assert Path("slow.csv").read_bytes() == b"whole"
+    assert set(Path().iterdir()) - before == set(map(Path, ["slow.csv", "week.csv", "again.cfdna"]))
+
+
+def test_no_folder_is_made_for_its_owner_alone(monkeypatch):
+    """On Windows, files that are moved out of one stay closed to the rest of the lab."""
+    modes, mkdir = set(), os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: (modes.add(mode), mkdir(path, mode)))
+    assert run(f"{CORRECT} --out out --project kept") == 0
+    MODEL.save("new/kit.cfdna")
+    assert modes == {0o777}
 
 
 @pytest.mark.parametrize(

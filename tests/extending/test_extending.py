@@ -80,17 +80,17 @@ def test_an_added_analysis_has_its_download_section_codes_and_place_in_a_project
     run.analyse("highest")
     files = made(run, Form(coded_ids=True))
     table = pd.read_csv(io.BytesIO(files["highest.csv"]), dtype=str)
-    assert table["patient"].tolist() == list(ids.values())
 
     section = files["report.html"].decode().partition("<h2>Highest scores</h2>")[2]
     key = pd.read_csv(io.BytesIO(files["id_codes.csv"]), dtype=str).set_index("sample_id")["code"]
+    assert table["patient"].tolist() == key[list(ids.values())].tolist()
     cells = " ".join(section.split())
     for row in table.itertuples():
-        assert f"<td>{key[row.patient]}</td> <td>{float(row.value):.3g}</td>" in cells
+        assert f"<td>{row.patient}</td> <td>{float(row.value):.3g}</td>" in cells
 
     save_project(run, tmp_path / "kept")
     monkeypatch.setitem(ANALYSES, "highest", replace(ANALYSES["highest"], run=None))
-    assert made(open_project(tmp_path / "kept"))["highest.csv"] == files["highest.csv"]
+    assert made(open_project(tmp_path / "kept"))["highest.csv"] == made(run)["highest.csv"]
     monkeypatch.delitem(ANALYSES, "highest")
     with pytest.raises(InputError, match="kept' holds the analysis 'highest'"):
         open_project(tmp_path / "kept")

@@ -9,7 +9,7 @@ import pytest
 from support import made, project_of, small_study, study_files
 
 import cfdna_core
-from cfdna_core import Form, InputError, Project, run_project
+from cfdna_core import Form, InputError, Project, downloads, run_project
 from cfdna_core.frontend import (
     SOLE,
     Change,
@@ -108,13 +108,12 @@ def test_two_control_labels_fit_as_one_does():
     assert not corrected(samples=sheet).equals(expected)
 
 
-def test_edits_are_in_run_json_and_the_project_file_but_not_in_a_coded_report():
+def test_edits_are_in_run_json_and_the_project_file_but_in_no_coded_file():
     study = small_study("positive", 8, 0)
     sample = study.tables["new"].index[0]
     project = project_of(study_files(study), "center_scale")
     run = run_project(edited(project, ("new", sample, "donor", "Ann Smith")))
     edits = {"new": {sample: {"donor": "Ann Smith"}}}
     assert project_from_bytes(project_bytes(run), "kept").project.edits == edits
-    files = made(run, Form(coded_ids=True))
-    assert json.load(io.BytesIO(files["run.json"]))["project"]["edits"] == edits
-    assert b"Ann Smith" not in files["report.html"]
+    assert json.load(io.BytesIO(downloads(run)["run.json"]()))["project"]["edits"] == edits
+    assert not any(b"Ann Smith" in data for data in made(run, Form(coded_ids=True)).values())

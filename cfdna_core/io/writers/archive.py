@@ -6,7 +6,7 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 # What some file system forbids, hides or strips, and a dash that a command would take for a flag.
 UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\<>:"|?*]|^[-. ]|[. ]$')
@@ -14,12 +14,15 @@ RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)
 LONGEST_STEM = 150  # bytes; file systems allow 255 with the extension
 
 
-def file_names(names: Iterable[str], taken: set[str] | None = None) -> dict[str, str]:
+def file_names(
+    names: Iterable[str], taken: set[str] | None = None, shown: Callable[[str], str] = str
+) -> dict[str, str]:
     """A stem for each name that is safe and unique on any system. Plain names stay as they are.
 
-    `taken` holds the stems of earlier calls for the same folder, and is added to.
+    `taken` holds the stems of earlier calls for the same folder, and is added to. A stem is made
+    from what `shown` gives for its name.
     """
-    safe = {name: _safe(name) for name in names}
+    safe = {name: _safe(shown(name)) for name in names}
     stems, taken = {}, set() if taken is None else taken
     for name in sorted(safe, key=lambda name: safe[name] != name):
         stem, number = safe[name], 1
