@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 from starlette.middleware import Middleware
 
-from cfdna_app import identity, server, state, steps
+from cfdna_app import dropping, identity, server, state, steps
 from cfdna_core import InputError
 from cfdna_core.frontend import load_plugins
 
@@ -25,5 +25,6 @@ server.never_look_up_own_address()
 app = st.App(
     main,
     lifespan=partial(server.sweeping, state.KEEPER),
+    routes=[dropping.ROUTE],
     middleware=[Middleware(identity.MarkBrowsers)],
 )

@@ -6,21 +6,18 @@ from functools import partial
 
 import streamlit as st
 
-from cfdna_core import InputError
 from cfdna_core.frontend import (
     CRITERIA,
-    InputFile,
     checked_limits,
     csv_bytes,
     default_limits,
     limit_text,
     limits_table,
-    read_criteria,
 )
 
 from . import widgets
 from .dropping import drop_zone
-from .state import attempt, session
+from .state import Session, edit, session
 
 PER_ROW = 3
 
@@ -39,7 +36,7 @@ def criteria_form(kind: str) -> None:
                 columns = st.columns(PER_ROW, vertical_alignment="bottom")
             with columns[number % PER_ROW]:
                 label = widgets.text(f"{criterion.title}: {criterion.rule}")
-                change = partial(_set_limit, name)
+                change = partial(_set_limit, session(), name)
                 widgets.bound(
                     st.text_input,
                     label,
@@ -49,21 +46,15 @@ def criteria_form(kind: str) -> None:
                     help=criterion.meaning,
                 )
         st.download_button(
-            "Save these criteria", csv_bytes(table, index=False), "criteria.csv", on_click="ignore"
+            "Save these criteria",
+            csv_bytes(table, index=False),
+            "criteria.csv",
+            on_click="ignore",
+            key="awaiting-criteria",
         )
-        drop_zone("Or load saved ones", "criteria", _load)
+        drop_zone("Or load saved ones", "criteria")
 
 
-def _set_limit(name: str, text: str) -> None:
-    _choose(attempt(lambda: session().project.choices.criteria | checked_limits({name: text})))
-
-
-def _load(files: list[InputFile]) -> None:
-    _choose(attempt(partial(read_criteria, files[0])))
-
-
-def _choose(limits: dict[str, float | None] | InputError) -> None:
-    if isinstance(limits, InputError):
-        session().error = limits
-    else:
-        session().choose(criteria=limits)
+@edit
+def _set_limit(state: Session, name: str, text: str) -> None:
+    state.choose(criteria=state.project.choices.criteria | checked_limits({name: text}))

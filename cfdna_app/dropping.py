@@ -1,62 +1,105 @@
-"""Drop zones. Their files move into the session, so that leaving the page loses nothing.
+"""Drop zones, and the route by which their files reach the browser's work.
 
-A browser abandons an upload when its zone gets a new key or a new place on the page. So each zone
-has a key of its own, and whatever comes and goes above a zone stands in a container.
+Streamlit's uploader abandons a file whenever it is drawn anew or its page is left, and drops the
+names of dragged folders. So it only draws the zone: tab.js takes the files and sends them here.
 """
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from threading import Lock
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 
-from cfdna_core.frontend import InputFile
+from cfdna_core import InputError
+from cfdna_core.frontend import (
+    MAX_FILES,
+    MAX_UNPACKED_BYTES,
+    ROLES,
+    Arrival,
+    InputFile,
+    read_criteria,
+)
 
-from . import server
+from . import editing, removing
+from .state import APPLY, KEEPER, OPEN, Session, session
 
-Take = Callable[[list[InputFile]], None]
-
-
-@dataclass
-class Zones:
-    drawn: dict[Hashable, tuple[str, Take]] = field(default_factory=dict)  # name -> key, taker
-    lock: Lock = field(default_factory=Lock)
-
-
-def drop_zone(label: str, name: Hashable, take: Take, **options: Any) -> None:
-    drawn = _zones().drawn
-    key = drawn[name][0] if name in drawn else f"drop-{secrets.token_hex(8)}"
-    drawn[name] = key, take
-    st.file_uploader(label, key=key, **options)
-
-
-def take_files() -> None:
-    """Hand over whatever has arrived, and empty those zones.
-
-    A callback would not do: it is called once, and the next upload can cut its run short.
-    """
-    zones = _zones()
-    with zones.lock:  # a run that was cut short may still be unpacking its files
-        for name, (key, take) in list(zones.drawn.items()):
-            found = st.session_state.get(key)
-            arrived = found if isinstance(found, list) else [found]
-            if files := [file for file in arrived if isinstance(file, UploadedFile)]:
-                zones.drawn.pop(name, None)
-                take([InputFile(file.name, file.getvalue()) for file in files])
-                server.release_uploads(file.file_id for file in files)
+SCRIPT = f"<script>{Path(__file__).with_name('tab.js').read_text('utf-8')}</script>"
+# By their suffix, the files that have a zone of their own, and the task that shows it.
+OWN_ZONES = {".cfdnaproject": ("project", OPEN), ".cfdna": ("model", APPLY)}
 
 
-def close_zones(is_closed: Callable[[Any], bool] = lambda name: True) -> None:
-    """For zones that come to mean something else, so that no upload lands in the wrong domain."""
-    drawn = _zones().drawn
-    for name in list(filter(is_closed, drawn)):
-        del drawn[name]
+def attach_script() -> None:
+    """Run tab.js, tell it where the work stands, and give it a button that redraws the page."""
+    state = session()
+    with st.container(key="tab-script"):
+        redraws = st.session_state.get("redraws", 0) + st.button("Redraw", key="redraw")
+        st.session_state["redraws"] = redraws
+        st.html(SCRIPT, unsafe_allow_javascript=True)
+        st.html(
+            f'<p id="work" data-secret="{state.secret}" data-version="{state.version}" '
+            f'data-redraws="{redraws}"></p>'
+        )
 
 
-def _zones() -> Zones:
-    return st.session_state.setdefault("zones", Zones())
+def drop_zone(label: str, zone: str, **options: Any) -> None:
+    """It opens once tab.js has shown, by a redraw, that it is there to take the files."""
+    st.file_uploader(label, key=f"drop-{zone}", disabled=not st.session_state["redraws"], **options)
+
+
+def take(state: Session, zone: str, files: list[InputFile]) -> None:
+    """All of one drop, or none of it and a refusal."""
+    own, task = OWN_ZONES.get(PurePosixPath(files[0].name).suffix.lower(), (zone, ""))
+    if own != zone and len(files) == 1:  # among others, it is one more file that cannot be read
+        raise InputError(
+            f"It is a saved {own}. Choose '{task}' on the Upload step, and drop it there."
+        )
+    if zone not in (*ROLES, "project", "criteria"):
+        editing.add_files(state, zone, Arrival(files))
+    elif len(files) > 1:
+        raise InputError("This zone takes one file. Drop that one alone.")
+    elif held := state.project.files.get(zone):
+        raise InputError(f"'{held.name}' came first. Remove it, and drop this one again.")
+    elif zone == "project":
+        removing.open_project(state, files[0])
+    elif zone == "criteria":
+        state.choose(criteria=read_criteria(files[0]))
+    else:
+        editing.set_file(state, zone, files[0])
+
+
+async def receive(request: Request) -> PlainTextResponse:
+    """Only a page of the work's own browser knows its secret, which a header keeps out of logs."""
+    secret = request.headers.get("X-Work", "")
+
+    def addressed() -> Session:
+        if (state := KEEPER.addressed(secret)) is None:
+            raise InputError("The work that it was meant for has been closed.")
+        return state
+
+    def take_in_turn(files: list[InputFile]) -> None:
+        with addressed().lock:  # asked twice, since Start over may be what it waits for
+            take(addressed(), request.path_params["zone"], files)
+
+    try:
+        addressed()
+        if not 0 < int(request.headers.get("Content-Length", 0)) <= MAX_UNPACKED_BYTES:
+            raise InputError(f"One drop can hold {MAX_UNPACKED_BYTES // 2**30} GB at most.")
+        async with request.form(max_files=MAX_FILES) as form:
+            parts = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+            files = [InputFile(part.filename or "", await part.read()) for part in parts]
+        await run_in_threadpool(take_in_turn, files)
+    except InputError as refusal:
+        return PlainTextResponse(refusal.message, 422)
+    except ClientDisconnect:
+        pass  # the page says so, now or when it is loaded again
+    return PlainTextResponse("")
+
+
+# Under any base path, since tab.js asks relative to its page.
+ROUTE = Route("/{base:path}upload_file/{zone}/files", receive, methods=["POST"])

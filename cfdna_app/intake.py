@@ -16,11 +16,9 @@ from cfdna_core.frontend import (
     DATE_ORDERS,
     MIN_MAPPABILITY,
     SMOOTH,
-    InputFile,
     Question,
     Upload,
     counted,
-    file_names,
     found_encoding,
     listing,
     read_dates,
@@ -45,7 +43,7 @@ def examples() -> None:
             with st.container(border=True):
                 st.button(
                     f"**{example.title}**",
-                    on_click=editing.load_example,
+                    on_click=removing.open_example,
                     args=(session(), example),
                     icon=":material/play_arrow:",
                     width="stretch",
@@ -90,13 +88,14 @@ def _kind(number: int, label: str, folders: bool) -> None:
                 width=300,
             )
             _remove_button("Remove kind", f"kind-{number}", removing.remove_kind, state, label)
-    for position, upload in enumerate(state.project.parts[label].uploads):
+    uploads = state.project.parts[label].uploads
+    for position, upload in enumerate(uploads):
         if position % ZONES_PER_ROW == 0:
             columns = st.columns(ZONES_PER_ROW)
         with columns[position % ZONES_PER_ROW].container(
             border=True, height="stretch", key=f"zone-{number}-{position}"
         ):
-            _domain(label, number, position, upload, folders)
+            _domain(upload, folders, is_sole=len(uploads) == 1)
 
 
 def _remove_button(
@@ -115,29 +114,20 @@ def _remove_button(
 
 def side_file(role: str, label: str, help: str) -> None:
     state = session()
-
-    def choose_worksheet(name: str | None) -> None:
-        worksheets = state.project.choices.worksheets | {role: name}
-        state.choose(worksheets={each: kept for each, kept in worksheets.items() if kept})
-        if role == "samples":  # as for a new sheet
-            editing.set_file(state, role, state.project.files.get(role))
-
-    def put(file: InputFile | None) -> None:
-        editing.set_file(state, role, file)
-        choose_worksheet(None)
-
     with st.container():
         if (file := state.project.files.get(role)) is None:
-            drop_zone(label, role, lambda files: put(files[0]), help=help)
+            drop_zone(label, role, help=help)
             return
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"{label}: {text(file.name)}", width="stretch")
-            st.button("Remove", key=f"remove-{role}", on_click=put, args=(None,))
+            st.button(
+                "Remove", key=f"remove-{role}", on_click=editing.set_file, args=(state, role, None)
+            )
         if names := state.remember(("worksheets", file.sha256), partial(worksheet_choices, file)):
             widgets.select(
                 text(f"Worksheet of {file.name}"),
                 state.project.choices.worksheets.get(role),
-                choose_worksheet,
+                partial(editing.set_worksheet, state, role),
                 f"worksheet-{role}",
                 options=names,
                 placeholder="Choose the worksheet to read",
@@ -247,39 +237,30 @@ def history() -> None:
 
 def model_domains() -> None:
     """Ask which protocol measured each upload."""
-    project = session().project
-    if (saved := session().model) is None:
-        return
-    label = project.labels[0]
-    for position, upload in enumerate(project.parts[label].uploads):
-        if not upload.is_empty:
-            _model_domain(saved, label, position, f"0-{position}")
+    if saved := session().model:
+        for upload in session().project.zones.values():
+            if not upload.is_empty:
+                _model_domain(saved, upload)
 
 
-def _model_domain(saved: Model, label: str, position: int, key: str) -> None:
-    state = session()
-    upload = state.project.parts[label].uploads[position]
+def _model_domain(saved: Model, upload: Upload) -> None:
     named = upload.domain in saved.domains or not editing.UNNAMED.fullmatch(upload.domain)
     widgets.select(
-        text(
-            "Which protocol measured "
-            f"{listing([file.name for file in upload.files], 1) or 'these samples'}?"
-        ),
+        text(f"Which protocol measured {listing(upload.file_names, 1) or 'these samples'}?"),
         upload.domain if named else None,
-        lambda name: editing.rename_domain(state, label, position, name or ""),
-        f"model-domain-{key}",
+        partial(editing.rename_domain, session(), upload.zone),
+        f"model-domain-{upload.zone}",
         options=saved.domains,
         accept_new_options=True,
         placeholder="Choose, or type a new protocol's name",
     )
 
 
-def _domain(label: str, number: int, position: int, upload: Upload, folders: bool) -> None:
-    state, key = session(), f"{number}-{position}"
-    here = (state, label, position)
+def _domain(upload: Upload, folders: bool, is_sole: bool) -> None:
+    state, key = here = session(), upload.zone
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if saved := state.model:
-            _model_domain(saved, label, position, key)
+            _model_domain(saved, upload)
         else:
             rename = partial(editing.rename_domain, *here)
             bound(
@@ -290,13 +271,11 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
                 f"domain-{key}",
                 help="One protocol, batch or lab.",
             )
-        if len(state.project.parts[label].uploads) > 1:
+        if not is_sole:
             _remove_button("Remove domain", f"domain-{key}", removing.remove_domain, *here)
     drop_zone(
         "Files",
-        (number, position),
-        # The kind may have been renamed by the time that the files arrive.
-        lambda files: editing.add_files(state, list(state.project.parts)[number], position, files),
+        key,
         accept_multiple_files="directory" if folders else True,
         label_visibility="collapsed",
     )
@@ -309,7 +288,7 @@ def _domain(label: str, number: int, position: int, upload: Upload, folders: boo
         file_reading.show(reading, upload.options, key, partial(editing.set_option, *here))
         unread = reading.unreadable
     with st.container(horizontal=True, vertical_alignment="center"):
-        if len(names := file_names(upload)) > 1:
+        if len(names := upload.file_names) > 1:
             with st.popover("Remove some files", type="tertiary", icon=":material/delete:"):
                 chosen = st.multiselect("Files to remove", names, key=f"files-{key}")
                 _remove_button(

@@ -1,4 +1,4 @@
-"""Keeping each tab's work in memory while its browser is away."""
+"""Keeping each browser's work in memory, also while it is away."""
 
 from __future__ import annotations
 
@@ -6,24 +6,24 @@ import gc
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Lock
 from types import FunctionType, ModuleType
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 KEPT_HOURS = 24  # a laptop that is closed in the afternoon is opened again the next day
-KEPT_BYTES = 4 * 1024**3  # for all absent tabs together: twice the largest input
+KEPT_BYTES = 4 * 1024**3  # for all absent browsers together: twice the largest input
 GRACE_SECONDS = 60  # work of any size outlasts a refresh
 
 
 class Keepable(Protocol):
+    secret: str
+
     @property
     def is_busy(self) -> bool: ...
-
-    def copy(self) -> Self: ...
 
     def cancel(self) -> None: ...
 
@@ -34,16 +34,15 @@ Work = TypeVar("Work", bound=Keepable)
 @dataclass(eq=False)
 class Kept(Generic[Work]):
     work: Work
-    browser: str | None
-    used: float
-    left: float | None = None  # when its tab was first missed
-    size: int | None = None  # in bytes, measured once it is left and idle
+    tabs: set[str] = field(default_factory=set)
+    left: float | None = None  # when its last tab was first missed
+    size: int = 0  # in bytes, measured once it is left and idle
 
 
 class Keeper(Generic[Work]):
-    """A tab is a Streamlit session, which a refresh ends. `browser` is a secret that outlasts it.
+    """A browser has one piece of work, which its tabs share and no other browser gets.
 
-    No two tabs hold the same work, and a tab gets only what its own browser made.
+    A tab is a Streamlit session, which a refresh ends. `browser` is a secret that outlasts it.
     """
 
     def __init__(
@@ -53,60 +52,46 @@ class Keeper(Generic[Work]):
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._blank, self._is_connected, self._clock = blank, is_connected, clock
-        self._kept: dict[str, Kept[Work]] = {}  # by tab
-        self._released: set[str] = set()
+        self._kept: dict[tuple[str, str], Kept[Work]] = {}  # by browser, or by a tab with none
         self._lock = Lock()
 
     def work(self, tab: str, browser: str | None) -> Work:
         with self._lock:
-            kept = self._kept.get(tab)
-            work = self._inherited(browser) if kept is None else kept.work
-            self._kept[tab] = Kept(work, browser, self._clock())
-            return work
+            kept = self._kept.setdefault(
+                (browser, "") if browser else ("", tab), Kept(self._blank())
+            )
+            kept.tabs.add(tab)
+            kept.left, kept.size = None, 0
+            return kept.work
+
+    def addressed(self, secret: str) -> Work | None:
+        """The work whose page holds this secret."""
+        with self._lock:
+            return next((k.work for k in self._kept.values() if k.work.secret == secret), None)
 
     def sweep(self) -> set[str]:
-        """Forget what is too old or too much. Returns the tabs that hold no work any more."""
-        now = self._clock()
+        """Forget what is too old or too much. Returns the tabs that are of no more use."""
+        now, released, away = self._clock(), set(), []
         with self._lock:
-            for tab, kept in self._kept.items():
-                if self._is_connected(tab):
-                    kept.left = kept.size = None
-                elif kept.left is None:
-                    kept.left = now
-            away = [(now - k.left, tab, k) for tab, k in self._kept.items() if k.left is not None]
+            for owner, kept in self._kept.items():
+                if present := set(filter(self._is_connected, kept.tabs)):
+                    released |= kept.tabs - present
+                    kept.tabs, kept.left = present, None
+                else:
+                    kept.left = now if kept.left is None else kept.left
+                    away.append((now - kept.left, owner, kept))
         room = KEPT_BYTES
-        for seconds, tab, kept in sorted(away, key=lambda each: each[0]):
-            if kept.size is None and seconds >= GRACE_SECONDS and not kept.work.is_busy:
+        for seconds, owner, kept in sorted(away):
+            if not kept.size and seconds >= GRACE_SECONDS and not kept.work.is_busy:
                 kept.size = bytes_held(kept.work)  # slow, so outside the lock
-            size = kept.size or 0
-            if seconds < KEPT_HOURS * 3600 and size <= room:
-                room -= size
-            else:
-                self._forget(tab, kept)
-        with self._lock:
-            released, self._released = self._released - self._kept.keys(), set()
+            if seconds < KEPT_HOURS * 3600 and kept.size <= room:
+                room -= kept.size
+                continue
+            with self._lock:
+                if kept.left is not None:  # unless its browser came back meanwhile
+                    released |= self._kept.pop(owner).tabs
+                    kept.work.cancel()
         return released
-
-    def _inherited(self, browser: str | None) -> Work:
-        """What the browser left last, or else a copy of what it has open."""
-        own = [tab for tab, kept in self._kept.items() if browser and kept.browser == browser]
-        if left := [tab for tab in own if not self._is_connected(tab)]:
-            # A tab that no sweep has missed yet left a moment ago.
-            now = self._clock()
-            last = max(left, key=lambda tab: (self._kept[tab].left or now, self._kept[tab].used))
-            self._released.add(last)
-            return self._kept.pop(last).work
-        # After a break in the network, the tab that was refreshed can still seem to be there.
-        if own:
-            return max((self._kept[tab] for tab in own), key=lambda kept: kept.used).work.copy()
-        return self._blank()
-
-    def _forget(self, tab: str, kept: Kept[Work]) -> None:
-        with self._lock:
-            if self._kept.get(tab) is kept:  # unless its browser came back meanwhile
-                del self._kept[tab]
-                self._released.add(tab)
-                kept.work.cancel()
 
 
 def bytes_held(root: object) -> int:

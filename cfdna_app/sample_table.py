@@ -56,7 +56,7 @@ def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
         on_click=editing.set_samples,
         args=(session(), rows.index, column, value),
         disabled=value is None or rows.empty,
-        key="set-samples",
+        key="awaiting-set",
     )
 
 
@@ -138,5 +138,6 @@ def _footer(samples: SampleTable) -> None:
             partial(csv_bytes, samples.as_sheet()),
             "samples.csv",
             on_click="ignore",
+            key="awaiting-sheet",
             icon=":material/download:",
         )

@@ -1,12 +1,14 @@
-"""Everything that a tab remembers. Nothing here is shared between browsers."""
+"""A browser's work, which its tabs share. Nothing here is shared between browsers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import secrets
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import partial, wraps
+from threading import RLock
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -14,6 +16,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from cfdna_core import Analysis, InputError, Model, Project, run_project
 from cfdna_core.frontend import (
     SOLE,
+    InputFile,
     ProjectPart,
     Run,
     Study,
@@ -21,7 +24,6 @@ from cfdna_core.frontend import (
     Work,
     method_title,
     project_from_bytes,
-    saved_work,
     tell,
 )
 
@@ -30,6 +32,7 @@ from .job import Job
 from .keeping import Keeper
 
 Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
 FIT, APPLY, OPEN = TASKS = ("Fit a correction", "Apply a saved model", "Open a project")
 MOST_REMEMBERED = 60  # figures: every tab of a run, and a dozen patients
 # The keys of the widgets that hold their own value, which a refresh would reset.
@@ -49,8 +52,24 @@ class Prompt:
 
     title: str
     message: str
-    answers: dict[str, Callable[[], None]]
+    answers: Mapping[str, Callable[[], None]]
     offers_saving: bool = False
+
+
+def edit(
+    change: Callable[Concatenate[Session, Arguments], None],
+) -> Callable[Concatenate[Session, Arguments], None]:
+    """Tabs and uploads each have a thread, so changes take turns. A refusal goes on the page."""
+
+    @wraps(change)
+    def in_turn(state: Session, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        with state.lock:
+            try:
+                change(state, *args, **kwargs)
+            except InputError as refusal:
+                state.error = refusal.with_traceback(None)
+
+    return in_turn
 
 
 @dataclass
@@ -60,12 +79,14 @@ class Session:
     confirmed_comparable: bool = False
     outcome: Run | None = None
     job: Job | None = None
-    error: InputError | None = None  # of the last job
+    error: InputError | None = None  # of the last job or change
     prompts: list[Prompt] = field(default_factory=list)
     view: dict[str, Any] = field(default_factory=dict)  # by the keys in VIEW
     destination: str | None = None  # the step that the router goes to on its next turn
     analysing: bool = False  # the results stay on show while the job runs
     tried: set[str] = field(default_factory=set)  # analyses that started by themselves
+    secret: str = field(default_factory=secrets.token_hex)  # the address of uploads to this work
+    lock: RLock = field(default_factory=RLock)
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -90,17 +111,23 @@ class Session:
                 return self.project.model
         return None
 
-    def copy(self) -> Session:
-        """For another tab of the same browser. The job and the questions stay with this one."""
-        return replace(
-            self,
-            outcome=self.outcome and replace(self.outcome, found=dict(self.outcome.found)),
-            job=None,
-            prompts=[],
-            view=dict(self.view),
-            tried=set(),
-            _remembered={},
-        )
+    @property
+    def version(self) -> int:
+        """It changes with whatever another tab would have to draw again."""
+        told = self.task, self.confirmed_comparable, self.error, *self.prompts
+        return hash((self.project.key, *self.project.zones, self.job, self.outcome, told))
+
+    def upload(self, zone: str) -> Upload:
+        if zone not in self.project.zones:
+            raise InputError("That drop zone has been removed. Use another.")
+        return self.project.zones[zone]
+
+    @edit
+    def start_over(self, project: Project | None = None) -> None:
+        """Nothing stays, and a file that is still on its way finds nobody at the old address."""
+        self.cancel()
+        vars(self).update(vars(Session(lock=self.lock)))
+        self.project = project or self.project
 
     def work(self, step: str) -> Work:
         has_results, is_applying = self.fresh_outcome is not None, self.task == APPLY
@@ -111,6 +138,16 @@ class Session:
         server.libraries()
         return attempt(lambda: self.project.studies)
 
+    @edit
+    def answer(self, prompt: Prompt, act: Callable[[], None]) -> None:
+        if prompt in self.prompts:  # unless another tab has answered it
+            self.prompts.remove(prompt)
+            act()
+
+    @edit
+    def change(self, **changes: Any) -> None:
+        self.load(replace(self.project, **changes))
+
     def load(self, project: Project) -> None:
         if project.key != self.project.key:
             self.cancel()
@@ -119,33 +156,34 @@ class Session:
             project.adopt_studies(self.project)
         self.project = project
 
+    @edit
     def choose(self, **choices: Any) -> None:
-        self.load(replace(self.project, choices=replace(self.project.choices, **choices)))
+        self.change(choices=replace(self.project.choices, **choices))
 
+    @edit
     def change_part(self, label: str, **changes: Any) -> None:
         part = replace(self.project.parts[label], **changes)
-        self.load(replace(self.project, parts=self.project.parts | {label: part}))
+        self.change(parts=self.project.parts | {label: part})
 
+    @edit
     def run(self) -> None:
         self._start("Running", partial(run_project, self.project))
 
-    def open(self, data: bytes, name: str) -> None:
-        """Go on where a project was saved. A file that is refused changes nothing."""
-        if isinstance(work := attempt(partial(saved_work, data, name)), InputError):
-            self.error = work
-            return
-        self.cancel()
-        self.project, self.outcome, self.error = work.project, None, None
+    def open(self, work: Work, file: InputFile) -> None:
+        """Go on where a project was saved."""
+        self.start_over(work.project)
         self.task = APPLY if work.is_applying or work.project.is_weekly else FIT
         self.confirmed_comparable = work.is_comparable
         if work.has_results:
-            self._start("Opening the project", partial(project_from_bytes, data, name))
+            self._start("Opening the project", partial(project_from_bytes, file.data, file.name))
         self.destination = work.step
 
+    @edit
     def analyse(self, analysis: Analysis) -> None:
         if (run := self.fresh_outcome) is not None:
             self._start(analysis.title, partial(run.analyse, analysis.name), analysing=True)
 
+    @edit
     def use_method(self, label: str, method: str) -> None:
         """The results stay until the new ones are ready, so cancelling loses nothing."""
         if (run := self.fresh_outcome) is not None:
@@ -153,11 +191,13 @@ class Session:
                 method_title(method), partial(run.with_method, label, method), analysing=True
             )
 
+    @edit
     def cancel(self) -> None:
         if self.job is not None:
             self.job.cancel()
             self.job = None
 
+    @edit
     def collect(self) -> None:
         """Take over what a finished job made."""
         if self.job is None or self.job.is_running:
@@ -168,15 +208,18 @@ class Session:
             self.confirmed_comparable &= job.result.project.data_key == self.project.data_key
             self.outcome, self.project = job.result, job.result.project
             self.task = APPLY if "model" in self.project.files else FIT
-            self._remembered.clear()
-            self.tried.clear()
+            self._remembered, self.tried = {}, set()
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Make something about the current results once; the longest unused is forgotten first."""
-        value = self._remembered.pop(key) if key in self._remembered else make()
-        self._remembered[key] = value
-        if len(self._remembered) > MOST_REMEMBERED:
-            del self._remembered[next(iter(self._remembered))]
+        kept = self._remembered  # what is still being made at Start over must not outlast it
+        try:
+            value = kept.pop(key)
+        except KeyError:
+            value = make()
+        kept[key] = value
+        for unused in list(kept)[:-MOST_REMEMBERED]:
+            kept.pop(unused, None)
         return value
 
     def _start(self, title: str, work: Callable[[], Any], analysing: bool = False) -> None:
@@ -200,7 +243,7 @@ KEEPER = Keeper(Session, server.is_connected)
 
 
 def resume() -> None:
-    """Give this tab its work. After a refresh, that is what the browser had before."""
+    """Give this tab its browser's work."""
     context = get_script_run_ctx()
     assert context is not None
     state = KEEPER.work(

@@ -12,7 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from cfdna_core.frontend import WARNING, Run, work_bytes
 
-from .dropping import take_files
+from .dropping import attach_script
 from .launch import HOME
 from .state import Prompt, session
 from .widgets import text
@@ -35,26 +35,24 @@ def navigate() -> None:
     st.html(Path(__file__).with_name("style.css"))
     current, state = st.navigation([page(name) for name in STEPS], position="top"), session()
     state.collect()
-    take_files()
     st.session_state["step"] = next(name for name in STEPS if STEPS[name] == current.title)
     destination, state.destination = state.destination, None
     if destination in STEPS and destination != st.session_state["step"]:
         st.switch_page(page(destination))
-    if state.prompts:
-        st.dialog(state.prompts[0].title, dismissible=False)(_ask)(state.prompts[0])
+    attach_script()
+    for prompt in state.prompts[:1]:
+        st.dialog(prompt.title, dismissible=False)(_ask)(prompt)
     current.run()
 
 
 def _ask(prompt: Prompt) -> None:
-    prompts = session().prompts
     st.markdown(text(prompt.message))
     if prompt.offers_saving:
         _save_button("Save the project first")
     with st.container(horizontal=True):
-        for label, answer in (prompt.answers | {"Cancel": lambda: None}).items():
-            if st.button(label, key=f"answer-{label}-{id(prompt)}") and prompt in prompts:
-                prompts.remove(prompt)
-                answer()
+        for label, answer in {**prompt.answers, "Cancel": lambda: None}.items():
+            if st.button(label, key=f"answer-{label}-{id(prompt)}"):
+                session().answer(prompt, answer)
                 st.rerun()
 
 
@@ -68,6 +66,7 @@ def _save_button(label: str) -> None:
         partial(work_bytes, work, run),
         f"project-{hashlib.sha256(repr(about).encode()).hexdigest()[:8]}.cfdnaproject",
         on_click="ignore",
+        key=f"awaiting-{label}",
         icon=":material/save:",
         help=f"Reopens at this step. {WARNING}",
     )

@@ -13,6 +13,7 @@ from .errors import counted, listing
 from .fitting.auto import method_choices, method_title
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.writers import csv_bytes
+from .limits import MAX_FILES, MAX_UNPACKED_BYTES
 from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
 from .plots.theme import CONFIG
@@ -21,7 +22,7 @@ from .progress import tell, watched
 from .project import advice
 from .project.analyses.validation.words import limit_text
 from .project.headings import has_labels, headed, share_columns, table_html
-from .project.project import SOLE, ProjectPart, Upload, side_file
+from .project.project import ROLES, SOLE, ProjectPart, Upload, side_file
 from .project.project_file import (
     WARNING,
     Work,
@@ -37,14 +38,14 @@ from .project.samples import (
     Change,
     Edits,
     SampleTable,
-    edits_under_new_ids,
     renamed_edits,
 )
 from .project.uploads import (
     Arrival,
-    changed_ids,
-    file_names,
     found_encoding,
+    with_files,
+    with_side_file,
+    with_upload,
     without_files,
     worksheet_choices,
 )
@@ -71,9 +72,12 @@ __all__ = [
     "EDITABLE",
     "ENCODINGS",
     "KINDS",
+    "MAX_FILES",
+    "MAX_UNPACKED_BYTES",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
     "PREGNANCIES",
+    "ROLES",
     "SCALES",
     "SEED",
     "SMOOTH",
@@ -97,15 +101,12 @@ __all__ = [
     "Upload",
     "Work",
     "advice",
-    "changed_ids",
     "checked_limits",
     "counted",
     "csv_bytes",
     "default_limits",
     "described_downloads",
     "document_download",
-    "edits_under_new_ids",
-    "file_names",
     "find_matches",
     "found_encoding",
     "has_labels",
@@ -137,6 +138,9 @@ __all__ = [
     "tabs",
     "tell",
     "watched",
+    "with_files",
+    "with_side_file",
+    "with_upload",
     "without_files",
     "work_bytes",
     "worksheet_choices",

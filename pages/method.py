@@ -48,6 +48,7 @@ else:
 bar.button(
     "Run",
     on_click=state.run,
+    key="awaiting-run",
     type="primary",
     width=180,
     disabled=state.job is not None or not is_ready,

@@ -1,5 +1,7 @@
 """Step 1: load the data, and see what was understood."""
 
+from functools import partial
+
 import streamlit as st
 
 from cfdna_app import applying, editing, intake, removing, review, sample_table, steps, widgets
@@ -9,20 +11,13 @@ from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
 from cfdna_core import InputError
 
 state = session()
-
-
-def switch(task: str) -> None:
-    editing.switch_task(state, task)
-    state.error = None  # of a file that the other task refused
-
-
 steps.heading("Upload profiles")
 with st.container(horizontal=True):
     widgets.bound(
         st.segmented_control,
         "Task",
         state.task,
-        switch,
+        partial(editing.switch_task, state),
         "task",
         options=TASKS,
         required=True,
@@ -34,7 +29,7 @@ with st.container(horizontal=True):
     if state.project.labels and state.task != OPEN:
         steps.go_on("method", "Choose a method")
 
-# One container for all that comes and goes, so that the zones below keep their uploads.
+# One container for all that comes and goes, so that a zone below stays put while she chooses files.
 with st.container():
     widgets.job_status()
     if state.task == FIT and not state.has_work:
@@ -50,7 +45,7 @@ with st.container():
         )
 
 if state.task == OPEN:
-    drop_zone("Project file", "project", lambda files: removing.open_project(state, files[0]))
+    drop_zone("Project file", "project")
     st.stop()
 if state.task == APPLY:
     with st.container():

@@ -3,11 +3,19 @@
 from streamlit.testing.v1 import AppTest
 from support import ROOT
 
-from cfdna_app import editing
-from cfdna_core.frontend import SOLE, csv_bytes
+from cfdna_app import dropping, editing
+from cfdna_core.frontend import csv_bytes
 from cfdna_core.readers import InputFile
 
 ENTRY = str(ROOT / "tests" / "entry.py")
+
+
+def zone_at(state, position):
+    return list(state.project.zones)[position]
+
+
+def drop(state, position, *files):
+    dropping.take(state, zone_at(state, position), list(files))
 
 
 class App:
@@ -46,9 +54,7 @@ class App:
         for position, (domain, table) in enumerate(study.tables.items()):
             if position > 1:
                 editing.add_domain(self.state)
-            editing.add_files(
-                self.state, SOLE, position, [InputFile(f"{domain}.csv", csv_bytes(table))]
-            )
+            drop(self.state, position, InputFile(f"{domain}.csv", csv_bytes(table)))
         if sheet:
             editing.set_file(
                 self.state, "samples", InputFile("sheet.csv", csv_bytes(study.samples))
@@ -60,7 +66,7 @@ class App:
         if isinstance(zone, str):
             editing.set_file(self.state, zone, *files)
         else:
-            editing.add_files(self.state, SOLE, zone, list(files))
+            drop(self.state, zone, *files)
         return self.rerun()
 
     def labels(self, kind):
@@ -74,7 +80,9 @@ class App:
 
     def tables(self):
         """The markup of the small tables."""
-        return " ".join(each.proto.body for each in self.test.get("html"))
+        return " ".join(
+            each.proto.body for each in self.test.get("html") if "<table" in each.proto.body
+        )
 
     def tab(self, name):
         self.test.session_state["tab"] = name

@@ -21,6 +21,7 @@ HOW_TO_GET_IT = (
     "or set CHROMIUM to its path."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+UPLOADS = "#notices [role=status]"
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
@@ -65,6 +66,11 @@ class Analyst:
         self.context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", self._block)
         self.page = self.context.new_page()
         self.page.goto(address)
+        self.see_app()
+
+    def see_app(self):
+        """Until its script has opened the drop zones."""
+        expect(self.page.locator("#work:not([data-redraws='0'])")).to_be_attached()
         self.see("for research use only")
 
     def _block(self, route):
@@ -75,6 +81,7 @@ class Analyst:
         """Wait until the page has been idle for a moment, and check that it shows no fault."""
         idle = self.page.locator("[data-testid=stApp][data-test-script-state=notRunning]")
         busy = self.page.locator("[data-stale=true], [data-testid=stSkeleton], .stProgress")
+        busy = busy.or_(self.page.locator("body.waiting"))
         calm, deadline = 0, time.monotonic() + PATIENCE / 1000
         while calm < 4:
             assert time.monotonic() < deadline, "the page never came to rest"
@@ -87,8 +94,8 @@ class Analyst:
         expect(self.page.get_by_text(text).first).to_be_visible()
         self.settle()
 
-    def click(self, name, role="button"):
-        self.page.get_by_role(role, name=name).first.click()
+    def click(self, name, role="button", **options):
+        self.page.get_by_role(role, name=name).first.click(**options)
         self.settle()
 
     def tick(self, label):
@@ -112,20 +119,35 @@ class Analyst:
         self.settle()
 
     def drop(self, zone, paths):
-        field = self.start_upload(zone, paths)
-        self.page.wait_for_function("field => !field.isConnected", arg=field)
+        others = self.page.locator(UPLOADS).count()
+        self.start_upload(zone, paths)
+        self.see_uploads(others)
         self.settle()
 
-    def start_upload(self, zone, paths):
+    def see_uploads(self, count):
+        """Wait until so many drops are still on their way."""
+        expect(self.page.locator(UPLOADS)).to_have_count(count)
+
+    def zone(self, zone):
         """`zone` is a domain's position, a (kind, domain) pair of positions, or a label."""
         if isinstance(zone, str):
             area = self.page.get_by_test_id("stFileUploader").filter(has_text=zone)
         else:
             kind, domain = zone if isinstance(zone, tuple) else (0, zone)
             area = self.page.locator(f".st-key-zone-{kind}-{domain}")
-        field = area.locator("input[type=file]").element_handle()
-        field.set_input_files(paths)
-        return field
+        return area.locator("[data-testid=stFileUploaderDropzone][aria-disabled=false]")
+
+    def start_upload(self, zone, paths):
+        self.zone(zone).locator("input[type=file]").set_input_files(paths)
+
+    def drag(self, zone, paths):
+        """As from a file manager, which the file chooser cannot stand in for."""
+        self.zone(zone).scroll_into_view_if_needed()
+        box, tools = self.zone(zone).bounding_box(), self.context.new_cdp_session(self.page)
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+            tools.send("Input.dispatchDragEvent", {"type": step, "data": data, **place})
 
     def choose_method(self, method):
         self.click("Choose a method")

@@ -9,7 +9,7 @@ import pandas as pd
 from .models import Content
 
 STANDARD_ERRORS = 2.13  # to each end of format 1's interval: Student's t for five folds, at 90%
-CHOICES_OF_FORMAT_3 = {"dates": None}
+CHOICES_OF_FORMAT_3 = {"dates": None, "splits_sole_table": True}
 MERGED = "new_samples"  # an analysis that every week had. Its successor is added unasked
 
 

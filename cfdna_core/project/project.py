@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
+import secrets
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -68,6 +69,8 @@ class Upload:
     options: dict[str, Any] = field(default_factory=dict)
     rejected: tuple[UnreadFile, ...] = ()  # files that could not even be unpacked
     listed: tuple[str, ...] = ()  # a sheet's ids: see `beside_sheet`
+    # Names its drop zone for good, whatever is renamed or removed while files are on their way.
+    zone: str = field(default_factory=secrets.token_hex, repr=False)
 
     @classmethod
     def of(cls, domain: str, source: Sources, **options: Any) -> Upload:
@@ -80,6 +83,11 @@ class Upload:
     def is_empty(self) -> bool:
         return not self.files and not self.rejected
 
+    @property
+    def file_names(self) -> list[str]:
+        names = [file.name for file in self.files] + [problem.name for problem in self.rejected]
+        return list(dict.fromkeys(names))
+
     @cached_property
     def reading(self) -> Reading:
         options = {name: value for name, value in self.options.items() if name != "skip_unreadable"}
@@ -87,14 +95,6 @@ class Upload:
         if self.files:
             found = read_files(self.files, Options(sample_ids=self.listed, **options))
         return Reading(found.profiles, [*self.rejected, *found.problems])
-
-    @property
-    def found(self) -> Reading:
-        """As `reading`, but empty where the files are refused as a whole."""
-        try:
-            return self.reading
-        except InputError:
-            return Reading(None, [])
 
     @cached_property
     def record(self) -> Profiles:
@@ -138,6 +138,8 @@ class Choices(FitOptions):
     sheet_encoding: str | None = None
     dates: str | None = None  # the order of day and month in the sheet
     worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
+    # Up to format 2, a sheet's domains split a table only if it was the sole one.
+    splits_sole_table: bool | None = None
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
     criteria: dict[str, float | None] = field(default_factory=dict)  # the limits of a validation
@@ -198,6 +200,11 @@ class Project:
     def uploads(self, label: str) -> list[Upload]:
         return [upload for upload in self.parts[label].uploads if not upload.is_empty]
 
+    @property
+    def zones(self) -> dict[str, Upload]:
+        """Every kind's uploads, the empty ones too, by their `zone`."""
+        return {upload.zone: upload for part in self.parts.values() for upload in part.uploads}
+
     @cached_property
     def sheet(self) -> pd.DataFrame | None:
         if "samples" not in self.files:
@@ -212,6 +219,12 @@ class Project:
     def reading(self, upload: Upload) -> Reading:
         """An upload's files, as they read beside this project's sheet."""
         return upload.beside_sheet(self._listed_ids).reading
+
+    def found(self, upload: Upload) -> Reading:
+        """As `reading`, but empty where the files are refused as a whole."""
+        with suppress(InputError):
+            return self.reading(upload)
+        return Reading(None, [])
 
     def record(self, upload: Upload) -> Profiles:
         return upload.beside_sheet(self._listed_ids).record
@@ -229,7 +242,9 @@ class Project:
         kinds = [self._readable(label) for label in self.labels]
         choices = self.choices
         condition = None if self.is_weekly else choices.condition
-        return SampleTable(kinds, self.sheet, self.edits, choices.exclude, condition)
+        return SampleTable(
+            kinds, self.sheet, self.edits, choices.exclude, condition, choices.splits_sole_table
+        )
 
     def tables(self, label: str) -> dict[str, Profiles]:
         """The samples that are in use, by the domain that the table of samples gives them."""
@@ -305,9 +320,13 @@ class Project:
 
     @property
     def every_file(self) -> list[InputFile]:
-        uploads = (upload for label in self.labels for upload in self.uploads(label))
-        side = _in_order(self.files).values()
-        return [*(file for upload in uploads for file in upload.files), *side]
+        profiles = (file for upload in self.zones.values() for file in upload.files)
+        return [*profiles, *_in_order(self.files).values()]
+
+    @property
+    def left_out(self) -> list[UnreadFile]:
+        """The files that give no sample, each with the reason."""
+        return [file for upload in self.zones.values() for file in self.found(upload).problems]
 
     def describe(self) -> dict[str, Any]:
         """The project as JSON, with each file as its name and checksum."""
@@ -329,12 +348,8 @@ class Project:
         return _hash(described)
 
     def _readable(self, label: str) -> dict[str, Profiles]:
-        records = {}
-        for upload in self.uploads(label):
-            with suppress(InputError):
-                if found := self.reading(upload).profiles:
-                    records[upload.domain] = found
-        return records
+        found = {upload.domain: self.found(upload).profiles for upload in self.uploads(label)}
+        return {domain: record for domain, record in found.items() if record}
 
     def _study(self, label: str, reference: str | None) -> Study:
         tables, kind = self.tables(label), self.parts[label].kind

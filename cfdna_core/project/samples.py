@@ -39,6 +39,7 @@ class SampleTable:
     edits: Edits
     exclude: Sequence[str]  # ids that are left out of every domain
     condition: str | None  # the column that holds the conditions, if it has another name
+    splits_sole_table: bool | None = None  # and no table that has another beside it
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -118,7 +119,7 @@ class SampleTable:
                 raise InputError(
                     f"No single domain is given for {listing(rows.index[lacking])}. Give each "
                     "its domain, or leave them out.",
-                    "Add a 'domain' column to the sheet, or write DOMAIN=PATH.",
+                    "List each once in the sheet, with a 'domain', or write DOMAIN=PATH.",
                 )
             for domain in domains.dropna().unique():
                 chosen = (domains == domain).to_numpy()
@@ -136,6 +137,7 @@ class SampleTable:
         sheet = self._edited_sheet() if self.edited_count else self._listed
         if sheet is None:
             return None
+        self._require_same_domains(sheet, tables)
         # A sample that is left out, or is only of another kind, is not "in no table".
         loaded = self.rows.index.get_level_values("sample_id")
         here = np.concatenate([each.table.index for each in tables.values()])
@@ -143,6 +145,22 @@ class SampleTable:
         if is_loaded.any() and not is_here.any():
             return None
         return sheet[is_here | ~is_loaded].drop(columns="use", errors="ignore")
+
+    @staticmethod
+    def _require_same_domains(sheet: pd.DataFrame, tables: Mapping[str, Profiles]) -> None:
+        """A sheet tells equal ids apart by their domains, which the tables must be named after."""
+        if "domain" not in sheet:
+            return
+        labelled = sheet.assign(label=sheet["domain"])
+        for domain, record in tables.items():
+            names = rows_about(labelled, domain, record.table.index, list(tables))["label"]
+            names = names[names.index.duplicated(keep=False)]
+            if names.groupby(level=0).nunique().max() > 1:
+                raise InputError(
+                    f"The sheet lists {listing(names.index.unique())} under the domains "
+                    f"{listing(names.unique())}, but their table is loaded as '{domain}'. Give "
+                    "each table the name that the sheet has for its domain."
+                )
 
     def _edited_sheet(self) -> pd.DataFrame:
         """The table's rows, but the sheet's own where it is silent or contradicts itself about a
@@ -203,7 +221,7 @@ class SampleTable:
         frames = [pd.DataFrame({"domain": []}, pd.MultiIndex.from_arrays([[], []], names=names))]
         counts = [np.empty(0, int)]
         for records in self.kinds:
-            given = {u: self._given_domains(u, each, len(records)) for u, each in records.items()}
+            given = self._given_domains(records)
             domains = list({name for each in given.values() for name in each.unique()})
             for upload, record in records.items():
                 rows, count = self._described(record, given[upload], domains)
@@ -214,14 +232,21 @@ class SampleTable:
         merged = rows.groupby(level=names, sort=False).first()
         return merged, np.concatenate(counts)[~rows.index.duplicated()]
 
-    def _given_domains(self, upload: str, record: Profiles, uploads: int) -> pd.Series:
-        """A sole upload is split if it has no name, or if its samples have several domains."""
-        ids = record.table.index
-        if upload and (uploads > 1 or len(domain_labels(record, self._listed) - {""}) < 2):
-            return pd.Series(upload, ids, str)
-        if (listed := listed_domains(record, self._listed)) is None:
-            return pd.Series("", ids, str)
-        return _agreed(rows_about(listed, "", ids, []))["label"].reindex(ids).fillna("")
+    def _given_domains(self, records: dict[str, Profiles]) -> dict[str, pd.Series]:
+        """A table is one domain under its upload's name, unless it has no name or its samples
+        have several domains. Once one table is split, the sheet names the others' domains too."""
+        labels = {name: domain_labels(each, self._listed) - {""} for name, each in records.items()}
+        given = {name: pd.Series(name, each.table.index, str) for name, each in records.items()}
+        mixed = {name for name in records if not name or len(labels[name]) > 1}
+        if not mixed or (self.splits_sole_table and len(records) > 1):
+            return given
+        for name, record in records.items():
+            if (listed := listed_domains(record, self._listed)) is not None:
+                ids = record.table.index
+                said = _agreed(rows_about(listed, "", ids, []))["label"].reindex(ids).fillna("")
+                is_domain = name not in mixed or name in labels[name]
+                given[name] = said.replace("", name) if is_domain else said
+        return given
 
     def _described(
         self, record: Profiles, given: pd.Series, domains: list[str]
@@ -248,14 +273,6 @@ def renamed_edits(edits: Edits, old: str, new: str) -> Edits:
         new if upload == old else upload: {sample: cells_of(each) for sample, each in rows.items()}
         for upload, rows in edits.items()
     }
-
-
-def edits_under_new_ids(edits: Edits, upload: str, ids: Mapping[str, str]) -> Edits:
-    """`ids` maps old to new. An edit that was left behind under a new id is another sample's."""
-    rows = edits.get(upload, {})
-    kept = {old: cells for old, cells in rows.items() if old not in {*ids, *ids.values()}}
-    moved = {new: rows[old] for old, new in ids.items() if old in rows}
-    return edits | {upload: dict(sorted((kept | moved).items()))} if rows else edits
 
 
 def _agreed(rows: pd.DataFrame) -> pd.DataFrame:

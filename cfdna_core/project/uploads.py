@@ -1,10 +1,14 @@
-"""Adding files to a domain and taking them out again, so that none is lost on the way."""
+"""Adding files to a domain and taking them out again, so that none is lost on the way.
+
+What the analyst said about a file or its samples stays with that file, and goes with it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import count
+from pathlib import PurePosixPath
 
 from ..errors import InputError, listing
 from ..io.readers import InputFile, Question, UnreadFile, collect
@@ -12,7 +16,10 @@ from ..io.readers.documents import all_cells
 from ..io.readers.excel import is_workbook
 from ..io.readers.files import CLUTTER, contents, natural_key, only_file
 from ..io.readers.text import encoding_of
-from .project import Upload
+from .project import Project, ProjectPart, Upload
+from .samples import Edits
+
+Sample = tuple[str, str]  # its upload's name, and its id
 
 
 class Arrival:
@@ -31,18 +38,15 @@ class Arrival:
         self.files = collect(wanted, self.rejected.append, among_others=True)
         self._names = {file.name for file in wanted}
 
-    def clashes(self, upload: Upload) -> list[str]:
+    def clashes(self, upload: Upload, project: Project) -> list[str]:
         """The names under which `upload` holds other contents, and nothing is wrong with those."""
         held = {file.name: file for file in upload.files}
-        names = [file.name for file in self.files if held.get(file.name, file) != file]
-        unreadable = set(upload.found.unreadable if names else ())
-        return [name for name in dict.fromkeys(names) if name not in unreadable]
+        names = {file.name for file in self.files if held.get(file.name, file) != file}
+        return sorted(names.difference(project.found(upload).unreadable), key=natural_key)
 
-    def added_to(self, upload: Upload, keep_both: bool = True) -> Upload:
-        """A file replaces an unreadable one of its name, and any other unless `keep_both`."""
-        replaced = {file.name for file in self.files}
-        if keep_both:
-            replaced -= set(self.clashes(upload))
+    def added_to(self, upload: Upload, kept: Collection[str] = ()) -> Upload:
+        """A file replaces the one of its name, unless that is among the `kept` names."""
+        replaced = {file.name for file in self.files}.difference(kept)
         files = {file.name: file for file in upload.files}
         for file in self.files:
             name = file.name if file.name in replaced else _free_name(file, files)
@@ -50,36 +54,76 @@ class Arrival:
             replaced.discard(name)
         earlier = [problem for problem in upload.rejected if problem.name not in self._names]
         # Leaving out was agreed for the files that were there, so a new bad one is asked about.
-        options = {name: kept for name, kept in upload.options.items() if name != "skip_unreadable"}
-        return Upload(upload.domain, tuple(files.values()), options, (*earlier, *self.rejected))
+        options = {name: each for name, each in upload.options.items() if name != "skip_unreadable"}
+        if set(upload.files).isdisjoint(files.values()):
+            options = {}
+        rejected = (*earlier, *self.rejected)
+        return replace(upload, files=tuple(files.values()), options=options, rejected=rejected)
 
-
-def file_names(upload: Upload) -> list[str]:
-    names = [file.name for file in upload.files] + [problem.name for problem in upload.rejected]
-    return list(dict.fromkeys(names))
+    def name(self, samples: int) -> str:
+        """That of the one folder, zip or table that came. One sample's would be a patient's."""
+        first, *others = {PurePosixPath(name).parts[0] for name in self._names}
+        if others or samples < 2:
+            return ""
+        return first.partition(".")[0] if first in self._names else first
 
 
 def without_files(upload: Upload, names: Collection[str]) -> Upload:
     """Where a damaged file shares its name with a sound one, only the damaged one goes."""
     sound = set(names) - {problem.name for problem in upload.rejected}
-    rest = replace(
-        upload,
-        files=tuple(file for file in upload.files if file.name not in sound),
-        rejected=tuple(problem for problem in upload.rejected if problem.name not in names),
-    )
-    return Upload(upload.domain) if rest.is_empty else rest
+    files = tuple(file for file in upload.files if file.name not in sound)
+    rejected = tuple(problem for problem in upload.rejected if problem.name not in names)
+    return replace(upload, files=files, options=upload.options if files else {}, rejected=rejected)
 
 
-def changed_ids(before: Upload, after: Upload) -> dict[str, str]:
-    """Samples that are named by their files get longer ids when a namesake comes, and shorter ones
-    when it goes."""
-    old, new = _ids_by_file(before), _ids_by_file(after)
+def with_upload(project: Project, upload: Upload) -> dict[str, ProjectPart]:
+    """The project's parts, with this upload in its zone."""
     return {
-        was: now
-        for file in old.keys() & new.keys()
-        for was, now in zip(old[file], new[file])
-        if was != now
+        label: replace(
+            part, uploads=tuple(upload if u.zone == upload.zone else u for u in part.uploads)
+        )
+        for label, part in project.parts.items()
     }
+
+
+def with_files(project: Project, parts: dict[str, ProjectPart]) -> Project:
+    """The project once its parts hold other files. The next files may be other people's under the
+    same ids, so nothing that was said of a file that goes passes to one that comes."""
+    after = replace(project, parts=parts)
+    was, now = _samples_by_file(project), _samples_by_file(after)
+    staying = was.keys() & now.keys()
+    # Samples that are named by their files get longer ids when a namesake comes.
+    new_ids = {old: new for file in staying for old, new in zip(was[file], now[file])}
+    others = {each for file, own in (was | now).items() if file not in staying for each in own}
+    taken, filled = others.union(new_ids.values()), {domain for domain, *_ in staying}
+
+    edits: Edits = {}
+    for domain in sorted(filled & project.edits.keys()):
+        for sample, cells in project.edits[domain].items():
+            # A file that cannot be read for the moment has no samples, and keeps its edits.
+            if (old := (domain, sample)) in new_ids or old not in taken:
+                edits.setdefault(domain, {})[new_ids.get(old, old)[1]] = cells
+    trust = tuple(new for (_, old), (_, new) in new_ids.items() if old in project.choices.trust)
+    choices = replace(project.choices, trust=trust, new_batches=[], splits_sole_table=None)
+    if not staying:
+        choices = replace(choices, exclude=[], pair_by_id=False)
+    emptied = {label for label in project.labels if label in parts and label not in after.labels}
+    parts = parts | {label: replace(parts[label], kind=None) for label in emptied}
+    return Project(parts, project.files, choices, edits)
+
+
+def with_side_file(project: Project, role: str, file: InputFile | None) -> Project:
+    """The project with another file in this role, or none, and no answer about the last one."""
+    files = {each: kept for each, kept in project.files.items() if each.partition("/")[0] != role}
+    worksheets = {each: name for each, name in project.choices.worksheets.items() if each != role}
+    choices = replace(project.choices, worksheets=worksheets)
+    if role == "samples":
+        choices = replace(
+            choices, sheet_columns={}, sheet_encoding=None, dates=None, condition=None
+        )
+    elif role == "model":
+        choices = replace(choices, new_batches=[])
+    return replace(project, files=files | {role: file} if file else files, choices=choices)
 
 
 def worksheet_choices(file: InputFile) -> tuple[str, ...]:
@@ -103,9 +147,16 @@ def found_encoding(file: InputFile) -> str | None:
     return None if is_workbook(data) else encoding_of(data) or "unknown"
 
 
-def _ids_by_file(upload: Upload) -> dict[tuple[str, str], tuple[str, ...]]:
-    record = upload.found.profiles
-    return {(each.name, each.sha256): each.samples for each in (record.sources if record else ())}
+def _samples_by_file(project: Project) -> dict[tuple[str, str, str, str], list[Sample]]:
+    """A table that is turned the other way counts as another file, since it has other samples."""
+    found = {}
+    for upload in project.zones.values():
+        record = project.found(upload).profiles
+        ids = {source.name: source.samples for source in (record.sources if record else ())}
+        for file in upload.files:
+            key = upload.domain, file.name, file.sha256, upload.options.get("orientation", "")
+            found[key] = [(upload.domain, sample) for sample in ids.get(file.name, ())]
+    return found
 
 
 def _free_name(file: InputFile, files: dict[str, InputFile]) -> str:

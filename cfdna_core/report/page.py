@@ -41,6 +41,7 @@ UNLISTED = (
     "This study is large, so its samples are listed only on request. Add every sample's results "
     "at the Download step, or give --analysis copy_number (for other kinds, --analysis samples)."
 )
+CODED_REASON = "Unreadable. The reason may quote ids, so only the uncoded report has it."
 
 SVG_TEXT = re.compile(r">[^<]+")
 
@@ -191,6 +192,10 @@ def _coded(run: Run, coded: bool) -> tuple[Run, Hide, dict[str, Any]]:
         codes = Codes(run)
         run, hide = codes.coded_run(), codes.hide
     records = _records(hide(_settings(run)), _checksums(run, coded))
+    if left_out := run.project.left_out:
+        records["Files that were left out, and why"] = [
+            ("A file", CODED_REASON) if coded else (file.name, file.message) for file in left_out
+        ]
     return run, hide, {"simulated": run.project.is_simulated, "coded": coded, "records": records}
 
 

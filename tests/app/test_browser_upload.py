@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
@@ -12,6 +14,7 @@ from playwright.sync_api import expect
 from support import small_study, study_files
 
 import cfdna_core
+from cfdna_core.frontend import saved_work
 
 pytestmark = pytest.mark.needs_chromium
 
@@ -31,7 +34,29 @@ def slow_upload(analyst, zone, file):
     with analyst.page.expect_request("**/upload_file/**"):
         analyst.start_upload(zone, file)
     yield
+    analyst.page.wait_for_timeout(0)  # lets the route be called
     held[0].continue_()
+
+
+def histogram(number):
+    return f"length\tcount\n100\t{number + 1}\n101\t70\n102\t1\n".encode()
+
+
+def one_sample(number):
+    return OLD | {"name": f"S{number}.txt", "buffer": histogram(number)}
+
+
+def see_warning(analyst, words):
+    expect(analyst.page.locator("#notices [role=alert]").last).to_contain_text(words)
+
+
+@pytest.fixture
+def busy_machine():
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    yield
+    for loop in loops:
+        loop.kill()
+        loop.wait()
 
 
 def picard_report(counts):
@@ -84,19 +109,94 @@ def test_picard_folders_with_no_sheet_go_to_a_corrected_download(analyst, tmp_pa
     assert edits["new"]["sim-new-H0"] == {"condition": "control"}
 
 
-def test_a_slow_upload_survives_whatever_the_other_zones_take(analyst):
-    with slow_upload(analyst, 1, NEW):
-        analyst.drop(0, OLD)
-        analyst.drop("Sample sheet", SHEET)
+def test_no_drop_is_lost_however_soon_it_follows_another(analyst, busy_machine):
+    pauses = (100, 100, 200, 300, 500, 700, 1000, 1500, 2500, 0)
+    for number, pause in enumerate(pauses):
+        analyst.start_upload(0, one_sample(number))
+        analyst.page.wait_for_timeout(pause)
+    analyst.see("10 of 10 samples in use")
+
+
+def test_slow_uploads_survive_whatever_she_does_meanwhile(analyst):
+    with slow_upload(analyst, "Sample sheet", SHEET), slow_upload(analyst, 1, NEW):
+        analyst.tick("Choose folders")
+        analyst.tick("Choose folders")
+        analyst.click("Remove domain")  # the first, so that the second takes its place
         analyst.click("Add a domain")
-        analyst.see("6 of 6 samples in use")
+        analyst.drop(1, OLD)
+        analyst.click("Choose a method")
+    analyst.see_uploads(0)
+    analyst.click("1 Upload", "link")
     analyst.see("11 of 11 samples in use")
-
-
-def test_a_slow_sheet_survives_the_first_profiles(analyst):
-    with slow_upload(analyst, "Sample sheet", SHEET):
-        analyst.drop(0, OLD)
     analyst.see("Sample sheet: samples.csv")
+
+
+def test_a_drop_that_is_not_loaded_says_so(analyst):
+    analyst.drop(0, OLD | {"name": "kept.cfdnaproject"})
+    see_warning(analyst, "Choose 'Open a project'")
+    analyst.page.route("**/upload_file/**", lambda route: route.abort(), times=1)
+    analyst.drop(0, OLD)
+    see_warning(analyst, "Not loaded: old.csv. The upload was broken off")
+    with slow_upload(analyst, 0, NEW):
+        analyst.click("Remove domain")
+    see_warning(analyst, "Not loaded: new.csv. That drop zone has been removed")
+
+    analyst.see_uploads(0)
+    analyst.page.route("**/upload_file/**", lambda route: None, times=1)
+    analyst.start_upload(0, OLD)
+    analyst.page.once("dialog", lambda question: question.accept())
+    with analyst.page.expect_event("dialog"):
+        analyst.page.reload()
+    see_warning(analyst, "The page was left during an upload")
+
+
+def test_a_dragged_folder_keeps_its_subfolders_names(analyst, tmp_path):
+    for number in (1, 2, 3):
+        (tmp_path / f"run/P{number}").mkdir(parents=True)
+        (tmp_path / f"run/P{number}/insert_size.txt").write_bytes(histogram(number))
+    analyst.drag(0, [tmp_path / "run"])
+    analyst.see("3 of 3 samples in use")
+    expect(analyst.page.get_by_text("Drag and drop files here")).to_have_count(0)
+    sheet = pd.read_csv(io.BytesIO(analyst.download("Download as a sheet")))
+    assert [sample.split("/")[0] for sample in sheet["sample_id"]] == ["P1", "P2", "P3"]
+    assert set(sheet["domain"]) == {"run"}
+
+
+def test_tabs_show_one_work_and_none_brings_it_back_after_start_over(analyst, server):
+    other = analyst.context.new_page()
+    other.goto(server[0])
+    analyst.drop(0, OLD)
+    expect(other.get_by_text("6 of 6 samples in use")).to_be_visible()
+    with slow_upload(analyst, 1, NEW):
+        analyst.click("Start over")
+        analyst.click("Forget and start over")
+    see_warning(analyst, "Not loaded: new.csv")
+    expect(other.get_by_text("Try a simulated example")).to_be_visible()
+    analyst.page.close()
+    other.reload()
+    expect(other.get_by_text("Try a simulated example")).to_be_visible()
+
+
+def test_set_and_save_act_on_what_is_typed_without_enter(analyst):
+    def type_into(label, words):
+        analyst.page.get_by_label(label).and_(analyst.page.locator("input")).first.click()
+        analyst.page.keyboard.press("ControlOrMeta+a")
+        analyst.page.keyboard.type(words)
+
+    analyst.drop(0, [one_sample(number) for number in range(3)])
+    type_into("To the value", "cancer")
+    analyst.click("Set for", force=True)  # it is not yet enabled
+    analyst.see("3 edited here")
+    type_into("To the value", "control")
+    type_into("Find", "S1")
+    analyst.click("Set for")
+    type_into("Domain", "kit A")
+    project = saved_work(analyst.download("Save project"), "kept").project
+    assert project.samples.rows.loc["kit A", "condition"].to_dict() == {
+        "S0": "cancer",
+        "S1": "control",
+        "S2": "cancer",
+    }
 
 
 def test_cells_are_edited_in_the_table_itself(analyst):

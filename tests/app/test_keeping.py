@@ -42,14 +42,21 @@ def test_no_other_browser_gets_it(owner, other):
     assert not server.open("second", other).has_work
 
 
-def test_a_second_tab_works_on_a_copy():
+def test_a_browsers_tabs_share_one_work_which_stays_while_any_is_open():
     server = Server()
     first = server.open("first", "ann")
-    editing.set_file(first, "samples", InputFile("s.csv", b""))
-    second = server.open("second", "ann")
-    assert second.has_work
-    editing.start_over(second)
-    assert first.has_work
+    server.work_and_leave("second", "ann")
+    server.wait(2 * KEPT_HOURS * 3600)
+    assert first.has_work and server.open("third", "ann") is first
+
+
+def test_uploads_reach_a_work_only_by_its_secret_and_not_after_start_over():
+    server = Server()
+    ann, bea = server.open("first", "ann"), server.open("second", "bea")
+    secret = ann.secret
+    assert server.keeper.addressed(secret) is ann and server.keeper.addressed(bea.secret) is bea
+    ann.start_over()
+    assert server.keeper.addressed(secret) is server.keeper.addressed("") is None
 
 
 def test_when_memory_runs_short_the_work_left_longest_ago_goes(monkeypatch):

@@ -10,14 +10,14 @@ from threading import Event
 import numpy as np
 import openTSNE
 import pytest
-from app_tester import ENTRY, App
+from app_tester import ENTRY, App, drop
 from support import ROOT, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_app import editing, state
 from cfdna_app.job import Job
 from cfdna_core import Site
-from cfdna_core.frontend import SOLE, csv_bytes
+from cfdna_core.frontend import csv_bytes
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Method
 from cfdna_core.progress import tell
@@ -124,7 +124,7 @@ def test_a_confounded_domain_stops_until_the_user_decides():
 def test_one_bad_file_is_named_and_the_rest_stay():
     study, app = small_study("positive"), App()
     app.load(study)
-    editing.add_files(app.state, SOLE, 1, [InputFile("scan.pdf", b"%PDF-1.7 ...")])
+    drop(app.state, 1, InputFile("scan.pdf", b"%PDF-1.7 ..."))
     assert "scan.pdf" in app.rerun().said()
     assert "24 samples" in app.said()
     assert not app.set("checkbox", "Leave out the 1 file", True).test.error
@@ -141,9 +141,7 @@ def test_the_weekly_path():
     model = cfdna_core.fit(study.tables, samples=study.samples).to_bytes()
     editing.switch_task(app.state, state.APPLY)
     editing.set_file(app.state, "model", InputFile("kit.cfdna", model))
-    editing.add_files(
-        app.state, SOLE, 0, [InputFile("week.csv", csv_bytes(study.tables["new"][-1:]))]
-    )
+    drop(app.state, 0, InputFile("week.csv", csv_bytes(study.tables["new"][-1:])))
     assert app.rerun().go("method").widget("button", "Run").disabled
     assert (
         "1 sample: 1 passed QC" in app.set("selectbox", "Which protocol", "new").click("Run").said()
@@ -165,7 +163,7 @@ def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(mon
     session.run()
     assert session.job is first
     assert started.wait(60)
-    editing.add_files(session, SOLE, 0, [InputFile("other.csv", b"sample_id,a\nx,1\n")])
+    drop(session, 0, InputFile("other.csv", b"sample_id,a\nx,1\n"))
     first.wait(10)
     session.collect()
     assert not first.is_running

@@ -4,7 +4,7 @@ import io
 
 import pandas as pd
 import pytest
-from app_tester import App
+from app_tester import App, zone_at
 from streamlit.testing.v1 import AppTest
 from support import small_study
 
@@ -76,7 +76,7 @@ def weekly(domain):
     editing.switch_task(app.state, APPLY)
     app.drop("model", InputFile("kit.cfdna", cfdna_core.fit(known).to_bytes()))
     app.drop(0, InputFile("week.csv", csv_bytes(study.tables[domain][-20:])))
-    editing.rename_domain(app.state, SOLE, 0, domain)
+    editing.rename_domain(app.state, zone_at(app.state, 0), domain)
     return app.go("method")
 
 

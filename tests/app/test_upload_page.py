@@ -7,11 +7,12 @@ from functools import cache
 
 import pandas as pd
 import pytest
-from app_tester import App
+from app_tester import App, drop, zone_at
 from support import small_study, study_files
 
 import cfdna_core
-from cfdna_app import editing, removing
+from cfdna_app import dropping, editing, removing
+from cfdna_app.examples import EXAMPLES
 from cfdna_app.state import APPLY, Session
 from cfdna_core import Site
 from cfdna_core.frontend import SOLE, InputFile, csv_bytes, work_bytes
@@ -42,7 +43,7 @@ def workbook(name, **tables):
 def holding(*arrivals):
     state = Session()
     for files in arrivals:
-        editing.add_files(state, SOLE, 0, files)
+        drop(state, 0, *files)
     return state
 
 
@@ -71,9 +72,9 @@ def test_a_file_replaces_its_namesake_only_on_request(answer, counts):
 def test_edits_stay_with_a_sample_whose_id_changes():
     state = holding([three_samples("a.zip", 10)])
     editing.set_samples(state, [("a", "S1")], "condition", "control")
-    editing.add_files(state, SOLE, 0, [three_samples("b.zip", 20)])
+    drop(state, 0, three_samples("b.zip", 20))
     assert list(state.project.samples.matching(search="control").index) == [("a", "a/S1")]
-    removing.remove_files(state, SOLE, 0, ["a/S1.txt"])
+    removing.remove_files(state, zone_at(state, 0), ["a/S1.txt"])
     assert state.project.samples.labels("condition") == []
 
 
@@ -83,6 +84,82 @@ def test_the_next_files_in_an_emptied_zone_get_none_of_its_edits():
     assert app.state.project.samples.labels("condition") == ["control"]
     app.click("Remove all files").click("Yes, remove").drop(0, three_samples("b.zip", 20))
     assert app.state.project.samples.labels("condition") == []
+
+
+@pytest.mark.parametrize("how", ["removed", "replaced"])
+def test_a_samples_labels_go_with_its_file(how):
+    app = App().drop(0, histogram("S0.txt"), histogram("S1.txt"))
+    editing.set_samples(app.state, app.state.project.samples.rows.index, "condition", "control")
+    app.state.choose(trust=["S0", "S1"])
+    if how == "removed":
+        removing.remove_files(app.state, zone_at(app.state, 0), ["S1.txt"])
+    app.drop(0, histogram("S1.txt", 9))
+    if how == "replaced":
+        app.click("Replace")
+    assert app.state.project.samples.rows["condition"].tolist() == ["control", ""]
+    assert list(app.state.project.choices.trust) == ["S0"]
+
+
+def test_labels_outlast_a_wrong_drop_that_makes_their_file_the_odd_one():
+    state = holding([histogram("S0.txt")])
+    editing.set_samples(state, state.project.samples.rows.index, "condition", "control")
+    wrong = [InputFile(f"{n}.csv", f"sample_id,a,b\n{n},1,2\n".encode()) for n in "AB"]
+    drop(state, 0, *wrong)
+    removing.remove_files(state, zone_at(state, 0), ["A.csv", "B.csv"])
+    assert state.project.samples.labels("condition") == ["control"]
+
+
+def test_a_new_file_takes_over_no_orientation_unasked():
+    app = App().drop(0, InputFile("t.csv", b",ann,bea\nc,1,2\nd,3,4\n"))
+    app.set("selectbox", "Orientation", "features_in_rows")
+    app.drop(0, InputFile("u.csv", b",cy,di\nc,1,2\nd,3,4\n")).click("Read them alike")
+    assert app.state.project.sample_ids == ["ann", "bea", "cy", "di"]
+    removing.remove_files(app.state, zone_at(app.state, 0), ["u.csv"])
+    app.drop(0, InputFile("t.csv", b"sample_id,c,d\nann,1,3\nbea,2,4\n")).click("Replace")
+    assert app.state.project.sample_ids == ["ann", "bea"]
+
+
+def test_a_new_sheet_takes_over_no_answer():
+    app = App().load(tiny())
+    app.state.choose(condition="", dates="day_first", worksheets={"samples": "final"})
+    assert app.drop("samples", None).state.project.choices == Session().project.choices
+
+
+def test_two_zones_files_may_share_a_name():
+    app = App()
+    for position, table in enumerate(tiny().tables.values()):
+        app.drop(position, InputFile("counts.csv", csv_bytes(table)))
+    assert not app.test.error
+    assert app.state.project.samples.domains == ["counts", "Domain 2"]
+
+
+def test_several_patients_folders_do_not_name_the_domain():
+    state = holding([histogram("P1/sizes.txt"), histogram("P2/sizes.txt")])
+    assert state.project.samples.domains == ["Domain 1"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "names", "words"),
+    [
+        ("gc", ["kept.cfdnaproject"], "Open a project"),
+        ("model", ["kept.cfdnaproject"], "Open a project"),
+        ("project", ["kit.cfdna"], "Apply a saved model"),
+        ("gc", ["a.wig", "b.wig"], "takes one file"),
+        ("samples", ["second.csv"], "'first.csv' came first"),
+    ],
+)
+def test_a_zone_says_why_it_turns_a_drop_away(zone, names, words):
+    state = Session()
+    dropping.take(state, "samples", [InputFile("first.csv", b"")])
+    with pytest.raises(cfdna_core.InputError, match=words):
+        dropping.take(state, zone, [InputFile(name, b"") for name in names])
+
+
+def test_a_file_that_arrives_just_after_a_click_is_not_forgotten_with_the_others():
+    app = App().drop(0, histogram("S0.txt")).click("Remove all files")
+    assert app.drop(0, histogram("S1.txt")).click("Yes, remove").state.project.sample_ids == ["S1"]
+    removing.open_example(app.state, EXAMPLES[0])
+    assert app.rerun().click("Cancel").state.project.sample_ids == ["S1"]
 
 
 def test_a_folder_comes_in_order_and_without_its_hidden_files():
@@ -100,7 +177,7 @@ def test_a_folder_comes_in_order_and_without_its_hidden_files():
 def test_a_damaged_files_error_goes_with_its_replacement(damaged, sound):
     state = holding([damaged])
     assert upload(state).reading.problems
-    editing.add_files(state, SOLE, 0, [sound])
+    drop(state, 0, sound)
     assert upload(state).reading.problems == state.prompts == []
 
 
@@ -190,7 +267,7 @@ def test_whatever_stops_a_saved_model_is_said(page):
 
 def test_a_mistyped_domain_is_no_new_batch_until_she_says_so():
     app = applying("lengths", "bnmf")
-    editing.rename_domain(app.state, SOLE, 0, "nwe")
+    editing.rename_domain(app.state, zone_at(app.state, 0), "nwe")
     assert "no domain 'nwe'" in app.go("method").said()
     assert app.widget("button", "Run").disabled
     with pytest.raises(cfdna_core.InputError, match="no domain 'nwe'"):
@@ -202,6 +279,14 @@ def test_a_mistyped_domain_is_no_new_batch_until_she_says_so():
         .state.outcome.results[SOLE]
         .model.domains
     )
+
+
+def test_the_tick_for_a_new_protocol_does_not_outlast_its_files():
+    app = applying("lengths", "bnmf")
+    editing.rename_domain(app.state, zone_at(app.state, 0), "third")
+    app.rerun().set("checkbox", "new protocol", True)
+    app.drop(0, InputFile("week.csv", csv_bytes(tiny("lengths").tables["new"]))).click("Replace")
+    assert not app.widget("checkbox", "new protocol").value
 
 
 def test_the_sheets_ids_turn_a_table_the_right_way_up():
@@ -257,7 +342,7 @@ def test_each_question_of_a_reader_has_its_chooser(file, label, answer, kind):
 
 def test_a_sample_of_a_stated_kind_moves_without_the_kind_being_asked_again():
     state = holding([on_bins([0.2, 0.1, 0.3], [0.3, 0.1, 0.4])])
-    editing.add_files(state, SOLE, 1, [on_bins([0.2, 0.2, 0.3], [0.3, 0.2, 0.4])])
+    drop(state, 1, on_bins([0.2, 0.2, 0.3], [0.3, 0.2, 0.4]))
     editing.set_kind(state, SOLE, "fraction")
     editing.set_samples(state, [("bins", "S1")], "use", "no")
     editing.set_samples(state, [("Domain 2", "S1")], "domain", "bins")

@@ -10,6 +10,7 @@ from support import made, project_of, small_study, study_files
 
 import cfdna_core
 from cfdna_core import Form, InputError, Project, run_project
+from cfdna_core.compat.projects import CHOICES_OF_FORMAT_3
 from cfdna_core.frontend import (
     SOLE,
     Change,
@@ -19,7 +20,9 @@ from cfdna_core.frontend import (
     csv_bytes,
     project_bytes,
     project_from_bytes,
+    with_upload,
 )
+from cfdna_core.report.page import report_html
 
 TWINS = {
     "old": b"sample_id,a,b\nS1,1,2\nS2,3,5\nS3,2,9\n",
@@ -92,6 +95,47 @@ def test_a_sheet_that_puts_a_sample_in_another_zones_domain_is_not_silently_pass
     moved = edited(twins(), ("new", "S4", "domain", "old"), ("new", "S4", "sex", "male"))
     notes = twins(csv_bytes(moved.samples.as_sheet())).studies[SOLE].notes
     assert any("only under another domain" in note and "'S4'" in note for note in notes)
+
+
+def three_labs_and_one_more(last):
+    tables = {"all": b"sample_id,a,b\nA,1,2\nB,3,5\nC,2,9\n", "more": b"sample_id,a,b\nD,4,4\n"}
+    uploads = tuple(Upload(name, (InputFile("t.csv", data),)) for name, data in tables.items())
+    sheet = b"sample_id,domain\nA,lab1\nB,lab2\nC,lab3\n" + last
+    return Project({SOLE: ProjectPart(uploads)}, {"samples": InputFile("sheet.csv", sheet)})
+
+
+@pytest.mark.parametrize(
+    ("row", "domain"), [(b"", "more"), (b"D,lab4", "lab4"), (b"D,lab1", "lab1")]
+)
+def test_a_second_table_leaves_the_first_ones_domains_apart(row, domain):
+    rows = three_labs_and_one_more(row).samples.rows
+    assert rows["domain"].tolist() == ["lab1", "lab2", "lab3", domain]
+
+
+def test_an_older_project_keeps_the_domains_that_it_was_fitted_on():
+    project = three_labs_and_one_more(b"")
+    older = replace(project, choices=replace(project.choices, **CHOICES_OF_FORMAT_3))
+    assert older.samples.domains == ["all", "more"]
+
+
+def test_a_sheet_with_other_domain_names_is_not_asked_for_a_domain_column():
+    project = twins(b"sample_id,domain,sex\nS1,Kit A,f\nS1,Kit B,m\n")
+    with pytest.raises(InputError, match="'Kit A'.*'Kit B', but their table is loaded as 'old'"):
+        ids(project)
+
+
+def test_the_report_says_which_files_were_left_out_and_why():
+    project = project_of(study_files(small_study("positive", 8, 0)), "center_scale")
+    new = project.parts[SOLE].uploads[1]
+    files = (*new.files, InputFile("<b>MRN77.pdf", b"%PDF-1.7"))
+    new = replace(new, files=files, options={"skip_unreadable": True})
+    run = run_project(replace(project, parts=with_upload(project, new)))
+    plain, coded = (
+        report_html(run, coded).decode().partition("Files that were left out")[2]
+        for coded in (False, True)
+    )
+    assert "<th>&lt;b&gt;MRN77.pdf</th>" in plain and "PDF" in plain
+    assert "Unreadable" in coded and "MRN77" not in coded
 
 
 def test_two_control_labels_fit_as_one_does():
