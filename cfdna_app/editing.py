@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 from cfdna_core import InputError
@@ -114,13 +115,10 @@ def rename_domain(state: Session, zone: str, name: str | None) -> None:
         )
     if state.project.choices.reference == old:
         state.choose(reference=name)
-    parts = {
-        each: replace(
-            part, uploads=tuple(u.renamed(name) if u.domain == old else u for u in part.uploads)
-        )
-        for each, part in state.project.parts.items()
-    }
-    state.change(parts=parts, edits=renamed_edits(state.project.edits, old, name))
+    state.change(edits=renamed_edits(state.project.edits, old, name))
+    for upload in state.project.zones.values():
+        if upload.domain == old:
+            state.change(parts=with_upload(state.project, upload.renamed(name)))
 
 
 @edit
@@ -178,5 +176,5 @@ def _domains(state: Session) -> set[str]:
 
 
 def _first_free(word: str, taken: set[str]) -> str:
-    names = (f"{word} {number}" for number in range(len(taken) + 1, 2 * len(taken) + 3))
+    names = (f"{word} {number}" for number in count(len(taken) + 1))
     return next(name for name in names if name not in taken)

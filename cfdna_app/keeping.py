@@ -88,9 +88,10 @@ class Keeper(Generic[Work]):
                 room -= kept.size
                 continue
             with self._lock:
-                if kept.left is not None:  # unless its browser came back meanwhile
-                    released |= self._kept.pop(owner).tabs
-                    kept.work.cancel()
+                if kept.left is None:  # its browser came back meanwhile
+                    continue
+                released |= self._kept.pop(owner).tabs
+            kept.work.cancel()  # outside the lock, for which an upload may wait in the work's own
         return released
 
 

@@ -10,14 +10,15 @@ from cfdna_core.frontend import InputFile, Upload, counted, saved_work, with_upl
 
 from . import editing
 from .examples import Example
-from .state import APPLY, Prompt, Session, edit
+from .state import APPLY, FIT, Prompt, Session, edit
 
 
 def start_over(state: Session) -> None:
-    def start(task: str = state.task) -> None:
+    task = APPLY if state.task == APPLY else FIT
+
+    def start() -> None:
         state.start_over()
-        if task == APPLY:
-            editing.switch_task(state, APPLY)
+        editing.switch_task(state, task)
 
     _forget(state, "Start over?", "Forget and start over", start)
 

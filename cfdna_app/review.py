@@ -239,7 +239,7 @@ def comparability(studies: dict[str, Study]) -> bool:
 def refusal(error: InputError) -> None:
     """On Upload, a file that cannot be read is already named in its own drop zone."""
     project = session().project
-    uploads = [upload for label in project.labels for upload in project.uploads(label)]
+    uploads = [upload for upload in project.zones.values() if not upload.is_empty]
     read = attempt(lambda: (project.sheet, [project.record(upload) for upload in uploads]))
     if st.session_state["step"] == "upload" and isinstance(read, InputError):
         st.info("First settle the files that are marked above.")

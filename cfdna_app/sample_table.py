@@ -65,7 +65,7 @@ def _values(samples: SampleTable, column: str) -> list[str]:
     if model := session().model:
         values += {"domain": model.domains, "condition": model.description.control}.get(column, [])
     if column == "domain":
-        values += [upload.domain for part in project.parts.values() for upload in part.uploads]
+        values += [upload.domain for upload in project.zones.values()]
     elif column != "use":
         values.append(UNKNOWN)
     return [value for value in dict.fromkeys(values) if value]

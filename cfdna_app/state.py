@@ -205,9 +205,8 @@ class Session:
         job, self.job = self.job, None
         self.error = job.error
         if job.result is not None:
-            self.confirmed_comparable &= job.result.project.data_key == self.project.data_key
             self.outcome, self.project = job.result, job.result.project
-            self.task = APPLY if "model" in self.project.files else FIT
+            self.task = APPLY if self.project.is_weekly else FIT
             self._remembered, self.tried = {}, set()
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:

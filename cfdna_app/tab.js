@@ -18,6 +18,7 @@ window.cfdnaTab ??= (() => {
   let redrawing = Promise.resolve();
   function redraw() {
     return (redrawing = redrawing.then(async () => {
+      while (!work().redraws) await pause(); // between two steps
       const before = work().redraws;
       for (let idle = 0; work().redraws === before || !isIdle(); await pause()) {
         if (isIdle() && idle++ % CLICK_AGAIN === 0) find(".st-key-redraw button")?.click();

@@ -94,8 +94,8 @@ class Analyst:
         expect(self.page.get_by_text(text).first).to_be_visible()
         self.settle()
 
-    def click(self, name, role="button", **options):
-        self.page.get_by_role(role, name=name).first.click(**options)
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name).first.click()
         self.settle()
 
     def tick(self, label):

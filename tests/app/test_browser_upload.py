@@ -30,11 +30,12 @@ OLD, NEW, SHEET = (
 def slow_upload(analyst, zone, file):
     """The file is on its way until the block ends."""
     held = []
-    analyst.page.route("**/upload_file/**", lambda route: held.append(route), times=1)
+    analyst.page.route(
+        "**/upload_file/**", lambda route: route.fallback() if held else held.append(route)
+    )
     with analyst.page.expect_request("**/upload_file/**"):
         analyst.start_upload(zone, file)
     yield
-    analyst.page.wait_for_timeout(0)  # lets the route be called
     held[0].continue_()
 
 
@@ -185,7 +186,7 @@ def test_set_and_save_act_on_what_is_typed_without_enter(analyst):
 
     analyst.drop(0, [one_sample(number) for number in range(3)])
     type_into("To the value", "cancer")
-    analyst.click("Set for", force=True)  # it is not yet enabled
+    analyst.page.get_by_text("Set for").click(force=True)  # it is not yet enabled
     analyst.see("3 edited here")
     type_into("To the value", "control")
     type_into("Find", "S1")

@@ -6,9 +6,9 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from app_tester import drop
 from support import made, project_of, small_study, study_files
 
-from cfdna_app import editing
 from cfdna_app.state import Session
 from cfdna_core import Form, Project, downloads, run_project
 from cfdna_core.frontend import SOLE, ProjectPart, Upload, csv_bytes, zipped
@@ -77,7 +77,7 @@ def test_the_key_is_a_download_of_its_own_and_not_in_the_zip():
 
 def test_a_domain_is_never_named_after_one_samples_file():
     state, counts = Session(), STUDY.tables["old"]
-    editing.add_files(state, SOLE, 0, [InputFile("MRN4500.wig", wig_bytes(counts.iloc[0]))])
-    editing.add_files(state, SOLE, 0, [InputFile("MRN4501.wig", wig_bytes(counts.iloc[1]))])
-    editing.add_files(state, SOLE, 1, [InputFile("new_kit.csv", csv_bytes(counts))])
+    drop(state, 0, InputFile("MRN4500.wig", wig_bytes(counts.iloc[0])))
+    drop(state, 0, InputFile("MRN4501.wig", wig_bytes(counts.iloc[1])))
+    drop(state, 1, InputFile("new_kit.csv", csv_bytes(counts)))
     assert [upload.domain for upload in state.project.uploads(SOLE)] == ["Domain 1", "new_kit"]
