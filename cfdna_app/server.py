@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from threading import Thread
-from typing import Any, cast
+from typing import Any
 
 from starlette.formparsers import MultiPartParser
 from streamlit import net_util, runtime
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from .keeping import Keeper
 
@@ -36,14 +34,6 @@ def _patch(owner: Any, name: str, value: object) -> None:
 def keep_uploads_in_memory() -> None:
     """Starlette would spool every upload over 1 MiB to a temporary file. 0 means never."""
     _patch(MultiPartParser, "spool_max_size", 0)
-
-
-def release_uploads(file_ids: Iterable[str]) -> None:
-    """Streamlit would hold each upload for as long as the session, even one that was removed."""
-    if (context := get_script_run_ctx()) is not None:
-        uploads = cast(MemoryUploadedFileManager, context.uploaded_file_mgr)
-        for file_id in file_ids:
-            uploads.remove_file(context.session_id, file_id)
 
 
 def is_connected(tab: str) -> bool:
