@@ -73,7 +73,7 @@ def form(outcome: Run) -> Form:
         disabled=is_held,
     )
     coded = st.checkbox(
-        "Replace sample ids by codes in the report",
+        "Replace sample ids by codes in every file, and leave out the model",
         key="coded",
         wrap=True,
         persist_state="session",

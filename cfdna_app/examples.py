@@ -71,6 +71,15 @@ EXAMPLES = (
         Population(replicates=12, case_replicates=8, tumour_fraction=(0.08, 0.35)),
     ),
     Example(
+        "prenatal_coverage",
+        "Prenatal screening",
+        "Pregnancies on two sequencers, a few with trisomy 21, and 20 plasmas run on both.",
+        {SOLE: "coverage"},
+        {"old_sequencer": Site(50, 0, bias=0, depth=1), "new_sequencer": Site(40, 4, depth=1)},
+        Population(replicates=20, pregnancies=True),
+        with_gc=True,
+    ),
+    Example(
         "following_a_patient",
         "Following a patient",
         "Three patients' draws over ten months: a response, a relapse and a change of kit.",
@@ -84,15 +93,6 @@ EXAMPLES = (
                 (0.09, 0.08, 0.09, 0.09, 0.09, 0.09, 0.09, 0.09),
             ),
         ),
-    ),
-    Example(
-        "prenatal_coverage",
-        "Prenatal screening",
-        "Pregnancies on two sequencers, a few with trisomy 21, and 20 plasmas run on both.",
-        {SOLE: "coverage"},
-        {"old_sequencer": Site(50, 0, bias=0, depth=1), "new_sequencer": Site(40, 4, depth=1)},
-        Population(replicates=20, pregnancies=True),
-        with_gc=True,
     ),
     Example(
         "three_labs_lengths",

@@ -56,7 +56,7 @@ def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
         on_click=editing.set_samples,
         args=(session(), rows.index, column, value),
         disabled=value is None or rows.empty,
-        key="set-samples",
+        key="awaiting-set",
     )
 
 
@@ -65,7 +65,7 @@ def _values(samples: SampleTable, column: str) -> list[str]:
     if model := session().model:
         values += {"domain": model.domains, "condition": model.description.control}.get(column, [])
     if column == "domain":
-        values += [upload.domain for part in project.parts.values() for upload in part.uploads]
+        values += [upload.domain for upload in project.zones.values()]
     elif column != "use":
         values.append(UNKNOWN)
     return [value for value in dict.fromkeys(values) if value]
@@ -138,5 +138,6 @@ def _footer(samples: SampleTable) -> None:
             partial(csv_bytes, samples.as_sheet()),
             "samples.csv",
             on_click="ignore",
+            key="awaiting-sheet",
             icon=":material/download:",
         )

@@ -106,6 +106,12 @@ def history_files(source: Sources) -> list[InputFile]:
     files = collect(source)
     if not any(_base_name(file) in OUTPUTS for file in files):
         return files
+    records = (x for x in files if _base_name(x) == "run.json" and b'"coded_ids": true' in x.data)
+    if coded := next(records, None):
+        raise InputError(
+            f"The outputs with '{coded.name}' have codes for ids, which match nobody in a later "
+            "week. Give those of the same run without codes."
+        )
     outputs = [x for x in files if "corrected" not in PurePosixPath(x.name).parts]
     if wanted := [x for x in outputs if QC in _base_name(x) or DENOISED in _base_name(x)]:
         return wanted
