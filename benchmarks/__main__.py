@@ -9,6 +9,7 @@ NAMES = (
     "nmf_speed",
     "copy_number_speed",
     "monitoring",
+    "counting",
     "reading",
     "scaling",
     "own_code",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import atexit
 import ctypes
 import gc
@@ -13,7 +14,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries app.py, the pages and the examples inside this package; a checkout, beside it.
 HOME = PACKAGE / "site" if (PACKAGE / "site").is_dir() else PACKAGE.parent
-APP_FLAGS = ("--port", "--server.", "--browser.")
+APP_FLAGS = ("--port", "--server.", "--browser.", "--reads")
+READS_VARIABLE = "CFDNA_BRIDGE_READS"
 OBJECTS_PER_COLLECTION = 50_000  # Python's default is 700
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
 LARGEST_REUSED, MOST_KEPT_FREE = 2**25, 2**27  # bytes; the first is the most that glibc allows
@@ -32,6 +34,12 @@ def main() -> int:
         return command(arguments)
     from streamlit.web.cli import main as streamlit
 
+    parser = argparse.ArgumentParser("cfdna-bridge", add_help=False, allow_abbrev=False)
+    parser.add_argument("--reads", type=Path)
+    own, arguments = parser.parse_known_args(arguments)
+    if own.reads and not own.reads.is_dir():
+        parser.error(f"'{own.reads}' is no folder. Give --reads the one that holds the reads.")
+    os.environ[READS_VARIABLE] = str(own.reads.resolve()) if own.reads else ""
     flags = [flag.replace("--port", "--server.port") for flag in arguments]
     return streamlit(["run", str(HOME / "app.py"), *flags], prog_name="streamlit")
 

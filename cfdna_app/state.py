@@ -80,6 +80,7 @@ class Session:
     outcome: Run | None = None
     job: Job | None = None
     error: InputError | None = None  # of the last job or change
+    reads: Any = None  # what `counting` keeps
     prompts: list[Prompt] = field(default_factory=list)
     view: dict[str, Any] = field(default_factory=dict)  # by the keys in VIEW
     destination: str | None = None  # the step that the router goes to on its next turn
@@ -167,7 +168,7 @@ class Session:
 
     @edit
     def run(self) -> None:
-        self._start("Running", partial(run_project, self.project))
+        self.start("Running", partial(run_project, self.project))
 
     def open(self, work: Work, file: InputFile) -> None:
         """Go on where a project was saved."""
@@ -175,19 +176,19 @@ class Session:
         self.task = APPLY if work.is_applying or work.project.is_weekly else FIT
         self.confirmed_comparable = work.is_comparable
         if work.has_results:
-            self._start("Opening the project", partial(project_from_bytes, file.data, file.name))
+            self.start("Opening the project", partial(project_from_bytes, file.data, file.name))
         self.destination = work.step
 
     @edit
     def analyse(self, analysis: Analysis) -> None:
         if (run := self.fresh_outcome) is not None:
-            self._start(analysis.title, partial(run.analyse, analysis.name), analysing=True)
+            self.start(analysis.title, partial(run.analyse, analysis.name), analysing=True)
 
     @edit
     def use_method(self, label: str, method: str) -> None:
         """The results stay until the new ones are ready, so cancelling loses nothing."""
         if (run := self.fresh_outcome) is not None:
-            self._start(
+            self.start(
                 method_title(method), partial(run.with_method, label, method), analysing=True
             )
 
@@ -221,7 +222,7 @@ class Session:
             kept.pop(unused, None)
         return value
 
-    def _start(self, title: str, work: Callable[[], Any], analysing: bool = False) -> None:
+    def start(self, title: str, work: Callable[[], Any], analysing: bool = False) -> None:
         if self.job is not None:  # a second click
             return
 

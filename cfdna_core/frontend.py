@@ -12,7 +12,10 @@ from .data.study import Study
 from .errors import counted, listing
 from .fitting.auto import method_choices, method_title
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
-from .io.writers import csv_bytes
+from .io.reads.settings import PARAMETERS as COUNTING_PARAMETERS
+from .io.reads.settings import PRESETS
+from .io.reads.tables import Extraction
+from .io.writers import csv_bytes, file_names, zip_bytes
 from .limits import MAX_FILES, MAX_UNPACKED_BYTES
 from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
@@ -31,6 +34,7 @@ from .project.project_file import (
     saved_work,
     work_bytes,
 )
+from .project.reads import GENOMES, REGIONS, ReadsFolder, as_parts, counted_for
 from .project.result import StudyResult
 from .project.run import Run, is_new_batch
 from .project.samples import (
@@ -66,17 +70,21 @@ __all__ = [
     "CONFIG",
     "CONFOUNDED",
     "CONTROL",
+    "COUNTING_PARAMETERS",
     "COVARIATES",
     "CRITERIA",
     "DATE_ORDERS",
     "EDITABLE",
     "ENCODINGS",
+    "GENOMES",
     "KINDS",
     "MAX_FILES",
     "MAX_UNPACKED_BYTES",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
     "PREGNANCIES",
+    "PRESETS",
+    "REGIONS",
     "ROLES",
     "SCALES",
     "SEED",
@@ -87,11 +95,13 @@ __all__ = [
     "Change",
     "Download",
     "Edits",
+    "Extraction",
     "InputFile",
     "Parameter",
     "ProjectPart",
     "Question",
     "Reading",
+    "ReadsFolder",
     "Run",
     "SampleTable",
     "Screening",
@@ -101,12 +111,15 @@ __all__ = [
     "Upload",
     "Work",
     "advice",
+    "as_parts",
     "checked_limits",
     "counted",
+    "counted_for",
     "csv_bytes",
     "default_limits",
     "described_downloads",
     "document_download",
+    "file_names",
     "find_matches",
     "found_encoding",
     "has_labels",
@@ -144,5 +157,6 @@ __all__ = [
     "without_files",
     "work_bytes",
     "worksheet_choices",
+    "zip_bytes",
     "zipped",
 ]

@@ -4,7 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from cfdna_app import applying, editing, intake, removing, review, sample_table, steps, widgets
+from cfdna_app import (
+    applying,
+    counting,
+    editing,
+    intake,
+    removing,
+    review,
+    sample_table,
+    steps,
+    widgets,
+)
 from cfdna_app.dropping import drop_zone
 from cfdna_app.keeping import KEPT_HOURS
 from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
@@ -52,6 +62,7 @@ if state.task == APPLY:
         intake.model()
 
 intake.profiles()
+counting.show()
 with st.container():
     if state.project.labels and state.project.is_weekly:
         applying.questions()

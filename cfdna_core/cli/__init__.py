@@ -12,7 +12,7 @@ from .signals import interrupt, on_stop
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 1 where a criterion or QC fails and that was
-    asked about, 2 for a refusal and 130 for an interruption."""
+    asked about or a file of reads is left out, 2 for a refusal and 130 for an interruption."""
     console.prepare()
     options = parser().parse_args(arguments)
     try:
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from . import commands
 
             load_plugins()
-            return 1 if getattr(commands, options.command)(options) else 0
+            return int(bool(getattr(commands, options.command)(options) or options.left_out))
     except InputError as refusal:
         console.tell([f"Error: {refusal}"])
         return 2

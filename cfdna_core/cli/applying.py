@@ -25,6 +25,7 @@ from ..report.corrected import Corrected
 from ..scoring.qc import FAIL
 from .arguments import reading_of
 from .console import say, tell
+from .counting import as_tables
 from .destination import Destination
 from .outputs import Outputs
 
@@ -44,6 +45,7 @@ def apply(options: Namespace) -> bool:
         for path in filter(None, [*readouts.values(), options.report, options.save_model]):
             outputs.reserve(path)
         model, domain = load_model(options.model), options.domain
+        options.paths = as_tables(options.paths, options)
         history = History.read(options.history, model)
         sheet = read_sheet(options.samples) if options.samples else None
         read = reading if sheet is None else reading | {"sample_ids": tuple(sheet.index)}
@@ -55,7 +57,9 @@ def apply(options: Namespace) -> bool:
             weeks = list(weeks)
             learned = {domain: weeks[0][0]}
             for name, path in twins.items():
-                learned[name], _ = next(_in_use([read_record(path, **read)], sheet, name, model))
+                learned[name], _ = next(
+                    _in_use([read_record(as_tables([path], options), **read)], sheet, name, model)
+                )
             model = model.with_domain(learned, domain, sheet)
             tell(model.notes[-1:])
         if options.save_model:

@@ -27,10 +27,12 @@ def parser() -> Parser:
     top = Parser(
         prog="cfdna-bridge",
         description="Remove protocol bias from cell-free DNA profiles. For research use only. "
-        "With no command, or with --port N, it opens the app.",
+        "With no command, or with --port N or --reads DIR, it opens the app.",
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    top.set_defaults(project=None, history=[])  # for the commands that lack these flags
+    top.set_defaults(
+        project=None, history=[], left_out=[]
+    )  # for the commands that lack these flags
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> Parser:
@@ -82,6 +84,7 @@ def parser() -> Parser:
         help="their replicates on a protocol that the model knows",
     )
     add("--save-model", type=Path, metavar="FILE", help="write the model that knows it")
+    _genome(apply)
     _reading(apply)
 
     monitor = command("monitor", "follow each patient from draw to draw, with a saved model")
@@ -91,10 +94,13 @@ def parser() -> Parser:
     _output(monitor, "DIR")
     _history(monitor, "earlier weeks' output folders, oldest first")
     _pages(monitor)
+    _genome(monitor)
     _reading(monitor)
     monitor.set_defaults(
         set=[], analysis=["monitoring"], kind=None, method="auto", layout="csv", criteria=None
     )
+
+    _extracting(command("extract", "count aligned reads into tables of profiles"))
 
     read = command("read", "print profiles as they are understood, as CSV")
     read.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zips")
@@ -190,6 +196,27 @@ def _fitting(command: Parser) -> None:
     add("--smooth", type=int, metavar="BINS", help="a running average over this many bins")
     add("--bin-size", type=int, metavar="BP", help="merge into bins of this size")
     _reading(command)
+
+
+def _extracting(command: Parser) -> None:
+    add = command.add_argument
+    add("paths", nargs="+", metavar="PATH", help="BAM, CRAM or fragment files, or folders of them")
+    _output(command, "DIR")
+    _genome(command)
+    add("--preset", choices=("dagip", "batch_nmf"), help="that paper's settings")
+    add("--bin-size", type=int, metavar="BP", help="(default: 1000000)")
+    add("--min-mapq", type=int, metavar="N", help="the lowest mapping quality (default: 30)")
+    add("--min-length", type=int, metavar="BP", help="of the histogram (default: 50)")
+    add("--max-length", type=int, metavar="BP", help="of the histogram (default: 400)")
+    add("--depth", type=int, metavar="N", help="thin each sample to this many fragments")
+    add("--autosomes-only", action="store_true", default=None, help="leave out X and Y")
+    add("--blacklist", metavar="BED", help="drop the fragments that overlap these regions")
+
+
+def _genome(command: Parser) -> None:
+    add = command.add_argument_group("for reads").add_argument
+    add("--genome", metavar="FILE", help="FASTA or 2bit: for end motifs, GC content and CRAM")
+    add("--nucleosomes", metavar="BED", help="a map of peaks, for the nucleosome score")
 
 
 def _output(command: Parser, what: str) -> None:

@@ -40,10 +40,21 @@ from ..validation.criteria import FAIL, overall, read_criteria
 from .applying import apply
 from .arguments import reading_of
 from .console import pipe, say, tell
+from .counting import as_tables, extract
 from .delivering import deliver
 from .outputs import Outputs, files_at
 
-__all__ = ["apply", "compare", "correct", "methods", "monitor", "read", "repeat", "validate"]
+__all__ = [
+    "apply",
+    "compare",
+    "correct",
+    "extract",
+    "methods",
+    "monitor",
+    "read",
+    "repeat",
+    "validate",
+]
 
 
 def correct(options: Namespace) -> bool:
@@ -177,7 +188,8 @@ def _project(options: Namespace, history: dict[str, InputFile]) -> Project:
     }  # --set takes them too
     files = {role: side_file(given[role]) for role in ROLES if given.get(role)}
     uploads = tuple(
-        Upload.of(domain, each, **reading_of(options)) for domain, each in paths.items()
+        Upload.of(domain, as_tables(each, options), **reading_of(options))
+        for domain, each in paths.items()
     )
     project = Project(
         {SOLE: ProjectPart(uploads, options.kind, options.method, settings)},

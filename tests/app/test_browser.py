@@ -301,3 +301,15 @@ def test_a_patient_is_followed_in_a_tab_on_paper_and_in_slides(analyst):
     for heading in ("Uncorrected, the new protocol", "Corrected, the same patient"):
         analyst.next_slide(heading)
         assert analyst.overflow() == [0, 0]
+
+
+def test_a_newcomer_goes_from_simulated_reads_to_results(analyst):
+    analyst.tick("Start from reads")
+    analyst.see("Start the app with")
+    analyst.click("Make simulated reads")
+    analyst.click("Count the reads")
+    analyst.see("13 samples × 44 features")
+    assert "new_kit/nucleosome.csv" in members(analyst.download("Download the tables"))
+    analyst.click("Choose a method")
+    analyst.run()
+    analyst.see("Simulated data")

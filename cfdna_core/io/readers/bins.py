@@ -68,8 +68,8 @@ def refuse_fragments(table: Table) -> None:
     others = (NumberReader().probe(table, [column]) for column in range(3, len(table.header)))
     if overlap > TELLING_SHARE or (are_apart and any(map(_are_mapping_qualities, others))):
         raise InputError(
-            f"'{table.file}' lists single fragments, not a profile. Count them first: by length "
-            "with FinaleToolkit's frag-length-bins, or by bin with bedtools coverage."
+            f"'{table.file}' lists single fragments, not a profile. Count them first, with the "
+            "command extract or with FinaleToolkit."
         )
 
 

@@ -15,7 +15,9 @@ from ...lazy import cached_property
 from .files import InputFile, Sources, contents, unpack
 from .options import ENCODINGS
 
-COUNT_READS = "Count its reads first, with readCounter, mosdepth or Picard, and load their output."
+COUNT_READS = (
+    "Count its reads first: with the command extract, or under 'Start from reads' in the app."
+)
 UNPACK = "Unpack it, and load the files as they are, gzipped or in one zip."
 LOAD_TABLE = "Load the table itself, as CSV, TSV or Excel."
 # Files that get loaded by mistake: how each starts, what it is, and the remedy.

@@ -154,10 +154,11 @@ def files_of_reads(paths: Iterable[Location]) -> list[Path]:
 
 def _by_sample(paths: list[Path]) -> dict[str, Path]:
     """Each is named by its file; where those clash, by its folder too; and else by its path."""
-    names = {
-        path: READS.sub("", path.name).removesuffix(".gz").removesuffix(".bed") for path in paths
+    stems = {
+        path: re.sub(r"(\.bed)?(\.gz)?$", "", READS.sub("", path.name), count=1) for path in paths
     }
-    for longer in (lambda path: f"{path.absolute().parent.name}/{names[path]}", Path.as_posix):
+    names = stems
+    for longer in (lambda path: f"{path.absolute().parent.name}/{stems[path]}", Path.as_posix):
         uses = Counter(names.values())
         names = {path: longer(path) if uses[name] > 1 else name for path, name in names.items()}
     return {name: path for path, name in names.items()}
@@ -186,7 +187,8 @@ def _common_lengths(
             if genome and (odd := [name for name in header if header[name] != own.get(name)]):
                 raise InputError(
                     f"Chromosome {odd[0]} has {header[odd[0]]:,} bp in '{path}', and "
-                    f"{own.get(odd[0], 0):,} in '{genome.name}'. Give the genome that it was aligned to."
+                    f"{own.get(odd[0], 0):,} in '{genome.name}'. Give the genome that it was "
+                    "aligned to."
                 )
             if header:
                 headers[sample] = tuple(header.items())
@@ -213,6 +215,7 @@ def _digest(data: bytes) -> str:
 def _plan(
     counting: Counting, lengths: Lengths, genome: Genome | None, nucleosomes: Location | None
 ) -> Plan:
+    lengths = lengths or human.LENGTHS.get(counting.genome or "", {})  # a model's, for fragments
     counting = replace(counting, genome=_identity(lengths) if lengths else None)
     lengths = lengths or dict.fromkeys(human.CHROMOSOMES, LONGEST_CHROMOSOME)
     lengths = {x: size for x, size in lengths.items() if x.isdigit() or not counting.autosomes_only}

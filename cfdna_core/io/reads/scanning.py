@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from oxbow.oxbow import PyBamScanner, PyCramScanner
 
 from ...errors import Cancelled, InputError
 from .genome import Genome, opened
@@ -44,9 +43,9 @@ class Batch(NamedTuple):
 def refusing_failure(path: Path) -> Iterator[None]:
     try:
         yield
-    except (InputError, Cancelled, MemoryError):
+    except (InputError, Cancelled, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:  # oxbow raises that very class
+    except BaseException as error:  # oxbow raises a bare Exception, or a panic, which is none
         raise InputError(
             f"'{path}' cannot be read as reads ({str(error)[:120]}). If it is damaged, copy it "
             "again. A CRAM needs the very genome that it was made with."
@@ -61,12 +60,12 @@ def contig_lengths(path: Path) -> dict[str, int] | None:
         is_blocked = start.startswith(b"CRAM") or start[12:14] == b"BC"
         if is_blocked and not file.read().endswith((BGZF_END, *CRAM_ENDS)):
             raise InputError(f"'{path}' is cut short: it lacks its closing block. Copy it again.")
-    scanner = SCANNERS.get(_magic(path))
+    scanner = _scanner(path)
     return dict(scanner(str(path)).chrom_sizes()) if scanner else None
 
 
 def batches(path: Path, genome: Genome | None) -> Iterator[Batch]:
-    if _magic(path) not in SCANNERS:
+    if _scanner(path) is None:
         yield from intervals(path)
         return
     # Working out where reads end takes time, and pairs do not need it.
@@ -124,18 +123,18 @@ def intervals(path: Path) -> Iterator[Batch]:
             )
 
 
-SCANNERS = {b"BAM\x01": PyBamScanner, b"CRAM": PyCramScanner}
+def _scanner(path: Path) -> Any:
+    """oxbow's class for this format; None for a fragment file."""
+    from oxbow import oxbow  # only reads need it
 
-
-def _magic(path: Path) -> bytes:
     with opened(path) as stream:
-        return stream.read(4)
+        return {b"BAM\x01": oxbow.PyBamScanner, b"CRAM": oxbow.PyCramScanner}.get(stream.read(4))
 
 
 def _scanned(path: Path, genome: Genome | None, fields: list[str], size: int) -> Any:
     """Through Arrow's own reader, which lets other threads run meanwhile."""
-    scanner, reference = SCANNERS[_magic(path)], {}
-    if scanner is PyCramScanner:
+    scanner, reference = _scanner(path), {}
+    if scanner.__name__ == "PyCramScanner":
         if genome is None:
             raise InputError(
                 f"'{path}' is a CRAM, which cannot be read without its genome. Give that too.",

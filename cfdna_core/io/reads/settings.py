@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ... import limits
@@ -55,7 +55,7 @@ class Counting:
 
     @classmethod
     def recorded(cls, record: Record) -> Counting:
-        return cls.of(None, **record)
+        return replace(cls.of(None, **record), genome=record["genome"])
 
     def record(self, profile: str) -> Record:
         """What travels with that table, and into a model."""

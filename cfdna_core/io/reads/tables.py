@@ -16,6 +16,8 @@ from ..writers import csv_bytes
 from .tally import Plan, Tally
 
 MOTIFS = ["".join(bases) for bases in product("ACGT", repeat=4)]
+NO_GENOME = "There are no end motifs or GC content, since no genome was given."
+NO_MAP = "There is no nucleosome score, since no map of nucleosomes was given."
 FATES = (
     *("counted", "second_of_pair", "unmapped", "secondary", "failed", "duplicate"),
     *("improper_pair", "other_chromosome", "low_quality", "blacklisted"),
@@ -36,7 +38,10 @@ class Extraction(dict[str, Profiles]):
         reads.insert(0, "reads", reads.sum(axis=1))
         left_out = pd.DataFrame({"problem": problems}, dtype=str)
         self.reads = pd.concat([reads, left_out]).rename_axis("sample_id")
-        self.notes = _notes(tallies, plan)
+        self.cautions = _cautions(tallies, plan)
+        self.notes = (
+            [NO_GENOME] * (not plan.genome) + [NO_MAP] * (plan.peaks is None) + self.cautions
+        )
 
         rows = {sample: _profiles(tally, plan) for sample, tally in tallies.items()}
         counting = plan.counting
@@ -52,7 +57,7 @@ class Extraction(dict[str, Profiles]):
                     table,
                     kind,
                     annotation=self.bins[["gc"]] if name == "coverage" and plan.genome else None,
-                    notes=(*self.notes, *problems.values()),
+                    notes=(*self.cautions, *problems.values()),
                     counting=counting.record(name),
                 )
 
@@ -106,13 +111,8 @@ def _profiles(tally: Tally, plan: Plan) -> dict[str, np.ndarray]:
     return found
 
 
-def _notes(tallies: dict[str, Tally], plan: Plan) -> list[str]:
-    notes = ["There are no end motifs or GC content, since no genome was given."] * (
-        not plan.genome
-    )
-    notes += ["There is no nucleosome score, since no map of them was given."] * (
-        plan.peaks is None
-    )
+def _cautions(tallies: dict[str, Tally], plan: Plan) -> list[str]:
+    notes = []
     depth = plan.counting.depth or 0
     for words, applies in {
         "Single reads give no lengths, long fraction or nucleosome score": lambda x: (

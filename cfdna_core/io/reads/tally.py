@@ -98,7 +98,7 @@ def _fragments(path: Path, batch: Batch, plan: Plan, tally: Tally) -> np.ndarray
             "second_of_pair": batch.end <= batch.start,
         }
     ).items():
-        tally.reads[reason] += np.count_nonzero(kept & is_dropped)
+        tally.reads[reason] += int(np.count_nonzero(kept & is_dropped))
         kept &= ~is_dropped
     rows = np.flatnonzero(kept)
     origin, end = origin[rows], batch.end[rows]
