@@ -34,7 +34,8 @@ def test_two_commands_give_a_model_that_counts_new_reads_its_own_way(lab, capsys
     (lab / "mask.bed").write_text("chr1\t0\t50000\n")
     assert (
         run(
-            "extract old_kit new_kit --genome genome.fa --bin-size 500000 --blacklist mask.bed --out t"
+            "extract old_kit new_kit --genome genome.fa --bin-size 500000 --blacklist mask.bed "
+            "--out t"
         )
         == 0
     )
