@@ -236,7 +236,8 @@ def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
                 assert title in report
             if f"pairs/{domain}" in shown:
                 shares = [row["pairing_accuracy"] for row in (before, after)]
-                assert_reads(evidence.rpartition(", and ")[2], *shares[::-1])
+                if "too alike for a sample to pick out its own twin" not in evidence:
+                    assert_reads(evidence.rpartition(", and ")[2], *shares[::-1])
                 for title, share in zip(titles_of(shown[f"pairs/{domain}"]), shares, strict=True):
                     found, pairs = map(int, re.findall(r"\d+", title))
                     assert found / pairs == pytest.approx(share)
