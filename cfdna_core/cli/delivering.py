@@ -78,7 +78,8 @@ def deliver(
 
     _summarise(run)
     if kept := sorted(record.difference(outputs.drafts)):
-        tell([f"Kept {listing(kept, len(kept))}: the validation record of the earlier run."])
+        names = listing(kept, len(kept))
+        tell([f"Kept {names}: the earlier run's validation record, which is not of the new model."])
     if any(SCALED in file.about for file in files):
         tell([SCALED])
     if form.coded_ids and not key:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from ..io.readers.options import AS_BEFORE
 from .models import Content
 
 STANDARD_ERRORS = 2.13  # to each end of format 1's interval: Student's t for five folds, at 90%
-CHOICES_OF_FORMAT_3 = {"dates": None, "splits_sole_table": True}
+CHOICES_OF_FORMAT_3 = {"dates": None, "is_of_format_2": True}
 MERGED = "new_samples"  # an analysis that every week had. Its successor is added unasked
 
 
@@ -19,8 +20,9 @@ def current_project(content: Content, kind_of: Callable[[bytes], str]) -> Conten
         content = _project_from_format_1(content, kind_of)
     if content["format_version"] == 2:
         content["analyses"].pop(MERGED, None)
-        content["project"]["choices"] |= CHOICES_OF_FORMAT_3
-        for fit in content["fits"].values():
+        _answer_as_before(content["project"])
+        for label, fit in content["fits"].items():
+            content["project"]["parts"][label]["kind"] = kind_of(fit["model"])
             verdict = fit["check"]["verdict"]
             verdict["by_domain"] = {
                 domain: {"doubts_pairs": False} | each
@@ -35,8 +37,15 @@ def current_record(content: Content) -> Content:
         kinds = {label: each["kind"] for label, each in content.get("results", {}).items()}
         content["project"] = _inputs_from_format_1(content["project"], kinds)
     if content["format_version"] <= 2:
-        content["project"]["choices"] |= CHOICES_OF_FORMAT_3
+        _answer_as_before(content["project"])
     return content | {"analyses": [name for name in content["analyses"] if name != MERGED]}
+
+
+def _answer_as_before(project: Content) -> None:
+    """What is asked about now, in the way that format 2 took it."""
+    project["choices"] |= CHOICES_OF_FORMAT_3
+    for upload in (upload for part in project["parts"].values() for upload in part["uploads"]):
+        upload["options"] = {"column": AS_BEFORE, "labels": "features"} | upload["options"]
 
 
 def _project_from_format_1(old: Content, kind_of: Callable[[bytes], str]) -> Content:

@@ -13,16 +13,20 @@ from ..lazy import cached_property
 from . import genome
 
 # R prints 100000000 as 1e+08, and makes a header of it with points. People mark the thousands.
-POSITION = r"(\d(?:\.\d+)?e[+.]\d\d|[1-9]\d{0,2}(?:[,. ']\d{3}){1,2}|\d+)"
+POSITION = r"(\d(?:\.\d+)?e[+.]\d\d|[1-9]\d{0,2}(?:[,.'\s]\d{3}){1,2}|\d+)(?:\.0)?"
 BIN = re.compile(
-    r"(?:X(?=\d))?"  # which R puts before a name that starts with a digit
-    r"((?:chr)?(?:\d{1,2}[LR]?|[XYM]|MT)|chr\w+?|(?:NC_|CM)\d{6}\.\d+|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"
-    rf"(?:: ?|[_. -]){POSITION}(?: ?[-–] ?|\.\.|[_.: ]){POSITION}",
+    r"(?!\d\d[.-]\d\d[.-](?:19|20)?\d\d$)"  # a date
+    r"(?:X(?=\d)|\w+[_:](?=chr))?"  # R puts an X before a digit
+    r"((?:chr ?)?(?:\d{1,2}[LRAB]?|[XYZWM]|MT)|chr\w+?|(?:NC_|CM)\d{6}\.\d+"
+    r"|(?:HLA-[\w*:]+|[\w.-]+)(?=:))"  # any other contig needs its colon
+    rf"(?:: ?|[_.| -]){POSITION}(?: ?[-–] ?|\.\.|[_.:| ]){POSITION}"
+    r"(?::[-+*]|\([-+*]\))?",  # a strand
     re.I,
 )
 LENGTH = re.compile(
     r"(?:(?:length|len|size|insert_size|count|bp|X)[ _.]?)?(\d+)(?:\.0)?(?:-(\d+))? ?(?:bp)?", re.I
 )
+LOCUS = re.compile(r"chr ?(\d\d?|[XY])\D{1,3}\d", re.I)  # some place, which need be no bin
 MOTIF = re.compile(r"[ACGT]{1,8}", re.I)
 
 

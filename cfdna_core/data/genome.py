@@ -46,9 +46,9 @@ PSEUDO_AUTOSOMAL = 2_781_479, 154_931_044
 def chromosome_names(texts: Iterable[str]) -> dict[str, str]:
     """One spelling for `chr1`, `1` and `NC_000001.10`. Some tools number X and Y as 23 and 24, but
     so does a genome with more chromosomes."""
-    names = {text: text.upper().removeprefix("CHR").lstrip("0") for text in texts}
+    names = {text: text.upper().removeprefix("CHR").lstrip(" 0") for text in texts}
     names = {text: ACCESSIONS.get(name.partition(".")[0], name) for text, name in names.items()}
-    has_more = not {"X", "27"}.isdisjoint(names.values())  # PLINK goes on to 26
+    has_more = {"X", "23"} <= set(names.values()) or "27" in names.values()  # PLINK goes on to 26
     aliases = {"M": "MT"} if has_more else {"M": "MT", "23": "X", "24": "Y"}
     return {text: aliases.get(name, name) for text, name in names.items()}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..numerics.robust import median
-from .features import Features
+from .features import LOCUS, Features
 from .questions import SCALES, question
 
 FRACTION_MARGIN = 1e-4  # keeps the logit of 0 and 1 finite
@@ -124,6 +124,12 @@ def infer_kind(features: Features, values: np.ndarray, owner: str = "The table")
         totals = np.nansum(values, axis=0)
         if features.lengths.min() > 1 or totals.max() > PEAK_OVER_MEAN * totals.mean():
             return KINDS["lengths"]
+    if high > 1 and all(map(LOCUS.search, features.names)) and not np.nansum(values % 1):
+        doubt = (
+            f"{owner} has counts at places such as '{features.names[0]}'. If those are bins, spell "
+            "each as chr1:1-1000000. If not, they are scores."
+        )
+        raise question(doubt, "kind", ["positive"])
     return KINDS["fraction" if high <= 1 else "positive"]
 
 

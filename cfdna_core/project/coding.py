@@ -27,7 +27,9 @@ from .run import Run
 
 # A region is taken whole, since its ends may equal an id that is a number.
 WORD_START = re.compile(r"(?<![^\W_])((chr)?(\d+|[XY]):\d+-\d+|\S)")
-DATED_RUN = re.compile(r"\d\d")  # a sequencer names its runs by their date
+DATED_RUN = re.compile(
+    r"(?i)\d\d|\d\W*(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+)  # a sequencer names its runs by their date
 PERSONAL = ("donor", "specimen", "date")  # the sheet's columns whose entries are hidden in text
 # A shorter id cannot be told from a count, a length or a chromosome in running text, where counts
 # of four digits have a comma. It is hidden where it is quoted.

@@ -17,6 +17,7 @@ import pandas as pd
 
 from ..data.planning import common_kind
 from ..data.profiles import Profiles
+from ..data.sheet import NO
 from ..data.study import Study, make_study
 from ..errors import InputError
 from ..io.container import read_bytes
@@ -138,8 +139,9 @@ class Choices(FitOptions):
     sheet_encoding: str | None = None
     dates: str | None = None  # the order of day and month in the sheet
     worksheets: dict[str, str] = field(default_factory=dict)  # of side files, by role
-    # Up to format 2, a sheet's domains split a table only if it was the sole one.
-    splits_sole_table: bool | None = None
+    # Up to format 2, a sheet's domains split a table only if it was the sole one, and any word
+    # under `use` that was not a no meant yes.
+    is_of_format_2: bool | None = None
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
     criteria: dict[str, float | None] = field(default_factory=dict)  # the limits of a validation
@@ -209,12 +211,15 @@ class Project:
     def sheet(self) -> pd.DataFrame | None:
         if "samples" not in self.files:
             return None
-        return read_sheet(
+        sheet = read_sheet(
             self.files["samples"],
             self.choices.sheet_columns or None,
             worksheet=self.choices.worksheets.get("samples"),
             encoding=self.choices.sheet_encoding,
         )
+        if self.choices.is_of_format_2 and "use" in sheet:
+            sheet["use"] = sheet["use"].where(sheet["use"].str.casefold().isin(NO), "yes")
+        return sheet
 
     def reading(self, upload: Upload) -> Reading:
         """An upload's files, as they read beside this project's sheet."""
@@ -243,7 +248,7 @@ class Project:
         choices = self.choices
         condition = None if self.is_weekly else choices.condition
         return SampleTable(
-            kinds, self.sheet, self.edits, choices.exclude, condition, choices.splits_sole_table
+            kinds, self.sheet, self.edits, choices.exclude, condition, choices.is_of_format_2
         )
 
     def tables(self, label: str) -> dict[str, Profiles]:

@@ -104,7 +104,7 @@ def with_files(project: Project, parts: dict[str, ProjectPart]) -> Project:
             if (old := (domain, sample)) in new_ids or old not in taken:
                 edits.setdefault(domain, {})[new_ids.get(old, old)[1]] = cells
     trust = tuple(new for (_, old), (_, new) in new_ids.items() if old in project.choices.trust)
-    choices = replace(project.choices, trust=trust, new_batches=[], splits_sole_table=None)
+    choices = replace(project.choices, trust=trust, new_batches=[], is_of_format_2=None)
     if not staying:
         choices = replace(choices, exclude=[], pair_by_id=False)
     emptied = {label for label in project.labels if label in parts and label not in after.labels}

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from lone_patient import CONTROLS, population
-from support import ROOT, made
+from support import ROOT, made, rewritten
 
 import cfdna_core
 from cfdna_core import load_model
 from cfdna_core.cli import main
 from cfdna_core.compat.models import current_model
-from cfdna_core.frontend import SOLE
+from cfdna_core.frontend import SOLE, project_from_bytes
 from cfdna_core.model import model_file
+from cfdna_core.readers import InputFile
 
 RELEASED = ROOT / "tests" / "released"
 
@@ -161,3 +162,20 @@ def test_a_released_panel_does_not_read_a_bin_in_which_its_controls_differ():
         old["spread"] = old["spread"] * np.where(np.arange(len(old["spread"])) == 10, 2, 1)
         centre = current_model(content)["calibration"]["panels"]["new"]["baseline"]["centre"]
     assert np.isnan(centre[9:11]).tolist() == [False, True]
+
+
+def test_a_released_project_opens_although_its_columns_would_be_asked_about_now():
+    def change(header, members):
+        project = header["project"]
+        (sheet,) = project["files"]["samples"]["data"]["$bytes"]
+        rows = pd.read_csv(io.BytesIO(members[sheet]), dtype=str)
+        members[sheet] = rows.assign(use="include").to_csv(index=False).encode()
+
+    path = ROOT / "tests/released/format_2/simulated.cfdnaproject"
+    run = project_from_bytes(rewritten(path.read_bytes(), change), "old")
+    assert run.project.samples.used.all()
+    bed = InputFile("a.bed", b"1\t0\t10\t5\t7\n1\t10\t20\t6\t8\n")
+    answers = run.project.uploads(run.project.labels[0])[0].options
+    assert cfdna_core.read_profiles(bed, **answers).values.tolist() == [[7, 8]]
+    table = InputFile("a.csv", b"id,Batch,u\nx,1,2\n")
+    assert "Batch" in cfdna_core.read_profiles(table, **answers)

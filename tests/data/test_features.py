@@ -13,6 +13,7 @@ from cfdna_core.readers import InputFile
 SPELLINGS = {
     "commas": lambda c, s, e: f"chr{c}:{s:,}-{e:,}",
     "a dash and spaces": lambda c, s, e: f"chr{c}: {s} – {e}",
+    "a strand": lambda c, s, e: f"hg38:chr{c}:{s}.0-{e}.0:+",
     "R": lambda c, s, e: f"{'X' * c.isdigit()}{c}.{s}.{e}",
     "R, from commas": lambda c, s, e: f"chr{c}.{s:,}.{e:,}".replace(",", "."),
     "R, from exponents": lambda c, s, e: f"chr{c}.{s}.{e if e != 10**8 else '1e.08'}",
@@ -48,3 +49,10 @@ def test_bins_that_fit_neither_human_build_are_not_joined_to_those_that_do():
     with pytest.raises(InputError, match="neither hg19 nor hg38"):
         cfdna_core.read_profiles(files)
     assert len(cfdna_core.fit(t2t).apply(t2t["new"], "new")) == len(t2t["new"])
+
+
+def test_dates_are_no_bins_and_counts_at_other_places_are_asked_about():
+    assert Features(["01.03.2024", "02.03.2024"]).bins is None
+    table = small_study("coverage").tables["old"].rename(columns=lambda x: x.partition("-")[0])
+    with pytest.raises(InputError, match="If those are bins, spell each"):
+        cfdna_core.fit({"lab": table})

@@ -163,9 +163,10 @@ def test_a_late_fault_gets_the_same_refusal_when_streamed(table, tmp_path, row):
     assert str(streamed.value) == str(whole.value)
 
 
-def test_an_id_is_not_repeated_across_chunks(table, tmp_path):
-    (path := tmp_path / "big.csv").write_bytes(csv_bytes(table) + b"s0,1,2,3\n")
-    with pytest.raises(InputError, match="repeats the sample id 's0' of an earlier row"):
+@pytest.mark.parametrize(("name", "where"), [("s0", "line 2"), ("s75", "an earlier row")])
+def test_an_id_is_not_repeated_across_chunks(table, tmp_path, name, where):
+    (path := tmp_path / "big.csv").write_bytes(csv_bytes(table) + f"{name},1,2,3\n".encode())
+    with pytest.raises(InputError, match=f"repeats the sample id '{name}' of {where}"):
         list(stream_records(path, skip_unreadable=True))
 
 
@@ -205,3 +206,25 @@ def test_a_folder_streams_and_minds_ids_across_chunks(tmp_path, monkeypatch):
     (tmp_path / "z.pdf").write_bytes(b"id,chr1:0-1000,chr1:1000-2000\ns0,1,2\n")
     with pytest.raises(InputError, match=r"repeats the sample id 's0'"):
         list(stream_records(tmp_path))
+
+
+ROWS = "".join(f"s{n}\t{1000 + n}\t2\t\n" for n in range(120))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id\ta\tb\tnote\ns\t1.234,5\t2\tx\n" + ROWS + "last\t1.234\t2\t\n",
+        "id\ta\tb\tnote\ns\t1\t2\tx\n" + ROWS + "Total\t1\t2\t\n",
+        "id\ta\tb\tnote\ns\t1\t2\tx\n" + ROWS + "\n" * 600 + "# the end\n",
+        "X\tid\ta\tb\n" + "".join(f"{n + 1}\ts{n}\t1\t2\n" for n in range(150)),
+    ],
+    ids=["decimal mark", "total", "blank end", "row numbers"],
+)
+@pytest.mark.parametrize("size", [1, 90, 500])
+def test_every_piece_is_understood_as_the_whole_is(text, size, tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "PIECE_BYTES", size)
+    (path := tmp_path / "big.tsv").write_text(text)
+    chunks = [chunk.table for chunk in stream_records(path)]
+    assert len(chunks) > 1
+    pd.testing.assert_frame_equal(pd.concat(chunks), read_profiles(path))

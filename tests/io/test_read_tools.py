@@ -455,3 +455,13 @@ def test_cnvkits_reference_is_called_what_it_is():
     header = "chromosome start end gene log2 depth gc rmask spread"
     with pytest.raises(InputError, match="CNVkit's reference"):
         read_profiles(tsv("reference.cnn", header, "1 0 10 - 0.1 5 0.4 0.2 0.1"))
+
+
+def test_only_a_tools_own_layout_is_taken_for_it():
+    ratios = measures(["chr start end S1_logR S2_logR S3"], *[SHARES] * 3)
+    assert len(read_profiles(ratios)) == 3
+    labelled = measures(["#'chr' 'start' 'end' 'ctrlA' 'ctrlB'"], COUNTS, COUNTS)
+    assert list(read_profiles(labelled).index) == ["ctrlA", "ctrlB"]
+    assert len(read_profiles(measures([], COUNTS, COUNTS), column="all")) == 2
+    with pytest.raises(InputError, match="none for the end"):
+        read_profiles(measures(["chr start to S1"], COUNTS))

@@ -20,7 +20,7 @@ from .columns import are_samples, chosen, is_measure, value_columns
 from .labels import label_lines, labelled
 from .naming import bam_names, sample_name
 from .numeric import NumberReader
-from .options import EVERY_COLUMN, Options
+from .options import AS_BEFORE, EVERY_COLUMN, Options
 from .orientation import is_long_form
 from .summaries import without_summaries
 from .table import Table
@@ -33,6 +33,11 @@ NEGLIGIBLE_SHARE = 1e-6  # for shares, which hide the count: one fragment in a m
 
 
 def read_by_feature(table: Table, tool: Tool | None, options: Options) -> Profiles:
+    if len(table.coordinates) == 2 and (tool is None or tool.has_ends):
+        raise InputError(
+            f"'{table.file}' has columns for the chromosome and the start, but none for the end. "
+            "Name that column 'end'."
+        )
     keys = key_columns(table, tool)
     owner = _sample_column(table, keys, tool)
     annotation = embedded_annotation(table, NumberReader(options.decimal))
@@ -65,7 +70,7 @@ def read_by_feature(table: Table, tool: Tool | None, options: Options) -> Profil
     format += f", column '{table.header[columns[0]]}'" * bool(tool and tool.asks)
     layout = table.layout(numbers.decimal, table.header[keys[0]], features_in_rows=True)
     profiles = file_profiles(table.file, format, ids, names, values, layout, histogram, **stated)
-    if table.coordinates and table.headless and not tool:
+    if table.coordinates and table.headless and not tool and len(ids) == 1:
         return on_even_bins(profiles, table)
     profiles = without_summaries(profiles)
     if len(columns) > 1 and not tool and not are_samples(profiles, options):
@@ -93,16 +98,21 @@ def _samples(
     table: Table, columns: list[int], tool: Tool | None, options: Options
 ) -> tuple[list[int], list[str]]:
     """The columns to read, and their samples' ids."""
-    header, wanted = table.header, None if options.column == EVERY_COLUMN else options.column
+    header, wanted = (
+        table.header,
+        None if options.column in (EVERY_COLUMN, AS_BEFORE) else options.column,
+    )
     if len(header) == 2 and is_number(header[1]) and not plain_name(header[1]).isdecimal():
         raise InputError(
             f"'{table.file}' starts with '{header[0]}' and the value {header[1]}, which is neither "
             "a header nor like the rows below it. Correct the line."
         )
-    has_one_sample = not tool.samples if tool else table.headless
+    has_one_sample = not tool.samples if tool else table.headless and options.column != EVERY_COLUMN
+    if table.headless and not tool and options.column == AS_BEFORE:
+        columns = columns[-1:]
     usual = header[columns[0]] if tool and has_one_sample and not tool.asks else None
     if wanted or has_one_sample:
-        columns = [chosen(table, columns, wanted or usual)]
+        columns = [chosen(table, columns, wanted or usual, *[EVERY_COLUMN] * (not tool))]
     names = [header[column] for column in columns]
     if has_one_sample or (len(names) == 1 and is_measure(names[0])):
         return columns, [sample_name(table.file, tool.suffix if tool else "")]

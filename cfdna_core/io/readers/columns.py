@@ -12,7 +12,7 @@ from ...data.questions import question
 from ...errors import InputError, listing
 from ...numerics.robust import median
 from . import summaries, vocabulary
-from .options import EVERY_COLUMN, Options
+from .options import AS_BEFORE, EVERY_COLUMN, Options
 from .table import Table
 from .tools import Scale, Tool
 
@@ -69,7 +69,7 @@ def is_measure(name: str) -> bool:
 def are_samples(profiles: Profiles, options: Options) -> bool:
     """Whether these columns are plainly samples, and not several measures of one."""
     ids = profiles.table.index.tolist()
-    if options.column == EVERY_COLUMN or set(options.sample_ids).intersection(ids):
+    if options.column in (EVERY_COLUMN, AS_BEFORE) or set(options.sample_ids).intersection(ids):
         return True
     if all(map(is_measure, ids)) or any(vocabulary.says(vocabulary.MEASURE, x) for x in ids):
         return False

@@ -38,7 +38,7 @@ def combine(files: list[Profiles], reject: Reject, owners: dict[str, str]) -> Pr
     for describe, remedy in ((_content, ALIKE), (_stated_kind, ALIKE), (_length_grid, RECOUNT)):
         files = passed(_like_most(files, describe, remedy))
     files = resolve_clashes(files)
-    files = _on_common_lengths(passed(lambda file: _with_new_ids(file, owners)))
+    files = _on_common_lengths(passed(lambda file: with_new_ids(file, owners)))
     if not files:
         return None
     spelling = Spelling(files)
@@ -148,7 +148,7 @@ def _length_grid(file: Profiles) -> str | None:
     return f"{grid.noun} of {grid.step} bp from {grid.lengths[0] % grid.step}" if grid else None
 
 
-def _with_new_ids(file: Profiles, owners: dict[str, str]) -> Profiles:
+def with_new_ids(file: Profiles, owners: dict[str, str]) -> Profiles:
     ids, name = file.table.index, file.source.name
     if repeated := next((sample for sample in ids if sample in owners), None):
         first = "an earlier row" if owners[repeated] == name else f"'{owners[repeated]}'"

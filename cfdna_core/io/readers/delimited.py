@@ -65,7 +65,9 @@ def _unquoted(file: str, text: str, separator: str, first_line: int) -> str:
         return cell.replace("\n", A_LINE_END) or EMPTY * (separator == " ")
 
     edge = rf"{re.escape(separator)}\n"
-    return re.sub(rf'"(?:(?<![^{edge}]")|(?<=[{edge}] "))((?:[^"]+|"")*+)("?)', content, text)
+    return re.sub(
+        rf'"(?:(?<![^{edge}]")|(?<=[{edge}] ")|(?<=[{edge}]  "))((?:[^"]+|"")*+)("?)', content, text
+    )
 
 
 def _separator(text: str) -> str:

@@ -11,6 +11,7 @@ SAMPLES_IN_ROWS, FEATURES_IN_ROWS = ORIENTATIONS = ("samples_in_rows", "features
 DECIMALS = (".", ",")
 LABELS = ("information", "features")
 EVERY_COLUMN = "all"  # in place of one column's name: each is a sample
+AS_BEFORE = "as in format 2"  # whose projects took a BED's last column, and others' for samples
 # The ones to offer. Any other that Python knows works too.
 ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be"),

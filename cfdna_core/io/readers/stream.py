@@ -10,20 +10,24 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ... import limits
 from ...data.profiles import Profiles
+from ...errors import InputError, listing
+from .combine import with_new_ids
 from .files import GZIP, InputFile, Sources, folder_files, loaded, refusing_damage, require_size
 from .formats import TABLE, open_table, reader_for
 from .options import SAMPLES_IN_ROWS, Options, UnreadFile
 from .orientation import has_samples_in_rows
 from .records import Reading, read_files
+from .table import FEWEST_PROBED_ROWS, PROBED_ROWS
 from .text import OpenFile
 
 PIECE_BYTES = 2**24  # of a table that are read at once
-FEWEST_LINES = 8  # in a piece, so that the first shows the table's shape
-FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
+PROBE_BYTES = 2**20  # of the first rows, which are read again with every piece
 
-Batches = Iterator[tuple[Sources, Options]]
+FOLDER_CHUNK_BYTES = 2**26  # files read at once: hundreds of samples, in little memory
 
 
 def stream_records(
@@ -49,47 +53,60 @@ def stream_records(
     >>> sum(len(chunk.table) for chunk in chunks)
     45
     """
-    options, owners, problems = Options(**answers), dict[str, str](), list[UnreadFile]()
+    options = Options(**answers)
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
-    batches, is_folder = iter([(source, options)]), False
     if isinstance(source, str | os.PathLike):
-        is_folder = Path(source).is_dir()
-        batches = (_of_folder if is_folder else _of_table)(Path(source), options)
-    held = None  # kept back, to carry the notes on files that fail after it
-    for batch in batches:
-        reading = read_files(*batch, owners)
-        problems += reading.problems
-        is_piece = held and not is_folder  # a table is read whole or not at all
-        if problems and (is_piece or not skip_unreadable):
-            Reading(None if is_piece else held or reading.profiles, problems).record()
-        if held and reading.profiles:
-            yield held
-        held = reading.profiles or held
-    yield Reading(held, problems).record(skip_unreadable)
+        path = Path(source)
+        chunks = (
+            _of_folder(path, options, skip_unreadable)
+            if path.is_dir()
+            else _of_table(path, options)
+        )
+        if first := next(chunks, None):
+            yield from chain([first], chunks)
+            return
+    yield read_files(source, options).record(skip_unreadable)
 
 
-def _of_table(path: Path, options: Options) -> Batches:
-    """Each piece of a long table of samples as a file of its own, under the same header."""
+def _of_table(path: Path, options: Options) -> Iterator[Profiles]:
+    """Nothing, unless it is a long table of samples. Each piece is read below the table's first
+    rows, so that it is understood as they are."""
     name, pieces = path.as_posix(), _pieces(path) if path.is_file() else iter(())
     first, second = OpenFile(name, next(pieces, b""), options.encoding), next(pieces, b"")
     # Cutting at the byte for a line end would split the characters of UTF-16.
-    is_text = second and b"\0" not in first.data[:100] and reader_for(first) is TABLE
-    table, tool = open_table(first, options) if is_text else (None, None)
-    if table is None or tool or not has_samples_in_rows(table, options):
-        yield path, options
+    if not second or b"\0" in first.data[:100] or reader_for(first) is not TABLE:
+        return
+    table, tool = open_table(first, options)
+    if tool or not has_samples_in_rows(table, options):
         return
     # Plain ASCII fits every encoding, so the first piece that has more settles it for all.
     telling = next((piece for piece in _pieces(path) if not piece.isascii()), b"")
     encoding = OpenFile(name, telling, options.encoding).encoding
-    options = replace(options, orientation=SAMPLES_IN_ROWS, encoding=encoding)
-    yield first, options
-    header = b"".join(first.data.splitlines(keepends=True)[: table.lines[0] - 1])
-    passed = first.data.count(b"\n") - header.count(b"\n")
+    options, owners = (
+        replace(options, orientation=SAMPLES_IN_ROWS, encoding=encoding),
+        dict[str, str](),
+    )
+    yield (usual := read_files(first, options, owners).record())
+
+    rows = PROBE_BYTES * len(table) // len(first.data)
+    rows = min(np.clip(rows, FEWEST_PROBED_ROWS, PROBED_ROWS), len(table) - 1)
+    probe = b"".join(first.data.splitlines(keepends=True)[: table.lines[rows] - 1])
+    passed = first.data.count(b"\n") - probe.count(b"\n")
+    probed = read_files(InputFile(name, probe), options).record().table.index
+    has_fractions = (usual.values % 1 > 0).any()
+    options = replace(options, decimal=usual.layout.decimal if has_fractions else options.decimal)
     for piece in chain([second], pieces):
-        # Blank lines stand in for the earlier rows, so that a refusal names the right line.
-        yield InputFile(name, header + b"\n" * passed + piece), options
+        # Blank lines stand in for the rows between, so that a refusal names the right line.
+        chunk = read_files(InputFile(name, probe + b"\n" * passed + piece), options).record()
         passed += piece.count(b"\n")
+        if len(odd := usual.table.columns.symmetric_difference(chunk.table.columns)):
+            raise InputError(
+                f"In '{name}', only some rows hold numbers of a profile under {listing(odd)}. "
+                "Remove that column, or move it to the sample sheet."
+            )
+        if len((chunk := chunk.rows(~chunk.table.index.isin(probed))).table):
+            yield with_new_ids(chunk, owners)
 
 
 def _pieces(path: Path) -> Iterator[bytes]:
@@ -99,7 +116,7 @@ def _pieces(path: Path) -> Iterator[bytes]:
         lines, size, quotes = list[bytes](), 0, 0
         while line := stream.readline(limits.MAX_FILE_BYTES + 1):
             is_full = size >= PIECE_BYTES or len(lines) >= limits.MAX_SAMPLES // 2
-            if is_full and len(lines) >= FEWEST_LINES and not quotes % 2:
+            if is_full and len(lines) > FEWEST_PROBED_ROWS + 1 and not quotes % 2:
                 yield b"".join(lines)
                 lines, size = [], 0
             lines.append(line)
@@ -108,12 +125,26 @@ def _pieces(path: Path) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def _of_folder(folder: Path, options: Options) -> Batches:
+def _of_folder(folder: Path, options: Options, skip_unreadable: bool) -> Iterator[Profiles]:
+    owners, problems = dict[str, str](), list[UnreadFile]()
+    held = None  # kept back, to carry the notes on files that fail after it
+    for batch in _batches(folder):
+        reading = read_files(batch, options, owners)
+        problems += reading.problems
+        if problems and not skip_unreadable:
+            Reading(held or reading.profiles, problems).record()
+        if held and reading.profiles:
+            yield held
+        held = reading.profiles or held
+    yield Reading(held, problems).record(skip_unreadable)
+
+
+def _batches(folder: Path) -> Iterator[list[InputFile]]:
     batch, size = list[InputFile](), 0
     for name, path in folder_files(folder).items():
         if size >= FOLDER_CHUNK_BYTES or len(batch) == limits.MAX_FILES:
-            yield batch, options
+            yield batch
             batch, size = [], 0
         batch.append(loaded(name, path))
         size += len(batch[-1].data)
-    yield batch, options
+    yield batch

@@ -20,6 +20,7 @@ TEXT = pa.large_string()  # with 64-bit offsets, which a large table needs
 ROWS = pa.large_list(TEXT)
 PROBED_CELLS = 12  # of a row: enough to get past its labels and see whether numbers follow
 PROBED_ROWS = 200
+FEWEST_PROBED_ROWS = 8  # that show the shape of a table, however wide its rows
 PER_ROW = ("starts", "widths", "reach", "filled", "lines")  # the fields that `rows` selects from
 
 
@@ -109,7 +110,7 @@ class Table:
             return False
         cells = list(map(vocabulary.plain_name, self.column(column, PROBED_ROWS)))
         if self.header[column] == "X":  # which may be a sample, too
-            return cells == [str(row + 1) for row in range(len(cells))]
+            return all(cell == str(n) for n, cell in enumerate(cells[:FEWEST_PROBED_ROWS], 1))
         return all(map(str.isdecimal, cells)) if self.header[column] else column == 0
 
     def text_columns(self, columns: Sequence[int]) -> list[int]:

@@ -43,6 +43,7 @@ class Tool:
 
     # What is read.
     place: str = ""  # the words that name a feature; by default chromosome, start and end
+    has_ends: bool = True  # without them, bins are as wide as their step
     values: Mapping[str, Scale] = field(default_factory=dict)  # by word, with the usual one first
     asks: bool = False  # none of them is the usual one
     samples: str = ""  # each value column is a sample, whose header ends in this pattern
@@ -121,7 +122,7 @@ TOOLS = (
     Tool("ichorCNA corrected depth", has="log2tnratiocorrected", values={"log2.*": LOG2_RATIOS}),
     Tool(
         "ichorCNA bins (cna.seg)",
-        has=r"\w+logr",
+        test=lambda table: any(name.endswith(".logR") for name in table.header),
         values={".+logr": LOG2_RATIOS},
         samples=r"\.logR$",
     ),
@@ -138,9 +139,16 @@ TOOLS = (
         values={"log2copyratio": LOG2_RATIOS},
         suffix=r"\.(denoised|standardized)CR",
     ),
+    Tool("GATK gCNV", has="linearcopyratio", values={"linearcopyratio": CORRECTED}),
+    Tool(
+        "mosdepth thresholds",
+        has=r"region \d+x",
+        refusal="holds mosdepth's thresholds. Load the sample's .regions.bed.gz.",
+    ),
     Tool(
         "Control-FREEC ratios",
         has="ratio medianratio",
+        has_ends=False,
         values={"ratio": CORRECTED},
         suffix=r"(\.bam|\.cram)?_(normal_)?ratio",
         settle=unmasked,
@@ -148,6 +156,7 @@ TOOLS = (
     Tool(
         "Control-FREEC counts",
         file=r"\.cpn",
+        has_ends=False,
         header=("count",),
         values={"count": COUNTS},
         suffix=r"(\.bam|\.cram)?(_sample|_control)?\.cpn",
@@ -161,8 +170,10 @@ TOOLS = (
     ),
     Tool(
         "deepTools read counts",
-        has=r"\w+bam",
-        test=_has_only(r"\w+bam"),
+        test=lambda table: (
+            table.texts[0].as_py().startswith("#'")
+            or ("bam" in table.words[-1] and _has_only(r"\w+bam")(table))
+        ),
         values={".*": COUNTS},
         samples="$",
     ),
@@ -218,10 +229,17 @@ TOOLS = (
         test=_is_share_covered,
         values={"count": COUNTS},
     ),
-    Tool("mosdepth regions", file=r"\.regions\.bed", header=("depth",), values={"depth": COUNTS}),
+    Tool(
+        "mosdepth regions",
+        file=r"\.regions\.bed",
+        header=("depth",),
+        test=lambda table: len(table.header) <= 5,
+        values={"depth": COUNTS},
+    ),
 )
 # What tools write beside their profiles, by a mark in its name or its first lines.
 NOT_PROFILES = {
+    'description="(calls|segments)"': "QDNAseq's calls or segments. Export its copy numbers",
     "Tumor Fraction(\tPloidy|:\t)": "ichorCNA's summary of a sample. Load its .correctedDepth.txt",
     "## METRICS CLASS": "a Picard report without insert sizes. Run CollectInsertSizeMetrics",
     "chrom\tlength\tbases\tmean": "mosdepth's summary. Load the sample's .regions.bed.gz",

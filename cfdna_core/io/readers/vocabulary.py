@@ -29,15 +29,20 @@ ANNOTATION = {
     "map": re.compile(r"map|mapp?ability"),
     "arm": re.compile(r"arm"),
 }
-DESCRIPTION = re.compile(rf"{FEATURE.pattern}|id|name|strand|width|bases|blacklist|residual|use")
+DESCRIPTION = re.compile(
+    rf"{FEATURE.pattern}|id|name|strand|width|bases|blacklist|residual|use|segmentalduplicationcontent"
+)
 MEASURE = re.compile(
     r"(n|num|raw|read|frag|fragment|mean|normali[sz]ed)?"
     r"(counts?|reads|frags|fragments|occurrences|freq|frequency|depth|coverage|values?|score"
-    r"|share|proportion|fraction|density|ratio)|n|mean|log2\w*|column\d+"
+    r"|share|proportion|fraction|density|ratio)|n|mean|forward|reverse|log2\w*|column\d+"
 )
 COUNT = re.compile(r"counts?|occurrences|reads|fragments")
 # Among features of any name, these may describe the samples instead.
-LABEL = re.compile(r"(batch|plate|lane|flowcell|group|class|label|cohort|lab|kit|protocol)(id|no)?")
+LABEL = re.compile(
+    r"(seq|sequencing|lib|library)?"
+    r"((batch|run|plate|lane|flowcell|group|class|label|cohort|lab|kit|protocol)(id|no)?|batch\d|site)"
+)
 
 # These are matched against names as written.
 CHROMOSOME = re.compile(r"(chr)?(\d{1,2}[LR]?|[XYM]|MT)|chr(?!om)\w+|(NC_|CM)\d{6}\.\d+", re.I)
