@@ -82,8 +82,7 @@ def opened(path: Path) -> Any:
 def _fasta(stream: IO[bytes]) -> Pieces:
     contig = ""
     while piece := stream.read(PIECE) + stream.readline(PIECE):
-        # The plain search is much the quicker.
-        parts = re.split(rb"(?m)^>(\S+).*", piece) if b">" in piece else [piece]
+        parts = re.split(rb">(\S+).*", piece)
         names = [contig, *(name.decode() for name in parts[1::2])]
         for contig, lines in zip(names, parts[::2]):
             if contig:
