@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfdna_core import InputError
 from cfdna_core.frontend import (
@@ -28,6 +28,17 @@ from cfdna_core.frontend import (
 from .state import APPLY, FIT, Prompt, Session, blank_part, edit
 
 UNNAMED = re.compile(r"Domain \d+")
+
+
+class Answers(NamedTuple):
+    """What the user has said about one drop, and about the files that it meets in its zone."""
+
+    keep: tuple[InputFile, ...] = ()
+    replace: tuple[InputFile, ...] = ()
+    read_alike: bool = False
+
+
+UNASKED = Answers()
 
 
 @edit
@@ -56,43 +67,57 @@ def set_worksheet(state: Session, role: str, name: str | None) -> None:
         state.choose(worksheets=state.project.choices.worksheets | {role: name})
 
 
-def add_files(state: Session, zone: str, arrival: Arrival) -> None:
-    """No readable file gives way to another of its name unless the user says so."""
-    held = state.upload(zone)
-    if names := arrival.clashes(held, state.project):
-        message = f"'{held.domain}' already holds {listing(names)}, with other contents."
-        add = partial(_add, state, zone, arrival)
-        answers = {"Keep both": partial(add, names), "Replace": partial(add, [])}
-        state.prompts.append(Prompt("Keep both, or replace?", message, answers))
-    else:
-        _add(state, zone, arrival, [])
-
-
-def _add(state: Session, zone: str, arrival: Arrival, kept: list[str], alike: bool = False) -> None:
-    """A zone's files are read in one way, and new ones take over no answer unasked."""
-    old = state.upload(zone)
-    upload = arrival.added_to(old, kept)
-    if upload.options and not alike:
+def add_files(state: Session, zone: str, arrival: Arrival, answers: Answers = UNASKED) -> None:
+    """No readable file gives way to another of its name unless the user says so. A zone's files are
+    read in one way, and new ones take over no answer unasked. Other files may come while she
+    decides, so each answer starts this anew."""
+    old, again = state.upload(zone), partial(add_files, state, zone, arrival)
+    clashes = arrival.clashes(old, state.project)
+    if unasked := [file for file in clashes if file not in (*answers.keep, *answers.replace)]:
+        message = (
+            f"'{old.domain}' already holds {listing(file.name for file in unasked)}, with other "
+            "contents. What you entered for a replaced file's samples goes with it."
+        )
+        buttons = {
+            "Keep both": partial(again, answers._replace(keep=(*answers.keep, *unasked))),
+            "Replace": partial(again, answers._replace(replace=(*answers.replace, *unasked))),
+        }
+        state.prompts.append(Prompt("Keep both, or replace?", message, buttons))
+        return
+    upload = arrival.added_to(old, [file.name for file in clashes if file in answers.keep])
+    if upload.options and not answers.read_alike:
         message = (
             f"For the files in '{old.domain}' you chose the {' and '.join(upload.options)}. Does "
             f"that hold for {listing(file.name for file in arrival.files)} too? If not, cancel, "
             "and drop them on a zone of their own."
         )
-        add = partial(_add, state, zone, arrival, kept, True)
-        state.prompts.append(Prompt("Read them alike?", message, {"Read them alike": add}))
+        buttons = {"Read them alike": partial(again, answers._replace(read_alike=True))}
+        state.prompts.append(Prompt("Read them alike?", message, buttons))
         return
     set_parts(state, with_upload(state.project, upload))
-    is_first = old.is_empty and state.task == FIT and len(state.project.parts) == 1
-    if is_first and UNNAMED.fullmatch(old.domain):
+    if old.is_empty and _names_zones(state) and UNNAMED.fullmatch(old.domain):
         record = state.project.found(upload).profiles
         if (name := arrival.name(len(record.table) if record else 0)) not in _domains(state):
             rename_domain(state, zone, name)
 
 
+def _names_zones(state: Session) -> bool:
+    """Whether a zone takes the name of its first files."""
+    return state.task == FIT and len(state.project.parts) == 1
+
+
 def set_parts(state: Session, parts: dict[str, ProjectPart]) -> None:
     """For every change that brings files or takes them away."""
+    before = state.project.zones
     state.load(with_files(state.project, parts))
     state.confirmed_comparable, state.error = False, None
+    for zone, upload in state.project.zones.items():
+        names = before.get(zone, upload).file_names
+        was_named_by_files = any(
+            x.startswith((f"{upload.domain}.", f"{upload.domain}/")) for x in names
+        )
+        if upload.is_empty and was_named_by_files and _names_zones(state):
+            rename_domain(state, zone, _first_free("Domain", _domains(state) - {upload.domain}))
 
 
 @edit
@@ -148,7 +173,7 @@ def set_new_batch(state: Session, domain: str, is_new: bool) -> None:
 
 @edit
 def add_domain(state: Session) -> None:
-    name = _first_free("Domain", _domains(state))
+    name = _first_free("Domain", {"Domain 1", *_domains(state)})
     for label, part in state.project.parts.items():
         state.change_part(label, uploads=(*part.uploads, Upload(name)))
 
@@ -157,7 +182,7 @@ def add_domain(state: Session) -> None:
 def add_kind(state: Session) -> None:
     parts = state.project.parts
     domains = [upload.domain for upload in next(iter(parts.values())).uploads]
-    state.change(parts=parts | {_first_free("Kind", set(parts)): blank_part(*domains)})
+    state.change(parts=parts | {_first_free("Kind", {"Kind 1", *parts}): blank_part(*domains)})
 
 
 def set_kind(state: Session, label: str, kind: str | None) -> None:
@@ -176,5 +201,5 @@ def _domains(state: Session) -> set[str]:
 
 
 def _first_free(word: str, taken: set[str]) -> str:
-    names = (f"{word} {number}" for number in count(len(taken) + 1))
+    names = (f"{word} {number}" for number in count(1))
     return next(name for name in names if name not in taken)

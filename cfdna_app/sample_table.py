@@ -24,9 +24,13 @@ def show() -> None:
     if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
         return
     st.subheader("Samples", anchor=False)
+    for zone, domain in samples.overruled.items():
+        st.info(widgets.text(f"The sheet puts the samples of '{zone}' in the domain '{domain}'."))
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        # A domain that has just been renamed stays on offer, or the choice would widen to all.
+        offered = dict.fromkeys([*samples.labels("domain"), st.session_state.get("shown-domain")])
         domain = st.selectbox(
-            "Show the domain", samples.labels("domain"), None, placeholder="all", key="shown-domain"
+            "Show the domain", filter(None, offered), None, placeholder="all", key="shown-domain"
         )
         search = st.text_input(
             "Find",
@@ -56,7 +60,8 @@ def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
         on_click=editing.set_samples,
         args=(session(), rows.index, column, value),
         disabled=value is None or rows.empty,
-        key="awaiting-set",
+        # A click that waits for an upload must not reach the samples that then come.
+        key=f"awaiting-set-{len(samples.rows)}",
     )
 
 

@@ -124,10 +124,14 @@ window.cfdnaTab ??= (() => {
   tabs.onmessage = ({ data }) => data !== work().version && redraw();
   let seen = {};
   function announce() {
-    const { version = seen.version, redraws = seen.redraws } = work();
+    const { version = seen.version, redraws = seen.redraws, secret = seen.secret } = work();
+    // Warnings name files, which must not outlast Start over.
+    if (seen.secret && secret !== seen.secret) {
+      notices.querySelectorAll('[role="alert"]').forEach(notice => notice.remove());
+    }
     if (version !== seen.version) tabs.postMessage(version);
     if (redraws === "0" && seen.redraws !== "0") redraw(); // which opens the drop zones
-    seen = { version, redraws };
+    seen = { version, redraws, secret };
   }
   new MutationObserver(announce).observe(document.body, { childList: true, subtree: true });
   announce();
@@ -162,7 +166,9 @@ window.cfdnaTab ??= (() => {
     held.delete(key);
     document.body.classList.toggle("waiting", held.size > 0);
     isReleasing = true;
-    [...document.querySelectorAll(`.${key} button`)].find(button => button.offsetParent)?.click();
+    const button = [...document.querySelectorAll(`.${key} button`)].find(x => x.offsetParent);
+    if (button) button.click();
+    else warn("The page changed meanwhile, so that click did nothing. Check, and click again.");
     isReleasing = false;
   });
 

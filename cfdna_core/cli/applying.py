@@ -124,7 +124,7 @@ def _in_use(
     The rows have all of the sheet's columns, so that every chunk's tables have the same."""
     listed, is_any_used = standardise(pd.DataFrame() if sheet is None else sheet), False
     for chunk in chunks:
-        tell(chunk.notes)
+        tell([*chunk.notes, *model.preparation.counting_notes({domain: chunk})])
         ids = chunk.table.index
         rows = rows_for(listed, domain, ids, model.domains)
         if len(others := ids[ids.isin(listed.index) & rows.isna().any(axis=1)]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, listing
 
 Record = dict[str, Any]
 RECORD_FILE = "counting.json"  # beside the tables, with a record for each by its file's name
@@ -17,6 +17,22 @@ PROFILES = {
     "long_fraction": ("fraction", ["bin_size"]),
     "nucleosome": ("positive", ["bin_size", "nucleosome_map"]),
 }
+
+
+def settings_of(profile: str) -> list[str]:
+    """Those that its record holds."""
+    shared = ["min_mapq", "depth", "autosomes_only", "blacklist", "genome", "reads"]
+    return PROFILES[profile][1] + shared
+
+
+def unchecked_counting(records: Mapping[str, Record | None], usual: Record | None) -> list[str]:
+    """A note on the domains that have no record to compare with the `usual` one."""
+    unknown = [domain for domain, record in records.items() if usual and not record]
+    note = (
+        f"It is unknown whether {listing(unknown)} was counted like the other samples: no "
+        f"{RECORD_FILE} came with it. Another way of counting would pass for biology."
+    )
+    return [note] if unknown else []
 
 
 def common_counting(records: Mapping[str, Record | None]) -> Record | None:

@@ -73,6 +73,16 @@ def join_sheet(
     return joined, notes
 
 
+def partial_ids(listed: pd.Index, loaded: set[str]) -> pd.DataFrame:
+    """Where a sheet calls a sample such as `P1/sizes` by only its folder or its file: the `listed`
+    id, the `loaded` one, and whether that `is_sure`, since neither has another match."""
+    parts = [(x, part) for x in sorted(loaded - set(listed)) for part in x.split("/")]
+    links = pd.DataFrame(parts, columns=["loaded", "listed"]).drop_duplicates()
+    links = links[links["listed"].isin(set(listed) - loaded)]
+    has_rival = links.duplicated("loaded", keep=False) | links.duplicated("listed", keep=False)
+    return links.assign(is_sure=~has_rival)
+
+
 def in_use(
     inputs: dict[str, Profiles], samples: pd.DataFrame | None
 ) -> tuple[dict[str, Profiles], pd.DataFrame | None]:

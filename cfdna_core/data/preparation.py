@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
-from .counting import Record, common_counting
+from .counting import Record, common_counting, unchecked_counting
 from .features import Features, require_all_human_or_none, require_same_build
 from .kinds import Kind, is_signed
 from .profiles import Profiles, first_cell, refuse_cells
@@ -60,6 +61,9 @@ class Preparation:
         if self.corrects_gc(profiles):
             values = self.normalise(values / self.gc_curves(values))
         return pd.DataFrame(values, profiles.table.index, self.features.names, copy=False)
+
+    def counting_notes(self, tables: Mapping[str, Profiles]) -> list[str]:
+        return unchecked_counting({d: each.counting for d, each in tables.items()}, self.counting)
 
     def readable(self, coverage: pd.DataFrame, profiles: Profiles) -> pd.DataFrame:
         """Prepared coverage, without X and Y if it came as log2 ratios. The tools that write those

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -127,7 +128,9 @@ def as_profiles(table: TableLike, owner: str) -> Profiles:
             f"{owner} is a {type(table).__name__}, not a table. Pass a DataFrame of samples "
             "by features, such as read_profiles returns."
         )
-    profiles = table if isinstance(table, Profiles) else Profiles(table)
+    profiles = table
+    if not isinstance(profiles, Profiles):  # `read_profiles` leaves a record in its attrs
+        profiles = Profiles(table, counting=json.loads(table.attrs.get("counting", "null")))
     if profiles.log2 and profiles.kind is None:
         profiles = replace(profiles, kind="coverage")
     frame = profiles.table

@@ -268,6 +268,7 @@ def make_study(
         joined, options = _with_marked_pregnancies(joined, options)
     prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
     notes += _empty_notes(prepared) + _shared_id_notes(joined, reference)
+    notes += preparation.counting_notes(inputs)
     if unknown := set(options.trust).difference(
         *(table.index.astype(str) for table in prepared.values())
     ):

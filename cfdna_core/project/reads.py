@@ -10,7 +10,7 @@ from pathlib import Path
 from ..data.counting import RECORD_FILE
 from ..errors import InputError
 from ..io.readers import InputFile
-from ..io.readers.files import natural_key
+from ..io.readers.files import files_under
 from ..io.reads import extraction
 from ..io.reads.extraction import READS, Location
 from ..io.reads.settings import Counting
@@ -29,10 +29,8 @@ class ReadsFolder:
 
     def files(self, pattern: re.Pattern[str]) -> dict[str, Path]:
         root = self.root.resolve()
-        named = (path for path in root.rglob("*") if pattern.search(path.name))
-        inside = (x for x in named if x.resolve().is_relative_to(root) and x.is_file())
-        found = {path.relative_to(root).as_posix(): path for path in inside}
-        return {name: found[name] for name in sorted(found, key=natural_key)}
+        named = ((name, path) for name, path in files_under(root).items() if pattern.search(name))
+        return {name: path for name, path in named if path.resolve().is_relative_to(root)}
 
     def folders(self) -> dict[str, list[Path]]:
         """The reads in and under each folder. The root goes by its own name."""

@@ -189,6 +189,7 @@ class WeeklyResult(Result):
             tally += f"; {len(no_calls):,} with no call"
             lines.append(f"No call: {listing(no_calls, MOST_NAMED)}.")
         lines += [line for domain in readouts for line in model.remarks_on(domain)]
+        lines += model.preparation.counting_notes(self.study.inputs)
         lines += [
             f"'{domain}' is too like another domain for QC to notice a mix-up."
             for domain in readouts

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.joining import domain_labels, listed_domains
+from ..data.joining import domain_labels, listed_domains, partial_ids
 from ..data.pooling import pooled
 from ..data.profiles import Profiles
 from ..data.sheet import NO, UNKNOWN, filled_in, is_used, rows_about, standard_name, standardise
@@ -66,6 +66,12 @@ class SampleTable:
         came = self._unedited.sort_values("use", ascending=False, kind="stable")["domain"]
         present = set(self.rows["domain"][self.used]) - {""}
         return [name for name in pd.concat([came, self.rows["domain"]]).unique() if name in present]
+
+    @property
+    def overruled(self) -> dict[str, str]:
+        """The uploads whose samples the sheet gives to one domain of another name, and that."""
+        given = self._unedited["domain"].groupby(level="upload", sort=False).unique()
+        return {name: own[0] for name, own in given.items() if len(own) == 1 and own[0] != name}
 
     def labels(self, column: str) -> list[str]:
         """The values that a column holds."""
@@ -138,6 +144,11 @@ class SampleTable:
         if sheet is None:
             return None
         self._require_same_domains(sheet, tables)
+        if self.sheet is not None and len(unsure := self._partial_ids.query("not is_sure")):
+            raise InputError(
+                f"The sheet's {listing(unsure['listed'].unique())} cannot be matched one to one "
+                f"with {listing(unsure['loaded'].unique())}. Write these ids in the sheet in full."
+            )
         # A sample that is left out, or is only of another kind, is not "in no table".
         loaded = self.rows.index.get_level_values("sample_id")
         here = np.concatenate([each.table.index for each in tables.values()])
@@ -195,7 +206,16 @@ class SampleTable:
 
     @cached_property
     def _listed(self) -> pd.DataFrame | None:
-        return None if self.sheet is None else standardise(self.sheet)
+        if self.sheet is None:
+            return None
+        sure = self._partial_ids.query("is_sure")
+        return standardise(self.sheet).rename(index=dict(zip(sure["listed"], sure["loaded"])))
+
+    @cached_property
+    def _partial_ids(self) -> pd.DataFrame:
+        assert self.sheet is not None
+        ids = {x for records in self.kinds for each in records.values() for x in each.table.index}
+        return partial_ids(standardise(self.sheet).index, ids)
 
     @cached_property
     def _edited(self) -> pd.Index:

@@ -16,6 +16,7 @@ from ..io.readers.excel import is_workbook
 from ..io.readers.files import CLUTTER, natural_key
 from ..io.readers.headers import cells_of
 from ..io.readers.text import only_file
+from ..options import CONFOUNDED
 from .project import Project, ProjectPart, Upload
 from .samples import Edits
 
@@ -38,11 +39,10 @@ class Arrival:
         self.files = collect(wanted, self.rejected.append, among_others=True)
         self._names = {file.name for file in wanted}
 
-    def clashes(self, upload: Upload, project: Project) -> list[str]:
-        """The names under which `upload` holds other contents, and nothing is wrong with those."""
-        held = {file.name: file for file in upload.files}
-        names = {file.name for file in self.files if held.get(file.name, file) != file}
-        return sorted(names.difference(project.found(upload).unreadable), key=natural_key)
+    def clashes(self, upload: Upload, project: Project) -> list[InputFile]:
+        """The sound files of `upload` whose names came again with other contents."""
+        new, unreadable = {file.name: file for file in self.files}, project.found(upload).unreadable
+        return [x for x in upload.files if new.get(x.name, x) != x and x.name not in unreadable]
 
     def added_to(self, upload: Upload, kept: Collection[str] = ()) -> Upload:
         """A file replaces the one of its name, unless that is among the `kept` names."""
@@ -104,9 +104,15 @@ def with_files(project: Project, parts: dict[str, ProjectPart]) -> Project:
             if (old := (domain, sample)) in new_ids or old not in taken:
                 edits.setdefault(domain, {})[new_ids.get(old, old)[1]] = cells
     trust = tuple(new for (_, old), (_, new) in new_ids.items() if old in project.choices.trust)
-    choices = replace(project.choices, trust=trust, new_batches=[], is_of_format_2=None)
-    if not staying:
-        choices = replace(choices, exclude=[], pair_by_id=False)
+    choices = replace(
+        project.choices,
+        trust=trust,
+        new_batches=[],
+        is_of_format_2=None,
+        confounded=CONFOUNDED.default,
+        pair_by_id=project.choices.pair_by_id and filled == {domain for domain, *_ in was},
+        exclude=project.choices.exclude if staying else [],
+    )
     emptied = {label for label in project.labels if label in parts and label not in after.labels}
     parts = parts | {label: replace(parts[label], kind=None) for label in emptied}
     return Project(parts, project.files, choices, edits)

@@ -178,6 +178,18 @@ def test_tabs_show_one_work_and_none_brings_it_back_after_start_over(analyst, se
     expect(other.get_by_text("Try a simulated example")).to_be_visible()
 
 
+def test_a_waiting_set_does_not_reach_samples_that_come_meanwhile(analyst):
+    analyst.drop(0, OLD)
+    analyst.type("To the value", "control")
+    with slow_upload(analyst, 1, NEW):
+        analyst.page.get_by_role("button", name="Set for 6 samples").click()
+    see_warning(analyst, "that click did nothing")
+    expect(analyst.page.get_by_text("edited here")).to_have_count(0)
+    analyst.click("Start over")
+    analyst.click("Forget and start over")
+    expect(analyst.page.locator("#notices > div")).to_have_count(0)
+
+
 def test_set_and_save_act_on_what_is_typed_without_enter(analyst):
     def type_into(label, words):
         analyst.page.get_by_label(label).and_(analyst.page.locator("input")).first.click()

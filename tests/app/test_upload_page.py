@@ -69,6 +69,35 @@ def test_a_file_replaces_its_namesake_only_on_request(answer, counts):
     assert sorted(upload(app.state).record.values[:, 0]) == counts
 
 
+def test_a_file_that_comes_while_she_decides_is_asked_about_too():
+    state = holding([histogram("S1.txt", 1)], [histogram("S1.txt", 2), histogram("S2.txt", 3)])
+    drop(state, 0, histogram("S2.txt", 4))
+    for _ in range(2):
+        state.prompts.pop().answers["Keep both"]()
+    assert sorted(upload(state).record.values[:, 0]) == [1, 2, 3, 4]
+
+
+def test_a_sheet_may_name_samples_by_their_folders_but_not_two_at_once():
+    state = holding([histogram("P1/sizes.txt"), histogram("P2/sizes.txt")])
+    sheet = InputFile("s.csv", b"sample_id,condition\nP2,cancer\nP1,control\n")
+    dropping.take(state, "samples", [sheet])
+    assert state.project.samples.rows["condition"].tolist() == ["control", "cancer"]
+    app = App().drop(0, histogram("a/S1.txt"), histogram("a/S2.txt"))
+    app.drop("samples", InputFile("s.csv", b"sample_id,use\nS1,no\nS2,yes\n"))
+    app.drop(0, histogram("b/S1.txt", 9))
+    assert "cannot be matched one to one" in app.test.error[0].value
+
+
+def test_answers_about_the_people_and_a_files_name_go_with_the_files():
+    state = holding([three_samples("a.zip", 10)])
+    drop(state, 1, three_samples("b.zip", 20))
+    state.choose(confounded="override", pair_by_id=True)
+    removing.remove_files(state, zone_at(state, 0), upload(state).file_names)
+    drop(state, 0, three_samples("c.zip", 30))
+    assert state.project.choices == Session().project.choices
+    assert state.project.samples.domains == ["c", "b"]
+
+
 def test_edits_stay_with_a_sample_whose_id_changes():
     state = holding([three_samples("a.zip", 10)])
     editing.set_samples(state, [("a", "S1")], "condition", "control")

@@ -85,6 +85,8 @@ def test_a_model_of_another_tools_tables_does_not_count_reads(lab, capsys):
 def test_the_app_offers_nothing_outside_its_folder(lab, reads, monkeypatch):
     (lab / "elsewhere").symlink_to(reads / "old_kit")
     (lab / "old_kit/linked.frag.tsv").symlink_to(reads / "old_kit/sim-old_kit-001.frag.tsv")
+    (lab / "old_kit/loop.bam").symlink_to("loop.bam")
+    shutil.copytree(reads / "old_kit", lab / "old_kit/.snapshot")
     (lab / "linked.fa").symlink_to(reads / "genome.fa")
     monkeypatch.setenv(READS_VARIABLE, str(lab))
     app = App()

@@ -84,23 +84,14 @@ def folder(tmp_path, monkeypatch):
 def as_format(folder, form):
     if form == "bam":
         return "S1.bam"
-    if form == "cram":
+    if form.endswith("cram"):
         if not shutil.which("samtools"):
             pytest.skip("samtools is not installed")
-        subprocess.run(
-            [
-                "samtools",
-                "sort",
-                "-O",
-                "cram",
-                "--reference",
-                "genome.fa",
-                "-o",
-                "S1.cram",
-                "S1.bam",
-            ],
-            check=True,
-        )
+        command = "samtools sort -O cram --reference genome.fa -o S1.cram S1.bam"
+        if form != "cram":  # the right-hand read of each pair comes first
+            write_bam(folder / "S1.bam", LENGTHS, reads_of(FRAGMENTS)[::-1])
+            command = command.replace("sort", "view")
+        subprocess.run(command.split(), check=True)
         return "S1.cram"
     columns = {"frag": ["mapq", "strand"], "bed6": ["name", "mapq", "strand"]}[form]
     rows = FRAGMENTS.assign(
@@ -113,7 +104,7 @@ def as_format(folder, form):
     return "S1.frag.gz"
 
 
-@pytest.mark.parametrize("form", ["bam", "cram", "frag", "bed6"])
+@pytest.mark.parametrize("form", ["bam", "cram", "unsorted cram", "frag", "bed6"])
 @pytest.mark.parametrize("sequences", ["genome.fa", "genome.fa.gz", "genome.2bit"])
 def test_every_format_gives_the_exact_counts(folder, form, sequences):
     (write_two_bit if sequences.endswith("2bit") else write_fasta)(folder / sequences, GENOME)
@@ -173,7 +164,8 @@ def test_each_read_is_counted_or_dropped_for_one_reason(folder):
     assert found.reads.loc["S2", list(expected)].to_dict() == expected
     assert found.reads.loc["S1", "other_chromosome"] == 2 * (FRAGMENTS["contig"] == 3).sum()
     assert found.cautions == [
-        "No read is marked as a duplicate, so any duplicates were counted: 'S1'."
+        "No read is marked as a duplicate, so any duplicates were counted: 'S1'.",
+        "Most reads were dropped, as reads.csv explains: 'S1', 'S2'.",
     ]
 
 
@@ -218,6 +210,36 @@ def test_other_builds_and_unusable_reads_are_named(folder):
         extract("other.bam", "genome.fa")
     with pytest.raises(InputError, match="is no genome"):
         extract("S1.bam", "peaks.bed")
+
+
+def test_single_reads_are_never_counted_as_if_they_were_pairs(folder):
+    pairs, singles = reads_of(USABLE), reads_of(USABLE, paired=False)
+    write_bam(folder / "S2.bam", LENGTHS, singles)
+    write_bam(folder / "S3.bam", LENGTHS, np.concatenate([singles, pairs]))
+    write_bam(folder / "S4.bam", LENGTHS, np.concatenate([singles[:600], pairs]))
+    found = extract(folder, bin_size=BIN)
+    assert list(found.problems) == ["S3", "S2"]
+    assert found.reads.loc["S4", ["counted", "unpaired"]].tolist() == [len(USABLE), 600]
+    tables = {"a": found["coverage"], "b": extract("S2.bam", bin_size=BIN)["coverage"]}
+    with pytest.raises(InputError, match="reads is single in one, and paired in the other"):
+        cfdna_core.make_study(tables)
+
+
+def test_a_table_keeps_its_record_under_another_name_and_through_python(folder):
+    for name, regions in zip("abc", ["1\t0\t9\n2\t0\t9", "chr2\t0\t9\nchr1\t0\t9", "1\t0\t9"]):
+        (folder / name).mkdir()
+        (folder / "mask.bed").write_text(regions)
+        for file, data in extract("S1.bam", bin_size=BIN, blacklist="mask.bed").files().items():
+            (folder / name / file.replace("coverage", "week")).write_bytes(data)
+    a, b, c = (cfdna_core.read_profiles(f"{name}/week.csv") for name in "abc")
+    assert not any("counted" in x for x in cfdna_core.make_study({"a": a, "b": b}).notes)
+    with pytest.raises(InputError, match="counted differently"):
+        cfdna_core.make_study({"a": a, "c": c})
+    moved = cfdna_core.read_profiles(shutil.copy("c/week.csv", "moved.csv"))
+    assert "unknown whether 'c'" in cfdna_core.make_study({"a": a, "c": moved}).notes[-1]
+    (folder / "a/counting.json").write_text('{"week.csv": {}}')
+    with pytest.raises(InputError, match=r"counting\.json"):
+        cfdna_core.read_profiles("a/week.csv")
 
 
 def test_a_cram_needs_its_own_genome(folder):

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import limits
-from ...data.counting import PROFILES, RECORD_FILE
+from ...data.counting import RECORD_FILE
 from ...errors import InputError
 from ...lazy import cached_property
 from .options import UnreadFile
@@ -107,19 +107,23 @@ def rejecting(name: str, reject: Reject) -> Iterator[None]:
         reject(UnreadFile.of(name, refusal))
 
 
-def folder_files(folder: Path) -> dict[str, Path]:
-    """By their names from there, `s2` before `s10`."""
+def files_under(folder: Path) -> dict[str, Path]:
+    """By their names from there, `s2` before `s10`. Hidden ones do not count."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     names = [name for name, path in paths.items() if not CLUTTER.search(name) and path.is_file()]
-    if not names:
-        raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
     return {name: paths[name] for name in sorted(names, key=natural_key)}
 
 
+def folder_files(folder: Path) -> dict[str, Path]:
+    if not (files := files_under(folder)):
+        raise InputError(f"The folder '{folder}' holds no files. Choose the one with the profiles.")
+    return files
+
+
 def record_beside(path: Path) -> list[Path]:
-    """For a table that `extract` wrote, the file that says how its reads were counted."""
+    """Where `extract` wrote its tables, the file that says how their reads were counted."""
     record = path.with_name(RECORD_FILE)
-    return [record] if path.name.partition(".")[0] in PROFILES and record.is_file() else []
+    return [record] if record != path and record.is_file() else []
 
 
 def loaded(name: str, origin: Path | bytes) -> InputFile:

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from ... import limits
-from ...data.counting import PROFILES, RECORD_FILE
+from ...data.counting import PROFILES, RECORD_FILE, settings_of
 from ...data.profiles import Profiles
 from ...errors import InputError, counted
 from .combine import combine
-from .files import InputFile, Sources, refusing_damage, rejecting
+from .files import InputFile, Sources, rejecting
 from .formats import FileReader, collect
 from .options import Options, UnreadFile
 
@@ -63,7 +63,7 @@ def read_files(
     records = {path.parent: file for path, file in by_path if path.name == RECORD_FILE}
     for path, file in (each for each in by_path if each[0].name != RECORD_FILE):
         with rejecting(file.name, reject):
-            per_file.append(_as_counted(reader.read(file), path.name, records.get(path.parent)))
+            per_file.append(_as_counted(reader.read(file), file, records.get(path.parent)))
             cells += per_file[-1].values.size
         if cells > limits.MAX_CELLS:
             raise InputError(
@@ -73,17 +73,22 @@ def read_files(
     return Reading(combine(per_file, reject, {} if owners is None else owners), problems)
 
 
-def _as_counted(profiles: Profiles, name: str, beside: InputFile | None) -> Profiles:
-    """With the record of its counting, if `extract` wrote it."""
+def _as_counted(profiles: Profiles, file: InputFile, beside: InputFile | None) -> Profiles:
+    """With the record of its counting, if `extract` wrote it: it has kept its contents, or its
+    name."""
     if beside is None:
         return profiles
-    with refusing_damage(beside.name):
-        record = json.loads(beside.data).get(f"{name.partition('.')[0]}.csv")
-    return (
-        replace(profiles, counting=record, kind=PROFILES[record["profile"]][0])
-        if record
-        else profiles
-    )
+    try:
+        entries = json.loads(beside.data)
+        by_contents = {entry["sha256"]: entry for entry in entries.values()}
+        name = PurePosixPath(file.name).name.removesuffix(".gz")
+        if not (entry := by_contents.get(file.sha256) or entries.get(name)):
+            return profiles
+        profile = entry["counting"]["profile"]
+        record = {x: entry["counting"][x] for x in ("profile", *settings_of(profile))}
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"'{beside.name}' is damaged, or was edited. Copy it again.") from error
+    return replace(profiles, counting=record, kind=PROFILES[profile][0])
 
 
 def read_record(
@@ -157,4 +162,7 @@ def read_profiles(source: Sources, **answers: Any) -> pd.DataFrame:
     >>> cfdna_core.read_profiles("sample_data/three_labs_lengths/lab_a.csv").shape
     (45, 351)
     """
-    return read_record(source, **answers).table
+    record = read_record(source, **answers)
+    if record.counting:  # as text, which pandas copies quickly
+        record.table.attrs["counting"] = json.dumps(record.counting)
+    return record.table

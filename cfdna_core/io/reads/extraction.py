@@ -34,6 +34,7 @@ from .tally import SPAN, Plan, Tally, count_file, places
 Location = str | os.PathLike[str]
 Lengths = dict[str, int]
 READS = re.compile(r"(?i)(\.(bam|cram)|[._]frag(ment)?s?(\.bed|\.tsv)?(\.b?gz)?)$")
+READ_KINDS = {True: "paired", False: "single"}
 LONGEST_CHROMOSOME = 250_000_000  # of a human; stands in where nothing gives the lengths
 
 
@@ -128,6 +129,14 @@ def extracted(
                 tallies[sample] = found
         if not tallies:
             raise next(iter(problems.values()))
+        is_paired = any(each.is_paired for each in tallies.values())
+        for sample in [x for x, each in tallies.items() if each.is_paired != is_paired]:
+            del tallies[sample]
+            problems[sample] = InputError(
+                f"'{files[sample]}' has single reads, and other files have pairs, which give other "
+                "profiles. Count it on its own."
+            )
+        plan = replace(plan, counting=replace(plan.counting, reads=READ_KINDS[is_paired]))
         return Extraction(tallies, {sample: str(each) for sample, each in problems.items()}, plan)
 
 
@@ -191,16 +200,18 @@ def _common_lengths(
                     "aligned to."
                 )
             if header:
-                headers[sample] = tuple(header.items())
+                headers[sample] = header
         except InputError as refusal:
             problems[sample] = refusal
-    usual = mode(headers.values() or [tuple(own.items())])
-    for sample in (sample for sample in headers if headers[sample] != usual):
+    builds = {sample: _identity(header) for sample, header in headers.items()}
+    usual = mode(builds.values() or [""])
+    for sample in (sample for sample in builds if builds[sample] != usual):
         problems[sample] = InputError(
-            f"'{files[sample]}' is on {_identity(dict(headers[sample]))}, and most files are on "
-            f"{_identity(dict(usual))}. Align all samples to one genome build."
+            f"'{files[sample]}' is on {builds[sample]}, and most files are on {usual}. Align all "
+            "samples to one genome build."
         )
-    return dict(usual), problems
+    alike = (header for sample, header in headers.items() if builds[sample] == usual)
+    return max(alike, key=len, default=own), problems
 
 
 def _identity(lengths: Lengths) -> str:
@@ -232,18 +243,16 @@ def _plan(
         # One before all and one after, so that every fragment lies between two.
         peaks = np.sort(np.append(middles[middles >= 0], [-SPAN, SPAN * len(lengths)]))
         counting = replace(counting, nucleosome_map=_digest(peaks.tobytes()))
-    return Plan(counting, lengths, genome, _edges(counting.blacklist, list(lengths)), peaks)
+    edges = _edges(counting.blacklist, list(lengths))
+    if counting.blacklist and not len(edges):
+        raise InputError("The blacklist has no region on the reads' chromosomes. Give their own.")
+    return Plan(counting, lengths, genome, edges, peaks)
 
 
 def _edges(regions: list[list[Any]], chromosomes: list[str]) -> np.ndarray:
     """The regions as places, joined where they touch."""
-    plain = human.chromosome_names(str(region[0]) for region in regions)
     edges: list[int] = []
-    ranked = (
-        (chromosomes.index(plain[str(c)]), *span)
-        for c, *span in regions
-        if plain[str(c)] in chromosomes
-    )
+    ranked = ((chromosomes.index(name), *span) for name, *span in regions if name in chromosomes)
     for rank, start, end in sorted(ranked):
         if edges and rank * SPAN + start <= edges[-1]:
             edges[-1] = max(edges[-1], rank * SPAN + end)

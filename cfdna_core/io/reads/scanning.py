@@ -21,7 +21,7 @@ BATCH = 2**17  # reads
 # How whole files end: in BGZF's empty block, and in the last bytes of CRAM's empty container.
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 CRAM_ENDS = bytes.fromhex("0100ee63014b"), bytes.fromhex("0606010001000100")
-PAIRED, PROPER, REVERSE = 0x1, 0x2, 0x10
+PAIRED, PROPER, REVERSE, MATE_REVERSE = 0x1, 0x2, 0x10, 0x20
 # By SAM's flags. A read is dropped for the first reason that it has.
 FLAGGED = {"unmapped": 0x4, "secondary": 0x900, "failed": 0x200, "duplicate": 0x400}
 NO_QUALITY = 255  # as SAM writes an unknown one
@@ -47,8 +47,9 @@ def refusing_failure(path: Path) -> Iterator[None]:
         raise
     except BaseException as error:  # oxbow raises a bare Exception, or a panic, which is none
         raise InputError(
-            f"'{path}' cannot be read as reads ({str(error)[:120]}). If it is damaged, copy it "
-            "again. A CRAM needs the very genome that it was made with."
+            f"'{path}' cannot be read as BAM, CRAM 3 or fragments ({str(error)[:120]}). If it is "
+            "damaged, copy it again. If samtools reads it, make a BAM of it whose header keeps to "
+            "the SAM standard. A CRAM needs the very genome that it was made with."
         ) from error
 
 
@@ -70,13 +71,24 @@ def batches(path: Path, genome: Genome | None) -> Iterator[Batch]:
         return
     # Working out where reads end takes time, and pairs do not need it.
     first = next(iter(_scanned(path, genome, ["flag"], 1000)), None)
-    is_paired = first is None or np.mean(first["flag"].to_numpy() & PAIRED) > 0.5
+    is_paired = first is None or (first["flag"].to_numpy() & PAIRED).any()
     fields = ["flag", "rname", "pos", "mapq", "tlen" if is_paired else "end"]
     for rows in _scanned(path, genome, fields, BATCH):
         flag, start, reach = (_filled(rows[name], 0) for name in ("flag", "pos", fields[-1]))
         dropped = {reason: flag & bits > 0 for reason, bits in FLAGGED.items()}
         if is_paired:
-            dropped["improper_pair"] = (flag & PROPER == 0) | (reach == 0)
+            is_reverse = flag & REVERSE > 0
+            dropped["unpaired"] = flag & PAIRED == 0
+            dropped["improper_pair"] = (
+                (flag & PROPER == 0) | (reach == 0) | (is_reverse == (flag & MATE_REVERSE > 0))
+            )
+            # By the strand, since oxbow can give the length the wrong sign in an unsorted CRAM.
+            reach = np.where(is_reverse, 0, np.abs(reach))
+        elif (flag & PAIRED).any():
+            raise InputError(
+                f"'{path}' has single reads first, and then pairs. Keep one kind of them, as "
+                "'samtools view -f 1' keeps the pairs."
+            )
         yield Batch(
             rows["rname"].dictionary.to_pylist(),
             _filled(rows["rname"].indices, 0),

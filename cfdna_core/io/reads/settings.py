@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ... import limits
-from ...data.counting import PROFILES, Record
+from ...data.counting import Record, settings_of
+from ...data.genome import chromosome_names
 from ...errors import InputError
 from ...parameters import Parameter
 
@@ -16,14 +17,20 @@ PARAMETERS = (
     Parameter("min_mapq", int, 30, "The lowest mapping quality that counts.", 0, 255),
     Parameter("min_length", int, 50, "The first length of the histogram.", 1, LONGEST),
     Parameter("max_length", int, 400, "The last length of the histogram.", 1, LONGEST),
-    Parameter("depth", int, None, "Thin each sample to this many fragments.", 1, 400_000_000),
+    Parameter(
+        "depth",
+        int,
+        None,
+        "Thin each sample to this many fragments; auto keeps all.",
+        1,
+        400_000_000,
+    ),
     Parameter("autosomes_only", bool, False, "Leave out X and Y."),
 )
 PRESETS: dict[str, dict[str, Any]] = {
     "dagip": {"min_mapq": 60, "min_length": 40, "max_length": 499},
     "batch_nmf": {"min_mapq": 40, "min_length": 50, "max_length": 400, "autosomes_only": True},
 }
-SHARED = ["min_mapq", "depth", "autosomes_only", "blacklist", "genome"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Counting:
     blacklist: list[list[Any]]  # chromosome, start and end
     genome: str | None = None  # the build, or a digest of the chromosomes' lengths
     nucleosome_map: str | None = None  # a digest of its peaks
+    reads: str = "paired"  # or single
 
     @classmethod
     def of(cls, preset: str | None, blacklist: list[list[Any]], **given: Any) -> Counting:
@@ -51,7 +59,9 @@ class Counting:
             raise InputError(
                 "The first length must be under the last. Change the range of lengths."
             )
-        return cls(**checked, blacklist=blacklist)
+        plain = chromosome_names(str(chromosome) for chromosome, *_ in blacklist)
+        regions = sorted({(plain[str(chromosome)], *span) for chromosome, *span in blacklist})
+        return cls(**checked, blacklist=list(map(list, regions)))
 
     @classmethod
     def recorded(cls, record: Record) -> Counting:
@@ -60,4 +70,4 @@ class Counting:
     def record(self, profile: str) -> Record:
         """What travels with that table, and into a model."""
         own = asdict(self)
-        return {"profile": profile} | {name: own[name] for name in PROFILES[profile][1] + SHARED}
+        return {"profile": profile} | {name: own[name] for name in settings_of(profile)}

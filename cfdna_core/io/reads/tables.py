@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from itertools import product
 
@@ -20,7 +21,7 @@ NO_GENOME = "There are no end motifs or GC content, since no genome was given."
 NO_MAP = "There is no nucleosome score, since no map of nucleosomes was given."
 FATES = (
     *("counted", "second_of_pair", "unmapped", "secondary", "failed", "duplicate"),
-    *("improper_pair", "other_chromosome", "low_quality", "blacklisted"),
+    *("unpaired", "improper_pair", "other_chromosome", "low_quality", "blacklisted"),
 )
 
 
@@ -66,8 +67,14 @@ class Extraction(dict[str, Profiles]):
         tables = {name: each.table for name, each in self.items()} | {"reads": self.reads}
         if "gc" in self.bins:
             tables["bins"] = self.bins[["gc"]]
-        record = {f"{name}.csv": each.counting for name, each in self.items()}
         files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+        record = {
+            f"{name}.csv": {
+                "sha256": hashlib.sha256(files[f"{name}.csv"]).hexdigest(),
+                "counting": each.counting,
+            }
+            for name, each in self.items()
+        }
         return files | {RECORD_FILE: json.dumps(record).encode()}
 
 
@@ -120,6 +127,12 @@ def _cautions(tallies: dict[str, Tally], plan: Plan) -> list[str]:
         ),
         "No read is marked as a duplicate, so any duplicates were counted": lambda x: (
             x.has_flags and not x.reads["duplicate"]
+        ),
+        "No mapping quality is given, so no fragment was dropped for it": lambda x: (
+            not x.has_qualities
+        ),
+        "Most reads were dropped, as reads.csv explains": lambda x: (
+            2 * (x.reads["counted"] + x.reads["second_of_pair"]) < x.reads.total()
         ),
         f"Under {depth:,} fragments, so not thinned": lambda x: x.reads["counted"] < depth,
     }.items():

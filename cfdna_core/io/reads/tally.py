@@ -15,7 +15,7 @@ from ... import progress
 from ...data.genome import chromosome_names
 from ...errors import InputError
 from .genome import Genome
-from .scanning import Batch, batches, refusing_failure
+from .scanning import NO_QUALITY, Batch, batches, refusing_failure
 from .settings import LONGEST, Counting
 
 SPAN = 2**31  # longer than any chromosome in a BAM
@@ -52,7 +52,7 @@ class Tally:
         self.by_length = np.zeros(LONGEST + 2, np.int64)  # the last holds all longer ones
         self.ends = np.zeros((2, 5**4), np.int64)  # left and right, by their bases on the genome
         self.is_paired = True
-        self.has_flags = False
+        self.has_flags = self.has_qualities = False
 
     @property
     def motifs(self) -> np.ndarray:
@@ -103,6 +103,7 @@ def _fragments(path: Path, batch: Batch, plan: Plan, tally: Tally) -> np.ndarray
     rows = np.flatnonzero(kept)
     origin, end = origin[rows], batch.end[rows]
     tally.is_paired, tally.has_flags = batch.is_reverse is None, "duplicate" in batch.dropped
+    tally.has_qualities |= bool((batch.quality != NO_QUALITY).any())
     # An aligner may let a read hang over the end, by less than its length.
     last = np.array(list(plan.lengths.values()))[origin // SPAN]
     if (batch.start[rows] >= last).any():
