@@ -8,6 +8,7 @@ from .errors import Cancelled as Cancelled
 from .errors import ConfoundingError as ConfoundingError
 from .errors import InputError as InputError
 from .evaluation.transfer.validation import validate_transfer as validate_transfer
+from .fitting.bridge import Bridge as Bridge
 from .fitting.fit import compare as compare
 from .fitting.fit import fit as fit
 from .io.readers import read_annotation as read_annotation

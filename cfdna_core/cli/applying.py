@@ -29,7 +29,10 @@ from .counting import as_tables
 from .destination import Destination
 from .outputs import Outputs
 
-READOUTS = ("qc", "z_scores", "weights", "copy_number", "segments", "focal_events", "denoised")
+READOUTS = (
+    *("qc", "z_scores", "cancer_score", "weights"),
+    *("copy_number", "segments", "focal_events", "denoised"),
+)
 
 
 def apply(options: Namespace) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..correction.corrector import Corrector
 from ..data.features import Features
@@ -49,6 +50,7 @@ def current_model(content: Content) -> Content:
         }
         corrector["lens"]["preparation"]["counting"] = None
         calibration = content["calibration"]
+        calibration |= {"cancer_score": None, "older_score": calibration["case_score"]}
         # It kept a limit of depth only for the domains that have a ruler.
         least_reads = calibration["qc_limits"].pop("least_reads", ())
         calibration["least_reads"] = dict(zip(calibration["qc_domains"], least_reads))
@@ -57,6 +59,12 @@ def current_model(content: Content) -> Content:
         for domain, panel in panels.items():
             panels[domain] = _current_panel(panel, _grid(corrector["lens"]["preparation"]))
     return content
+
+
+def older_score(saved: Content, weights: pd.DataFrame) -> pd.DataFrame:
+    """Up to format 2, the cancer score was a logistic regression on the signatures' weights."""
+    log_odds = weights @ saved["coefficients"] + saved["intercept"]
+    return (0.5 + 0.5 * np.tanh(log_odds / 2)).to_frame("case_score")
 
 
 def corrector_marks(corrector: Corrector) -> Content:

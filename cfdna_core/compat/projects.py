@@ -21,6 +21,8 @@ def current_project(content: Content, kind_of: Callable[[bytes], str]) -> Conten
     if content["format_version"] == 2:
         content["analyses"].pop(MERGED, None)
         _answer_as_before(content["project"])
+        for detection in (content["analyses"].get("detection") or {}).values():
+            detection["by_condition"] = pd.DataFrame()
         for label, fit in content["fits"].items():
             content["project"]["parts"][label]["kind"] = kind_of(fit["model"])
             verdict = fit["check"]["verdict"]

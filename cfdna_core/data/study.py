@@ -83,9 +83,9 @@ class Study:
         return rows[name].to_numpy(object) if name in rows else np.full(len(rows), "", object)
 
     def is_control(self, domain: str) -> np.ndarray:
-        return self._is_labelled_control(domain) if self.controls is None else self.controls[domain]
+        return self.is_labelled_control(domain) if self.controls is None else self.controls[domain]
 
-    def _is_labelled_control(self, domain: str) -> np.ndarray:
+    def is_labelled_control(self, domain: str) -> np.ndarray:
         """Without conditions, everybody counts as a control."""
         if not self.has_conditions:
             return np.ones(len(self.tables[domain]), bool)
@@ -107,7 +107,7 @@ class Study:
 
     def is_case(self, domain: str) -> np.ndarray:
         """Samples with a known condition that is no control label."""
-        return ~self._is_labelled_control(domain) & (self.column(domain, "condition") != "")
+        return ~self.is_labelled_control(domain) & (self.column(domain, "condition") != "")
 
     def pairs(self, domain: str, other: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Row positions in `domain` and in the reference, or `other`, that hold one specimen."""

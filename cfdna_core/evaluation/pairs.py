@@ -30,8 +30,8 @@ def reported(scores: Scores) -> pd.DataFrame:
     """By id: whether a sample is `reportable`, and what else a lab would report of it."""
     assert scores.qc is not None
     results = pd.DataFrame({"reportable": scores.qc["status"] != FAIL})
-    if scores.weights is not None and "case_score" in scores.weights:
-        results["case_score"] = scores.weights["case_score"]
+    if scores.cancer is not None:
+        results = results.join(scores.cancer.filter(["case_score", "positive"]))
     if (calls := scores.copy_number) is not None:
         results["finding"] = scores.findings["finding"]
         results["reportable"] &= scores.has_call()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from .. import parallel
 from ..correction.corrector import Corrector, Recipe, corrected_held_out
-from ..data.cross_fit import UNSEEN, CrossFit, Rows
+from ..data.cross_fit import UNSEEN, CrossFit, Rows, outside
 from ..data.matching import match_for
 from ..data.study import Study
 from ..evaluation.checking import Check, check
@@ -19,10 +20,12 @@ from ..evaluation.evidence import Evidence
 from ..evaluation.sides import CHECKING
 from ..evaluation.trial import Trial
 from ..lazy import cached_property
-from ..model.calibration import Calibration, calibrate
+from ..model.calibration import Calibration, calibrate, cases_for_score
 from ..model.model import Model
 from ..model.model_file import Description
 from ..model.verdict import Verdict
+
+CASES_FOLDS = 100  # the first number of the folds that hold only cases
 
 
 class StudyModel(Model):
@@ -82,14 +85,31 @@ class StudyModel(Model):
     @cached_property
     def held_out(self) -> CrossFit[Model]:
         """For each of the study's samples, the model as it would have been without her fold.
-        Whoever the fit did not learn from, as most patients, gets the model itself."""
+        A case has taught it only the cancer score's signal, and so lacks only that. Anybody else
+        gets the model itself."""
+        corrections, score = self._study_corrections, self.calibration.cancer_score
+        cases = cases_for_score(self.screened, self.corrector) if score else {}
 
-        def without(corrector: Corrector, fold: int) -> Model:
+        def without(fold: int) -> Model:
             if fold == UNSEEN:
                 return self
-            return Model(corrector, self.description, self._calibrations.without(fold))
+            if fold < CASES_FOLDS or score is None:
+                corrector = corrections.without(fold)
+                return Model(corrector, self.description, self._calibrations.without(fold))
+            seen = outside(self._corrections.fold_of, fold - CASES_FOLDS)
+            others = {domain: rows & seen[domain] for domain, rows in cases.items()}
+            own = score.learned_from(self.screened, self.corrector, others)
+            return Model(
+                self.corrector, self.description, replace(self.calibration, cancer_score=own)
+            )
 
-        return self._study_corrections.then(without)
+        people = {domain: self.screened.people[domain][rows] for domain, rows in cases.items()}
+        as_cases = self._corrections.among(cases).for_people(people, self.study.people).fold_of
+        fold_of = {
+            d: np.where((own == UNSEEN) & (as_cases[d] != UNSEEN), CASES_FOLDS + as_cases[d], own)
+            for d, own in corrections.fold_of.items()
+        }
+        return CrossFit(fold_of, without, corrections.at_once)
 
     @cached_property
     def corrected(self) -> dict[str, pd.DataFrame]:

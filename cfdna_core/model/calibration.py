@@ -16,7 +16,8 @@ from ..data.space import Arrays
 from ..data.study import Correct, Study
 from ..numerics.influence import drawn
 from ..numerics.robust import median
-from ..scoring import case_score, ruler
+from ..scoring import ruler
+from ..scoring.cancer_score import CancerScore, comparable_cases, fit_cancer_scores
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel_fit import Panels, fit_panels
@@ -39,7 +40,8 @@ class Calibration:
     qc_domains: list[str] = field(default_factory=list)  # those with enough controls for a ruler
     qc_limits: Arrays = field(default_factory=dict)
     gc_curve: np.ndarray | None = None  # the reference protocol's typical GC bias
-    case_score: Arrays = field(default_factory=dict)  # LASSO on the signature weights
+    cancer_score: CancerScore | None = None
+    older_score: Arrays = field(default_factory=dict)  # in its place, in an older file
 
 
 def calibrate(
@@ -57,6 +59,10 @@ def calibrate(
     steady = _steady_domains(study, controls, corrections.whole) if has_panels else []
     for_panels = corrections.then(lambda fit, _: for_panel(fit, steady))
     panels = _panels(study, controls, for_panels) if has_panels else None
+    scores = None
+    if saved is None or saved.cancer_score:
+        cases = cases_for_score(study, corrections.whole)
+        scores = fit_cancer_scores(study, corrections.then(lambda fit, _: fit.__call__), cases)
 
     def without(corrector: Corrector, fold: int, whole: Calibration) -> Calibration:
         """What too few are left for stays as in the `whole`."""
@@ -84,6 +90,7 @@ def calibrate(
             steady_domains=steady,
             least_reads=least,
             qc_limits=limits,
+            cancer_score=scores.without(fold) if scores else None,
         )
 
     if saved is None:
@@ -92,7 +99,6 @@ def calibrate(
                 domain for domain, rows in controls.items() if rows.sum() >= ruler.MIN_SAMPLES
             ],
             gc_curve=_gc_curve(study),
-            case_score=_case_score(study, corrections.whole),
         )
         saved = without(corrections.whole, UNSEEN, rest)
     return corrections.then(
@@ -175,16 +181,6 @@ def _gc_curve(study: Study) -> np.ndarray | None:
     return median(preparation.gc_curves(preparation.measured(some, "")))
 
 
-def _case_score(study: Study, corrector: Corrector) -> Arrays:
-    if not corrector.method.has_signatures:
-        return {}
-    # In a domain that stays uncorrected, the score would learn the protocol for the disease.
-    confounded = corrector.uncorrected if corrector.method.corrects else {}
-    domains = [d for d in study.domains if d not in confounded or study.is_control(d).any()]
-    is_case = np.concatenate([study.is_case(domain) for domain in domains])
-    known = is_case | np.concatenate([study.is_control(domain) for domain in domains])
-    if not case_score.can_score(is_case[known]):
-        return {}
-    weights = np.vstack([corrector.weights(study.tables[d], d) for d in domains])
-    people = np.concatenate([study.people[domain] for domain in domains])
-    return case_score.fit_score(weights[known], is_case[known], people[known], seed=0)
+def cases_for_score(study: Study, corrector: Corrector) -> Rows:
+
+    return comparable_cases(study, list(filter(corrector.corrects, study.sources)))

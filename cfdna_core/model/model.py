@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..compat.models import older_score
 from ..correction import counts
 from ..correction.corrector import Corrector
 from ..data import sheet
@@ -27,7 +28,7 @@ from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
 from ..parameters import Settings
-from ..scoring import case_score
+from ..scoring.cancer_score import FEWEST_CASES
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.calls import CopyNumber
@@ -189,8 +190,8 @@ class Model:
     def require_corrected(self, domain: str) -> None:
         if domain in self.description.unverified:
             raise InputError(
-                f"The filter of '{domain}' is unverified, so it gives weights and scores but no "
-                f"corrected profiles. Add the batch again with {ENOUGH_CONTROLS} controls or more."
+                f"The filter of '{domain}' is unverified, so it gives weights but no corrected "
+                f"profiles. Add the batch again with {ENOUGH_CONTROLS} controls or more."
             )
 
     def score(
@@ -248,7 +249,10 @@ class Model:
 
         after = self._against_controls(scores, profiles, prepared, domain, subclones)
         if not only and self.corrector.method.has_signatures:
-            after = replace(after, weights=self._weights_and_score(prepared, domain))
+            weights = self._weights(prepared, domain)
+            after = replace(after, weights=weights.assign(verified=self._is_verified(domain)))
+            if self.calibration.older_score:
+                after = replace(after, cancer=older_score(self.calibration.older_score, weights))
         has_controls = {domain, self.reference} <= self.calibration.centre.keys()
         can_compare = has_controls or has_copy_number(self.preparation)
         if before and self.corrector.corrects(domain) and can_compare:
@@ -267,6 +271,8 @@ class Model:
         own = replace(
             own, centre=lent(own.centre), spread=lent(own.spread), panels=lent(own.panels)
         )
+        if score := own.cancer_score:
+            own = replace(own, cancer_score=replace(score, healthy=lent(score.healthy)))
         return Model(corrector, self.description, own)
 
     def apply(self, table: TableLike, domain: str) -> pd.DataFrame:
@@ -522,7 +528,8 @@ class Model:
         return self._weights(self._prepared(table, domain), domain)
 
     def scores(self, table: TableLike, domain: str) -> pd.DataFrame:
-        """The `weights`, with what the model makes of them.
+        """The cancer score of uncorrected samples, and any `weights` with whether they are
+        `verified`. A fit has that score if it had controls, and cases from five people.
 
         Parameters
         ----------
@@ -532,15 +539,21 @@ class Model:
         Returns
         -------
         DataFrame
-            The weights, a `case_score` if the fit had cases, and whether they are `verified`.
+            `case_score` is the sum of `along_cases` and `unlike_controls`. It is `positive` over
+            the `cut_off`, as are 5% of the domain's controls. A sample that fails QC has none.
 
         Examples
         --------
-        >>> lengths = cfdna_core.simulate("lengths").tables
-        >>> "verified" in cfdna_core.fit(lengths, method="bnmf").scores(lengths["new"], "new")
+        >>> model.scores(table, "new")["case_score"].notna().all().item()
         True
         """
-        return self._weights_and_score(self._prepared(table, domain), domain)
+        scores = self.score(table, domain)
+        if scores.cancer is None and scores.weights is None:
+            raise InputError(
+                f"This model has no cancer score for '{domain}'. That takes cases from "
+                f"{FEWEST_CASES} people, and controls or replicate pairs of that domain. Fit again."
+            )
+        return pd.concat([scores.weights, scores.cancer], axis=1)
 
     def with_domain(
         self, table: new_domain.Tables, domain: str, samples: pd.DataFrame | None = None
@@ -624,6 +637,8 @@ class Model:
             return scores
         corrected = self.corrector(prepared, domain)
         scores = replace(scores, corrected=corrected)
+        if (score := self.calibration.cancer_score) and self._is_verified(domain):
+            scores = replace(scores, cancer=score.table(corrected, domain, self.reference))
         if has_copy_number(self.preparation):
             coverage = for_panel(self.corrector, self.calibration.steady_domains)(prepared, domain)
             coverage = self.preparation.readable(coverage, profiles)
@@ -659,14 +674,12 @@ class Model:
         weights = pd.DataFrame(self.corrector.weights(prepared, domain), prepared.index, names)
         return weights.mask(prepared.isna().all(axis=1), axis=0)
 
-    def _weights_and_score(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
-        weights, calibration = self._weights(prepared, domain), self.calibration
-        if calibration.case_score:
-            weights["case_score"] = case_score.score(calibration.case_score, weights.to_numpy())
-        has_filter = self.corrector.corrects(domain) or domain == self.reference
-        comparable = domain not in self.uncorrected or domain in calibration.centre
+    def _is_verified(self, domain: str) -> bool:
+        """Whether comparable people tell the domain's protocol from its patients' disease."""
         is_doubted = domain in (*self.description.unverified, *self.description.assumed)
-        return weights.assign(verified=not is_doubted and (has_filter or comparable))
+        return not is_doubted and (
+            domain not in self.uncorrected or domain in self.calibration.centre
+        )
 
     def _prepared(self, table: TableLike, domain: str) -> pd.DataFrame:
         self.require_domain(domain)

@@ -63,6 +63,9 @@ def with_domain(
         calibration = batch.calibrated(corrector)
         if not (batch.is_from_pairs or (whole.has_conditions and whole.is_control(domain).any())):
             description = replace(description, assumed=(*description.assumed, domain))
+        elif (score := calibration.cancer_score) and whole.has_conditions and batch.has_controls:
+            score = score.with_domain(screening.study, corrector, domain)
+            calibration = replace(calibration, cancer_score=score)
     if screening.set_aside:  # a model holds no id
         note += f" It did not learn from {counted(len(screening.set_aside), 'odd sample')}."
     reason = f"It joined the saved model, and was not checked on unseen samples. {note}"
@@ -108,6 +111,7 @@ class _Batch:
             study.people[self.domain][rows],
         )
         self.headcount = study.headcount(self.domain, rows)
+        self.has_controls = self.headcount >= MIN_ANONYMOUS
 
     @property
     def is_from_pairs(self) -> bool:
@@ -122,7 +126,7 @@ class _Batch:
 
     def through_controls(self) -> tuple[Corrector, str]:
         target = self.calibration.centre.get(self.reference)
-        if target is None or self.headcount < MIN_ANONYMOUS:
+        if target is None or not self.has_controls:
             lacking = "The model's reference" if target is None else f"'{self.domain}'"
             raise InputError(
                 f"{lacking} has under {MIN_ANONYMOUS} controls, so the protocol cannot be told "
@@ -154,8 +158,7 @@ class _Batch:
 
     def calibrated(self, corrector: Corrector) -> Calibration:
         """The model's calibration, with this domain's centre, spread, panel and QC limits."""
-        calibration, domain = self.calibration, self.domain
-        has_controls = self.headcount >= MIN_ANONYMOUS
+        calibration, domain, has_controls = self.calibration, self.domain, self.has_controls
         if self.reference in calibration.qc_domains and (has_controls or self.is_from_pairs):
             limits = self._qc_limits(corrector, has_controls)
             domains = [*calibration.qc_domains, domain]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -15,11 +16,12 @@ from .panels import (
     diagonal,
     line,
     panelled,
+    single,
 )
-from .theme import TITLE_LINE, Colours, plain, wrapped
+from .theme import TITLE_LINE, Colours, colour_at, plain, wrapped
 
 # Line styles and not the palette, whose colours stand for domains.
-LINES = {
+LINES: dict[str, dict[str, Any]] = {
     UNCORRECTED: {"color": "#737B86", "width": 3},
     CORRECTED: {"color": "#111111", "width": 3},
     REWEIGHTED: {"color": "#882255", "width": 2, "dash": "dash"},
@@ -27,6 +29,22 @@ LINES = {
 SHARES = {"range": [-0.02, 1.02], "tickformat": ".0%", "dtick": 0.5}
 CORNER = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "bottom", "align": "right"}
 HEADING_LETTERS = 70  # on a narrow screen, more would run under the toolbar
+
+
+def roc_by_condition(detection: Detection) -> go.Figure:
+    """Within domains: all cases, and each condition."""
+    traces = [diagonal()]
+    for number, (name, curve) in enumerate(detection.by_condition.groupby("condition", sort=False)):
+        about = "{} ({cases:,}): {value:.2f} ({low:.2f}–{high:.2f})"
+        look = {"color": colour_at(number + 1), "width": 2} if number else LINES[CORRECTED]
+        traces.append(_roc_line(curve, plain(about.format(name, **curve.iloc[0])), look))
+    figure = single(traces, "Controls called positive", "Cases found")
+    return figure.update_xaxes(**SHARES).update_yaxes(**SHARES)
+
+
+def _roc_line(curve: pd.DataFrame, name: str, look: dict[str, Any]) -> go.Scatter:
+    hover = "Finds %{y:.0%} at %{x:.0%} false positives"
+    return line(curve["false_positive_rate"], curve["sensitivity"], name, look, hovertemplate=hover)
 
 
 def roc_curves(detection: Detection, scheme: str, kinds_name: str) -> go.Figure:
@@ -115,15 +133,7 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
         traces, texts = [diagonal()], ["AUROC (95% interval)"]
         for key, curve in rows.groupby(KEYS, sort=False):
             treatment, auroc = key[-1], aurocs.loc[key]
-            traces.append(
-                line(
-                    curve["false_positive_rate"],
-                    curve["sensitivity"],
-                    capitalised(treatment),
-                    LINES[treatment],
-                    hovertemplate="Finds %{y:.0%} at %{x:.0%} false positives",
-                )
-            )
+            traces.append(_roc_line(curve, capitalised(treatment), LINES[treatment]))
             text = f"{auroc['value']:.2f} ({auroc['low']:.2f}–{auroc['high']:.2f})"
             texts.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
         note = CORNER | {"text": "<br>".join(texts), "font": {"size": 13}}

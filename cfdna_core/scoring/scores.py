@@ -33,7 +33,8 @@ class Scores:
     model: str = ""  # the start of its checksum, if it was saved
     corrected: pd.DataFrame | None = None  # on the model's features
     qc: pd.DataFrame | None = None
-    weights: pd.DataFrame | None = None  # of the signatures, with the cancer score
+    weights: pd.DataFrame | None = None  # of the signatures, and whether they are verified
+    cancer: pd.DataFrame | None = None  # the cancer score, with its parts and its call
     feature_z: pd.DataFrame | None = None  # on the model's features, for kinds without copy number
 
     copy_number: CopyNumber | None = None
@@ -72,7 +73,9 @@ class Scores:
     @cached_property
     def tables(self) -> Tables:
         """Tables indexed by sample id, by the name of their file."""
-        tables = {"z_scores": self.z_scores, "weights": self.weights}
+        tables = {"z_scores": self.z_scores, "cancer_score": self.cancer}
+        if self.weights is not None:
+            tables["weights"] = self.scored_weights
         if self.copy_number:
             tables["copy_number"] = self.summary
             tables["segments"] = self.copy_number.segments.set_index("sample_id")
@@ -82,6 +85,11 @@ class Scores:
         if self.qc is None:
             return beside
         return {"qc": self.qc.assign(**self._source).rename_axis("sample_id")} | beside
+
+    @property
+    def scored_weights(self) -> pd.DataFrame:
+        score = None if self.cancer is None else self.cancer["case_score"]
+        return pd.concat([self.weights, score], axis=1)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -146,19 +154,25 @@ class Scores:
 
     def judged(self) -> Scores:
         """These, with the QC that takes the calls. A sample that fails has none, at any stage."""
-        if self.copy_number is None or self.qc is None or self.stated is None:
+        if (qc := self.qc) is None:
             return self
-        qc = self.qc
-        for doubts in doubts_about(self.copy_number, self.stated):
-            qc = with_doubts(qc, doubts)
+        if self.copy_number and self.stated is not None:
+            for doubts in doubts_about(self.copy_number, self.stated):
+                qc = with_doubts(qc, doubts)
         return self.under(qc)
 
     def under(self, qc: pd.DataFrame) -> Scores:
         """These, under a QC table that has their samples."""
-        qc, calls = qc.loc[self.ids], self.copy_number
+        qc, calls, cancer = qc.loc[self.ids], self.copy_number, self.cancer
+        has_failed = qc["status"] == FAIL
         if calls:
-            calls = replace(calls, failed=calls.tumour_fraction.isna() | (qc["status"] == FAIL))
-        return replace(self, qc=qc, copy_number=calls, before=self.before and self.before.under(qc))
+            calls = replace(calls, failed=calls.tumour_fraction.isna() | has_failed)
+        if cancer is not None:
+            # A fetus's DNA, too, makes a sample unlike the controls.
+            is_pregnant = self.stated is not None and self.stated["is_pregnant"]
+            cancer = cancer.mask(has_failed | is_pregnant, axis=0)
+        before = self.before and self.before.under(qc)
+        return replace(self, qc=qc, copy_number=calls, cancer=cancer, before=before)
 
     def _summary_of_features(self) -> pd.DataFrame:
         table = pd.DataFrame(index=self.ids)
@@ -167,8 +181,7 @@ class Scores:
             furthest = z_scores.abs().dropna(how="all").idxmax(axis=1).items()
             words = {x: f"{name} (z = {z_scores.at[x, name]:.1f})" for x, name in furthest}
             table["furthest_feature"] = pd.Series(words, dtype=str)
-        if self.weights is not None and "case_score" in self.weights:
-            table["case_score"] = self.weights["case_score"].where(self.weights["verified"])
+
         return table
 
     @property

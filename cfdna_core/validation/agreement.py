@@ -21,7 +21,7 @@ MEASURES = {
     "z_score": "z-score",
     "case_score": "Cancer score",
 }
-# Calls are made near 3 and 4. Far beyond, a z-score differs with each library's noise, and nobody
+# Calls are made near 3 and 4. Far beyond, a score differs with each library's noise, and nobody
 # acts on its size.
 DECISION_RANGE = 5.0
 NOT_REPORTED = ("old_ploidy", "new_ploidy", "old_has_tumour", "new_has_tumour", *CALLS_ALIKE)
@@ -49,7 +49,7 @@ def paired_values(bench: Bench, option: str, pairs: pd.DataFrame) -> dict[str, p
 
 def within_range(measure: str, values: pd.DataFrame) -> pd.DataFrame:
     """The values whose differences count."""
-    if measure != "z_score":
+    if measure == "tumour_fraction":
         return values
     return values[values[list(SIDES)].abs().min(axis=1) < DECISION_RANGE]
 

@@ -53,15 +53,14 @@ class Bench:
         return np.flatnonzero(specimens.duplicated(keep=False) & (specimens != ""))
 
     def results(self, scores: Scores) -> pd.DataFrame:
-        """What the lab reports. For kinds without copy number, a sample is positive by the cases'
-        signal, at the cut-off that the lab keeps from its old protocol."""
-        results, series, old = reported(scores), self.series, self.dilutions[OLD]
+        """What the lab reports. For kinds without copy number, a sample is positive by the cancer
+        score. Where her protocol has no cut-off of its own, the lab would keep the old one."""
+        results, old = reported(scores), self.scores[OLD].cancer
         if scores.stated is not None and scores.stated["is_pregnant"].any():
             del results["tumour_fraction"]
-        if series and series.calls_samples and old and scores.feature_z is not None:
-            along = series.score(scores)
-            results["positive"] = along > old.threshold
-            results["case_score"] = results.get("case_score", along)
+        if "positive" in results and not scores.copy_number and old is not None:
+            by_old = results["case_score"] > old["cut_off"].median()
+            results["positive"] = results["positive"].fillna(by_old).astype(bool)
         return results
 
     def pairs(self, option: str) -> pd.DataFrame:

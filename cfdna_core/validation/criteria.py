@@ -113,8 +113,9 @@ CRITERIA = {
             "case_score_bias",
             "Cancer score, new less old",
             "within",
-            0.1,
-            "The mean over pairs. The default is a tenth of the way from a control to a case.",
+            1.0,
+            "The mean over pairs near the cut-off or under it. The default is half an SD of the "
+            "controls in each of the score's two parts.",
         ),
         Criterion(
             "positive_agreement",

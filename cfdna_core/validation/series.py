@@ -42,7 +42,6 @@ class Series:
     score: Callable[[Any], np.ndarray]  # of `Scores`, by their z-scores
     steps: np.ndarray
     healthy: np.ndarray  # a row, as a method sees it
-    calls_samples: bool = False  # whether the score also tells cases from controls
 
     def mixed(self, lens: Lens, controls: Profiles, steps: np.ndarray) -> Profiles:
         """Every control at every step, each with one copy of the signal throughout."""
@@ -168,5 +167,4 @@ def _in_features(model: StudyModel, domain: str) -> Series:
         lambda scores: np.nan_to_num(scores.feature_z.to_numpy()) @ weights,
         SHARES,
         healthy,
-        is_from_cases,
     )

@@ -19,6 +19,7 @@ TRANSFER = "cross-study transfer"
 
 FOLDS = 5  # the usual choice: each detector learns from 80% of the samples
 MIN_CLASS = FOLDS  # cases, and controls: one of each for each fold
+MIN_SCORED = 3  # cases, and controls, for a metric; with fewer, many resamples lack a class
 # The kernels grow with the square of the samples, and every fold copies the table. So a study is
 # thinned to MAX_CELLS (160 MB), but never to fewer samples than a useful interval needs.
 MAX_SAMPLES, MAX_CELLS, NEVER_THINNED = 2_000, 20_000_000, 400
@@ -103,7 +104,8 @@ def gather(studies: Mapping[str, Study]) -> Participants:
         study = _subsampled(study, most)
         notes.append(f"Detection uses {study.size:,} of the {total:,} samples, drawn at random.")
 
-    is_case, is_control = study.pooled(study.is_case), study.pooled(study.is_control)
+    # An odd control still counts. Odd cases do, and leaving out only controls would flatter.
+    is_case, is_control = study.pooled(study.is_case), study.pooled(study.is_labelled_control)
     if min(is_case.sum(), is_control.sum()) < MIN_CLASS:
         raise InputError(
             f"There are {counted(is_case.sum(), 'case')} and {counted(is_control.sum(), 'control')}"
@@ -143,7 +145,7 @@ def _subsampled(study: Study, most: int) -> Study:
     luck = np.random.default_rng(study.options.seed).random(pooled_rows(study.people).max() + 1)
     groups = []
     for domain in study.tables:
-        is_case, is_control = study.is_case(domain), study.is_control(domain)
+        is_case, is_control = study.is_case(domain), study.is_labelled_control(domain)
         for mask in (is_case, is_control, ~is_case & ~is_control):
             groups.append((domain, np.flatnonzero(mask)))
     kept = {domain: np.zeros(len(table), bool) for domain, table in study.tables.items()}

@@ -12,12 +12,19 @@ import pandas as pd
 
 from ... import progress
 from ...data.cross_fit import CrossFit, Rows
-from ...data.folds import pooled_rows
+from ...data.folds import by_domain, pooled_rows
 from ...data.study import Correct, Refit, Study, unchanged
 from ...numerics import roc
+from ...scoring.cancer_score import (
+    comparable_cases,
+    fit_cancer_scores,
+    held_out_scores,
+    joint_score,
+)
 from .classifiers import CLASSIFIERS, Blocks, balanced, standardised
 from .participants import (
     BOTH_DOMAINS,
+    MIN_SCORED,
     ONE_DOMAIN,
     TRANSFER,
     Participants,
@@ -26,13 +33,18 @@ from .participants import (
     ids_of,
 )
 from .reweighting import matching_weights
+from .within import WithinDomains, auroc_of_domains
 
 UNCORRECTED, CORRECTED, REWEIGHTED = "uncorrected", "corrected", "reweighted"
 TRAINING = "Training detectors"
 KEYS = ["scheme", "kinds", "classifier", "treatment"]
 COUNTS = ["controls", "positives", "cases", "cases_found"]
 INTERVAL = ["value", "low", "high"]
-MIN_SCORED = 3  # cases, and controls, for a metric; with fewer, many resamples lack a class
+SCORE = "cancer score"  # the model's own, beside the classifiers
+WITHIN = "AUROC within domains"
+ALL_CASES = "all cases"
+MOST_CONDITIONS = 8  # the largest get a curve each; more would not fit a page
+CONFOUNDED_FROM = 0.55  # a pooled AUROC that the domains alone give; under it they explain little
 GAIN = "AUROC gain"  # over the uncorrected profiles, with a paired interval
 
 Key = tuple[str, str, str, str]
@@ -50,10 +62,17 @@ class Detection:
     curves: pd.DataFrame  # false_positive_rate, sensitivity
     false_positives: pd.DataFrame  # domain, `COUNTS`, value: by the reference's detector
     scores: pd.DataFrame  # domain, sample_id, is_case, score
+    # condition, cases, value, and the curve: within domains, for the leading detector alone
+    by_condition: pd.DataFrame
     schemes: tuple[str, ...]  # those that have metrics and curves
     kinds: tuple[str, ...]  # all kinds together, then each alone
     reference: str
     notes: tuple[str, ...]
+
+    @property
+    def headline(self) -> pd.Series | None:
+        """The leading detector's AUROC within domains, if any domain has cases and controls."""
+        return self.by_condition.iloc[0] if len(self.by_condition) else None
 
 
 def available_schemes(studies: Mapping[str, Study]) -> list[str]:
@@ -97,6 +116,15 @@ def detect(
     uncorrected = {kind: _values(study, unchanged) for kind, study in aligned.items()}
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(everybody.size, np.nan))
     fits = CrossFit.of(participants.folds(schemes.values()), refitted, at_once)
+    treatments = {UNCORRECTED: CrossFit(fits.fold_of, lambda fold: {})}
+    treatments |= {CORRECTED: fits} if everybody.sources else {}
+    for name, treatment in progress.steps(list(product(schemes, treatments)), TRAINING):
+        kinds = _cancer_scores(participants, schemes[name], aligned, treatments[treatment])
+        for view in (view for view in views if set(views[view]) <= set(kinds)):
+            joint = joint_score(kinds[views[view]], participants.domain, participants.is_control)
+            margin = joint["case_score"] - joint["cut_off"].fillna(joint["cut_off"].median())
+            if margin.notna().all():
+                scores[name, view, SCORE, treatment] = margin.to_numpy()
     # scikit-learn's forests share out their own trees, and must not be fitted side by side.
     for corrections, rows in progress.steps(list(fits), TRAINING):
         corrected = {kind: _values(aligned[kind], fit) for kind, fit in corrections.items()}
@@ -108,6 +136,22 @@ def detect(
             for classifier, treatment, found in contest.run(classifiers, before, after):
                 scores[name, view, classifier, treatment][held] = found
     return _tabulated(participants, schemes, scores, tuple(views))
+
+
+def _cancer_scores(
+    participants: Participants,
+    scheme: Scheme,
+    studies: Mapping[str, Study],
+    corrections: CrossFit[dict[str, Correct]],
+) -> pd.DataFrame:
+    """Everybody's held-out score, in a column for each kind that has one."""
+    found, taught = {}, by_domain(scheme.train, participants.study.tables)
+    for kind, study in studies.items():
+        own = corrections.then(lambda fit, _, kind=kind: fit.get(kind, unchanged))  # type: ignore[misc]
+        cases = {d: rows & taught[d] for d, rows in comparable_cases(study).items()}
+        if fits := fit_cancer_scores(study, own, cases):
+            found[kind] = pooled_rows(held_out_scores(study, own, fits))
+    return pd.DataFrame(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +225,10 @@ def _tabulated(
             values[GAIN] = values["AUROC"] - baseline["AUROC"]
         return [{"metric": name, **roc.with_interval(each)} for name, each in values.items()]
 
+    def within(key: Key, cases: np.ndarray) -> dict[str, float] | None:
+        strata = WithinDomains(participants, cases & schemes[key[0]].test)
+        return strata.interval(scores[key], draws) if strata.domains else None
+
     metrics, by_domain, curves, alarms, listed = [], [], [], [], []
     samples = pd.DataFrame(
         {
@@ -193,6 +241,8 @@ def _tabulated(
         labels = dict(zip(KEYS, key))
         listed.append(samples.assign(**labels, score=scores[key])[known])
         if (rows := scored.get(key[0])) is not None:
+            if figure := within(key, participants.is_case):
+                metrics.append(labels | {"metric": WITHIN} | figure)
             metrics += [labels | row for row in measured(key, rows)]
             curve = roc.curve(scores[key][rows], participants.is_case[rows])
             curves += [labels | point for point in curve.to_dict("records")]
@@ -201,17 +251,45 @@ def _tabulated(
                 by_domain += [labels | {"domain": domain} | row for row in measured(key, rows)]
         if key[0] == TRANSFER:
             alarms += [labels | row for row in _false_positives(participants, scores[key])]
+    notes = participants.notes
+    if (by_protocol := auroc_of_domains(participants)) >= CONFOUNDED_FROM:
+        notes += (
+            "Cases and domain are confounded: knowing only a sample's domain gives a pooled AUROC "
+            f"of {by_protocol:.2f}. Trust only the figures within domains.",
+        )
+    first = next(iter(scores))
+    leader = (*first[:-1], CORRECTED) if study.sources else first
     return Detection(
         metrics=pd.DataFrame(metrics, columns=[*KEYS, "metric", *INTERVAL]),
         by_domain=pd.DataFrame(by_domain, columns=[*KEYS, "domain", "metric", *INTERVAL]),
         curves=pd.DataFrame(curves, columns=[*KEYS, "false_positive_rate", "sensitivity"]),
         false_positives=pd.DataFrame(alarms, columns=[*KEYS, "domain", *COUNTS, *INTERVAL]),
         scores=pd.concat(listed, ignore_index=True)[[*KEYS, *samples.columns, "score"]],
+        by_condition=_by_condition(participants, scores[leader], draws).assign(
+            **dict(zip(KEYS, leader))
+        ),
         schemes=tuple(scored),
         kinds=kinds,
         reference=study.reference,
-        notes=participants.notes,
+        notes=notes,
     )
+
+
+def _by_condition(
+    participants: Participants, scores: np.ndarray, draws: np.ndarray
+) -> pd.DataFrame:
+    study, is_case = participants.study, participants.is_case
+    conditions = study.pooled(lambda domain: study.column(domain, "condition"))
+    names = pd.Series(conditions[is_case]).value_counts().index[:MOST_CONDITIONS]
+    groups = [(ALL_CASES, is_case), *((x, conditions == x) for x in names if len(names) > 1)]
+    curves = [
+        strata.curve(scores).assign(
+            condition=name, cases=sum(strata.cases), **strata.interval(scores, draws)
+        )
+        for name, cases in groups
+        if (strata := WithinDomains(participants, cases)).domains
+    ]
+    return pd.concat(curves or [pd.DataFrame()], ignore_index=True)
 
 
 def _false_positives(participants: Participants, scores: np.ndarray) -> Iterator[dict[str, object]]:

@@ -23,7 +23,7 @@ from ...methods import nmf
 from ...methods.base import Arrays, DomainProfiles
 from ...numerics import roc
 from ...parameters import Parameter
-from ...scoring.case_score import ENOUGH_PER_CLASS, can_score, fit_score, log_odds
+from .lasso import ENOUGH_PER_CLASS, can_score, fit_score, log_odds
 from .mouliere import mouliere_features
 
 METHODS = ("nmf", "bnmf", "sfnmf")

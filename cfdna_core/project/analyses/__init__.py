@@ -7,6 +7,8 @@ from ..analysis import Analysis
 from .comparison import COMPARISON
 from .detection import DETECTION
 from .drift import DRIFT
+from .folds import FOLDS
+from .joint_score import JOINT_SCORE
 from .monitoring import MONITORING
 from .samples import COPY_NUMBER, SAMPLES, SUBCLONES
 from .signatures import SIGNATURES
@@ -21,6 +23,8 @@ _OWN = (
     SIGNATURES,
     TRANSFER,
     DETECTION,
+    JOINT_SCORE,
+    FOLDS,
     COMPARISON,
     VALIDATION,
     DRIFT,

@@ -20,7 +20,7 @@ from ..result import StudyResult
 Results = dict[str, StudyResult]
 
 ABOUT = {
-    "detection_metrics": "AUROC, AUPR, MCC and sensitivity, with intervals.",
+    "detection_metrics": "AUROC within domains; and pooled AUROC, AUPR, MCC and sensitivity.",
     "detection_by_domain": "The same within each domain.",
     "detection_false_positives": "Controls that the reference's detector calls positive.",
     "detection_scores": "Every sample's held-out score.",
@@ -56,12 +56,30 @@ def tables(results: Results, found: Detection) -> Tables:
 def exhibits(results: Results, found: Detection) -> Exhibits:
     first = next(iter(results.values()))
     kinds = first.study.preparation.kind.description if len(results) == 1 else found.kinds[0]
+    notes = " ".join(found.notes)
+    if (headline := found.headline) is not None:
+        yield Exhibit(
+            "roc_within",
+            f"AUROC within domains: {_interval(headline)}",
+            f"By the {headline['classifier']}, on {headline['treatment']} profiles. Each case is "
+            "ranked among her own domain's controls, by a fit that never saw her, so recognising a "
+            f"protocol earns nothing. Brackets hold 95% intervals. {notes}",
+            partial(plots.detection.roc_by_condition, found),
+        )
+    elif len(first.study.domains) > 1:
+        yield Exhibit(
+            "roc_within",
+            "No figure within domains",
+            f"The pooled curves below reward recognising the protocol. {notes}",
+            first.study.cross_table,
+        )
     for scheme in found.schemes:
         yield Exhibit(
             f"roc/{scheme}",
-            f"ROC curves: {scheme}",
+            f"Pooled ROC curves: {scheme}",
             f"{SCHEMES[scheme]} Each panel is a classifier, tested on samples that neither it nor "
-            "the correction saw. Nearer the top left is better.",
+            "the correction saw. Nearer the top left is better. Where the domains differ in their "
+            "share of cases, these curves flatter.",
             partial(plots.detection.roc_curves, found, scheme, kinds),
         )
     if len(results) > 1:
@@ -82,13 +100,17 @@ def exhibits(results: Results, found: Detection) -> Exhibits:
     yield Exhibit(
         "detection_metrics",
         "Detection scores",
-        " ".join(["With 95% intervals.", *found.notes]),
+        f"With 95% intervals. All but the AUROC within domains are pooled. {notes}",
         partial(_intervals, found.metrics),
     )
 
 
+def _interval(row: pd.Series) -> str:
+    return "{:.2f} ({:.2f} to {:.2f})".format(*row[INTERVAL])
+
+
 def _intervals(table: pd.DataFrame) -> pd.DataFrame:
-    text = [f"{v:.2f} ({low:.2f} to {high:.2f})" for v, low, high in table[INTERVAL].to_numpy()]
+    text = [_interval(row) for _, row in table.iterrows()]
     keys = [key for key in KEYS if key != "kinds" or table[key].nunique() > 1]
     cells = table.assign(text=text).pivot_table("text", keys, "metric", "first", sort=False)
     return cells.fillna("").rename_axis(columns=None)

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ... import plots
+from ...data.folds import pooled_rows
 from ...data.space import SHORT_BP
+from ...evaluation.transfer import lasso
 from ...fitting.fit import fit_study
 from ...fitting.study_model import StudyModel
 from ...fitting.views import band
+from ...lazy import cached_property
 from ...methods.nmf import NMF
+from ...model.calibration import cases_for_score
 from ...progress import Report
 from ...scoring.scores import Tables
 from ..analysis import Analysis, Exhibit, Exhibits
@@ -30,6 +34,21 @@ class Signatures:
         """Under the names that people see; files keep `signature_1` and so on."""
         return self.scores[list(self.model.signatures.index)].set_axis(self.names, axis=1)
 
+    @cached_property
+    def leaning(self) -> pd.Series | None:
+        """Each signature's slope in the NMF paper's regression, where controls stand beside the
+        cases or the domain is corrected."""
+        model, study, weights = self.model, self.model.study, self.weights
+        domains = list(cases_for_score(study, model.corrector))
+        is_case = study.pooled(study.is_case)
+        known = (is_case | study.pooled(study.is_control)) & weights.notna().all(axis=1).to_numpy()
+        known &= weights.index.isin(domains, level="domain")
+        if not lasso.can_score(is_case[known]):
+            return None
+        people = pooled_rows(study.people)[known]
+        fitted = lasso.fit_score(weights.to_numpy()[known], is_case[known], people, seed=0)
+        return pd.Series(fitted["association"], weights.columns)
+
     @property
     def names(self) -> list[str]:
         return plots.signatures.signature_names(self.model.signatures)
@@ -37,8 +56,9 @@ class Signatures:
 
 def find(result: StudyResult, progress: Report) -> Signatures:
     model, readouts = result.model, result.readouts()
-    scores = {domain: each.weights for domain, each in readouts.items()}
-    if not model.corrector.method.has_signatures:
+    if model.corrector.method.has_signatures:
+        scores = {domain: each.scored_weights for domain, each in readouts.items()}
+    else:
         corrected = replace(result.study, tables=model.corrected)
         model = fit_study(corrected, "nmf", {})
         scores = {
@@ -59,15 +79,14 @@ def exhibits(result: StudyResult, found: Signatures) -> Exhibits:
     samples = pd.concat([rows.assign(domain=domain) for domain, rows in study.samples.items()])
     weights = found.weights.droplevel("domain")
     is_control = study.pooled(study.is_control) & weights.notna().all(axis=1).to_numpy()
-    caption, leaning = "Every profile is a mixture of these.", None
+    caption = "Every profile is a mixture of these."
     has_lengths = model.corrector.lens.space.lengths is not None
     if has_lengths:
         caption += f" Short means under {SHORT_BP} bp; tumours shed more such fragments."
     else:
         caption += " Orange marks the motifs that a signature is rich in, and blue those it lacks."
-    if (association := model.calibration.case_score.get("association")) is not None:
+    if (leaning := found.leaning) is not None:
         caption += " The names say which go with cases or controls, and how strongly."
-        leaning = pd.Series(association, weights.columns)
     shapes = draw.signature_curves if has_lengths else draw.signature_map
     yield Exhibit(
         "signatures",

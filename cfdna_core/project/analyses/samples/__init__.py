@@ -17,6 +17,7 @@ SAMPLES = Analysis(
     tables=tables.tables,
     about={
         "copy_number": "Each sample's whole result: QC, sex, tumour fraction, gains and losses.",
+        "cancer_score": "Each sample's cancer score, its two parts, and whether it is positive.",
         "focal_events": "Short gains and losses, such as an amplification or a germline variant, "
         "and how many donors share each.",
         "denoised": "Each bin over the controls', without the library's own bias.",

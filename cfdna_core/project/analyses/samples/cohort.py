@@ -24,7 +24,7 @@ SHOWN = [
     *("qc_status", "finding", "tumour_fraction", "tumour_fraction_low", "tumour_fraction_high"),
     *("detection_limit", "smallest_fetal_fraction", "fetal_fraction", "fetal_sex", "sex"),
     *("aneuploidy_score", "changes", "not_assessed"),
-    *("features_beyond_3", "furthest_feature", "case_score"),
+    *("features_beyond_3", "furthest_feature", "case_score", "along_cases", "unlike_controls"),
 ]
 LIMITS = (
     f" A tumour fraction has its 95% interval. From a library's detection limit, {LIMIT_MEANS}; in "

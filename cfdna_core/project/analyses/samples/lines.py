@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import pandas as pd
 
 from ....data.features import Features
 from ....model.held_out import ALL
+from ....scoring.cancer_score import PARTS
 from ....scoring.copy_number.panel import TYPICAL_TUMOUR
 from ....scoring.copy_number.regions import Z_LIMIT
 from ....scoring.qc import FAIL
@@ -50,7 +52,12 @@ LINES = {
     "focal_events": ("Focal events", "{focal_events}"),
     "aneuploidy_score": ("Aneuploidy score", "{aneuploidy_score:.1f} (about 1 when healthy)"),
     "gaps": ("Not assessed (Mb)", "{gaps}"),
-    "case_score": ("Cancer score", "{case_score:.2f}"),
+    "case_score": ("Cancer score", "{case_score}"),
+    "along_cases": (
+        "Its parts, in SDs of the controls",
+        "{along_cases:z.1f} along the cases' signal, and {unlike_controls:z.1f} for being unlike "
+        "the controls, which a poor library raises too",
+    ),
     "features_beyond_3": (
         f"Features beyond |z| = {Z_LIMIT:g} (0.3% by chance)",
         "{features_beyond_3:.1%}",
@@ -78,6 +85,12 @@ def shown_results(scores: Scores, samples: list[str] | slice = ALL) -> pd.DataFr
         qc=(status + ": " + scores.qc["finding"]).str.removesuffix(": "),
         failed=calls.failed if calls else status == FAIL,
     )
+    if scores.cancer is not None:
+        cancer = scores.cancer.loc[samples].dropna(subset="case_score")
+        if scores.weights is not None:
+            cancer = cancer[scores.weights["verified"][cancer.index]]
+        words = pd.Series(map(_score_in_words, cancer.to_dict("records")), cancer.index, str)
+        table = table.join(cancer.filter(PARTS)).assign(case_score=words)
     if scores.stated is not None:
         table.loc[table["tumour_fraction"] == 0, OF_A_TUMOUR] = None
         table.loc[scores.stated["is_pregnant"], NOT_OF_A_PREGNANCY] = None
@@ -86,6 +99,16 @@ def shown_results(scores: Scores, samples: list[str] | slice = ALL) -> pd.DataFr
         table["not_assessed"] = table["not_assessed"].map(_in_total)
     table.loc[table["failed"], table.columns.difference(OF_A_FAILED_SAMPLE)] = None
     return table.mask(table == "")
+
+
+def _score_in_words(row: dict[Any, Any]) -> str:
+    score = f"{row['case_score']:z.2f}"
+    if "cut_off" not in row:  # an older model's
+        return score
+    if pd.isna(row["cut_off"]):
+        return f"{score}: no call, since too few controls of this protocol set a cut-off"
+    call = "positive" if row["positive"] else "negative"
+    return f"{score}: {call} (5% of controls exceed {row['cut_off']:z.2f})"
 
 
 def result_lines(row: pd.Series) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A cancer score from a few features, such as signature weights: LASSO logistic regression."""
+"""The batch-NMF paper's cancer score: LASSO logistic regression on signature weights."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import warnings
 
 import numpy as np
 
-from ..data.folds import balanced
-from ..data.space import Arrays
-from ..errors import InputError, counted
+from ...data.folds import balanced
+from ...data.space import Arrays
+from ...errors import InputError, counted
 
 FOLDS = 5  # the usual choice: each fit keeps 80% of the samples
 # As shares of the penalty that keeps no feature. Each is about half the one before, and the last
@@ -60,11 +60,6 @@ def fit_score(weights: np.ndarray, is_case: np.ndarray, groups: np.ndarray, seed
 
 def log_odds(arrays: Arrays, weights: np.ndarray) -> np.ndarray:
     return weights @ arrays["coefficients"] + arrays["intercept"]
-
-
-def score(arrays: Arrays, weights: np.ndarray) -> np.ndarray:
-    """The probability of being a case, at the training cohort's share of cases."""
-    return 0.5 + 0.5 * np.tanh(log_odds(arrays, weights) / 2)  # the logistic, without overflow
 
 
 def _penalty_that_keeps_none(features: np.ndarray, is_case: np.ndarray) -> float:

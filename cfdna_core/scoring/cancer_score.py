@@ -1,0 +1,229 @@
+"""The cancer score: how far a sample lies along the cases' signal, plus how unlike her own lab's
+controls she is. Each part is in SDs of those controls, as a fit that never saw them scores them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.cross_fit import CrossFit, Rows, outside
+from ..data.lens import MIN_ANONYMOUS, widely_measured
+from ..data.matching import summarised_controls
+from ..data.study import Correct, Study
+from ..numerics import TINY
+from ..numerics.influence import drawn, headcount
+from ..numerics.intervals import t_quantile
+from ..numerics.roc import SPECIFICITY
+from .ruler import MAX_SAMPLES, Ruler
+
+FEWEST_CASES = 5  # people; the mean of fewer would say too much about each
+PARTS = ["along_cases", "unlike_controls"]
+BORROWED_CONTROLS = 4  # the weight of the largest domain's spread, which steadies a small one's
+
+
+@dataclass(frozen=True, eq=False)
+class Healthy:
+    """One domain's controls: their mean profile, and the mean and SD of their parts."""
+
+    centre: np.ndarray
+    means: np.ndarray
+    spreads: np.ndarray
+    cut_off: float = np.nan
+
+    @classmethod
+    def of(
+        cls, centre: np.ndarray, parts: np.ndarray, usual: np.ndarray, lender: np.ndarray
+    ) -> Healthy:
+        """The controls that are not `usual` set no scale, but they count toward the specificity.
+        `lender` is the spreads to borrow from."""
+        means = parts[usual].mean(axis=0)
+        squares = ((parts[usual] - means) ** 2).sum(axis=0) + BORROWED_CONTROLS * lender**2
+        spreads = np.sqrt(squares / (usual.sum() - 1 + BORROWED_CONTROLS)) + TINY
+        return cls(centre, means, spreads, cut_off(((parts - means) / spreads).sum(axis=1)))
+
+
+@dataclass(frozen=True, eq=False)
+class CancerScore:
+    features: np.ndarray  # a mask: sex is not cancer, though a study's cases are often of one
+    ruler: Ruler  # a few directions and a scale for each feature, from all domains' controls
+    signal: np.ndarray  # on that ruler, with a length of 1
+    healthy: dict[str, Healthy]
+
+    def table(self, corrected: pd.DataFrame, domain: str, reference: str) -> pd.DataFrame | None:
+        """A domain without controls is measured against the reference's, and has no cut-off."""
+        if (healthy := self.healthy.get(domain) or self.healthy.get(reference)) is None:
+            return None
+        parts = self.parts(corrected.to_numpy()[:, self.features] - healthy.centre)
+        table = pd.DataFrame((parts - healthy.means) / healthy.spreads, corrected.index, PARTS)
+        table.insert(0, "case_score", table.sum(axis=1, skipna=False))
+        return with_calls(table, healthy.cut_off if domain in self.healthy else np.nan)
+
+    def parts(self, departures: np.ndarray) -> np.ndarray:
+        """Of rows of departures from their domain's centre. Missing cells count for nothing."""
+        known = np.isfinite(departures).sum(axis=1)
+        whitened = self.ruler.whitened(np.nan_to_num(departures))
+        squares = (whitened**2).sum(axis=1) / np.where(known, known, np.nan)
+        return np.column_stack([whitened @ self.signal, np.log(squares + TINY)])
+
+    def learned_from(self, study: Study, correct: Correct, cases: Rows) -> CancerScore:
+        """With the signal of these cases. Each person counts once, and at most as much as the
+        median one, so that a single large tumour neither steers it nor can be read from it."""
+        departures = [
+            _values(study, correct, d, rows)
+            - self.healthy[d if d in self.healthy else study.reference].centre
+            for d, rows in cases.items()
+        ]
+        people = np.concatenate([study.people[domain][rows] for domain, rows in cases.items()])
+        whitened = pd.DataFrame(self.ruler.whitened(np.nan_to_num(np.vstack(departures))))
+        by_person = whitened.groupby(people).mean().to_numpy()
+        sizes = np.linalg.norm(by_person, axis=1)
+        signal = (1 / np.maximum(sizes, np.median(sizes) if len(sizes) else 0)) @ by_person
+        return replace(self, signal=signal / max(np.linalg.norm(signal), TINY))
+
+    def with_domain(self, study: Study, correct: Correct, domain: str) -> CancerScore:
+        """Also for a domain that the ruler has not seen. Each control is left out of her centre."""
+        rows, usual = _scored_controls(study, domain)
+        values, people = _values(study, correct, domain, rows), study.people[domain][rows]
+        others = np.array([_centre(values[usual & (people != person)]) for person in people])
+        lender = next(iter(self.healthy.values())).spreads
+        centre = _saved_centre(values[usual], people[usual])
+        healthy = Healthy.of(centre, self.parts(values - others), usual, lender)
+        return replace(self, healthy=self.healthy | {domain: healthy})
+
+
+def with_calls(table: pd.DataFrame, cut_offs: float | pd.Series) -> pd.DataFrame:
+    """A table of `case_score`, with `cut_off` and `positive`. That is empty where either is."""
+    table = table.assign(cut_off=cut_offs)
+    margin = (table["case_score"] - table["cut_off"]).astype("Float64")
+    return table.assign(positive=margin > 0)
+
+
+def joint_score(kinds: pd.DataFrame, domains: np.ndarray, is_control: np.ndarray) -> pd.DataFrame:
+    """The mean of each kind's held-out score, called against each domain's controls."""
+    joint = kinds.mean(axis=1, skipna=False)
+    controls = joint.where(is_control).groupby(domains)
+    cut_offs = controls.transform(lambda own: cut_off(own.dropna().to_numpy()))
+    return with_calls(joint.to_frame("case_score"), cut_offs)
+
+
+def cut_off(scores: np.ndarray) -> float:
+    """What a further control exceeds one time in twenty, judging by these. Under 19 have no such
+    quantile, so there it is Student's bound on a prediction, if that is above them all."""
+    if (count := len(scores)) < MIN_ANONYMOUS:
+        return np.nan
+    quantile = np.quantile(scores, SPECIFICITY, method="weibull")
+    if (count + 1) * SPECIFICITY <= count:
+        return float(quantile)
+    reach = t_quantile(SPECIFICITY, count - 1) * np.sqrt(1 + 1 / count)
+    return float(max(quantile, scores.mean() + reach * scores.std(ddof=1)))
+
+
+def domains_with_controls(study: Study) -> list[str]:
+    """The largest first."""
+    counts = {d: study.headcount(d, summarised_controls(study, d)) for d in study.domains}
+    return sorted((d for d in counts if counts[d] >= MIN_ANONYMOUS), key=lambda d: -counts[d])
+
+
+def comparable_cases(study: Study, corrected: Collection[str] = ()) -> Rows:
+    """Without controls beside them or a correction, cases would teach their protocol. What
+    pregnancies' cases have is no cancer."""
+    if study.options.pregnancies:
+        return {}
+    domains = domains_with_controls(study)
+    if study.reference in domains:
+        domains += corrected
+    return {domain: study.is_case(domain) for domain in domains}
+
+
+def fit_cancer_scores(
+    study: Study, corrections: CrossFit[Correct], cases: Rows
+) -> CrossFit[CancerScore] | None:
+    """The score of a screened study, and the same without each fold, if the cases are enough."""
+    people = [study.people[domain][rows] for domain, rows in cases.items()]
+    if not people or headcount(np.concatenate(people)) < FEWEST_CASES:
+        return None
+    controls = {d: _scored_controls(study, d) for d in domains_with_controls(study)}
+
+    def unscaled(correct: Correct, fold: int) -> CancerScore:
+        seen = outside(corrections.fold_of, fold)
+        usual = {d: _or_all(summarised_controls(study, d), seen[d]) for d in controls}
+        score = _of_controls(study, correct, usual)
+        return score.learned_from(study, correct, {d: rows & seen[d] for d, rows in cases.items()})
+
+    fits = corrections.then(unscaled)
+    parts = {domain: np.empty((len(study.tables[domain]), len(PARTS))) for domain in controls}
+    for fold in fits.folds:
+        score, correct = fits.without(fold), corrections.without(fold)
+        for domain, (rows, _) in controls.items():
+            held = rows & (fits.fold_of[domain] == fold)
+            values = _values(study, correct, domain, held)
+            parts[domain][held] = score.parts(values - score.healthy[domain].centre)
+
+    def scaled(score: CancerScore, fold: int) -> CancerScore:
+        healthy, lender = {}, None
+        for domain, (rows, usual) in controls.items():
+            own, seen = parts[domain][rows], fits.fold_of[domain][rows] != fold
+            seen |= not (usual & seen).sum() >= MIN_ANONYMOUS
+            lender = own[usual & seen].std(axis=0, ddof=1) if lender is None else lender
+            healthy[domain] = Healthy.of(
+                score.healthy[domain].centre, own[seen], usual[seen], lender
+            )
+        return replace(score, healthy=healthy)
+
+    return fits.then(scaled)
+
+
+def held_out_scores(
+    study: Study, corrections: CrossFit[Correct], fits: CrossFit[CancerScore]
+) -> dict[str, np.ndarray]:
+    """Each sample's, by the fits that never saw her fold."""
+    found = {domain: np.full(len(table), np.nan) for domain, table in study.tables.items()}
+    for (score, held_out), (correct, _) in zip(fits, corrections):
+        for domain, rows in filter(lambda each: each[1].any(), held_out.items()):
+            corrected = correct(study.tables[domain][rows], domain)
+            if (table := score.table(corrected, domain, study.reference)) is not None:
+                found[domain][rows] = table["case_score"]
+    return found
+
+
+def _of_controls(study: Study, correct: Correct, controls: Rows) -> CancerScore:
+    """With its ruler and centres, but as yet no signal and no scale."""
+    rng, healthy, departures, people = np.random.default_rng(0), {}, [], []
+    for domain, rows in controls.items():
+        values, own = _values(study, correct, domain, rows), study.people[domain][rows]
+        centre, some = _saved_centre(values, own), drawn(len(values), MAX_SAMPLES, rng)
+        healthy[domain] = Healthy(centre, np.zeros(len(PARTS)), np.ones(len(PARTS)))
+        departures.append(np.nan_to_num(values[some] - centre).astype(np.float32))
+        people.append(own[some])
+    ruler = replace(Ruler.fit(departures, people), centres=np.empty(0))
+    return CancerScore(study.preparation.features.autosomal, ruler, np.empty(0), healthy)
+
+
+def _scored_controls(study: Study, domain: str) -> tuple[np.ndarray, np.ndarray]:
+    """A mask of the labelled controls; and among them, of those that summaries are made from."""
+    rows = study.is_labelled_control(domain)
+    return rows, summarised_controls(study, domain)[rows]
+
+
+def _values(study: Study, correct: Correct, domain: str, rows: np.ndarray) -> np.ndarray:
+    table = study.tables[domain][rows]
+    corrected = correct(table, domain) if len(table) else table
+    return corrected.to_numpy()[:, study.preparation.features.autosomal]
+
+
+def _or_all(rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """One run can put all of a small domain's controls into one fold."""
+    return rows & seen if (rows & seen).any() else rows
+
+
+def _centre(values: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(values, copy=False).mean().to_numpy()
+
+
+def _saved_centre(values: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Unknown at a feature that few people show. A fold's fit, which is not saved, may have few."""
+    is_shown = widely_measured(values, people) | (headcount(people) < MIN_ANONYMOUS)
+    return np.where(is_shown, _centre(values), np.nan)
