@@ -24,8 +24,8 @@ def show() -> None:
     if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
         return
     st.subheader("Samples", anchor=False)
-    for zone, domain in samples.overruled.items():
-        st.info(widgets.text(f"The sheet puts the samples of '{zone}' in the domain '{domain}'."))
+    for zone, given in samples.overruled.items():
+        st.info(widgets.text(f"The sheet puts the samples of '{zone}' in the domain '{given}'."))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # A domain that has just been renamed stays on offer, or the choice would widen to all.
         offered = dict.fromkeys([*samples.labels("domain"), st.session_state.get("shown-domain")])

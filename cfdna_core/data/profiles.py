@@ -130,7 +130,7 @@ def as_profiles(table: TableLike, owner: str) -> Profiles:
         )
     profiles = table
     if not isinstance(profiles, Profiles):  # `read_profiles` leaves a record in its attrs
-        profiles = Profiles(table, counting=json.loads(table.attrs.get("counting", "null")))
+        profiles = Profiles(profiles, counting=json.loads(profiles.attrs.get("counting", "null")))
     if profiles.log2 and profiles.kind is None:
         profiles = replace(profiles, kind="coverage")
     frame = profiles.table

@@ -79,7 +79,8 @@ def test_an_older_model_keeps_its_limit_of_depth_or_says_that_it_has_none():
     assert model.qc(table, "new")["finding"].item().startswith("too shallow")
 
     few = {"panels": {}, "qc_domains": [], "qc_limits": {}}
-    content = {"description": {"findings": {"new": {}}}, "corrector": {}, "calibration": few}
+    corrector = {"lens": {"preparation": {}}}
+    content = {"description": {"findings": {"new": {}}}, "corrector": corrector, "calibration": few}
     converted = current_model(content | {"format_version": 2})["calibration"]
     older = Model(model.corrector, model.description, Calibration(**converted))
     assert older.qc(table, "new")["finding"].item().endswith("depth was not")
