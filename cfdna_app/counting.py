@@ -95,16 +95,18 @@ def _form(state: Session, reads: Reads, folder: ReadsFolder) -> None:
                 widgets.select(label, chosen.get(name), setter(name), name, files, help=help)
             paths[name] = files.get(chosen.get(name, ""))
     settings = {} if state.task == APPLY else _settings(chosen)
+    is_ready = state.model if state.task == APPLY else len(settings) == len(COUNTING_PARAMETERS)
     st.button(
         "Count the reads",
         on_click=_start,
         args=(state, reads, {name: folders[name] for name in picked}, paths | settings),
         type="primary",
-        disabled=not picked or state.job is not None or (state.task == APPLY and not state.model),
+        disabled=not (picked and is_ready) or state.job is not None,
     )
 
 
 def _settings(chosen: dict[str, Any]) -> dict[str, Any]:
+    """Those that are allowed."""
     values = {each.name: chosen.get(each.name, each.default) for each in COUNTING_PARAMETERS}
 
     def take_preset(name: str | None) -> None:
@@ -115,7 +117,8 @@ def _settings(chosen: dict[str, Any]) -> dict[str, Any]:
         widgets.select("As in the paper", chosen.get("preset"), take_preset, "preset", PRESETS)
         for each in COUNTING_PARAMETERS:
             change = partial(chosen.__setitem__, each.name)
-            widgets.parameter(each, values[each.name], change, f"reads-{each.name}")
+            if not widgets.parameter(each, values[each.name], change, f"reads-{each.name}"):
+                del values[each.name]
     return values
 
 

@@ -23,6 +23,7 @@ from cfdna_core.frontend import (
     described_downloads,
     document_download,
     layouts,
+    manuscript_download,
     project_bytes,
     zipped,
 )
@@ -86,6 +87,10 @@ def bundles(outcome: Run, form: Form) -> None:
     files = described_downloads(outcome, form)
     everything = _zip("cfdna-bridge.zip", {file.path: file for file in files})
     _offer("Everything, as one zip", everything, outcome, form, primary=True)
+    if not outcome.project.is_weekly:
+        manuscript = manuscript_download(outcome, form)
+        _offer("For a manuscript", manuscript, outcome, form)
+        st.caption(manuscript.about)
     project = everything._replace(path="project.cfdnaproject", make=partial(project_bytes, outcome))
     _offer("Project file", project, outcome, form)
     st.caption(f"The project file reopens this work. {WARNING}")

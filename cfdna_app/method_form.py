@@ -7,18 +7,19 @@ from typing import Any
 
 import streamlit as st
 
-from cfdna_core.frontend import Parameter, Study, method_choices, method_title
+from cfdna_core import InputError
+from cfdna_core.frontend import AUTO_SUMMARY, Parameter, Study, method_title, methods_for
 
 from . import widgets
-from .state import session
+from .state import attempt, session
 
 
 def method_form(label: str, study: Study, key: int) -> bool:
-    """Returns whether the chosen method suits the data."""
+    """Returns whether the chosen method can run on these data, with these settings."""
     state = session()
-    choices = method_choices(study.preparation.kind.name)
+    methods = {method.name: method for method in methods_for(study.preparation.kind.name)}
     part = state.project.parts[label]
-    if not (suits := part.method in choices):  # other data was loaded since
+    if not (suits := part.method in ("auto", *methods)):  # other data was loaded since
         kind = study.preparation.kind.name
         st.warning(
             widgets.text(
@@ -29,39 +30,48 @@ def method_form(label: str, study: Study, key: int) -> bool:
     def change(name: str, value: Any) -> None:
         state.change_part(label, settings=state.project.parts[label].settings | {name: value})
 
-    def fields(declared: list[Parameter]) -> None:
-        for each in declared:
-            value = part.settings.get(each.name, each.default)
-            widgets.parameter(
-                each, value, partial(change, each.name), f"setting-{key}-{part.method}-{each.name}"
-            )
+    def field(declared: Parameter) -> bool:
+        value, name = part.settings.get(declared.name, declared.default), declared.name
+        own_key = f"setting-{key}-{part.method}-{name}"
+        return widgets.parameter(declared, value, partial(change, name), own_key)
 
+    method = methods.get(part.method)
     left, right = st.columns([3, 2], gap="large")
     with left:
+        radio, shows_all = st.container(), method is not None and method.is_baseline
+        if not shows_all:
+            shows_all = st.toggle("Show the baselines too", key=f"baselines-{key}")
+    shown = [each for each in methods.values() if shows_all or not each.is_baseline]
+    with radio:
         widgets.bound(
             st.radio,
             "Method",
             part.method if suits else None,
             lambda name: state.change_part(label, method=name, settings={}),
             f"method-{key}",
-            options=list(choices),
+            options=["auto", *(each.name for each in shown)],
             index=None,
-            captions=[widgets.text(summary) for summary, _ in choices.values()],
+            captions=list(map(widgets.text, [AUTO_SUMMARY, *(each.summary for each in shown)])),
             format_func=_title,
             label_visibility="collapsed",
         )
     if not suits:
         return False
-    parameters = choices[part.method][1]
+    parameters = method.parameters if method else ()
     with right.container(border=True):
         st.markdown(f"**Settings: {widgets.text(method_title(part.method))}**")
-        fields([each for each in parameters if not each.advanced])
+        are_allowed = [field(each) for each in parameters if not each.advanced]
         if not parameters:
             st.caption("It has none.")
         if rare := [each for each in parameters if each.advanced]:
             with st.expander("Rarely needed"):
-                fields(rare)
-    return True
+                are_allowed += map(field, rare)
+        if method and isinstance(
+            unused := attempt(lambda: method.in_effect(part.settings)), InputError
+        ):
+            widgets.refusal(unused)
+            return False
+    return all(are_allowed)
 
 
 def _title(method: str) -> str:

@@ -34,6 +34,7 @@ def show(run: Run, label: str) -> None:
     if heading == ANSWERS:
         grade, headline, _ = run.banner(label)
         widgets.banner(grade, headline)
+        opening.verdict_table(run)
         opening.answers(run.results[label])
         st.caption("Measured on samples that the correction never saw. For research use only.")
     else:

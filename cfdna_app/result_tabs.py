@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from cfdna_core import ANALYSES, Analysis
-from cfdna_core.frontend import Run, Tab, method_title, tabs
+from cfdna_core.frontend import Run, Tab, row_titles, tabs
 
 from . import delivery, widgets
 from .state import session
@@ -71,7 +71,7 @@ def _draw(run: Run, label: str, tab: Tab) -> None:
 
 def _methods(run: Run, label: str, table: pd.DataFrame) -> None:
     """Each compared method with its verdict, and a button that takes it."""
-    state = session()
+    state, titles = session(), row_titles(table)
     with st.container(gap="xsmall"):
         for method, verdict in table["verdict"].items():
             is_used = method == run.results[label].asked_for
@@ -84,7 +84,7 @@ def _methods(run: Run, label: str, table: pd.DataFrame) -> None:
                     disabled=is_used or state.job is not None,
                     width=150,
                 )
-                st.markdown(f"**{text(method_title(method))}:** {text(verdict)}")
+                st.markdown(f"**{text(titles[method])}:** {text(verdict)}")
 
 
 def _colouring(run: Run, label: str) -> tuple[str, bool]:

@@ -133,32 +133,51 @@ def select(
     bound(st.selectbox, label, value, change, key, options=offered, index=None, **more)
 
 
-def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> None:
-    label = declared.name.replace("_", " ").capitalize()
+def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> bool:
+    """Returns whether what it shows is allowed. Given a range, Streamlit would drop a number
+    outside it, and go on with the last one."""
+    label, refused = (
+        declared.name.replace("_", " ").capitalize(),
+        st.session_state.setdefault("refused", {}),
+    )
+
+    def check(typed: Any) -> None:
+        refused[key] = typed
+        if not isinstance(attempt(partial(declared.checked, typed)), InputError):
+            change(refused.pop(key))
+
     if declared.type is bool:
         bound(st.checkbox, label, value, change, key, help=declared.help)
     elif declared.choices:
         bound(st.selectbox, label, value, change, key, help=declared.help, options=declared.choices)
     else:
-        number: dict[str, Any] = {
-            "min_value": declared.type(declared.low),
-            "max_value": declared.type(declared.high),
-        }
+        number: dict[str, Any] = {"step": 1}
         if declared.type is float:
-            number |= {"format": "%g", "step": (declared.default or 1) / 10}
+            number = {"format": "%g", "step": (declared.default or 1) / 10}
         if declared.default is None:
             number |= {"value": None, "placeholder": "auto"}
-        bound(st.number_input, label, value, change, key, help=declared.help, **number)
+        bound(
+            st.number_input,
+            label,
+            refused.get(key, value),
+            check,
+            key,
+            help=declared.help,
+            **number,
+        )
+    if key in refused:
+        st.error(text(f"{label} cannot be {refused[key]}. Give {declared.allowed}."))
+    return key not in refused
 
 
 def chooser(name: str) -> Callable[[Any], None]:
     return lambda value: session().choose(**{name: value})
 
 
-def choice(declared: Parameter) -> None:
+def choice(declared: Parameter) -> bool:
     """The widget for one of the project's own choices."""
     value = getattr(session().project.choices, declared.name)
-    parameter(declared, value, chooser(declared.name), declared.name)
+    return parameter(declared, value, chooser(declared.name), declared.name)
 
 
 def banner(grade: str, headline: str, lines: Iterable[str] = ()) -> None:
@@ -184,6 +203,8 @@ def progress(owner: Session | Preparing, key: str) -> None:
     """Of the owner's job. The page is drawn again once that ends or is cancelled."""
     if (job := owner.job) is None or not job.is_running:
         st.rerun()
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    with st.container(
+        border=True, horizontal=True, vertical_alignment="center", key=f"progress-{key}"
+    ):
         st.button("Cancel", on_click=owner.cancel, icon=":material/close:", key=key)
         st.progress(job.fraction, text(f"{job.title} · {job.message}"))

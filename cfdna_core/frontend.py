@@ -10,19 +10,22 @@ from .data.screening import Screening, screen_or_refuse
 from .data.sheet import COLUMNS, standard_name
 from .data.study import Study
 from .errors import counted, listing
-from .fitting.auto import method_choices, method_title
+from .fitting.auto import SUMMARY as AUTO_SUMMARY
+from .fitting.auto import method_title
 from .io.readers import ENCODINGS, ORIENTATIONS, SCALES, InputFile, Reading, sheet_headers
 from .io.reads.settings import PARAMETERS as COUNTING_PARAMETERS
 from .io.reads.settings import PRESETS
 from .io.reads.tables import Extraction
 from .io.writers import csv_bytes, file_names, zip_bytes
 from .limits import MAX_FILES, MAX_UNPACKED_BYTES
+from .methods import methods_for
 from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
 from .plots.theme import CONFIG
 from .plugins import load_plugins
 from .progress import tell, watched
 from .project import advice
+from .project.analyses.comparison import row_titles
 from .project.analyses.validation.words import limit_text
 from .project.headings import has_labels, headed, share_columns, table_html
 from .project.project import ROLES, SOLE, ProjectPart, Upload, side_file
@@ -53,9 +56,16 @@ from .project.uploads import (
     without_files,
     worksheet_choices,
 )
-from .report.downloads import Download, described_downloads, document_download, layouts, zipped
+from .report.downloads import (
+    Download,
+    described_downloads,
+    document_download,
+    layouts,
+    manuscript_download,
+    zipped,
+)
 from .report.exhibits import preview
-from .report.tabs import Tab, slides, statistics, tabs
+from .report.tabs import Tab, first_plot, slides, statistics, tabs
 from .validation.criteria import (
     CRITERIA,
     checked_limits,
@@ -65,6 +75,7 @@ from .validation.criteria import (
 )
 
 __all__ = [
+    "AUTO_SUMMARY",
     "BIN_SIZE",
     "COLUMNS",
     "CONFIG",
@@ -121,6 +132,7 @@ __all__ = [
     "document_download",
     "file_names",
     "find_matches",
+    "first_plot",
     "found_encoding",
     "has_labels",
     "headed",
@@ -131,14 +143,16 @@ __all__ = [
     "limits_table",
     "listing",
     "load_plugins",
-    "method_choices",
+    "manuscript_download",
     "method_title",
+    "methods_for",
     "preview",
     "project_bytes",
     "project_from_bytes",
     "read_criteria",
     "read_dates",
     "renamed_edits",
+    "row_titles",
     "saved_work",
     "screen_or_refuse",
     "share_columns",

@@ -54,6 +54,17 @@ class Parameter:
         return self.type(value)
 
 
+def settings_in_words(settings: Settings) -> str:
+    """Such as "factors = 0, rescale = no"."""
+
+    def in_words(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return "auto" if value is None else str(value)
+
+    return ", ".join(f"{name.replace('_', ' ')} = {in_words(x)}" for name, x in settings.items())
+
+
 def resolve(parameters: Sequence[Parameter], given: Mapping[str, Any], owner: str) -> Settings:
     """Check the given values and fill in the defaults."""
     names = [parameter.name for parameter in parameters]

@@ -43,7 +43,7 @@ else:
     if any(study.sources for study in studies.values()):
         criteria_form(next(iter(studies.values())).preparation.kind.name)
     with st.container(width=200):
-        widgets.choice(SEED)
+        is_ready &= widgets.choice(SEED)
 
 bar.button(
     "Run",

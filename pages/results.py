@@ -21,9 +21,5 @@ with bar:
         presentation.start_button()
     steps.go_on("download", "Download")
 
-if overall := run.overall():
-    widgets.banner(*overall)
-    result_tabs.kind_chooser(run)
-label = result_tabs.chosen_kind(run)
-opening.show(run, label)
-result_tabs.show(run, label)
+opening.show(run)
+result_tabs.show(run, result_tabs.chosen_kind(run))

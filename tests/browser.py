@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from support import ROOT
 
 from cfdna_core.frontend import method_title
+from cfdna_core.methods import METHODS
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
@@ -151,6 +152,9 @@ class Analyst:
 
     def choose_method(self, method):
         self.click("Choose a method")
+        if method in METHODS and METHODS[method].is_baseline:
+            self.page.get_by_text("Show the baselines too").first.click()
+            self.settle()
         self.page.get_by_test_id("stRadio").get_by_text(
             method_title(method), exact=True
         ).first.click()

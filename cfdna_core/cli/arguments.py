@@ -236,6 +236,7 @@ def _pages(command: Parser) -> None:
     add = command.add_argument
     add("--dates", metavar="ORDER", help="day_first, month_first or year_first, if it is asked")
     add("--report", action="store_true", help="also write report.html")
+    add("--manuscript", action="store_true", help="also zip its figures as SVG, with their numbers")
     add(
         "--coded-ids",
         action="store_true",

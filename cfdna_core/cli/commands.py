@@ -60,7 +60,7 @@ __all__ = [
 def correct(options: Namespace) -> bool:
     """Returns whether `validate` failed a criterion."""
     is_coded = options.coded_ids or bool(options.key)
-    form = Form(options.layout, options.report or is_coded, is_coded)
+    form = Form(options.layout, options.report or is_coded, is_coded, options.manuscript)
     given = vars(options)
     weeks = given.pop("history")
     inputs = [*chain(*_paths(options).values(), weeks), *map(given.get, (*ROLES, "criteria"))]

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError, listing
+from ..project.headings import headed
 from ..project.project_file import project_bytes
 from ..project.run import Run
 from ..report.corrected import SCALED
@@ -101,6 +102,8 @@ def _summarise(run: Run) -> None:
         if not run.project.is_weekly:
             say(*map(str, result.answers), *result.check.verdict.details)
         say(*lines)
+    if len(table := run.verdict_table()):
+        say(headed(table).to_string())
 
 
 def _earlier_outputs(folder: Path) -> set[Path]:

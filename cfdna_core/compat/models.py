@@ -24,6 +24,7 @@ NO_VERDICT = {
     "details": ["This model was saved by a release that kept no verdict. Fit again."],
     "doubts_pairs": False,
 }
+NO_FIGURES: Content = {"removed": [], "kept": [], "confidence": 0.9}
 OLD_PANEL = (
     "This model's panel is from an earlier release, which did not keep how much its controls "
     "differ in noise. Cautious defaults stand in, and raise the detection limit. Fit again to "
@@ -48,6 +49,8 @@ def current_model(content: Content) -> Content:
             for domain in corrector["centres"]
             if domain != description["reference"]
         }
+        for row in description["by_domain"].values():
+            row |= NO_FIGURES
         corrector["lens"]["preparation"]["counting"] = None
         calibration = content["calibration"]
         calibration |= {"cancer_score": None, "older_score": calibration["case_score"]}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from ..io.readers.options import AS_BEFORE
-from .models import Content
+from .models import NO_FIGURES, Content
 
 STANDARD_ERRORS = 2.13  # to each end of format 1's interval: Student's t for five folds, at 90%
 CHOICES_OF_FORMAT_3 = {"dates": None, "is_of_format_2": True}
@@ -25,12 +25,24 @@ def current_project(content: Content, kind_of: Callable[[bytes], str]) -> Conten
             detection["by_condition"] = pd.DataFrame()
         for label, fit in content["fits"].items():
             content["project"]["parts"][label]["kind"] = kind_of(fit["model"])
-            verdict = fit["check"]["verdict"]
+            verdict, scores = fit["check"]["verdict"], fit["check"]["scores"]
+            scores["confidence"] = NO_FIGURES["confidence"]
             verdict["by_domain"] = {
-                domain: {"doubts_pairs": False} | each
+                domain: {"doubts_pairs": False} | each | _figures(scores, domain, each)
                 for domain, each in verdict["findings"].items()
             }
     return content
+
+
+def _figures(scores: pd.DataFrame, domain: str, verdict: Content) -> Content:
+    """Up to format 2, a verdict's figures were only among its scores."""
+    if scores.empty or not verdict["is_corrected"] or domain not in set(scores["domain"]):
+        return NO_FIGURES
+    row, figures = scores.set_index(["domain", "stage"]).loc[domain, "after"], dict(NO_FIGURES)
+    for figure, score in {"removed": "bias_removed", "kept": "signal_kept"}.items():
+        if pd.notna(row[score]) and (figure, verdict["biology"]) != ("kept", "unchecked"):
+            figures[figure] = [row[score + end] for end in ("", "_low", "_high")]
+    return figures
 
 
 def current_record(content: Content) -> Content:
@@ -40,6 +52,7 @@ def current_record(content: Content) -> Content:
         content["project"] = _inputs_from_format_1(content["project"], kinds)
     if content["format_version"] <= 2:
         _answer_as_before(content["project"])
+        content["form"]["manuscript"] = False
     return content | {"analyses": [name for name in content["analyses"] if name != MERGED]}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,28 +42,29 @@ class Check:
     pairing: dict[str, dict[str, Pairing]]
 
 
-def check(trial: Trial, after: dict[str, Evidence], corrector: Corrector, whole: Study) -> Check:
+def check(
+    trial: Trial, recipe: Recipe, after: dict[str, Evidence], corrector: Corrector, whole: Study
+) -> Check:
     """`whole` is the study with whoever was set aside."""
-    verdicts, rows, curves, pairings = {}, [], {}, dict[str, dict[str, Pairing]]()
+    rows, curves, pairings = [], {}, dict[str, dict[str, Pairing]]()
     for domain in whole.sources:
         if domain not in after:
-            verdicts[domain] = _unchecked(trial, domain, corrector)
             if domain in trial.sides:
                 curves[domain] = _qq_on_fitted_samples(trial.sides[domain], corrector)
             continue
-        verdicts[domain] = _judged(trial, domain, after[domain])
         for stage, each in zip(STAGES, (trial.uncorrected[domain], after[domain])):
             labels = {"domain": domain, "stage": stage}
-            rows.append(labels | metrics.scores_of(each) | metrics.intervals_of(each))
+            rows.append(labels | metrics.with_intervals(each))
             curves.setdefault(domain, {})[stage] = each.qq
             if each.pairing:
                 pairings.setdefault(domain, {})[stage] = each.pairing
-    verdict = Verdict(verdicts, tuple(_remarks(trial, corrector, whole)))
+    remarks = tuple(_remarks(trial, corrector, whole))
+    verdict = replace(_verdict(trial, recipe, after), remarks=remarks)
     return Check(verdict, pd.DataFrame(rows), curves, pairings)
 
 
 def compared(trial: Trial, recipes: dict[str, Recipe]) -> pd.DataFrame:
-    """A row of held-out scores per recipe, averaged over the domains, with its verdict."""
+    """A `comparison_row` for each recipe."""
     if not trial.uncorrected:
         raise InputError(
             f"Comparing methods takes two domains with {MIN_TO_CHECK} controls or replicate "
@@ -71,9 +73,8 @@ def compared(trial: Trial, recipes: dict[str, Recipe]) -> pd.DataFrame:
 
     def row(recipe: Recipe) -> dict[str, Any]:
         evidence = trial.thorough_evidence(recipe)
-        verdict = Verdict({d: _judged(trial, d, each) for d, each in evidence.items()})
-        means = pd.DataFrame(map(metrics.scores_of, evidence.values())).mean()
-        return means.to_dict() | {"grade": verdict.grade, "verdict": verdict.headline}
+        scores = pd.DataFrame(map(metrics.with_intervals, evidence.values()), list(evidence))
+        return comparison_row(recipe, _verdict(trial, recipe, evidence), scores)
 
     distinct = {recipe.key: recipe for recipe in recipes.values()}  # auto repeats another row
     at_once = all(recipe.method.is_thread_safe for recipe in recipes.values())
@@ -81,6 +82,30 @@ def compared(trial: Trial, recipes: dict[str, Recipe]) -> pd.DataFrame:
     rows = dict(zip(distinct, found))
     table = pd.DataFrame([rows[recipe.key] for recipe in recipes.values()], list(recipes))
     return table.rename_axis("method").dropna(axis=1, how="all")
+
+
+def comparison_row(recipe: Recipe, verdict: Verdict, scores: pd.DataFrame) -> dict[str, Any]:
+    """From the scores after correction, by domain. As in the answers, the bias and the planted
+    change are the worst domain's; the other scores are means."""
+    row = scores.mean(numeric_only=True)
+    for start, domain in {"bias_": verdict.worst_bias, "signal_": verdict.worst_biology}.items():
+        own = row.index[row.index.str.startswith(start)]
+        row[own] = scores.reindex([domain])[own].iloc[0] if verdict.corrected else row[own]
+    return row.to_dict() | {
+        "grade": verdict.grade,
+        "verdict": verdict.headline,
+        "variant": recipe.method.variant_name(recipe.settings),
+        "settings": json.dumps(recipe.method.changed(recipe.settings)),
+    }
+
+
+def _verdict(trial: Trial, recipe: Recipe, evidence: dict[str, Evidence]) -> Verdict:
+    return Verdict(
+        {
+            d: _judged(trial, d, evidence[d]) if d in evidence else _unchecked(trial, d, recipe)
+            for d in trial.study.sources
+        }
+    )
 
 
 def _judged(trial: Trial, domain: str, evidence: Evidence) -> DomainVerdict:
@@ -94,11 +119,12 @@ def _judged(trial: Trial, domain: str, evidence: Evidence) -> DomainVerdict:
         return verdict
     # A planted change survives any offset, also one that has swallowed the disease.
     biology = "unchecked" if verdict.biology == "kept" else verdict.biology
-    return replace(verdict, biology=biology, details=(OVERRIDDEN, *verdict.details))
+    kept = () if biology == "unchecked" else verdict.kept
+    return replace(verdict, biology=biology, kept=kept, details=(OVERRIDDEN, *verdict.details))
 
 
-def _unchecked(trial: Trial, domain: str, corrector: Corrector) -> DomainVerdict:
-    if domain in corrector.linked:
+def _unchecked(trial: Trial, domain: str, recipe: Recipe) -> DomainVerdict:
+    if domain in trial.study.links and recipe.corrects(domain):
         via = trial.study.links[domain]
         pairs = counted(len(trial.screening.study.pairs(domain, via)[0]), "replicate pair")
         return unchecked(
@@ -118,7 +144,7 @@ def _unchecked(trial: Trial, domain: str, corrector: Corrector) -> DomainVerdict
         f"With {size} from {donors} in the smaller domain, there are too few to hold any out "
         f"(it takes {MIN_TO_CHECK} from {MIN_DONORS}), so the plots would flatter a "
         f"correction.{overridden}",
-        domain not in corrector.uncorrected,
+        recipe.corrects(domain),
     )
 
 

@@ -13,9 +13,8 @@ from ..numerics.intervals import Estimate
 from .pairs import Pairing
 from .qq import QQ
 
-VERDICT_CONFIDENCE = 0.9  # each end is a one-sided test at 5%
-INTERVAL_IN_SDS = 3.29  # its whole width, for a normal distribution
-INTERVAL_IN_ERRORS = 2.13  # the same for a mean over five folds, by Student's t
+INTERVAL_IN_SDS = 3.92  # the whole width of a 95% interval, for a normal distribution
+INTERVAL_IN_ERRORS = 2.78  # to each end of that of a mean over five folds, by Student's t
 MOST_FOLDS = 5  # they share training samples, so no more count as independent
 SHAPE_OVER_SIZE = 3.0  # an error in a change's shape averages out over a segment; its size does not
 
@@ -36,7 +35,11 @@ class Survival(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Evidence:
     folds: pd.DataFrame  # a row of scores per fold
-    offsets: np.ndarray  # squared, before and after correction × draws of the people
+    # Both are squared, before and after correction × draws of the people. The first is the typical
+    # feature's, in SDs, as the plots show it. The second discounts the few ways in which people
+    # differ most, and so is surer, and nearer to what a detector sees.
+    offsets: np.ndarray
+    telling_offsets: np.ndarray
     survivals: list[Survival]
     people: int  # whose comparable samples were scored
     pairs: int
@@ -58,19 +61,22 @@ class Evidence:
     def is_unchanged(self) -> bool:
         return bool(np.allclose(self.offsets[0], self.offsets[1], rtol=1e-9, atol=0))
 
-    @property
-    def offset_left_draws(self) -> np.ndarray:
-        """The offset after correction as a share of that before; infinite without one before."""
-        before, after = self.offsets
-        if self.is_unchanged:
-            return np.ones(len(before))
-        return np.sqrt(
-            np.divide(after.clip(0), before, out=np.full(len(before), np.inf), where=before > 0)
-        )
-
     @cached_property
     def offset_left(self) -> Estimate:
-        return Estimate.of_draws(self.offset_left_draws, VERDICT_CONFIDENCE)
+        return self._left(*self.offsets)
+
+    @cached_property
+    def telling_offset_left(self) -> Estimate:
+        return self._left(*self.telling_offsets)
+
+    def _left(self, before: np.ndarray, after: np.ndarray) -> Estimate:
+        """The offset after correction as a share of that before; infinite without one before."""
+        if self.is_unchanged:
+            return Estimate(1, 1, 1)
+        squares = np.divide(
+            after.clip(0), before, out=np.full(len(before), np.inf), where=before > 0
+        )
+        return Estimate.of_draws(np.sqrt(squares))
 
     @property
     def offset_in_sds(self) -> Estimate:

@@ -7,7 +7,7 @@ import numpy as np
 from .evidence import INTERVAL_IN_SDS, Evidence, over_folds, standard_error
 
 MEANINGS = {
-    "bias_removed": "The share of the offset between the domains that is gone.",
+    "bias_removed": "The share that is gone of the typical feature's difference, in SDs.",
     "domain_auc": "How well a classifier still tells the domains apart (0.5 is not at all).",
     "domain_auc_chance": "What chance gives at this sample size; at or under it is as good as it "
     "gets.",
@@ -45,8 +45,8 @@ def scores_of(evidence: Evidence) -> dict[str, float]:
     return row
 
 
-def intervals_of(evidence: Evidence) -> dict[str, float]:
-    """Those that the verdict rests on."""
+def with_intervals(evidence: Evidence) -> dict[str, float]:
+    """The scores, and the intervals that the verdict rests on."""
     left, kept = evidence.offset_left, over_folds(evidence.worst.kept)
     ends = {
         "bias_removed_low": 1 - left.high,
@@ -54,4 +54,6 @@ def intervals_of(evidence: Evidence) -> dict[str, float]:
         "signal_kept_low": kept.low,
         "signal_kept_high": kept.high,
     }
-    return {name: end if np.isfinite(end) else np.nan for name, end in ends.items()}
+    return scores_of(evidence) | {
+        name: end if np.isfinite(end) else np.nan for name, end in ends.items()
+    }

@@ -41,13 +41,14 @@ Pooled = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 class _Bias(NamedTuple):
     offset: np.ndarray  # squared, for each draw of the people
+    telling_offset: np.ndarray
     own_scatter: float
     reference_scatter: float
 
 
 class _InFold(NamedTuple):
     row: dict[str, float]
-    offsets: np.ndarray
+    offsets: np.ndarray  # both kinds
     curve: QQ | None
 
 
@@ -123,9 +124,11 @@ class Sides:
             np.linalg.norm(np.subtract(*self._twins(views)) / self._scale.unit, axis=1)
             for views in (self.views, unseen)
         )
+        offsets, telling_offsets = np.mean([each.offsets for each in scored], axis=0)
         evidence = Evidence(
             pd.DataFrame([each.row for each in scored]),
-            np.mean([each.offsets for each in scored], axis=0),
+            offsets,
+            telling_offsets,
             self._survived[final],
             self.study.headcount(self.domain, self.match.source),
             len(was),
@@ -202,18 +205,23 @@ class Sides:
 
     def _bias(self, values: np.ndarray, is_source: np.ndarray, people: np.ndarray) -> _Bias:
         scale, weights = self._scale, self._draws[:, people].astype(float)
-        offset = two_sample.squared_offset(scale.gram(values), is_source, people, weights)
-        return _Bias(offset, scale.scatter(values[is_source]), scale.scatter(values[~is_source]))
+        plain, telling = (
+            two_sample.squared_offset(gram, is_source, people, weights)
+            for gram in (values @ values.T, scale.gram(values))
+        )
+        return _Bias(
+            plain, telling, scale.scatter(values[is_source]), scale.scatter(values[~is_source])
+        )
 
     def _in_fold(
         self, number: int, corrected: ByDomain, fit: Corrector | None, thorough: bool
     ) -> _InFold:
         sample = self.pooled(corrected, self.folds[number])
         before, after, curve = self._before[number], self._bias(*sample), None
-        own, theirs, earlier = after.own_scatter, after.reference_scatter, before[1:]
+        own, theirs, earlier = after.own_scatter, after.reference_scatter, before[2:]
         row = {
-            "offset_before": before.offset[0],
-            "offset_after": after.offset[0],
+            "offset_before": before.telling_offset[0],
+            "offset_after": after.telling_offset[0],
             "excess_variance": max(own**2 - theirs**2, 0),
             "noise_added": own / max(*earlier, 1e-12),
             "spread_kept": own / max(min(*earlier, theirs), 1e-12),
@@ -223,7 +231,7 @@ class Sides:
             curve = qq(*sample, PERMUTATIONS // len(self.folds), rng)
             row["domain_auc"] = two_sample.domain_auc(self._scale.gram(sample[0]), *sample[1:])
             row["case_auc"] = self._case_auc(fit, self.folds[number])
-        return _InFold(row, np.array([before.offset, after.offset]), curve)
+        return _InFold(row, np.stack([before[:2], after[:2]], axis=1), curve)
 
     @cached_property
     def _signals(self) -> list[Signal]:

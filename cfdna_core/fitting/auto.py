@@ -18,7 +18,7 @@ from ..evaluation.judging import biology_of
 from ..evaluation.trial import Trial
 from ..methods import METHODS, methods_for
 from ..numerics.influence import MIN_PEOPLE
-from ..parameters import Parameter, Settings, resolve
+from ..parameters import Settings, resolve
 
 SUMMARY = (
     "Try the suitable methods on held-out samples, and take the one that removes the most bias "
@@ -158,7 +158,7 @@ def _bias_left(folds: pd.DataFrame) -> pd.Series:
 
 
 def _helps(evidence: Evidence) -> bool:
-    return evidence.offset_left.value < MOST_OFFSET_LEFT
+    return evidence.telling_offset_left.value < MOST_OFFSET_LEFT
 
 
 def _clearly_better(rival: dict[str, Evidence], leader: dict[str, Evidence]) -> bool:
@@ -181,10 +181,7 @@ def _reason(label: str, was_compared: bool) -> str:
             f"Auto chose {label}, the simplest safe method, because the cohort is too small to "
             f"choose by cross-validation (it takes {MIN_TO_CHOOSE} controls or pairs per domain)."
         )
-    return (
-        f"Auto chose {label}: on held-out samples it reduced the bias and kept a planted "
-        "change, and no other is clearly better."
-    )
+    return f"Auto chose {label}, since no other method did clearly better on held-out samples."
 
 
 def named_or_chosen(trial: Trial, method: str, settings: Settings) -> Choice:
@@ -200,9 +197,3 @@ def method_title(name: str) -> str:
     if name == "auto":
         return "Auto"
     return (METHODS[name].title if name in METHODS else "") or name
-
-
-def method_choices(kind: str) -> dict[str, tuple[str, tuple[Parameter, ...]]]:
-    """The summary and the settings of `auto` and of each method that suits the kind."""
-    own = {method.name: (method.summary, method.parameters) for method in methods_for(kind)}
-    return {"auto": (SUMMARY, ()), **own}

@@ -74,7 +74,7 @@ class StudyModel(Model):
     @cached_property
     def check(self) -> Check:
         """The verdict, with the held-out scores and curves behind it."""
-        return check(self.trial, self.evidence, self.corrector, self.study)
+        return check(self.trial, self.recipe, self.evidence, self.corrector, self.study)
 
     def complete(self) -> None:
         """Work out the verdict and the controls' summaries now, side by side."""

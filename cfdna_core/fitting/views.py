@@ -125,6 +125,7 @@ class Views:
                 {
                     d: (bands[d]["mean"] - bands[study.reference]["mean"]) / spread
                     for d in study.sources
+                    if stage == "before" or self.model.corrector.corrects(d)
                 }
             )
             for stage, bands in self.bands.items()
@@ -163,8 +164,10 @@ class Views:
         sides = {
             stage: [self.model.corrector.view(tables[d].iloc[r], d) for d, r in zip(names, members)]
             for stage, tables in self.stages.items()
+            if stage == "before" or self.model.corrector.corrects(domain)
         }
-        orders = _orders([rules.seen(side, space) for side in sides["after"]], conditions)
+        last = sides.get("after", sides["before"])
+        orders = _orders([rules.seen(side, space) for side in last], conditions)
 
         plans = {}
         for stage, (own, theirs) in sides.items():
@@ -202,8 +205,8 @@ class Views:
 
     @property
     def stages(self) -> dict[str, dict[str, pd.DataFrame]]:
-        """The tables by stage; with one domain there is no after."""
-        if not self.study.sources:
+        """The tables by stage; where nothing was corrected there is no after."""
+        if not self.model.corrector.fitted.corrections:
             return {"before": self.study.tables}
         return dict(zip(STAGES, (self.study.tables, self.model.unseen)))
 

@@ -21,11 +21,10 @@ BUILT_IN = (
     SFNMF,
     BNMF,
     NMF,
-    COMBAT,
-    CENTER_SCALE,
-    MAPPING_TRANSPORT,
-    ROBUST_PCA,
-    NONE,
+    *(
+        replace(method, is_baseline=True)
+        for method in (COMBAT, CENTER_SCALE, MAPPING_TRANSPORT, ROBUST_PCA, NONE)
+    ),
 )
 METHODS = Registry(
     "cfdna_bridge.methods",

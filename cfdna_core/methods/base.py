@@ -17,6 +17,7 @@ from ..errors import InputError, listing
 from ..numerics.influence import headcount
 from ..options import STUDY_KEYWORDS
 from ..parameters import Parameter, Settings
+from ..references import Reference
 
 # The keywords of `fit`, with which a method's settings share one namespace.
 RESERVED = ("tables", "reference", "method", "progress", "cancel", *STUDY_KEYWORDS)
@@ -147,7 +148,7 @@ class Method:
     min_samples: int = 3  # comparable samples that each domain needs
     corrects: bool = True
     has_signatures: bool = False
-    citation: str = ""
+    citation: Reference | str = ""
     candidates: tuple[Candidate, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
     uses_few_pairs: bool = False  # it can learn from one or two pairs, and save nothing of them
@@ -155,6 +156,8 @@ class Method:
     is_installed: bool = True  # see `needing`
     is_thread_safe: bool = False  # so that its folds can be fitted on several cores
     title: str = ""  # for people; by default the name
+    is_baseline: bool = False  # there for comparison, so the app folds it away
+    about_fit: Callable[[Fitted], str] = lambda fitted: ""  # for a methods section
     default: Variant = Variant()
     published: Variant | None = None  # runs under the setting `as_published`
 
@@ -185,6 +188,12 @@ class Method:
                 value = variant.automatic.get(each.name) if value is None else value
                 effective[each.name] = variant.fixed.get(each.name, value)
         return effective
+
+    def changed(self, settings: Settings) -> Settings:
+        """Those that differ from the defaults."""
+
+        given = ((each, settings.get(each.name, each.default)) for each in self.parameters)
+        return {each.name: value for each, value in given if value != each.default}
 
     def takes_pairs(self, match: Match) -> bool:
         """Whether it learns from this match's pairs, however few they are."""

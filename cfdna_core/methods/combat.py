@@ -6,6 +6,7 @@ import numpy as np
 
 from ..numerics.robust import at_least_typical
 from ..parameters import Settings
+from ..references import Reference
 from .base import Arrays, Candidate, Fitted, Method, Training, Variant
 from .center_scale import apply_line
 
@@ -61,6 +62,10 @@ COMBAT = Method(
     fit=fit,
     apply=apply_line,
     candidates=(Candidate(60, suits=lambda space: space.lengths is None),),
-    citation="Johnson WE, Li C, Rabinovic A. Adjusting batch effects in microarray expression "
-    "data using empirical Bayes methods. Biostatistics 2007.",
+    citation=Reference(
+        ("Johnson, W. E.", "Li, C.", "Rabinovic, A."),
+        "Adjusting batch effects in microarray expression data using empirical Bayes methods",
+        "Biostatistics",
+        2007,
+    ),
 )

@@ -10,6 +10,7 @@ from ..numerics.influence import headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import at_least_typical
 from ..parameters import Parameter, Settings
+from ..references import Reference
 from . import plans
 from .base import Arrays, Fitted, Method, Space, Training, Variant
 
@@ -109,6 +110,10 @@ MAPPING_TRANSPORT = Method(
         Parameter("components", int, 10, "The most principal components that are mapped.", 1, 100),
         Parameter("eta", float, 0.001, "How strongly the map is held to the identity.", 1e-9, 1000),
     ),
-    citation="Perrot M, Courty N, Flamary R, Habrard A. Mapping estimation for discrete optimal "
-    "transport. NeurIPS 2016.",
+    citation=Reference(
+        ("Perrot, M.", "Courty, N.", "Flamary, R.", "Habrard, A."),
+        "Mapping estimation for discrete optimal transport",
+        "NeurIPS",
+        2016,
+    ),
 )

@@ -9,6 +9,7 @@ from ..numerics.influence import drawn, headcount, shared_directions
 from ..numerics.linalg import principal_directions
 from ..numerics.robust import quantiles
 from ..parameters import Parameter, Settings
+from ..references import Reference
 from .base import Arrays, Fitted, Method, Space, Training, Variant
 
 MAX_CONTROLS = 300  # every iteration decomposes a matrix of controls by controls
@@ -116,6 +117,10 @@ ROBUST_PCA = Method(
     kinds=("coverage",),
     min_samples=6,
     parameters=(Parameter("rank", int, 20, "The most background directions kept.", 1, 300),),
-    citation="Candès EJ, Li X, Ma Y, Wright J. Robust principal component analysis? Journal of "
-    "the ACM 2011.",
+    citation=Reference(
+        ("Candès, E. J.", "Li, X.", "Ma, Y.", "Wright, J."),
+        "Robust principal component analysis?",
+        "Journal of the ACM",
+        2011,
+    ),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -18,7 +19,7 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross
 
 
 def comparison(table: pd.DataFrame) -> go.Figure:
-    """Bias removed against signal kept, with standard errors."""
+    """Bias removed against signal kept, with their intervals."""
     traces = []
     for number, (method, row) in enumerate(table.iterrows()):
         marker = {
@@ -29,7 +30,12 @@ def comparison(table: pd.DataFrame) -> go.Figure:
         if method == "auto":
             marker = {"color": INK, "symbol": "circle-open", "size": 26, "line": {"width": 2}}
         x, y = (
-            {"array": [row.get(f"{name}_se")], "thickness": 1, "width": 0}
+            {
+                "array": [row.get(f"{name}_high", np.nan) - row.get(name, np.nan)],
+                "arrayminus": [row.get(name, np.nan) - row.get(f"{name}_low", np.nan)],
+                "thickness": 1,
+                "width": 0,
+            }
             for name in ("bias_removed", "signal_kept")
         )
         traces.append(

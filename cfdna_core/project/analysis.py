@@ -12,6 +12,7 @@ import pandas as pd
 from ..io.schema import TABLES, Schema
 from ..model.verdict import Grade
 from ..progress import Report
+from ..references import Reference
 from ..scoring.scores import Tables
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class Analysis:
     tab: str = ""  # by default, the title
 
     methods: str = ""  # a sentence for the report's methods paragraph
-    citation: str = ""
+    citation: Reference | str = ""
     remarks: Callable[[Any, Any], list[str]] = lambda subject, found: []  # for the banner
     tally: Callable[[Any, Any], str] = lambda subject, found: ""  # what its headline must add
     document: Callable[[Any, Any], Document] | None = None  # written as NAME.html

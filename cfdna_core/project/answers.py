@@ -1,6 +1,6 @@
 """The three answers that results open with, for the page, the report and the command.
 
-They read what the check and the calibration have already measured, and score no sample.
+The first two are the worst rows of the verdict, and the third reads the model's controls.
 """
 
 from __future__ import annotations
@@ -8,41 +8,23 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ..data.matching import summarised_controls
 from ..data.sheet import pregnancies
-from ..evaluation.evidence import VERDICT_CONFIDENCE
+from ..errors import counted
 from ..fitting.study_model import StudyModel
 from ..model.calibration import has_copy_number
-from ..model.verdict import Bias, Biology
-from ..numerics.intervals import CONFIDENCE, Estimate
+from ..model.verdict import BIAS, BIOLOGY, Verdict, interval_in_words
+from ..numerics import TINY
+from ..numerics.intervals import Estimate
 from ..scoring.copy_number.panel import TYPICAL_TUMOUR, Panel
 from ..scoring.copy_number.regions import SHOWS_Z, TRISOMIES, Z_LIMIT
 
-BIAS = "Is the bias gone?"
-BIOLOGY = "Is the biology kept?"
+IS_GONE = "Is the bias gone?"
+IS_KEPT = "Is the biology kept?"
 SMALLEST = "What is the smallest change that I can now see?"
 CANNOT_TELL = "Cannot tell"
-
-# Each runs from the best outcome to the worst.
-BIAS_WORDS: dict[Bias, str] = {
-    "absent": "There was none to remove: the domains differ no more than chance explains.",
-    "removed": "Yes: what is left of the difference between the domains is within chance.",
-    "reduced": "It is smaller, but a trace is left that may still tell the domains apart.",
-    "unclear": "These samples cannot show whether the difference between the domains is smaller.",
-    "unchecked": "There are too few comparable samples to check this on people the fit never saw.",
-    "unchanged": "No: the domains differ as much as before.",
-    "over-corrected": "It is over-corrected: more was taken out than the protocol put in.",
-    "worse": "No: the correction moved the domains further apart.",
-}
-BIOLOGY_WORDS: dict[Biology, str] = {
-    "kept": "Yes: a known change, planted in healthy samples, comes through the correction.",
-    "unclear": "These samples cannot show whether a planted change comes through intact.",
-    "unchecked": "This could not be checked, so a real signal may have gone with the bias.",
-    "distorted": "Not quite: the correction alters the size or the shape of a planted change.",
-    "lost": "No: the correction shrinks a planted change, or buries it in noise.",
-}
-OVERRIDDEN = "The check for confounding was overridden, so disease may have been removed as bias."
 
 
 @dataclass(frozen=True)
@@ -72,93 +54,86 @@ def answers(model: StudyModel) -> list[Answer]:
     study = model.study
     if not study.sources:
         return [
-            Answer(BIAS, "There is only one domain, so there is no bias to remove."),
+            Answer(IS_GONE, "There is only one domain, so there is no bias to remove."),
             _untouched(),
             _smallest_change(model, study.reference),
         ]
-    found = [_worst_bias(model), _worst_biology(model), _least_sensitive(model)]
+    found = [_worst_bias(model.verdict), _worst_biology(model.verdict), _least_sensitive(model)]
     return found if len(study.sources) > 1 else [replace(each, domain="") for each in found]
 
 
-def _worst_bias(model: StudyModel) -> Answer:
-    verdicts = model.verdict.by_domain
-    removed = {domain: _held_out(model, domain, "bias_removed") for domain in verdicts}
-    domain = max(
-        verdicts, key=lambda d: (list(BIAS_WORDS).index(verdicts[d].bias), -removed[d].value)
-    )
-    word = verdicts[domain].bias
-    answer = Answer(BIAS, BIAS_WORDS[word], domain=domain)
-    if word == "absent":
+def _worst_bias(verdict: Verdict) -> Answer:
+    row = verdict.by_domain[verdict.worst_bias]
+    answer = Answer(IS_GONE, BIAS[row.bias].answer, domain=verdict.worst_bias)
+    if row.bias == "absent":
         return replace(answer, figure="None found")
-    if not verdicts[domain].is_corrected:
-        return replace(answer, figure="0%", unit="removed", uncertainty="Left uncorrected", value=0)
-    return _with_share(answer, removed[domain], "removed")
+    if not row.is_corrected:
+        return replace(answer, sentence=" ".join(row.details), figure="Left uncorrected", value=0)
+    if left := sum(not x.is_corrected and x.bias != "absent" for x in verdict.by_domain.values()):
+        others = f"Any bias is still in the {counted(left, 'domain')} left uncorrected."
+        answer = replace(answer, sentence=f"{answer.sentence} {others}")
+    return _with_share(answer, row.removed, "removed", row.confidence)
 
 
-def _worst_biology(model: StudyModel) -> Answer:
-    verdicts = {d: each for d, each in model.verdict.by_domain.items() if each.is_corrected}
-    if not verdicts:
+def _worst_biology(verdict: Verdict) -> Answer:
+    if not verdict.corrected:
         return _untouched()
-    kept = {domain: _held_out(model, domain, "signal_kept") for domain in verdicts}
-    domain = max(
-        verdicts,
-        key=lambda d: (list(BIOLOGY_WORDS).index(verdicts[d].biology), abs(kept[d].value - 1)),
-    )
-    word = verdicts[domain].biology
-    answer = Answer(BIOLOGY, BIOLOGY_WORDS[word], domain=domain)
-    if word == "unchecked" and not np.isnan(kept[domain].value):
-        # A planted change survives any offset, so its share would falsely reassure.
-        return replace(answer, sentence=OVERRIDDEN)
-    return _with_share(answer, kept[domain], "kept")
+    row = verdict.by_domain[verdict.worst_biology]
+    answer = Answer(IS_KEPT, BIOLOGY[row.biology].answer, domain=verdict.worst_biology)
+    return _with_share(answer, row.kept, "kept", row.confidence)
 
 
 def _untouched() -> Answer:
-    return Answer(BIOLOGY, "Yes: no profile was changed.", "100%", "kept", value=1.0)
+    return Answer(IS_KEPT, "Yes: no profile was changed.", "100%", "kept", value=1.0)
 
 
-def _held_out(model: StudyModel, domain: str, score: str) -> Estimate:
-    scores = model.check.scores
-    if scores.empty or domain not in scores["domain"].to_numpy():
-        return Estimate()
-    row = scores.set_index(["domain", "stage"]).loc[domain, "after"]
-    return Estimate(row[score], row[f"{score}_low"], row[f"{score}_high"])
-
-
-def _with_share(answer: Answer, share: Estimate, unit: str) -> Answer:
-    if np.isnan(share.value):
+def _with_share(answer: Answer, figure: tuple[float, ...], unit: str, confidence: float) -> Answer:
+    if not figure:
         return answer
-    interval = _interval(share, "z.0%", VERDICT_CONFIDENCE)
-    figure = f"{share.value:z.0%}"
-    return replace(answer, figure=figure, unit=unit, uncertainty=interval, value=share.value)
-
-
-def _interval(estimate: Estimate, form: str, confidence: float) -> str:
-    if not np.isfinite([estimate.low, estimate.high]).all():
-        return "Too uncertain for an interval"
-    low, high = format(estimate.low, form), format(estimate.high, form)
-    ends = f"{low} to {high}" if low != high else f"{low} at both ends"
-    return f"{confidence:.0%} interval: {ends}"
+    share = Estimate(*figure)
+    interval = interval_in_words(share, "z.0%", confidence)
+    words = f"{share.value:z.0%}"
+    return replace(answer, figure=words, unit=unit, uncertainty=interval, value=share.value)
 
 
 def _least_sensitive(model: StudyModel) -> Answer:
-    found = [replace(_smallest_change(model, d), domain=d) for d in model.study.sources]
+    """Of the domains that the other answers are about."""
+    domains = model.verdict.corrected or model.study.sources
+    found = [replace(_smallest_change(model, domain), domain=domain) for domain in domains]
     return max(found, key=lambda each: np.nan_to_num(each.value, nan=np.inf))
 
 
 def _smallest_change(model: StudyModel, domain: str) -> Answer:
+    """Uncorrected, and against the reference's controls, the bias would add to their scatter."""
     calibration, panel = model.calibration, model.panel(domain)
+    has_before = model.corrector.corrects(domain) and model.reference in calibration.centre
+    own, theirs = (model.corrector.centres[each] for each in (domain, model.reference))
     if not has_copy_number(model.preparation):
-        return (
-            _in_a_feature(model, domain) if domain in calibration.spread else _no_controls(domain)
-        )
-    # The reference's panel stands in only for a domain that was brought to its level.
-    owner = domain if domain in calibration.panels else model.reference
-    if panel is None or (owner != domain and domain in model.uncorrected):
-        return _no_controls(domain)
-    rows = model.study.samples[domain]
-    if len(pregnancies(rows, model.study.options.pregnancies)) > len(rows) / 2:
-        return _fetal_fraction(panel, owner)
-    return _tumour_fraction(panel, owner)
+        if domain not in calibration.spread:
+            return _no_controls(domain)
+        after, before = (_in_a_feature(model, domain, bias) for bias in (0, own - theirs))
+    else:
+        # The reference's panel stands in only for a domain that was brought to its level.
+        owner = domain if domain in calibration.panels else model.reference
+        if panel is None or (owner != domain and domain in model.uncorrected):
+            return _no_controls(domain)
+        rows = model.study.samples[domain]
+        is_prenatal = len(pregnancies(rows, model.study.options.pregnancies)) > len(rows) / 2
+        answer = _fetal_fraction if is_prenatal else _tumour_fraction
+        bias = _bias_by_region(model.panel(model.reference) or panel, own, theirs)
+        after, before = (answer(panel, owner, panel.usual_variance + x**2) for x in (0, bias))
+    if not has_before or np.isnan(before.value):
+        return after
+    earlier = f"Before correction: about {before.figure}"
+    return replace(after, uncertainty=". ".join(filter(None, [earlier, after.uncertainty])))
+
+
+def _bias_by_region(panel: Panel, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """How one typical profile differs from another, less what the panel takes for library bias."""
+    ratios = panel.baseline.denoise(panel.grid.values(pd.DataFrame([own, theirs]))).ratios
+    weights = panel.baseline.precision * np.isfinite(ratios).all(axis=0)
+    total = panel.regions.over_bins(weights * np.nan_to_num(ratios[0] - ratios[1]))
+    return total / np.maximum(panel.regions.over_bins(weights), TINY)
 
 
 def _no_controls(domain: str) -> Answer:
@@ -171,8 +146,7 @@ def _controls(model: StudyModel, domain: str) -> int:
     return model.screened.headcount(domain, summarised_controls(model.screened, domain))
 
 
-def _tumour_fraction(panel: Panel, domain: str) -> Answer:
-    variance = panel.usual_variance
+def _tumour_fraction(panel: Panel, domain: str, variance: np.ndarray) -> Answer:
     limit = float(panel.detection_limit(variance))
     return Answer(
         SMALLEST,
@@ -185,9 +159,9 @@ def _tumour_fraction(panel: Panel, domain: str) -> Answer:
     )
 
 
-def _fetal_fraction(panel: Panel, domain: str) -> Answer:
+def _fetal_fraction(panel: Panel, domain: str, variance: np.ndarray) -> Answer:
     norms, regions = panel.norms, panel.regions
-    copies_per_z = 2 * np.sqrt(panel.usual_variance)
+    copies_per_z = 2 * np.sqrt(variance)
     screened = np.flatnonzero(np.isin(regions.names, TRISOMIES) & np.isfinite(copies_per_z))
     if not screened.size:
         return Answer(SMALLEST, "These profiles lack chromosomes 13, 18 and 21.")
@@ -198,19 +172,19 @@ def _fetal_fraction(panel: Panel, domain: str) -> Answer:
         "is found 95% of the time.",
         f"{least.value:.1%}",
         "fetal fraction",
-        _interval(least, ".1%", CONFIDENCE),
+        interval_in_words(least, ".1%"),
         least.value,
     )
 
 
-def _in_a_feature(model: StudyModel, domain: str) -> Answer:
+def _in_a_feature(model: StudyModel, domain: str, bias: np.ndarray | float) -> Answer:
     """As a share of the feature's level, unless values can be negative and so have none."""
     calibration, kind = model.calibration, model.preparation.kind
     spread, centre = calibration.spread[domain], calibration.centre[domain]
     is_relative, varies = kind.link != "identity", spread > 0
     if not varies.any():
         return Answer(SMALLEST, f"The controls of '{domain}' do not vary at all.")
-    spreads = spread[varies] / (centre[varies] if is_relative else 1)
+    spreads = np.hypot(spread, bias)[varies] / (centre[varies] if is_relative else 1)
     # Most lengths of a histogram are rare and noisy, so each counts by its fragments.
     weights = centre[varies] if kind.level == "sum" else None
     typical = np.quantile(spreads, 0.5, weights=weights, method="inverted_cdf")
@@ -223,7 +197,7 @@ def _in_a_feature(model: StudyModel, domain: str) -> Answer:
         f"(|z| > {Z_LIMIT:g}) 95% of the time.",
         f"{least.value:{form}}",
         "change" if is_relative else "in the table's units",
-        _interval(least, form, CONFIDENCE),
+        interval_in_words(least, form),
         least.value,
     )
 

@@ -20,6 +20,7 @@ from ..lazy import cached_property
 from ..model.held_out import Scorer
 from ..model.history import History
 from ..model.model import Model
+from ..parameters import settings_in_words
 from ..scoring.copy_number.calls import row_of
 from ..scoring.qc import FAIL, NOT_CHECKED, PASS, UNCLEAR
 from ..scoring.scores import Scores
@@ -116,10 +117,12 @@ class StudyResult(Result):
         """What must not be missed. The `answers` go with it, and the verdict's details beneath."""
         model, verdict = self.model, self.check.verdict
         method = f"Method: {model.variant}. {model.reason}".strip()
+        settings = settings_in_words(model.corrector.method.in_effect(model.settings))
+        steps = verdict.next_steps if len(verdict.by_domain) == 1 else []  # or else in the table
         return Banner(
             verdict.grade,
             verdict.headline,
-            [*verdict.next_steps, method, self._settings(), *verdict.remarks],
+            [*steps, method, f"Settings: {settings or 'none'}.", *verdict.remarks],
         )
 
     @cached_property
@@ -130,13 +133,6 @@ class StudyResult(Result):
     def asked_for(self) -> str:
         """The method's name as it was given: "auto", if that chose it."""
         return "auto" if self.model.reason else self.model.method
-
-    def _settings(self) -> str:
-        used = self.model.corrector.method.in_effect(self.model.settings)
-        listed = ", ".join(
-            f"{name.replace('_', ' ')} = {_in_words(value)}" for name, value in used.items()
-        )
-        return f"Settings: {listed or 'none'}."
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
         return StudyResult(self.model.renamed(codes), self.limits)
@@ -204,12 +200,6 @@ class WeeklyResult(Result):
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> WeeklyResult:
         return WeeklyResult(self.model, self.study.renamed(codes), self.history)
-
-
-def _in_words(setting: object) -> str:
-    if isinstance(setting, bool):
-        return "yes" if setting else "no"
-    return "auto" if setting is None else str(setting)
 
 
 def first_few(label: str, items: Sequence[str]) -> list[str]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from .. import progress
 from ..errors import InputError, listing
 from ..evaluation.detection.trials import Detection
@@ -14,7 +16,7 @@ from ..fitting.fit import fit_study
 from ..io.schema import dict_of
 from ..model.verdict import GRADES
 from .analyses import ANALYSES, BUILT_IN
-from .analyses.comparison import COMPARISON, with_own_row
+from .analyses.comparison import COMPARISON, confounded_in_comparison, settings_of, with_own_row
 from .analysis import OWN_TABLES, Analysis, Banner
 from .project import Project
 from .result import Result, StudyResult, WeeklyResult
@@ -107,13 +109,18 @@ class Run:
                 self._analyse(name, labels)
 
     def with_method(self, label: str, method: str) -> Run:
-        """A new run, in which that kind has this method at its defaults. The comparison stays."""
-        part = replace(self.project.parts[label], method=method, settings={})
-        project = replace(self.project, parts=self.project.parts | {label: part})
-        project.adopt_studies(self.project)
+        """A new run, in which that kind has this method: as in the comparison, which stays, or
+        else at its defaults."""
+        tables, choices = self.found.get(COMPARISON.name, {}), self.project.choices
+        settings = settings_of(tables[label], method) if label in tables else {}
+        part = replace(self.project.parts[label], method=method, settings=settings)
+        choices = replace(choices, confounded=confounded_in_comparison(self.results[label]))
+        project = replace(self.project, parts=self.project.parts | {label: part}, choices=choices)
+        if choices == self.project.choices:
+            project.adopt_studies(self.project)
         result = _fit(project, label)
         run = Run(project, self.results | {label: result})
-        if label in (tables := self.found.get(COMPARISON.name, {})):
+        if label in tables:
             run.found[COMPARISON.name] = tables | {label: with_own_row(result, tables[label])}
         run.complete()
         return run
@@ -152,6 +159,16 @@ class Run:
         if banners[label].grade == "good":
             return Banner("good", "Every kind is bridged, or needed no correction", [])
         return Banner(banners[label].grade, f"{label}: {banners[label].headline}", [])
+
+    def verdict_table(self) -> pd.DataFrame:
+        """With several domains or kinds, a row for each; and otherwise empty."""
+        if self.project.is_weekly:
+            return pd.DataFrame()
+        tables = {label: each.model.verdict.table() for label, each in self.results.items()}
+        table = pd.concat(tables, names=["kind"])
+        if len(table) < 2:
+            return pd.DataFrame()
+        return table if len(tables) > 1 else table.droplevel("kind")
 
     def saved_outputs(self) -> dict[str, dict[str, Any] | None]:
         """By analysis and label, as its schema saves it; None for one that is worked out again."""

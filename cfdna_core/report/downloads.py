@@ -34,6 +34,7 @@ LAYOUT = Parameter(
     choices=("csv", "input", "excel", "wig", "bed"),
 )
 RECORD, REPORT, MODEL, CORRECTED = "run.json", "report.html", "model.cfdna", "corrected"
+MANUSCRIPT = "manuscript.zip"
 STATUS, SCORES, SET_ASIDE, DROPPED, KEY = (f"{name}.csv" for name in OWN_TABLES)
 ABOUT = {
     STATUS: "Which domains were corrected.",
@@ -59,6 +60,7 @@ class Form:
     layout: str = LAYOUT.default
     report: bool = True
     coded_ids: bool = False  # in every file
+    manuscript: bool = False
 
 
 FORM = schema_of(Form)
@@ -79,8 +81,8 @@ def downloads(run: Run, form: Form | None = None) -> dict[str, Make]:
     ----------
     run : Run
     form : Form, optional
-        The layout of the corrected profiles, whether there is a report, and whether ids are coded.
-        Coded files come without the model, and with their key, `id_codes.csv`.
+        The layout of the corrected profiles, whether there is a report or a `manuscript` zip, and
+        whether ids are coded. Coded files come with their key, `id_codes.csv`, and no model.
 
     Returns
     -------
@@ -125,6 +127,8 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
         files.append(Download(REPORT, partial(_report, run, form.coded_ids), about))
+    if form.manuscript:
+        files.append(manuscript_download(run, form))
     make = partial(_record, run, form, [*(file.path for file in files), RECORD])
     if codes:
         about = "The key to the codes. It is not in the zip: keep it apart from the coded files."
@@ -143,10 +147,15 @@ def document_download(run: Run, name: str, label: str, form: Form) -> Download:
     return Download(f"{name}.html", make, about, is_quick=not is_large(run))
 
 
+def manuscript_download(run: Run, form: Form) -> Download:
+    about = "Every figure as SVG with its numbers, the legends, the methods, and their references."
+    return Download(MANUSCRIPT, partial(_manuscript, run, form.coded_ids), about)
+
+
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
     """The files that a run of one kind may give beside its profiles, as known before it starts."""
     paths = [path for name in analyses if name in ANALYSES for path in analysis_paths(name)]
-    return [RECORD, MODEL, *ABOUT, *paths, *([REPORT] if form.report else [])]
+    return [RECORD, MODEL, *ABOUT, *paths, *[REPORT] * form.report, *[MANUSCRIPT] * form.manuscript]
 
 
 def analysis_paths(name: str) -> list[str]:
@@ -219,6 +228,12 @@ def _report(run: Run, coded: bool) -> bytes:
     from .page import report_html  # plotly is slow to import, and `correct` needs none
 
     return report_html(run, coded)
+
+
+def _manuscript(run: Run, coded: bool) -> bytes:
+    from .manuscript import manuscript_zip
+
+    return manuscript_zip(run, coded)
 
 
 def _document(run: Run, analysis: str, label: str, coded: bool) -> bytes:

@@ -22,8 +22,8 @@ from ..project.result import StudyResult
 EMBEDDINGS = {
     "pca": (
         "Principal components",
-        "Each point is a sample, on the axes along which the controls differ most. Domains that "
-        "lay apart should overlap after correction.{marks} {views.subset_note}",
+        "Each point is a sample, on the axes along which the controls differ most. Domains without "
+        "a bias overlap.{marks} {views.subset_note}",
     ),
     "tsne": (
         "t-SNE",
@@ -65,11 +65,22 @@ def evidence(result: StudyResult) -> Exhibits:
             f"A Kolmogorov-Smirnov test per feature, on {samples} samples (controls, where known). "
             "Inside the grey band the domains differ only by chance; under it bias is left, and "
             "over it they are over-corrected.",
-            partial(plots.mixing.qq_plot, curves, result.colours[domain]),
+            partial(
+                plots.mixing.qq_plot, _stages_of(result, domain, curves), result.colours[domain]
+            ),
         )
     if not check.scores.empty:
-        yield score_table("scores", "Held-out scores", check.scores.set_index(["domain", "stage"]))
+        scores = check.scores
+        is_shown = (scores["stage"] == "before") | scores["domain"].isin(check.verdict.corrected)
+        yield score_table(
+            "scores", "Held-out scores", scores[is_shown].set_index(["domain", "stage"])
+        )
     yield Exhibit("domains", "Domains", "", result.status)
+
+
+def _stages_of(result: StudyResult, domain: str, by_stage: dict[str, Any]) -> dict[str, Any]:
+    """A domain that was left alone has no after."""
+    return by_stage if result.model.corrector.corrects(domain) else {"before": by_stage["before"]}
 
 
 def transport(result: StudyResult) -> Exhibits:
@@ -92,7 +103,9 @@ def transport(result: StudyResult) -> Exhibits:
             f"Replicate distances: {domain} and {reference}",
             "Each specimen meets its twin on the diagonal, which should be darkest (at most "
             f"{MOST_IN_PLAN} pairs are shown).",
-            partial(plots.mixing.pair_distances, pairings, domain, reference),
+            partial(
+                plots.mixing.pair_distances, _stages_of(result, domain, pairings), domain, reference
+            ),
         )
 
 
@@ -115,8 +128,9 @@ def _about_plans(result: StudyResult, domain: str) -> str:
     if domain in result.check.pairing:
         origin += " Squares mark replicate pairs, which are counted in the replicate distances."
     return (
-        f"{origin} The distance should fall. At most {MOST_IN_PLAN} samples a side are shown, by "
-        "condition and then along their main difference, so a diagonal means that like meets like."
+        f"{origin} A correction should shorten the distance. At most {MOST_IN_PLAN} samples a side "
+        "are shown, by condition and then along their main difference, so a diagonal means that "
+        "like meets like."
     )
 
 
@@ -136,8 +150,8 @@ def profiles(result: StudyResult) -> Exhibits:
     yield Exhibit(
         "profiles",
         "Profiles",
-        "Each domain's controls: their mean, and shaded their middle 90%. The lines should come "
-        f"together. {views.subset_note}",
+        "Each domain's controls: their mean, and shaded their middle 90%. Without a bias, the "
+        f"lines coincide. {views.subset_note}",
         lambda: plots.profiles.before_and_after(views.bands, *shared),
     )
     if preparation.kind.level == "sum":

@@ -25,7 +25,7 @@ from ..project.analyses.samples.cohort import sample_lists
 from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed, heading, table_html
-from ..project.project import CHOICES, SIMULATED_PREFIX
+from ..project.project import CHOICES, SIMULATED_PREFIX, Choices
 from ..project.result import Result, StudyResult
 from ..project.run import Run
 from ..validation.record import TABLES, Validation
@@ -57,13 +57,13 @@ class Section(NamedTuple):
 
 def report_html(run: Run, coded: bool = False) -> bytes:
     """With `coded`, sample ids become codes, and file names and notes, which may hold ids, go."""
-    run, hide, origin = _coded(run, coded)
+    run, hide, origin = coded_run(run, coded)
     results = run.results.values()
     weeks = results if run.project.is_weekly else ()
     patients = [page for each in weeks for page in patient_pages(each, "subclones" in run.found)]
     return _page(
         hide,
-        _sections(run),
+        sections(run),
         {
             "title": "cfDNA Bridge report",
             "verdicts": [
@@ -75,6 +75,7 @@ def report_html(run: Run, coded: bool = False) -> bytes:
             "model": " ".join(each.model.provenance[0] for each in results if patients),
             "notes": list(dict.fromkeys(note for each in results for note in each.model.notes)),
         },
+        verdict_table=_table(table, hide, False) if len(table := run.verdict_table()) else "",
         citations=record.citations(run),
         patients=[page._replace(lines=hide(page.lines)) for page in patients],
         **origin,
@@ -84,7 +85,7 @@ def report_html(run: Run, coded: bool = False) -> bytes:
 def document_html(run: Run, name: str, label: str, coded: bool = False) -> bytes:
     """The page of an analysis that has one of its own."""
     checksum = run.results[label].model.checksum
-    run, hide, origin = _coded(run, coded)
+    run, hide, origin = coded_run(run, coded)
     found = run.found[name][label]
     return _document_page(
         ANALYSES[name], run.results[label], found, hide, checksum=checksum, **origin
@@ -185,7 +186,7 @@ def _page(
     ).encode()
 
 
-def _coded(run: Run, coded: bool) -> tuple[Run, Hide, dict[str, Any]]:
+def coded_run(run: Run, coded: bool) -> tuple[Run, Hide, dict[str, Any]]:
     """The run to show, what hides its ids, and what every page of it says about its origin."""
     hide: Hide = _as_it_is
     if coded:
@@ -211,7 +212,7 @@ def _as_it_is(content: Any) -> Any:
     return content
 
 
-def _sections(run: Run) -> Iterator[Section]:
+def sections(run: Run) -> Iterator[Section]:
     """A study's patients come last: the examples, and then the long lists of everybody."""
     shared, patients, lists = {}, [], []
     for label, result in run.results.items():
@@ -291,12 +292,17 @@ def _settings(run: Run) -> Rows:
     del choices["exclude"]
     choices["samples_left_out"] = int((~run.project.samples.used).sum())
     choices["samples_put_back"] = len(choices.pop("trust"))
-    given = {name: value for name, value in choices.items() if value not in (None, [], {})}
-    return [("Study", _listed(given)), *(_model_settings(x.model) for x in run.results.values())]
+    usual = CHOICES.dump(Choices())
+    given = {name: value for name, value in choices.items() if value != usual.get(name, 0)}
+    return [
+        ("Study", _listed(given) or "the defaults"),
+        *(_model_settings(x.model) for x in run.results.values()),
+    ]
 
 
 def _model_settings(model: Model) -> tuple[str, str]:
-    return f"{model.variant} on {model.kind}", _listed(model.settings) or "no settings"
+    settings = model.corrector.method.in_effect(model.settings)
+    return f"{model.variant} on {model.kind}", _listed(settings) or "no settings"
 
 
 def _listed(settings: Mapping[str, Any]) -> str:

@@ -9,11 +9,13 @@ from itertools import islice
 from typing import Any
 
 from ..data.study import Study
-from ..errors import counted
+from ..errors import counted, listing
 from ..model.model import Model
+from ..parameters import settings_in_words
 from ..project.analyses import ANALYSES
 from ..project.result import Result, StudyResult
 from ..project.run import Run
+from ..references import Reference
 from ..version import __version__
 
 FORMAT, VERSION = "cfDNA Bridge run", 3
@@ -56,7 +58,7 @@ def methods_paragraphs(run: Run) -> list[str]:
     return paragraphs
 
 
-def citations(run: Run) -> list[str]:
+def citations(run: Run) -> list[Reference | str]:
     found = [result.model.corrector.method.citation for result in run.results.values()]
     found += [ANALYSES[name].citation for name in run.analyses]
     return [citation for citation in dict.fromkeys(found) if citation]
@@ -82,11 +84,20 @@ def fit_sentences(result: Result) -> list[str]:
         f"Profiles ({preparation.kind.description}; {features}; {sizes}) were {prepared}analysed "
         f"with cfDNA Bridge {__version__}."
     ]
-    if model.corrector.fitted.corrections:
+    verdict = result.check.verdict
+    if corrected := list(verdict.corrected):
         sentences.append(
-            f"The domains were corrected toward {study.reference} with {model.variant}, learned "
-            f"from {_learned_from(result)}."
+            f"The profiles of {listing(corrected, len(corrected))} were corrected toward "
+            f"'{study.reference}' with {model.variant}, learned from {_learned_from(result)}."
         )
+        sentences += [
+            f"'{domain}' was left uncorrected, since {reason}."
+            for domain, reason in model.uncorrected.items()
+        ]
+        sentences += [
+            f"'{domain}' got an offset from its pairs with '{model.screened.links[domain]}'."
+            for domain in model.corrector.linked
+        ]
     elif model.corrector.method.has_signatures:
         sentences.append(
             f"No domain was corrected, and signatures were found with {model.variant}."
@@ -101,11 +112,21 @@ def fit_sentences(result: Result) -> list[str]:
         sentences.append(f"The model has {counted(len(model.signatures), 'signature')}{chosen}.")
     if model.reason:
         sentences.append(f"The method was chosen automatically. {model.reason}")
-    if not result.check.scores.empty:
+    if checked := [domain for domain, row in verdict.corrected.items() if row.bias != "unchecked"]:
         sentences.append(
-            "The result was checked by cross-validation with the correction refitted in each fold "
-            "and related samples kept together, using a kernel classifier, Kolmogorov-Smirnov Q-Q "
-            "plots against label permutations, and the survival of a planted change."
+            f"The correction of {listing(checked, len(checked))} was checked by cross-validation, "
+            "refitted in each fold with related samples kept together, using the features' mean "
+            "difference, a kernel classifier, Kolmogorov-Smirnov Q-Q plots against label "
+            "permutations, and the survival of a planted change."
+        )
+    if corrected:
+        sentences.append(f"The verdict was: {verdict.headline}.")
+    if model.calibration.cancer_score:
+        sentences.append(
+            "The cancer score is the sum of a sample's projection on the cases' mean difference "
+            "and the logarithm of its Mahalanobis distance from its own domain's controls, both "
+            "under a factor model of the controls, and standardised on that domain's held-out "
+            "controls."
         )
     return sentences
 
@@ -114,15 +135,14 @@ def _of_method(model: Model) -> list[str]:
     """What the variant does, and the settings that were changed."""
     method, settings = model.corrector.method, model.settings
     effective, usual = method.in_effect(settings), {"as_published": settings.get("as_published")}
-    changed = [
-        f"{name} = {value}"
-        for name, value in effective.items()
-        if value != method.in_effect(usual)[name]
+    changed = {x: value for x, value in effective.items() if value != method.in_effect(usual)[x]}
+    sentences = [
+        method.variant(settings).account.format(**effective),
+        method.about_fit(model.corrector.fitted),
     ]
-    sentences = [method.variant(settings).account.format(**effective)]
     if changed:
-        sentences.append(f"Settings other than the defaults were {', '.join(changed)}.")
-    return sentences
+        sentences.append(f"Settings other than the defaults were {settings_in_words(changed)}.")
+    return list(filter(None, sentences))
 
 
 def _learned_from(result: StudyResult) -> str:

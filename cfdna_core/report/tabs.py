@@ -62,6 +62,11 @@ def statistics(result: StudyResult) -> list[Exhibit]:
     return [each for each in exhibits.evidence(result) if each.key in STATISTICS]
 
 
+def first_plot(result: StudyResult) -> Exhibit:
+    """What stands beside the verdict: the differences that its figure for the bias sums up."""
+    return next(iter(exhibits.profiles(result)))
+
+
 def slides(run: Run, label: str) -> dict[str, list[Exhibit]]:
     """The presentation of a study, by heading: one figure each, so that it fills one screen."""
     shown = {"The protocols before and after": exhibits.embedding("pca", run.results[label])}

@@ -20,6 +20,7 @@ from ..numerics.roc import SPECIFICITY
 from .ruler import MAX_SAMPLES, Ruler
 
 FEWEST_CASES = 5  # people; the mean of fewer would say too much about each
+FEWEST_FOR_CUT_OFF = 6  # from three real controls, half of further healthy people can be positive
 PARTS = ["along_cases", "unlike_controls"]
 BORROWED_CONTROLS = 4  # the weight of the largest domain's spread, which steadies a small one's
 
@@ -112,7 +113,7 @@ def joint_score(kinds: pd.DataFrame, domains: np.ndarray, is_control: np.ndarray
 def cut_off(scores: np.ndarray) -> float:
     """What a further control exceeds one time in twenty, judging by these. Under 19 have no such
     quantile, so there it is Student's bound on a prediction, if that is above them all."""
-    if (count := len(scores)) < MIN_ANONYMOUS:
+    if (count := len(scores)) < FEWEST_FOR_CUT_OFF:
         return np.nan
     quantile = np.quantile(scores, SPECIFICITY, method="weibull")
     if (count + 1) * SPECIFICITY <= count:

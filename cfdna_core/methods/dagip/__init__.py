@@ -10,6 +10,7 @@ import numpy as np
 from ... import progress
 from ...numerics.transport import DISTANCES
 from ...parameters import Parameter, Settings
+from ...references import Reference
 from .. import plans
 from ..base import Arrays, Diagnostic, Fitted, Method, Space, Training, Variant, as_published
 
@@ -47,9 +48,9 @@ DAGIP = Method(
     "between the two domains. By default it is our adaptation of the paper's method.",
     default=Variant(
         "This is not the algorithm of Passemiers et al. (2025), but an adaptation: its network "
-        "reads and writes only the directions in which a domain varies more than the reference, "
-        "its transport cost and loss are on robust z-scores, and its plan is solved anew between "
-        "a few full-batch Adam steps.",
+        "reads and writes only the directions, if any, in which a domain varies more than the "
+        "reference, its transport cost and loss are on robust z-scores, and its plan is solved "
+        "anew between a few full-batch Adam steps.",
         automatic={"hidden_units": 8},
         unused=("schedule", "epochs", "batch_size"),
     ),
@@ -150,6 +151,11 @@ DAGIP = Method(
             5000,
         ),
     ),
-    citation="Passemiers A, et al. DAGIP: alleviating cell-free DNA sequencing biases with "
-    "optimal transport. Genome Biology 2025. doi:10.1186/s13059-025-03511-y",
+    citation=Reference(
+        ("Passemiers, A.", "others"),
+        "DAGIP: alleviating cell-free DNA sequencing biases with optimal transport",
+        "Genome Biology",
+        2025,
+        "10.1186/s13059-025-03511-y",
+    ),
 )

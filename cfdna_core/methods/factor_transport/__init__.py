@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ... import progress
+from ...errors import listing
 from ...numerics import TINY
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
 from ...numerics.influence import MIN_PEOPLE, drawn
@@ -44,6 +45,16 @@ def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     if _is_relative(space):
         return moved * arrays["reference_level"]
     return space.kind.shift(values, moved - free)
+
+
+def _about_fit(fitted: Fitted) -> str:
+    varying = [d for d, arrays in fitted.corrections.items() if len(arrays.get("loadings", ()))]
+    if not varying:
+        return ""
+    return (
+        f"In {listing(varying, len(varying))}, it also shrank the directions that vary more than "
+        "in the reference."
+    )
 
 
 def without_unused_levels(arrays: Arrays, space: Space) -> Arrays:
@@ -218,9 +229,9 @@ FACTOR_TRANSPORT = Method(
     name="factor_transport",
     title="Factor transport",
     default=Variant(
-        "This is cfDNA Bridge's own method: it removes an offset, and shrinks the directions in "
-        "which a domain varies more than the reference by the Gaussian transport map."
+        "This is cfDNA Bridge's own method. It removes an offset from each corrected domain."
     ),
+    about_fit=_about_fit,
     summary="Remove the protocol's offset and its few variable directions, and leave the rest, "
     "tumour signal included, alone. Uses replicate pairs where there are any.",
     fit=fit,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...parameters import Parameter, Settings
+from ...references import Reference
 from ..base import (
     Arrays,
     Candidate,
@@ -23,10 +24,13 @@ from .frozen import NewBatch, filters, new_batch, weights
 
 __all__ = ["BNMF", "NMF", "SFNMF", "SIGNATURES", "NewBatch", "filters", "new_batch", "weights"]
 
-CITATION = (
-    "Transferable cancer detection from cell-free DNA fragment lengths through extensions of "
-    "non-negative matrix factorization. medRxiv 2025.09.25.25336628. Its code is the Besenbacher "
-    "lab's, at github.com/BesenbacherLab/batch-NMF."
+CITATION = Reference(
+    (),
+    "Transferable cancer detection from cell-free DNA fragment "
+    "lengths through extensions of non-negative matrix factorization",
+    "medRxiv",
+    2025,
+    "10.1101/2025.09.25.25336628",
 )
 
 SIGNATURES = Parameter(
@@ -120,8 +124,8 @@ def _published(model: str) -> Variant:
 
 
 PLAIN = "Profiles were factorised into non-negative signatures under Kullback-Leibler loss"
-FREE = f"{PLAIN}, with a filter of any shape for each domain."
-SIGMOID = f"{PLAIN}, with a rising and a falling sigmoid filter for each domain."
+FREE = f"{PLAIN}, with a filter of any shape for each corrected domain."
+SIGMOID = f"{PLAIN}, with a rising and a falling sigmoid filter for each corrected domain."
 ANCHORED = "the filters are estimated first, under a prior, from comparable samples alone, and "
 
 NMF = Method(
@@ -146,7 +150,7 @@ NMF = Method(
 )
 BNMF = Method(
     "bnmf",
-    "Finds signatures shared by all domains, and a filter of any shape for each domain.",
+    "Finds signatures shared by all domains, and a filter of any shape for each corrected domain.",
     _fit("bnmf"),
     _apply,
     WITH_FILTERS,

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ... import plots
-from ...evaluation.evidence import VERDICT_CONFIDENCE
+from ...data.matching import find_matches
+from ...errors import ConfoundingError
+from ...evaluation.checking import comparison_row
 from ...evaluation.metrics import MEANINGS
 from ...evaluation.trial import Trial
 from ...fitting.auto import method_title
 from ...fitting.fit import compare_on
 from ...io.schema import FRAME
-from ...model.verdict import Verdict
+from ...numerics.intervals import CONFIDENCE
+from ...parameters import Settings, settings_in_words
 from ...progress import Report
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..headings import heading
@@ -31,36 +35,63 @@ FORMS = {
 
 def compare(result: StudyResult, progress: Report) -> pd.DataFrame:
     model, trial = result.model, result.model.trial
-    if not model.recipe.method.corrects and result.study.options.confounded == "stop":
-        trial = Trial.of(result.study.with_options(confounded="keep"))  # it was never asked
+    if (confounded := confounded_in_comparison(result)) != result.study.options.confounded:
+        trial = Trial.of(result.study.with_options(confounded=confounded))
     return with_own_row(result, compare_on(trial, None, {result.asked_for: model.recipe}))
+
+
+def confounded_in_comparison(result: StudyResult) -> str:
+    """A method that corrects nothing was never stopped, so she was never asked."""
+    try:
+        find_matches(result.model.screened)
+    except ConfoundingError:
+        return "keep"
+    return result.study.options.confounded
 
 
 def with_own_row(result: StudyResult, table: pd.DataFrame) -> pd.DataFrame:
     """The method in use shows its verdict's figures, on whichever folds the others were scored."""
     check, table = result.check, table.copy()
     if result.asked_for in table.index:
-        after = check.scores[check.scores["stage"] == "after"]
-        verdict = Verdict({domain: check.verdict.by_domain[domain] for domain in after["domain"]})
-        words = {"grade": verdict.grade, "verdict": verdict.headline}
-        table.loc[result.asked_for] = pd.Series(after.mean(numeric_only=True).to_dict() | words)
+        after = check.scores[check.scores["stage"] == "after"].set_index("domain")
+        row = comparison_row(result.model.recipe, check.verdict, after)
+        table.loc[result.asked_for] = pd.Series(row)
     return table
+
+
+def settings_of(table: pd.DataFrame, method: str) -> Settings:
+    """What a row ran with, beside the defaults. Auto chooses its own."""
+    saved = table["settings"][method] if "settings" in table else "{}"
+    return {} if method == "auto" else json.loads(saved)
+
+
+def row_titles(table: pd.DataFrame) -> dict[str, str]:
+    """Such as "DAGIP (adapted), rounds = 5", or "Auto: ComBat"."""
+    titles = {}
+    for method, row in table.iterrows():
+        settings = json.loads(row.get("settings", "{}"))
+        settings.pop("as_published", None)
+        variant = row.get("variant", method_title(method))
+        title = ", ".join(filter(None, [variant, settings_in_words(settings)]))
+        titles[method] = f"Auto: {title}" if method == "auto" and "variant" in row else title
+    return titles
 
 
 def exhibits(result: StudyResult, table: pd.DataFrame) -> Exhibits:
     def figure() -> go.Figure:
         drawn = plots.scores.comparison(table)
-        return drawn.for_each_trace(lambda trace: trace.update(name=method_title(trace.name)))
+        return drawn.for_each_trace(lambda trace: trace.update(name=titles[trace.name]))
 
-    mean = " Each is the mean over the domains." if len(result.study.sources) > 1 else ""
+    titles = row_titles(table)
+    worst = " Each is that of the worst corrected domain." if len(result.study.sources) > 1 else ""
     yield Exhibit(
         "comparison",
         "Methods compared",
-        f"Held-out scores with standard errors.{mean} The best methods lie far right, inside the "
+        f"Held-out scores with 95% intervals.{worst} The best methods lie far right, inside the "
         "grey band.",
         figure,
     )
-    titled = table.rename(index=method_title)
+    titled = table.rename(index=titles)
     yield score_table("comparison_scores", "Held-out scores of each method", titled)
 
 
@@ -73,9 +104,8 @@ def score_table(key: str, title: str, table: pd.DataFrame) -> Exhibit:
         return table.filter(["verdict"]).assign(**columns)
 
     meanings = [f"{heading(name)}: {MEANINGS[name]}" for name in names]
-    notation = "± is a standard error."
-    if "signal_kept_low" in table:
-        notation += f" Brackets hold {VERDICT_CONFIDENCE:.0%} intervals."
+    confidence = table["confidence"].min() if "confidence" in table else CONFIDENCE
+    notation = f"Brackets hold {confidence:.0%} intervals, and ± is a standard error."
     return Exhibit(key, title, " ".join([notation, *meanings]), build)
 
 
@@ -84,11 +114,11 @@ def _score(row: pd.Series, name: str) -> str:
     form = FORMS.get(name, "z.2f")
     if pd.isna(value):
         return ""
-    if pd.notna(low) and pd.notna(high) and low < high:
+    if pd.notna(low) and pd.notna(high) and format(low, form) != format(high, form):
         return f"{value:{form}} ({low:{form}}\u00a0to\u00a0{high:{form}})"
     return (
         f"{value:{form}}\u00a0±\u00a0{error:{form}}"
-        if pd.notna(error) and error
+        if pd.notna(error) and format(error, form) != format(0, form)
         else f"{value:{form}}"
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ....model.calibration import has_copy_number
+from ....references import Reference
 from ...analysis import Analysis
 from . import cohort, patient, tables
 
@@ -46,8 +47,13 @@ COPY_NUMBER = replace(
     methods="Coverage was compared with controls other than the sample's own donor, and segmented "
     "by optimal partitioning. The tumour fraction was fitted to the segments' levels, as in "
     "ichorCNA.",
-    citation="Adalsteinsson VA, et al. Scalable whole-exome sequencing of cell-free DNA reveals "
-    "high concordance with metastatic tumors. Nature Communications 2017.",
+    citation=Reference(
+        ("Adalsteinsson, V. A.", "others"),
+        "Scalable whole-exome sequencing of cell-free DNA "
+        "reveals high concordance with metastatic tumors",
+        "Nature Communications",
+        2017,
+    ),
     remarks=cohort.remarks,
     tally=cohort.tally,
     examples=patient.examples,
