@@ -174,6 +174,7 @@ class DomainVerdict:
             biology = _with_share(
                 BIOLOGY[self.biology].headline.removeprefix("biology "), self.kept, "survives"
             )
+        bias += ", the rest within chance" if self.bias == "removed" else ""
         return {"bias": bias, "biology": biology, "what_to_do": self.advice or "Nothing"}
 
 

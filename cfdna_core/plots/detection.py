@@ -135,7 +135,8 @@ def _roc_panels(detection: Detection, curves: pd.DataFrame, by: str) -> go.Figur
             treatment, auroc = key[-1], aurocs.loc[key]
             traces.append(_roc_line(curve, capitalised(treatment), LINES[treatment]))
             text = f"{auroc['value']:.2f} ({auroc['low']:.2f}–{auroc['high']:.2f})"
-            texts.append(f'<span style="color:{LINES[treatment]["color"]}"><b>{text}</b></span>')
+            colour = LINES[treatment]["color"]
+            texts.append(f'<span style="color:{colour}">{treatment} <b>{text}</b></span>')
         note = CORNER | {"text": "<br>".join(texts), "font": {"size": 13}}
         panels.append(Panel(plain(capitalised(name)), traces, notes=[note]))
     if by == "kinds" and len(panels) > 1:

@@ -277,10 +277,12 @@ def _axis(figure: go.Figure, name: str) -> Any:
 
 
 def _title(figure: go.Figure, x: str, y: str) -> str:
-    """Plotly keeps a panel's title as a note, at the middle of its top."""
-    place = np.mean(_axis(figure, x).domain), _axis(figure, y).domain[1]
+    """Plotly keeps a panel's title as a note along its top."""
+    (left, right), top = _axis(figure, x).domain, _axis(figure, y).domain[1]
     notes = (each for each in figure.layout.annotations if each.xref == each.yref == "paper")
-    return next((_words(each.text) for each in notes if np.allclose((each.x, each.y), place)), "")
+    return next(
+        (_words(x.text) for x in notes if left <= x.x <= right and np.isclose(x.y, top)), ""
+    )
 
 
 def _edges(trace: go.Heatmap, side: str, count: int) -> np.ndarray:

@@ -125,7 +125,7 @@ def _smallest_change(model: StudyModel, domain: str) -> Answer:
     if not has_before or np.isnan(before.value):
         return after
     earlier = f"Before correction: about {before.figure}"
-    return replace(after, uncertainty=". ".join(filter(None, [earlier, after.uncertainty])))
+    return replace(after, uncertainty=". ".join(filter(None, [after.uncertainty, earlier])))
 
 
 def _bias_by_region(panel: Panel, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:

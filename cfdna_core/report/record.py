@@ -14,7 +14,7 @@ from ..model.model import Model
 from ..parameters import settings_in_words
 from ..project.analyses import ANALYSES
 from ..project.result import Result, StudyResult
-from ..project.run import Run
+from ..project.run import ALL_KINDS, Run
 from ..references import Reference
 from ..version import __version__
 
@@ -55,7 +55,8 @@ def methods_paragraphs(run: Run) -> list[str]:
         sentences = fit_sentences(result)
         sentences += [output.analysis.methods for output in run.outputs(label)]
         paragraphs.append(" ".join(filter(None, sentences)))
-    return paragraphs
+    shared = " ".join(filter(None, (each.analysis.methods for each in run.outputs(ALL_KINDS))))
+    return [*paragraphs, shared] if shared else paragraphs
 
 
 def citations(run: Run) -> list[Reference | str]:

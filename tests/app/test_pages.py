@@ -209,3 +209,14 @@ def test_fits_in_five_threads_equal_fits_alone():
     alone = list(map(corrected, jobs))
     with ThreadPoolExecutor(5) as pool:
         assert all(one.equals(other) for one, other in zip(pool.map(corrected, jobs), alone))
+
+
+def test_a_setting_that_is_out_of_range_or_does_not_apply_holds_the_run_back():
+    app = App().load(small_study("lengths", 8, 3)).go("method")
+    assert not any("ComBat" in each for each in app.widget("radio", "Method").options)
+    app.set("radio", "Method", "bnmf").set("number_input", "Signatures", 400)
+    assert "cannot be 400" in app.said() and app.widget("button", "Run").disabled
+    app.set("number_input", "Signatures", 4)
+    assert not app.widget("button", "Run").disabled
+    app.set("number_input", "Min volume", 0.05).set("checkbox", "As published", True)
+    assert "has no effect" in app.said() and app.widget("button", "Run").disabled

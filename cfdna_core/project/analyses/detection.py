@@ -13,6 +13,7 @@ from ...evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANS
 from ...evaluation.detection.trials import INTERVAL, KEYS, Detection, available_schemes, detect
 from ...io.schema import schema_of
 from ...progress import Report
+from ...references import Reference
 from ...scoring.scores import Tables
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
@@ -129,4 +130,14 @@ DETECTION = Analysis(
     all_kinds=True,
     tab="Detection",
     slide="Finding cancer",
+    methods="Detection was cross-validated in five folds, with the correction refitted in each. "
+    "The AUROC within domains ranks each case among its own domain's controls; its bootstrap "
+    "interval is widened by a factor of √2 for the folds' shared training.",
+    citation=Reference(
+        ("Janes, H.", "Pepe, M. S."),
+        "Adjusting for covariate effects on classification accuracy using the covariate-adjusted "
+        "receiver operating characteristic curve",
+        "Biometrika",
+        2009,
+    ),
 )
