@@ -5,6 +5,7 @@ from support import ROOT
 
 from cfdna_app import dropping, editing
 from cfdna_core.frontend import csv_bytes
+from cfdna_core.methods import METHODS
 from cfdna_core.readers import InputFile
 
 ENTRY = str(ROOT / "tests" / "entry.py")
@@ -47,6 +48,10 @@ class App:
         return self.rerun()
 
     def set(self, kind, label, value):
+        if (kind, label) == ("radio", "Method") and value in METHODS and METHODS[value].is_baseline:
+            for toggle in self.test.toggle:
+                if "baselines" in toggle.label:
+                    toggle.set_value(True).run()
         self.widget(kind, label).set_value(value)
         return self.rerun()
 

@@ -53,7 +53,7 @@ def current_model(content: Content) -> Content:
             row |= NO_FIGURES
         corrector["lens"]["preparation"]["counting"] = None
         calibration = content["calibration"]
-        calibration |= {"cancer_score": None, "older_score": calibration["case_score"]}
+        calibration |= {"cancer_score": None, "older_score": calibration.pop("case_score")}
         # It kept a limit of depth only for the domains that have a ruler.
         least_reads = calibration["qc_limits"].pop("least_reads", ())
         calibration["least_reads"] = dict(zip(calibration["qc_domains"], least_reads))

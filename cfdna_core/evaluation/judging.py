@@ -9,7 +9,6 @@ import numpy as np
 from ..data.space import Space
 from ..errors import counted
 from ..model.verdict import Bias, Biology, DomainVerdict
-from ..numerics.intervals import Estimate
 from .evidence import SHAPE_OVER_SIZE, Evidence, Survival, over_folds
 from .metrics import scores_of
 from .qq import is_too_similar
@@ -67,10 +66,10 @@ def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -
     verdict = DomainVerdict(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
     if evidence.is_unchanged:
         return verdict
-    removed = evidence.offset_left.times(-1).plus(Estimate(1, 1, 1))
+    left = evidence.offset_left
     return replace(
         verdict,
-        removed=tuple(removed) if np.isfinite(removed.value) else (),
+        removed=(1 - left.value, 1 - left.high, 1 - left.low) if np.isfinite(left.value) else (),
         kept=tuple(over_folds(evidence.worst.kept)),
     )
 
@@ -98,21 +97,21 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
     further = evidence.pair_ratios > 1 + SAME_OFFSET
     if len(further) >= MIN_PAIRS and further.mean() > 0.5:
         return "worse", "Most replicate pairs are further apart than before."
-    before, after = np.sqrt(evidence.offsets[:, 0].clip(0))
-    sizes = (
-        f"In the typical feature the domains differed by {before:.2f} SD, and now by {after:.2f}"
+    gone = (
+        f"About {1 - left.value:z.0%} of the average difference between the domains is gone "
+        f"({1 - left.high:z.0%} to {1 - left.low:z.0%})"
     )
     telling = evidence.telling_offset_left
     if telling.low > 1 + SAME_OFFSET and np.isfinite(telling.value):
         return "reshaped", (
-            f"{sizes}. Away from the few ways in which people differ most, the difference has "
+            f"{gone}. Away from the few ways in which people differ most, the difference has "
             f"grown to {telling.value:.1f} times its size."
         )
     if left.high < 1 - SAME_OFFSET:
         at_chance = all(scores[name] <= limit for name, limit in evidence.chance.items())
         if at_chance and left.high < MOSTLY_GONE and scores["domain_auc"] < STILL_SEPARABLE:
-            return "removed", f"{sizes}."
-        return "reduced" if left.value < MOSTLY_GONE else "slightly reduced", f"{sizes}."
+            return "removed", f"{gone}."
+        return "reduced" if left.value < MOSTLY_GONE else "slightly reduced", f"{gone}."
     if left.low >= 1 - SAME_OFFSET and left.high <= 1 + SAME_OFFSET:
         return "unchanged", "The difference between the domains is as large as before."
     return "unclear", "These samples cannot show whether the domains differ less than before."

@@ -544,7 +544,9 @@ class Model:
 
         Examples
         --------
-        >>> model.scores(table, "new")["case_score"].notna().all().item()
+        >>> study = cfdna_core.simulate("lengths", {"lab": cfdna_core.Site(20, 8)})
+        >>> with_cases = cfdna_core.fit(study.tables, samples=study.samples)
+        >>> "positive" in with_cases.scores(study.tables["lab"], "lab")
         True
         """
         scores = self.score(table, domain)

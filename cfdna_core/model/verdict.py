@@ -215,6 +215,8 @@ class Verdict:
         if not self.corrected:
             return f"Left uncorrected; {self._where(BIAS[rows[self.worst_bias].bias])}"
         worst = [BIAS[rows[self.worst_bias].bias], BIOLOGY[rows[self.worst_biology].biology]]
+        if worst == [BIAS["unchecked"], BIOLOGY["unchecked"]]:
+            worst.pop()
         doubts = [DOUBTED_PAIRS] * any(row.doubts_pairs for row in rows.values())
         said = capitalised(", ".join(map(self._where, worst + doubts)))
         left = len(rows) - len(self.corrected)

@@ -1,11 +1,10 @@
-"""Our figures as SVG files, and the numbers in them.
+"""Our figures as SVG files.
 
 Plotly can export only through a browser, so the same traces are drawn again with Matplotlib.
 """
 
 from __future__ import annotations
 
-import html
 import io
 import re
 from collections import defaultdict
@@ -23,51 +22,41 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import blended_transform_factory
 
+from .contents import (
+    BOX,
+    axes_of,
+    axis_of,
+    edges_of,
+    errors_of,
+    given_or,
+    panels_of,
+    plain_words,
+    title_of,
+)
 from .theme import INK
 
 WIDTH, PIXELS_PER_INCH, POINTS_PER_PIXEL = 9.4, 100, 0.72  # as in the report
 GROUP_WIDTH = 0.8  # of a category, shared by its bars or boxes
 MOST_CELLS = 20_000  # a heatmap with more is embedded as a picture, or no editor would open it
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False, "font.size": 10}
+LEGEND_PLACE: Any = "outside lower left"
 MARKERS = {"square": "s", "diamond": "D", "triangle-up": "^", "triangle-down": "v"}
 MARKERS |= {"cross": "P", "x": "X", "pentagon": "p"}
-BOX = {"lowerfence": "whislo", "q1": "q1", "median": "med", "q3": "q3", "upperfence": "whishi"}
 ANCHORS = {"middle": "center", "auto": "center", None: "center"}
-
-
-def source_data(figure: go.Figure) -> pd.DataFrame:
-    """A row for each point, bar, box or cell that is drawn."""
-    titles, parts = {name: _title(figure, *name) for name in _panels(figure)}, []
-    for trace in figure.data:
-        if trace.type == "heatmap":
-            x, y = (_edges(trace, side, size) for side, size in zip("yx", np.shape(trace.z)))
-            cells = pd.DataFrame(trace.z, _labels(trace.y, x), _labels(trace.x, y))
-            table = cells.rename_axis(index="y", columns="x").stack().reset_index(name="value")
-        else:
-            names = [name for name in ("x", "y", "base", *BOX) if name in trace]
-            table = pd.DataFrame({x: list(trace[x]) for x in names if trace[x] is not None})
-            if trace.type == "bar" and trace.customdata is not None:  # a bar may be cut or scaled
-                table["value"] = [np.ravel(each)[0] for each in trace.customdata]
-            for side in (x for x in "xy" if f"error_{x}" in trace):
-                if (errors := _errors(trace, side)) is not None:
-                    table[[f"{side}_below", f"{side}_above"]] = errors.T
-        table = table.dropna(subset=table.columns.intersection(["x", "y", "value"]))
-        table = table.map(lambda cell: _words(cell) if isinstance(cell, str) else cell)
-        parts.append(table.assign(panel=titles[_axes_of(trace)], series=_words(trace.name)))
-    return pd.concat(parts).set_index(["panel", "series"])
 
 
 def svg(figure: go.Figure, hide: Callable[[str], str], stamp: str = "") -> bytes:
     """`hide` gets every text. A `stamp` stands above the figure."""
-    panels, layout = _panels(figure), figure.layout
+    panels, layout = panels_of(figure), figure.layout
     with matplotlib.rc_context(STYLE):
         page = Figure((WIDTH, layout.height / PIXELS_PER_INCH), layout="constrained")
-        lefts = sorted({_axis(figure, x).domain[0] for x, _ in panels})
-        tops = sorted({_axis(figure, y).domain[1] for _, y in panels}, reverse=True)
-        grid, entries = page.add_gridspec(len(tops), len(lefts)), {}
+        lefts = sorted({axis_of(figure, x).domain[0] for x, _ in panels})
+        tops = sorted({axis_of(figure, y).domain[1] for _, y in panels}, reverse=True)
+        grid = page.add_gridspec(len(tops), len(lefts))
+        entries: dict[str, Any] = {}
         first: dict[str, Axes] = {}
         for x, y in panels:
-            across, up = _axis(figure, x), _axis(figure, y)
+            across, up = axis_of(figure, x), axis_of(figure, y)
             axes = page.add_subplot(
                 grid[tops.index(up.domain[1]), lefts.index(across.domain[0])],
                 sharex=first.get(across.matches or x),
@@ -77,10 +66,8 @@ def svg(figure: go.Figure, hide: Callable[[str], str], stamp: str = "") -> bytes
             entries |= _Panel(figure, (x, y), axes, hide).drawn()
         if entries:
             columns = max(90 // (max(map(len, entries)) + 6), 1)
-            page.legend(
-                entries.values(), entries, loc="outside lower left", ncols=columns, frameon=False
-            )
-        if title := "\n".join(filter(None, [stamp, hide(_words(layout.title.text))])):
+            page.legend(entries.values(), entries, loc=LEGEND_PLACE, ncols=columns, frameon=False)
+        if title := "\n".join(filter(None, [stamp, hide(plain_words(layout.title.text))])):
             page.suptitle(title, x=0, ha="left", size="medium")
         page.savefig(file := io.BytesIO(), format="svg", metadata={"Date": None})
     return file.getvalue()
@@ -91,7 +78,7 @@ class _Panel:
         self, figure: go.Figure, names: tuple[str, str], axes: Axes, hide: Callable[[str], str]
     ) -> None:
         self.figure, self.names, self.axes, self.hide = figure, names, axes, hide
-        self.traces = [trace for trace in figure.data if _axes_of(trace) == names]
+        self.traces = [trace for trace in figure.data if axes_of(trace) == names]
         self.categories: dict[str, dict[str, int]] = defaultdict(dict)
         groups = (trace.offsetgroup for trace in self.traces if "offsetgroup" in trace)
         self.groups = list(dict.fromkeys(filter(None, groups)))
@@ -105,7 +92,7 @@ class _Panel:
             if (artist := draw[trace.type](trace)) and trace.showlegend:
                 entries[self._text(trace.name)] = artist
         for side, name in zip("xy", self.names):
-            self._axis(side, _axis(self.figure, name))
+            self._axis(side, axis_of(self.figure, name))
         for shape, transform in self._own(self.figure.layout.shapes):
             if (artist := self._shape(shape, transform)) and shape.showlegend:
                 entries[self._text(shape.name)] = artist
@@ -120,13 +107,14 @@ class _Panel:
                 va=up,
                 size="small",
             )
-        self.axes.set_title(self.hide(_title(self.figure, *self.names)), size="medium")
+        self.axes.set_title(self.hide(title_of(self.figure, *self.names)), size="medium")
         self.axes.spines[["top", "right"]].set_visible(False)
         return entries
 
     def _scatter(self, trace: go.Scatter) -> Any:
         x, y = self._places(trace, "x") + self._offset(trace), self._places(trace, "y")
-        before, self.last_y, artist = self.last_y, y, None
+        before, self.last_y = self.last_y, y
+        artist: Any = None
         if "lines" in trace.mode:
             known = np.isfinite(y) if trace.connectgaps else slice(None)
             (artist,) = self.axes.plot(x[known], y[known], **_line(trace.line))
@@ -143,9 +131,9 @@ class _Panel:
         return artist
 
     def _markers(self, marker: Any, x: np.ndarray, y: np.ndarray) -> Any:
-        colours = [_colour(each) for each in np.resize(_given(marker.color, INK), len(x))]
-        sizes = (np.resize(_given(marker.size, 6), len(x)) * POINTS_PER_PIXEL) ** 2
-        symbol = str(np.ravel(_given(marker.symbol, "circle"))[0])
+        colours = [_colour(each) for each in np.resize(given_or(marker.color, INK), len(x))]
+        sizes = (np.resize(given_or(marker.size, 6), len(x)) * POINTS_PER_PIXEL) ** 2
+        symbol = str(np.ravel(given_or(marker.symbol, "circle"))[0])
         is_open, shape = symbol.endswith("-open"), MARKERS.get(symbol.removesuffix("-open"), "o")
         look: Any = (
             {"edgecolors": colours, "facecolors": "none"}
@@ -156,9 +144,9 @@ class _Panel:
 
     def _bar(self, trace: go.Bar) -> Any:
         x, y = self._places(trace, "x") + self._offset(trace), self._places(trace, "y")
-        width = _given(trace.width, GROUP_WIDTH / max(len(self.groups), 1))
-        colours = [_colour(each) for each in np.ravel(_given(trace.marker.color, INK))]
-        bars = self.axes.bar(x, y, width, _given(trace.base, 0), color=colours, lw=0)
+        width = given_or(trace.width, GROUP_WIDTH / max(len(self.groups), 1))
+        colours = [_colour(each) for each in np.ravel(given_or(trace.marker.color, INK))]
+        bars = self.axes.bar(x, y, width, given_or(trace.base, 0), color=colours, lw=0)
         if trace.text is not None:
             self.axes.bar_label(bars, list(map(self._text, trace.text)), size="small")
         self._error_bars(trace, x, y)
@@ -166,7 +154,8 @@ class _Panel:
 
     def _box(self, trace: go.Box) -> Any:
         boxes = pd.DataFrame({name: trace[part] for part, name in BOX.items()}).to_dict("records")
-        look = {"color": _colour(trace.marker.color)}
+        parts = ["boxprops", "whiskerprops", "capprops", "medianprops"]
+        look: Any = {part: {"color": _colour(trace.marker.color)} for part in parts}
         return self.axes.bxp(
             boxes,
             self._places(trace, "y") + self._offset(trace),
@@ -174,7 +163,7 @@ class _Panel:
             orientation="horizontal",
             showfliers=False,
             manage_ticks=False,
-            **dict.fromkeys(["boxprops", "whiskerprops", "capprops", "medianprops"], look),
+            **look,
         )["boxes"][0]
 
     def _map(self, trace: go.Heatmap) -> None:
@@ -187,8 +176,8 @@ class _Panel:
             self._places(trace, "y")  # which notes its categories
         colours = [(at, _colour(colour)) for at, colour in scale.colorscale]
         mesh = self.axes.pcolormesh(
-            _edges(trace, "x", cells.shape[1]),
-            _edges(trace, "y", len(cells)),
+            edges_of(trace, "x", cells.shape[1]),
+            edges_of(trace, "y", len(cells)),
             cells,
             cmap=LinearSegmentedColormap.from_list("", colours),
             vmin=low,
@@ -199,7 +188,7 @@ class _Panel:
             self.axes.figure.colorbar(mesh, label=self._text(scale.colorbar.title.text))
 
     def _error_bars(self, trace: Any, x: np.ndarray, y: np.ndarray) -> None:
-        across, up = (_errors(trace, side) for side in "xy")
+        across, up = (errors_of(trace, side) for side in "xy")
         self.axes.errorbar(x, y, up, across, fmt="none", color=INK, lw=0.8)
 
     def _shape(self, shape: Any, transform: Any) -> Any:
@@ -261,57 +250,13 @@ class _Panel:
         return GROUP_WIDTH * ((self.groups.index(trace.offsetgroup) + 0.5) / len(self.groups) - 0.5)
 
     def _text(self, text: object) -> str:
-        return self.hide(_words(text))
-
-
-def _panels(figure: go.Figure) -> list[tuple[str, str]]:
-    return list(dict.fromkeys(map(_axes_of, figure.data)))
-
-
-def _axes_of(trace: Any) -> tuple[str, str]:
-    return trace.xaxis or "x", trace.yaxis or "y"
-
-
-def _axis(figure: go.Figure, name: str) -> Any:
-    return figure.layout[f"{name[0]}axis{name[1:]}"]
-
-
-def _title(figure: go.Figure, x: str, y: str) -> str:
-    """Plotly keeps a panel's title as a note along its top."""
-    (left, right), top = _axis(figure, x).domain, _axis(figure, y).domain[1]
-    notes = (each for each in figure.layout.annotations if each.xref == each.yref == "paper")
-    return next(
-        (_words(x.text) for x in notes if left <= x.x <= right and np.isclose(x.y, top)), ""
-    )
-
-
-def _edges(trace: go.Heatmap, side: str, count: int) -> np.ndarray:
-    """Of a heatmap's cells, which plotly takes as edges, as centres, as names or not at all."""
-    given = trace[side]
-    if given is None or isinstance(given[0], str):
-        return np.arange(count + 1) - 0.5 + (trace[f"{side}0"] or 0)
-    if len(given) > count:
-        return np.asarray(given, float)
-    return np.append(given, given[-1] + 1) - 0.5
-
-
-def _labels(given: Any, edges: np.ndarray) -> Any:
-    is_named = given is not None and isinstance(given[0], str)
-    return given if is_named else (edges[1:] + edges[:-1]) / 2
-
-
-def _errors(trace: Any, side: str) -> np.ndarray | None:
-    """Below and above."""
-    errors = trace[f"error_{side}"]
-    if errors.array is None:
-        return None
-    return np.array([_given(errors.arrayminus, errors.array), errors.array], float).clip(0)
+        return self.hide(plain_words(text))
 
 
 def _line(line: Any) -> dict[str, Any]:
     return {
         "color": _colour(line.color or INK),
-        "lw": _given(line.width, 2) * POINTS_PER_PIXEL,
+        "lw": given_or(line.width, 2) * POINTS_PER_PIXEL,
         "ls": {"dash": "--", "dot": ":"}.get(line.dash, "-"),
     }
 
@@ -321,12 +266,3 @@ def _colour(colour: str) -> Any:
         return colour
     red, green, blue, *opacity = map(float, re.findall(r"[\d.]+", colour))
     return red / 255, green / 255, blue / 255, *(opacity or [1])
-
-
-def _given(value: Any, default: Any) -> Any:
-    return default if value is None else value
-
-
-def _words(text: object) -> str:
-    """Plain, from the HTML that plotly renders."""
-    return html.unescape(re.sub("<[^>]*>", "", str(text or "").replace("<br>", "\n")))

@@ -68,7 +68,7 @@ def _worst_bias(verdict: Verdict) -> Answer:
     if row.bias == "absent":
         return replace(answer, figure="None found")
     if not row.is_corrected:
-        return replace(answer, sentence=" ".join(row.details), figure="Left uncorrected", value=0)
+        return replace(answer, figure="0%", unit="removed", uncertainty="Left uncorrected", value=0)
     if left := sum(not x.is_corrected and x.bias != "absent" for x in verdict.by_domain.values()):
         others = f"Any bias is still in the {counted(left, 'domain')} left uncorrected."
         answer = replace(answer, sentence=f"{answer.sentence} {others}")
@@ -80,6 +80,8 @@ def _worst_biology(verdict: Verdict) -> Answer:
         return _untouched()
     row = verdict.by_domain[verdict.worst_biology]
     answer = Answer(IS_KEPT, BIOLOGY[row.biology].answer, domain=verdict.worst_biology)
+    if row.biology == "unchecked":
+        return replace(answer, sentence=f"{answer.sentence} {row.details[0]}")
     return _with_share(answer, row.kept, "kept", row.confidence)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import progress
 from ..io.writers import csv_bytes, zip_bytes
-from ..plots import vector
+from ..plots import contents, vector
 from ..project.headings import has_labels
 from ..project.run import Run
 from ..references import bibtex
@@ -39,7 +39,7 @@ def _files(run: Run, coded: bool) -> Iterator[tuple[str, bytes]]:
             yield f"figures/{stem}.svg", SVG_TEXT.sub(lambda text: hide(text[0]), built).encode()
         else:
             yield f"figures/{stem}.svg", vector.svg(built, hide, stamp)
-            yield f"figures/{stem}.csv", csv_bytes(hide(vector.source_data(built)))
+            yield f"figures/{stem}.csv", csv_bytes(hide(contents.source_data(built)))
         legends.append(f"{stem} ({heading}). {exhibit.title.removesuffix('.')}. {exhibit.caption}")
     for name, paragraphs in {"legends": legends, "methods": record.methods_paragraphs(run)}.items():
         yield (

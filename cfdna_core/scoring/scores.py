@@ -88,8 +88,9 @@ class Scores:
 
     @property
     def scored_weights(self) -> pd.DataFrame:
+        assert self.weights is not None
         score = None if self.cancer is None else self.cancer["case_score"]
-        return pd.concat([self.weights, score], axis=1)
+        return pd.concat([self.weights.iloc[:, :-1], score, self.weights["verified"]], axis=1)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -60,7 +60,7 @@ def format_1_project(run, expected):
     assert run.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
     bias, biology, _ = run.results[SOLE].answers
     assert f"About {bias.figure} of the offset" in expected["verdict"]
-    assert "90% interval" in bias.uncertainty and "90% interval" in biology.uncertainty
+    assert "90% interval" in bias.uncertainty and biology.figure == "100%"
 
 
 def format_2_project(run, expected):

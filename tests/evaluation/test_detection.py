@@ -133,7 +133,9 @@ def test_correction_removes_the_old_detectors_false_positives():
     assert result.schemes == (BOTH_DOMAINS, TRANSFER)
     alarms = result.false_positives.set_index(["domain", "treatment"]).sort_index()
     assert (alarms.loc["old", "value"] <= 0.05).all()
-    assert (alarms.loc[("new", "uncorrected"), "value"] > 0.6).all()
+    uncorrected = alarms.loc["new", "uncorrected"].set_index("classifier")["value"]
+    assert uncorrected.pop("cancer score") < 0.15  # which centres on the domain's own controls
+    assert (uncorrected > 0.6).all()
     assert (alarms.loc[("new", "corrected"), "value"] < 0.25).all()
     assert (alarms.loc[("new", "corrected"), "cases_found"] > 25).all()
     assert (result.metrics["low"] <= result.metrics["high"]).all()

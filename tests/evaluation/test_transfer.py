@@ -9,12 +9,16 @@ from support import ROOT
 
 import cfdna_core
 from cfdna_core import InputError, Population, Site, make_study, simulate, validate_transfer
+from cfdna_core.evaluation.transfer.lasso import fit_score, log_odds
 from cfdna_core.evaluation.transfer.mouliere import AMPLITUDE, mouliere_features
 from cfdna_core.evaluation.transfer.validation import MOULIERE, splits_of
 from cfdna_core.numerics import roc
-from cfdna_core.scoring.case_score import fit_score, score
 
 LABS = {"a": Site(15, 15, bias=0), "b": Site(12, 18), "c": Site(18, 12)}
+
+
+def score(arrays, weights):
+    return 1 / (1 + np.exp(-log_odds(arrays, weights)))
 
 
 def study_of(sites, kind="lengths", population=None, columns=slice(None)):

@@ -3,7 +3,9 @@
 import gzip
 import shutil
 import subprocess
+import sys
 import tracemalloc
+import types
 from collections import Counter
 from threading import Event
 
@@ -268,9 +270,11 @@ def test_memory_does_not_grow_with_the_reads(folder):
 
 
 @pytest.mark.slow
-def test_a_dask_cluster_gives_the_same_tables(folder):
+def test_a_dask_cluster_gives_the_same_tables(folder, monkeypatch):
     from distributed import Client
 
+    # A worker imports the main module, and Streamlit's tests leave a page in its place.
+    monkeypatch.setitem(sys.modules, "__main__", types.ModuleType("__main__"))
     shutil.copy("S1.bam", "S2.bam")
     (folder / "bad.bam").write_bytes(b"")
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

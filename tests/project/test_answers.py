@@ -1,5 +1,6 @@
 """The three answers are right, name the worst domain, and admit what they cannot tell."""
 
+import re
 import subprocess
 import sys
 
@@ -22,7 +23,7 @@ def test_a_change_of_the_stated_size_passes_the_limit_95_times_in_100():
     model, smallest = result.model, result.answers[2]
     z_scores = model.z_scores(people(500, 3) + smallest.value, "new")
     assert (z_scores > 3).mean(axis=None) == pytest.approx(0.95, abs=0.015)
-    low, high = map(float, smallest.uncertainty.partition(": ")[2].split(" to "))
+    low, high = map(float, re.search(r": (\S+) to (\S+)\. Before", smallest.uncertainty).groups())
     assert low < 2 * (3 + 1.645) < high < 1.3 * low
 
 

@@ -113,7 +113,12 @@ def test_other_kinds_have_one_result_too(kind):
     assert inside.keys() == outside.keys()
     for name in inside:
         del outside[name]["model"]  # only a saved one has a checksum
-        pd.testing.assert_frame_equal(inside[name][20:], outside[name][20:])
+        # A case has taught the model one thing, the signal of the cancer score.
+        taught = ["case_score", "along_cases", "positive"]
+        ours, theirs = (
+            x[name][20:].drop(columns=taught, errors="ignore") for x in (inside, outside)
+        )
+        pd.testing.assert_frame_equal(ours, theirs)
     # A control is left out of her own baseline, so she stands further from it.
     own, as_new = (each["z_scores"][:20].select_dtypes("number") for each in (inside, outside))
     assert own.std(axis=None) > as_new.std(axis=None)

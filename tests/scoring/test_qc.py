@@ -78,7 +78,7 @@ def test_an_older_model_keeps_its_limit_of_depth_or_says_that_it_has_none():
     table = pd.DataFrame([shallow], columns=model.preparation.features.names)
     assert model.qc(table, "new")["finding"].item().startswith("too shallow")
 
-    few = {"panels": {}, "qc_domains": [], "qc_limits": {}}
+    few = {"panels": {}, "qc_domains": [], "qc_limits": {}, "case_score": {}}
     corrector = {"lens": {"preparation": {}}}
     content = {"description": {"findings": {"new": {}}}, "corrector": corrector, "calibration": few}
     converted = current_model(content | {"format_version": 2})["calibration"]

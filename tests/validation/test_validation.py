@@ -73,7 +73,7 @@ def test_any_two_swapped_real_specimens_are_both_named():
 @pytest.mark.slow_unless(kind="positive")
 @pytest.mark.parametrize("kind", ["lengths", "motifs", "fraction", "positive", "real"])
 def test_every_kind_is_validated_and_fails_uncorrected(kind):
-    study = small_study(kind, 24, 12, population=Population(12, 12))
+    study = small_study(kind, 36, 12, population=Population(28, 12))
     record = cfdna_core.validate(study.tables, samples=study.samples, kind=kind)
     assert results(record)[["remaining_offset", "signal_kept"]].eq("pass").all()
     assert results(record)["z_agreement"] != "fail"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -116,7 +117,7 @@ def detect(
     uncorrected = {kind: _values(study, unchanged) for kind, study in aligned.items()}
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(everybody.size, np.nan))
     fits = CrossFit.of(participants.folds(schemes.values()), refitted, at_once)
-    treatments = {UNCORRECTED: CrossFit(fits.fold_of, lambda fold: {})}
+    treatments = {UNCORRECTED: CrossFit[dict[str, Correct]](fits.fold_of, lambda fold: {})}
     treatments |= {CORRECTED: fits} if everybody.sources else {}
     for name, treatment in progress.steps(list(product(schemes, treatments)), TRAINING):
         kinds = _cancer_scores(participants, schemes[name], aligned, treatments[treatment])
@@ -147,11 +148,15 @@ def _cancer_scores(
     """Everybody's held-out score, in a column for each kind that has one."""
     found, taught = {}, by_domain(scheme.train, participants.study.tables)
     for kind, study in studies.items():
-        own = corrections.then(lambda fit, _, kind=kind: fit.get(kind, unchanged))  # type: ignore[misc]
+        own = corrections.then(partial(_of_kind, kind))
         cases = {d: rows & taught[d] for d, rows in comparable_cases(study).items()}
         if fits := fit_cancer_scores(study, own, cases):
             found[kind] = pooled_rows(held_out_scores(study, own, fits))
     return pd.DataFrame(found)
+
+
+def _of_kind(kind: str, corrections: dict[str, Correct], fold: int) -> Correct:
+    return corrections.get(kind, unchanged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,7 +234,8 @@ def _tabulated(
         strata = WithinDomains(participants, cases & schemes[key[0]].test)
         return strata.interval(scores[key], draws) if strata.domains else None
 
-    metrics, by_domain, curves, alarms, listed = [], [], [], [], []
+    metrics: list[Mapping[str, object]] = []
+    by_domain, curves, alarms, listed = [], [], [], []
     samples = pd.DataFrame(
         {
             "domain": participants.domain,

@@ -32,7 +32,7 @@ class WithinDomains:
             roc.metrics(scores[rows], self.is_case[rows], draws[:, rows])["AUROC"]
             for rows in self.domains
         ]
-        means = np.ma.average(np.ma.masked_invalid(found), 0, self.cases).filled(np.nan)
+        means = np.ma.filled(np.ma.average(np.ma.masked_invalid(found), 0, self.cases), np.nan)
         return roc.with_interval((means[0] + WIDENING * (means - means[0])).clip(0, 1))
 
     def curve(self, scores: np.ndarray) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def exhibits(results: Results, found: Detection) -> Exhibits:
             "false_positives",
             "Controls that the old detector calls positive",
             "A detector trained on the reference alone meets the other domains' controls. "
-            "Lower is better.",
+            "Lower is better. The cancer score also learns each domain's controls.",
             partial(plots.detection.false_positives, found, first.colours, kinds),
         )
     yield Exhibit(

@@ -18,16 +18,16 @@ def _with_scores(results: Results) -> Results:
 
 
 def run(results: Results, progress: Report) -> Tables:
-    kinds, controls = {}, {}
+    kinds, controls = {}, list[tuple[str, str]]()
     for label, result in _with_scores(results).items():
         own = {
             d: x.cancer["case_score"] for d, x in result.readouts().items() if x.cancer is not None
         }
         kinds[label] = pd.concat(own, names=["domain", "sample_id"])
         study = result.study
-        controls |= {(d, x): True for d in own for x in study.tables[d].index[study.is_control(d)]}
+        controls += [(d, x) for d in own for x in study.tables[d].index[study.is_control(d)]]
     table = pd.concat(kinds, axis=1)
-    domains, is_control = table.index.get_level_values("domain"), table.index.isin(list(controls))
+    domains, is_control = table.index.get_level_values("domain"), table.index.isin(controls)
     joint = joint_score(table, domains.to_numpy(), is_control)
     return {"joint_score": pd.concat([joint, table.add_prefix("score_of_")], axis=1)}
 
