@@ -129,6 +129,11 @@ def is_overridden(study: Study, domain: str, match: Match) -> bool:
     return match_size(match) > match_size(match_for(study, domain))
 
 
+def overridden_domains(study: Study) -> list[str]:
+    sources = study.sources if study.options.overrides else []
+    return [d for d in sources if is_overridden(study, d, match_for(study, d, True))]
+
+
 def find_matches(study: Study) -> tuple[dict[str, Match], dict[str, str]]:
     """The domains that can be corrected, and why each of the others cannot."""
     confounded, override = study.options.confounded, study.options.overrides

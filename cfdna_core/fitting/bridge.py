@@ -38,7 +38,7 @@ class Bridge(TransformerMixin, BaseEstimator):
     labels : list of str
         Further columns of `X` that belong in the sample sheet, such as `donor` or `specimen`.
     settings : dict, optional
-        The method's settings, and any other keywords of `fit`.
+        The method's settings, and any other keywords of `fit`. A grid sets one as `settings__NAME`.
 
     Attributes
     ----------
@@ -74,7 +74,7 @@ class Bridge(TransformerMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: Any = None) -> Bridge:
         """Learn the correction from the rows of `X` whose `y` marks a control."""
         table, domains = self._parts(X, reset=True)
-        sheet = X[list(self.labels)].reset_index(drop=True)
+        sheet = X[self._labels].reset_index(drop=True)
         if y is not None:
             check_consistent_length(X, y)
             labels = pd.Series(np.ravel(y))
@@ -113,6 +113,19 @@ class Bridge(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._names.to_numpy(object)
 
+    def set_params(self, **params: Any) -> Bridge:
+        """As for any estimator; `settings__NAME` is one entry of the settings."""
+        nested = [name for name in params if name.startswith("settings__")]
+        entries = {name.removeprefix("settings__"): params.pop(name) for name in nested}
+        super().set_params(**params)
+        if entries:
+            self.settings = {**(self.settings or {}), **entries}
+        return self
+
+    @property
+    def _labels(self) -> list[str]:
+        return [self.labels] if isinstance(self.labels, str) else list(self.labels)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -122,8 +135,9 @@ class Bridge(TransformerMixin, BaseEstimator):
         """The profiles by position, since a resample repeats ids; and each domain's rows."""
         if not isinstance(X, pd.DataFrame) or self.domain not in X or X[self.domain].isna().any():
             raise InputError(f"X must be a DataFrame that gives every sample's '{self.domain}'.")
-        X = X.rename(columns=str)
-        validate_data(self, X, reset=reset, skip_check_array=True)
+        validate_data(self, X.rename(columns=str), reset=reset, skip_check_array=True)
         domains = X[self.domain].astype(str).to_numpy()
-        table = X.drop(columns=[self.domain, *self.labels]).reset_index(drop=True)
+        table = (
+            X.drop(columns=[self.domain, *self._labels]).rename(columns=str).reset_index(drop=True)
+        )
         return table, {domain: domains == domain for domain in sorted(set(domains))}

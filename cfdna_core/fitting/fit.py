@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..correction.corrector import Recipe
-from ..data.matching import find_matches, match_size
+from ..data.matching import find_matches, match_size, overridden_domains
 from ..data.profiles import TableLike
 from ..data.study import Study, make_study
 from ..evaluation.checking import compared
@@ -19,6 +19,7 @@ from ..model.model_file import Description
 from ..options import STUDY_KEYWORDS
 from ..parameters import Settings, resolve
 from ..progress import Report, watched
+from ..scoring.cancer_score import domains_with_controls
 from .auto import named_or_chosen
 from .study_model import StudyModel
 
@@ -134,15 +135,15 @@ def compare(
 def fit_study(study: Study, method: str, settings: Settings) -> StudyModel:
     recipe, reason, trial = named_or_chosen(Trial.of(study), method, settings)
     corrector = trial.final(recipe)
-    unlabelled = () if study.has_conditions else study.sources
+    unlabelled, screened = () if study.has_conditions else study.sources, trial.screening.study
+    assumed = [d for d in unlabelled if not (len(study.pairs(d)[0]) or d in corrector.linked)]
+    assumed += [d for d in overridden_domains(screened) if d not in domains_with_controls(screened)]
     description = Description(
         study.reference,
         recipe.settings,
         reason,
         study.options.control,
-        assumed=tuple(
-            d for d in unlabelled if not (len(study.pairs(d)[0]) or d in corrector.linked)
-        ),
+        assumed=tuple(assumed),
         pregnancies=study.options.pregnancies,
     )
     return StudyModel(corrector, description, study, recipe, trial)

@@ -215,7 +215,7 @@ class Verdict:
         if not self.corrected:
             return f"Left uncorrected; {self._where(BIAS[rows[self.worst_bias].bias])}"
         worst = [BIAS[rows[self.worst_bias].bias], BIOLOGY[rows[self.worst_biology].biology]]
-        if worst == [BIAS["unchecked"], BIOLOGY["unchecked"]]:
+        if self.worst_bias == self.worst_biology and rows[self.worst_bias].bias == "unchecked":
             worst.pop()
         doubts = [DOUBTED_PAIRS] * any(row.doubts_pairs for row in rows.values())
         said = capitalised(", ".join(map(self._where, worst + doubts)))

@@ -26,12 +26,16 @@ def source_data(figure: go.Figure) -> pd.DataFrame:
             table = pd.DataFrame({x: list(trace[x]) for x in names if trace[x] is not None})
             if trace.type == "bar" and trace.customdata is not None:  # a bar may be cut or scaled
                 table["value"] = [np.ravel(each)[0] for each in trace.customdata]
+            labels = given_or(trace.hovertext, trace.text)  # a point's sample, or its feature
+            if np.shape(labels) == (len(table),):
+                table["label"] = list(labels)
             for side in (x for x in "xy" if f"error_{x}" in trace):
                 if (errors := errors_of(trace, side)) is not None:
                     table[[f"{side}_below", f"{side}_above"]] = errors.T
         table = table.dropna(subset=table.columns.intersection(["x", "y", "value"]))
         table = table.map(lambda cell: plain_words(cell) if isinstance(cell, str) else cell)
-        parts.append(table.assign(panel=titles[axes_of(trace)], series=plain_words(trace.name)))
+        series = plain_words(", ".join(filter(None, [trace.name, trace.meta])))
+        parts.append(table.assign(panel=titles[axes_of(trace)], series=series))
     return pd.concat(parts).set_index(["panel", "series"])
 
 

@@ -74,9 +74,16 @@ class FeatureAxis:
             colour = colours[domain]
             shade = translucent(colour, 0.18)
             traces += [
-                self.line(band["low"], domain, colour, 0, **BAND_EDGE),
+                self.line(band["low"], domain, colour, 0, meta="5th percentile", **BAND_EDGE),
                 self.line(
-                    band["high"], domain, colour, 0, fill="tonexty", fillcolor=shade, **BAND_EDGE
+                    band["high"],
+                    domain,
+                    colour,
+                    0,
+                    fill="tonexty",
+                    fillcolor=shade,
+                    meta="95th percentile",
+                    **BAND_EDGE,
                 ),
                 self.line(band["mean"], domain, colour, 1.5),
             ]

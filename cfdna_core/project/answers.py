@@ -72,7 +72,7 @@ def _worst_bias(verdict: Verdict) -> Answer:
     if left := sum(not x.is_corrected and x.bias != "absent" for x in verdict.by_domain.values()):
         others = f"Any bias is still in the {counted(left, 'domain')} left uncorrected."
         answer = replace(answer, sentence=f"{answer.sentence} {others}")
-    return _with_share(answer, row.removed, "removed", row.confidence)
+    return _with_share(answer, row.removed, "removed", row.confidence, row.bias == "unclear")
 
 
 def _worst_biology(verdict: Verdict) -> Answer:
@@ -82,18 +82,22 @@ def _worst_biology(verdict: Verdict) -> Answer:
     answer = Answer(IS_KEPT, BIOLOGY[row.biology].answer, domain=verdict.worst_biology)
     if row.biology == "unchecked":
         return replace(answer, sentence=f"{answer.sentence} {row.details[0]}")
-    return _with_share(answer, row.kept, "kept", row.confidence)
+    return _with_share(answer, row.kept, "kept", row.confidence, row.biology == "unclear")
 
 
 def _untouched() -> Answer:
     return Answer(IS_KEPT, "Yes: no profile was changed.", "100%", "kept", value=1.0)
 
 
-def _with_share(answer: Answer, figure: tuple[float, ...], unit: str, confidence: float) -> Answer:
+def _with_share(
+    answer: Answer, figure: tuple[float, ...], unit: str, confidence: float, is_unclear: bool
+) -> Answer:
     if not figure:
         return answer
     share = Estimate(*figure)
     interval = interval_in_words(share, "z.0%", confidence)
+    if is_unclear:
+        return replace(answer, uncertainty=interval and f"{interval} {unit}")
     words = f"{share.value:z.0%}"
     return replace(answer, figure=words, unit=unit, uncertainty=interval, value=share.value)
 

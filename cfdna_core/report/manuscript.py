@@ -13,6 +13,7 @@ from ..plots import contents, vector
 from ..project.headings import has_labels
 from ..project.run import Run
 from ..references import bibtex
+from ..version import __version__
 from . import record
 from .page import SVG_TEXT, coded_run, sections
 
@@ -46,4 +47,5 @@ def _files(run: Run, coded: bool) -> Iterator[tuple[str, bytes]]:
             f"{name}.txt",
             "\n\n".join(hide([*filter(None, [stamp]), *paragraphs])).encode() + b"\n",
         )
-    yield "references.bib", "\n".join(map(bibtex, record.citations(run))).encode()
+    citations = [f"cfDNA Bridge, version {__version__}.", *record.citations(run)]
+    yield "references.bib", "\n".join(map(bibtex, citations)).encode()

@@ -8,6 +8,7 @@ from importlib.metadata import distributions
 from itertools import islice
 from typing import Any
 
+from ..data.matching import overridden_domains
 from ..data.study import Study
 from ..errors import counted, listing
 from ..model.model import Model
@@ -91,10 +92,11 @@ def fit_sentences(result: Result) -> list[str]:
             f"The profiles of {listing(corrected, len(corrected))} were corrected toward "
             f"'{study.reference}' with {model.variant}, learned from {_learned_from(result)}."
         )
-        sentences += [
-            f"'{domain}' was left uncorrected, since {reason}."
-            for domain, reason in model.uncorrected.items()
-        ]
+        if overridden := [d for d in overridden_domains(model.screened) if d in corrected]:
+            sentences.append(
+                f"For {listing(overridden, len(overridden))}, the check for confounding was "
+                "overridden: other samples stood in for controls, so disease may have been removed."
+            )
         sentences += [
             f"'{domain}' got an offset from its pairs with '{model.screened.links[domain]}'."
             for domain in model.corrector.linked
@@ -105,7 +107,11 @@ def fit_sentences(result: Result) -> list[str]:
         )
     else:
         sentences.append("No domain was corrected.")
-    sentences += _of_method(model)
+    if corrected or model.corrector.method.has_signatures:
+        sentences += _of_method(model)
+    if model.corrector.method.corrects:
+        left = model.uncorrected.items()
+        sentences += [f"'{domain}' was left uncorrected, since {why}." for domain, why in left]
     if model.corrector.method.has_signatures:
         chosen = (
             ", a number chosen on held-out samples" if "rank_curve" in model.diagnostics else ""
@@ -127,7 +133,8 @@ def fit_sentences(result: Result) -> list[str]:
             "The cancer score is the sum of a sample's projection on the cases' mean difference "
             "and the logarithm of its Mahalanobis distance from its own domain's controls, both "
             "under a factor model of the controls, and standardised on that domain's held-out "
-            "controls."
+            "controls, which also set its cut-off at 95% specificity. A corrected domain without "
+            "controls is measured against the reference's, and has no cut-off."
         )
     return sentences
 

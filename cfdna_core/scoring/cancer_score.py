@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data.cross_fit import CrossFit, Rows, outside
 from ..data.lens import MIN_ANONYMOUS, widely_measured
-from ..data.matching import summarised_controls
+from ..data.matching import overridden_domains, summarised_controls
 from ..data.study import Correct, Study
 from ..numerics import TINY
 from ..numerics.influence import drawn, headcount
@@ -36,19 +36,26 @@ class Healthy:
 
     @classmethod
     def of(
-        cls, centre: np.ndarray, parts: np.ndarray, usual: np.ndarray, lender: np.ndarray
+        cls,
+        centre: np.ndarray,
+        parts: np.ndarray,
+        people: np.ndarray,
+        usual: np.ndarray,
+        lender: np.ndarray,
     ) -> Healthy:
         """The controls that are not `usual` set no scale, but they count toward the specificity.
         `lender` is the spreads to borrow from."""
-        means = parts[usual].mean(axis=0)
-        squares = ((parts[usual] - means) ** 2).sum(axis=0) + BORROWED_CONTROLS * lender**2
-        spreads = np.sqrt(squares / (usual.sum() - 1 + BORROWED_CONTROLS)) + TINY
-        return cls(centre, means, spreads, cut_off(((parts - means) / spreads).sum(axis=1)))
+        means, freedom = parts[usual].mean(axis=0), headcount(people[usual]) - 1
+        squares = freedom * parts[usual].var(axis=0, ddof=1) + BORROWED_CONTROLS * lender**2
+        spreads = np.sqrt(squares / (freedom + BORROWED_CONTROLS)) + TINY
+        scores = ((parts - means) / spreads).sum(axis=1)
+        return cls(centre, means, spreads, cut_off(scores, headcount(people)))
 
 
 @dataclass(frozen=True, eq=False)
 class CancerScore:
     features: np.ndarray  # a mask: sex is not cancer, though a study's cases are often of one
+    are_shares: bool  # which a gap in a profile rescales
     ruler: Ruler  # a few directions and a scale for each feature, from all domains' controls
     signal: np.ndarray  # on that ruler, with a length of 1
     healthy: dict[str, Healthy]
@@ -57,29 +64,25 @@ class CancerScore:
         """A domain without controls is measured against the reference's, and has no cut-off."""
         if (healthy := self.healthy.get(domain) or self.healthy.get(reference)) is None:
             return None
-        parts = self.parts(corrected.to_numpy()[:, self.features] - healthy.centre)
+        parts = self.parts(corrected.to_numpy()[:, self.features], healthy.centre)
         table = pd.DataFrame((parts - healthy.means) / healthy.spreads, corrected.index, PARTS)
         table.insert(0, "case_score", table.sum(axis=1, skipna=False))
         return with_calls(table, healthy.cut_off if domain in self.healthy else np.nan)
 
-    def parts(self, departures: np.ndarray) -> np.ndarray:
-        """Of rows of departures from their domain's centre. Missing cells count for nothing."""
-        known = np.isfinite(departures).sum(axis=1)
-        whitened = self.ruler.whitened(np.nan_to_num(departures))
+    def parts(self, values: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        known, whitened = np.isfinite(values - centre).sum(axis=1), self._whitened(values, centre)
         squares = (whitened**2).sum(axis=1) / np.where(known, known, np.nan)
         return np.column_stack([whitened @ self.signal, np.log(squares + TINY)])
 
     def learned_from(self, study: Study, correct: Correct, cases: Rows) -> CancerScore:
         """With the signal of these cases. Each person counts once, and at most as much as the
         median one, so that a single large tumour neither steers it nor can be read from it."""
-        departures = [
-            _values(study, correct, d, rows)
-            - self.healthy[d if d in self.healthy else study.reference].centre
-            for d, rows in cases.items()
-        ]
+        centres = {
+            d: self.healthy[d if d in self.healthy else study.reference].centre for d in cases
+        }
+        whitened = [self._whitened(_values(study, correct, d, cases[d]), centres[d]) for d in cases]
         people = np.concatenate([study.people[domain][rows] for domain, rows in cases.items()])
-        whitened = pd.DataFrame(self.ruler.whitened(np.nan_to_num(np.vstack(departures))))
-        by_person = whitened.groupby(people).mean().to_numpy()
+        by_person = pd.DataFrame(np.vstack(whitened)).groupby(people).mean().to_numpy()
         sizes = np.linalg.norm(by_person, axis=1)
         signal = (1 / np.maximum(sizes, np.median(sizes) if len(sizes) else 0)) @ by_person
         return replace(self, signal=signal / max(np.linalg.norm(signal), TINY))
@@ -88,32 +91,66 @@ class CancerScore:
         """Also for a domain that the ruler has not seen. Each control is left out of her centre."""
         rows, usual = _scored_controls(study, domain)
         values, people = _values(study, correct, domain, rows), study.people[domain][rows]
-        others = np.array([_centre(values[usual & (people != person)]) for person in people])
+        used = pd.DataFrame(np.where(usual[:, None], values, np.nan))
+        total, count = (x.sum() - x.groupby(people).transform("sum") for x in (used, used.notna()))
+        others = (total / count.where(count > 0)).to_numpy()
         lender = next(iter(self.healthy.values())).spreads
         centre = _saved_centre(values[usual], people[usual])
-        healthy = Healthy.of(centre, self.parts(values - others), usual, lender)
+        healthy = Healthy.of(centre, self.parts(values, others), people, usual, lender)
         return replace(self, healthy=self.healthy | {domain: healthy})
 
+    def _whitened(self, values: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        departures, centres = values - centre, np.broadcast_to(centre, values.shape)
+        for row in np.flatnonzero(np.isnan(departures).any(axis=1)):
+            departures[row] = self._completed(departures[row], np.nan_to_num(centres[row]))
+        return self.ruler.whitened(departures)
 
-def with_calls(table: pd.DataFrame, cut_offs: float | pd.Series) -> pd.DataFrame:
+    def _completed(self, departure: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        """With what the known cells lead one to expect in the others. Neighbours move together, so
+        anything else there would stand out as a spike."""
+        ruler, known = self.ruler, np.isfinite(departure)
+        basis = np.vstack([ruler.directions, self.are_shares * centre / ruler.scale])
+        # Beyond the noise, each direction has this variance. The level may be anything.
+        variances = np.append((1 - ruler.discount) ** -2 - 1, 1 / TINY)
+        normal = basis[:, known] @ basis[:, known].T + np.diag(1 / (variances + TINY))
+        *strengths, level = np.linalg.solve(
+            normal, basis[:, known] @ (departure / ruler.scale)[known]
+        )
+        expected = strengths @ ruler.directions * ruler.scale
+        return np.where(known, departure - level * centre, expected) / (1 + level)
+
+
+def with_calls(table: pd.DataFrame, cut_offs: float | np.ndarray) -> pd.DataFrame:
     """A table of `case_score`, with `cut_off` and `positive`. That is empty where either is."""
     table = table.assign(cut_off=cut_offs)
     margin = (table["case_score"] - table["cut_off"]).astype("Float64")
     return table.assign(positive=margin > 0)
 
 
-def joint_score(kinds: pd.DataFrame, domains: np.ndarray, is_control: np.ndarray) -> pd.DataFrame:
-    """The mean of each kind's held-out score, called against each domain's controls."""
-    joint = kinds.mean(axis=1, skipna=False)
-    controls = joint.where(is_control).groupby(domains)
-    cut_offs = controls.transform(lambda own: cut_off(own.dropna().to_numpy()))
-    return with_calls(joint.to_frame("case_score"), cut_offs)
+def controls_of(study: Study) -> pd.DataFrame:
+    """By domain and id: everybody's `domain`, and which `person` each control is."""
+    tables = {}
+    for domain, table in study.tables.items():
+        person = np.where(study.is_labelled_control(domain), study.people[domain], np.nan)
+        tables[domain] = pd.DataFrame({"domain": domain, "person": person}, table.index)
+    return pd.concat(tables).rename_axis([None, None])
 
 
-def cut_off(scores: np.ndarray) -> float:
-    """What a further control exceeds one time in twenty, judging by these. Under 19 have no such
-    quantile, so there it is Student's bound on a prediction, if that is above them all."""
-    if (count := len(scores)) < FEWEST_FOR_CUT_OFF:
+def joint_score(kinds: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFrame:
+    """The mean of each kind's held-out score, called against each domain's controls. `controls`
+    is from `controls_of`, for the same rows."""
+    table = kinds.mean(axis=1, skipna=False).to_frame("case_score")
+    scored = controls.assign(case_score=table["case_score"].to_numpy()).dropna().groupby("domain")
+    cut_offs = {
+        d: cut_off(own["case_score"].to_numpy(), own["person"].nunique()) for d, own in scored
+    }
+    return with_calls(table, controls["domain"].map(cut_offs).to_numpy(float))
+
+
+def cut_off(scores: np.ndarray, count: int) -> float:
+    """What a further control exceeds one time in twenty, judging by these of `count` people. Under
+    19 have no such quantile, so there it is Student's bound on a prediction, if that is higher."""
+    if count < FEWEST_FOR_CUT_OFF:
         return np.nan
     quantile = np.quantile(scores, SPECIFICITY, method="weibull")
     if (count + 1) * SPECIFICITY <= count:
@@ -135,7 +172,7 @@ def comparable_cases(study: Study, corrected: Collection[str] = ()) -> Rows:
         return {}
     domains = domains_with_controls(study)
     if study.reference in domains:
-        domains += corrected
+        domains += [domain for domain in corrected if domain not in overridden_domains(study)]
     return {domain: study.is_case(domain) for domain in domains}
 
 
@@ -161,7 +198,7 @@ def fit_cancer_scores(
         for domain, (rows, _) in controls.items():
             held = rows & (fits.fold_of[domain] == fold)
             values = _values(study, correct, domain, held)
-            parts[domain][held] = score.parts(values - score.healthy[domain].centre)
+            parts[domain][held] = score.parts(values, score.healthy[domain].centre)
 
     def scaled(score: CancerScore, fold: int) -> CancerScore:
         healthy, lender = {}, None
@@ -169,9 +206,8 @@ def fit_cancer_scores(
             own, seen = parts[domain][rows], fits.fold_of[domain][rows] != fold
             seen |= not (usual & seen).sum() >= MIN_ANONYMOUS
             lender = own[usual & seen].std(axis=0, ddof=1) if lender is None else lender
-            healthy[domain] = Healthy.of(
-                score.healthy[domain].centre, own[seen], usual[seen], lender
-            )
+            centre, people = score.healthy[domain].centre, study.people[domain][rows][seen]
+            healthy[domain] = Healthy.of(centre, own[seen], people, usual[seen], lender)
         return replace(score, healthy=healthy)
 
     return fits.then(scaled)
@@ -200,7 +236,8 @@ def _of_controls(study: Study, correct: Correct, controls: Rows) -> CancerScore:
         departures.append(np.nan_to_num(values[some] - centre).astype(np.float32))
         people.append(own[some])
     ruler = replace(Ruler.fit(departures, people), centres=np.empty(0))
-    return CancerScore(study.preparation.features.autosomal, ruler, np.empty(0), healthy)
+    features, are_shares = study.preparation.features, study.preparation.kind.level == "sum"
+    return CancerScore(features.autosomal, are_shares, ruler, np.empty(0), healthy)
 
 
 def _scored_controls(study: Study, domain: str) -> tuple[np.ndarray, np.ndarray]:
@@ -220,11 +257,7 @@ def _or_all(rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return rows & seen if (rows & seen).any() else rows
 
 
-def _centre(values: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(values, copy=False).mean().to_numpy()
-
-
 def _saved_centre(values: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Unknown at a feature that few people show. A fold's fit, which is not saved, may have few."""
     is_shown = widely_measured(values, people) | (headcount(people) < MIN_ANONYMOUS)
-    return np.where(is_shown, _centre(values), np.nan)
+    return np.where(is_shown, pd.DataFrame(values, copy=False).mean(), np.nan)

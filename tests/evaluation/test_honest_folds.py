@@ -87,7 +87,7 @@ def test_a_grid_search_sets_its_parameters():
     X, y = pooled(small_study("positive", 15, 6))
     grid = [
         {"bridge__method": ["none", "combat"]},
-        {"bridge__method": ["factor_transport"], "bridge__settings": [{"factors": 0}]},
+        {"bridge__method": ["factor_transport"], "bridge__settings__factors": [0, 1]},
     ]
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
     search = GridSearchCV(detector(Bridge("old")), grid, cv=folds, error_score="raise").fit(X, y)
@@ -98,7 +98,7 @@ def test_a_grid_search_sets_its_parameters():
 @pytest.mark.slow
 def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_or_the_folds():
     tables, sheet = real_controls(0, (150, 100))
-    X = pd.concat(table.assign(domain=name) for name, table in tables.items())
+    X = pd.concat(table.copy().assign(domain=name) for name, table in tables.items())
     y, is_lab = (sheet["condition"] == "cancer").to_numpy(int), (X["domain"] == "lucas").to_numpy()
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, is_lab + y))
 
@@ -107,8 +107,8 @@ def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_o
         return roc_auc_score(y[is_lab], scores[is_lab])
 
     bridge = Bridge("delfi", method="factor_transport")
-    assert auc(detector(), bridge.fit_transform(X, y)) > 0.72
-    assert auc(detector(bridge), X) < 0.65
+    leaky, honest = auc(detector(), bridge.fit_transform(X, y)), auc(detector(bridge), X)
+    assert honest < 0.62 < leaky  # two standard errors above chance
 
     files = {name: InputFile(f"{name}.csv", csv_bytes(table)) for name, table in tables.items()}
     project = cfdna_core.Project.from_paths(
@@ -121,7 +121,7 @@ def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_o
         table = pd.read_csv(io.BytesIO(data), index_col=["domain", "sample_id"])
         held = table.pop("held_out").to_numpy()
         scores[held] += detector().fit(table[~held], y[~held]).decision_function(table[held])
-    assert scores.all() and roc_auc_score(y[is_lab], scores[is_lab]) < 0.65
+    assert scores.all() and roc_auc_score(y[is_lab], scores[is_lab]) < 0.62
 
 
 @needs_shared

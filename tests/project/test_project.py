@@ -247,7 +247,9 @@ def test_the_answers_verdict_titles_tables_csvs_and_report_agree(number):
         for answer, name in zip(result.answers, ("bias_removed", "signal_kept")):
             row = after.loc[answer.domain or after.index[0]]
             assert_reads(answer.figure, row[name])
-            assert_reads(answer.uncertainty.partition(":")[2], row[f"{name}_low"])
+            # An interval whose ends read alike is left out.
+            ends = answer.uncertainty.partition(":")[2] or answer.figure
+            assert_reads(ends, row[f"{name}_low"])
             assert row[name] == pytest.approx(after[name].min(), abs=0.01)
         for answer in result.answers:
             assert f'<span class="figure">{answer.figure}</span> {answer.unit}' in report

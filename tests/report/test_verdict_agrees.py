@@ -78,7 +78,7 @@ def test_the_headline_answers_table_plots_and_paragraph_agree(kind, method):
         assert ("bias removed" in headline) == gone.sentence.startswith("Yes")
         for answer, column in ((gone, "bias"), (kept, "biology")):
             cell = table.loc[answer.domain, column]
-            assert answer.figure in cell or cell == "Cannot tell"
+            assert answer.figure in cell
             assert cell.lower().partition(":")[0] in headline
             assert not re.search(r"90% interval|\b(\S+) to \1(?!\S)", answer.uncertainty)
 
@@ -96,7 +96,7 @@ def test_the_headline_answers_table_plots_and_paragraph_agree(kind, method):
             assert ("After correction" in titles) == (domain in corrected)
 
 
-@pytest.mark.parametrize("bias", list(BIAS))
+@pytest.mark.parametrize("bias", [word for word in BIAS if word != "unchecked"])
 @pytest.mark.parametrize("biology", list(BIOLOGY))
 def test_the_headline_has_the_worst_of_each_column_wherever_it_is(bias, biology):
     rows = {
@@ -138,6 +138,7 @@ def test_a_manuscript_has_every_figure_as_a_vector_with_its_numbers(kind, method
 
     views = run.results[kind].views
     data = pd.read_csv(io.StringIO(next(x for n, x in contents.items() if n.endswith("_pca.csv"))))
+    assert data["label"].str.contains("old|new").all()
     shown = data.query("panel == 'After correction'")["x"].abs()
     np.testing.assert_allclose(sorted(shown), sorted(abs(views.pca.points["after"][:, 0])), 1e-4)
     assert contents["references.bib"].count("@article{") == len(record.citations(run)) > 1

@@ -9,6 +9,7 @@ from support import SHARED, needs_shared, small_study
 import cfdna_core
 from cfdna_core import InputError, Model, Population, Site
 from cfdna_core.project.result import StudyResult
+from cfdna_core.report.record import fit_sentences
 from cfdna_core.scoring.cancer_score import FEWEST_FOR_CUT_OFF, cut_off
 
 
@@ -21,7 +22,7 @@ def test_one_further_control_in_twenty_exceeds_the_cut_off(count):
     from scipy.stats import norm
 
     draws = np.random.default_rng(count).normal(size=(1500, count))
-    assert 0.025 < norm.sf([cut_off(row) for row in draws]).mean() < 0.055
+    assert 0.025 < norm.sf([cut_off(row, count) for row in draws]).mean() < 0.055
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,45 @@ def test_a_domain_without_controls_gets_no_call_until_it_has_some():
     wider = reloaded(model.with_domain(third[:15], "third", study.samples))
     calls = wider.scores(third[15:], "third")["positive"]
     assert calls[:15].sum() <= 3 and calls[15:].sum() >= 5
+
+
+def test_many_draws_of_a_few_controls_set_no_cut_off():
+    study = small_study("real", old=Site(20, 6, 0), new=Site(20, 0))
+    sheet = study.samples.assign(donor=study.samples.index)
+    sheet.loc[study.tables["new"].index, "donor"] = list("abcd") * 5
+    scores = cfdna_core.fit(study.tables, samples=sheet).scores(study.tables["new"], "new")
+    assert scores["positive"].isna().all()
+
+
+def test_an_overridden_domain_neither_teaches_nor_gets_a_score():
+    study = small_study("real", old=Site(20, 6, 0), new=Site(0, 20))
+    model = cfdna_core.fit(study.tables, samples=study.samples, confounded="override")
+    alone = cfdna_core.fit({"old": study.tables["old"]}, samples=study.samples)
+    ours, theirs = (x.calibration.cancer_score.signal for x in (model, alone))
+    assert ours @ theirs > 0.99
+    assert model.score(study.tables["new"], "new").cancer is None
+    assert "confounding was overridden" in " ".join(fit_sentences(StudyResult(model)))
+
+
+@needs_shared
+@pytest.mark.parametrize("gaps", ["150", "167", 0.01, 0.1])
+def test_missing_cells_make_no_real_control_positive(gaps):
+    sheet = cfdna_core.read_sheet(SHARED / "lengths-seven-sites/samples.csv")
+    table = cfdna_core.read_profiles(SHARED / "lengths-seven-sites/lengths.csv")
+    domains = cfdna_core.split_by_domain(table, sheet)
+    controls = domains["COCOS Trial (Netherlands)"].table
+    tables = {"a": controls[:100], "b": domains["INCAP (Guatemala City, Guatemala)"]}
+    sheet = sheet[["condition"]]
+    model = cfdna_core.fit(tables, method="none", samples=sheet, control="No Known Liver Disease")
+    whole = controls[100:]
+    if isinstance(gaps, str):
+        gappy = whole.assign(**{gaps: np.nan})
+    else:
+        gappy = whole.mask(np.random.default_rng(0).random(whole.shape) < gaps)
+    before, after = (model.scores(each, "a") for each in (whole, gappy))
+    assert after["case_score"].isna().equals(model.qc(gappy, "a")["status"] == "fail")
+    assert after["positive"].sum() <= before["positive"].sum() + 1
+    assert (after["case_score"] - before["case_score"]).abs().median() < 0.5
 
 
 def test_one_large_tumour_cannot_be_read_from_the_signal():

@@ -18,6 +18,7 @@ from ...data.study import Correct, Refit, Study, unchanged
 from ...numerics import roc
 from ...scoring.cancer_score import (
     comparable_cases,
+    controls_of,
     fit_cancer_scores,
     held_out_scores,
     joint_score,
@@ -117,12 +118,13 @@ def detect(
     uncorrected = {kind: _values(study, unchanged) for kind, study in aligned.items()}
     scores: dict[Key, np.ndarray] = defaultdict(lambda: np.full(everybody.size, np.nan))
     fits = CrossFit.of(participants.folds(schemes.values()), refitted, at_once)
+    controls = controls_of(everybody).reset_index(drop=True)
     treatments = {UNCORRECTED: CrossFit[dict[str, Correct]](fits.fold_of, lambda fold: {})}
     treatments |= {CORRECTED: fits} if everybody.sources else {}
     for name, treatment in progress.steps(list(product(schemes, treatments)), TRAINING):
         kinds = _cancer_scores(participants, schemes[name], aligned, treatments[treatment])
         for view in (view for view in views if set(views[view]) <= set(kinds)):
-            joint = joint_score(kinds[views[view]], participants.domain, participants.is_control)
+            joint = joint_score(kinds[views[view]], controls)
             margin = joint["case_score"] - joint["cut_off"].fillna(joint["cut_off"].median())
             if margin.notna().all():
                 scores[name, view, SCORE, treatment] = margin.to_numpy()

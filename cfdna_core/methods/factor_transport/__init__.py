@@ -228,7 +228,7 @@ def _rescales(choice: str, space: Space) -> bool:
 FACTOR_TRANSPORT = Method(
     name="factor_transport",
     title="Factor transport",
-    default=Variant("This is cfDNA Bridge's own method. It removes a domain's offset."),
+    default=Variant("Factor transport, cfDNA Bridge's own method, removes a domain's offset."),
     about_fit=_about_fit,
     summary="Remove the protocol's offset and its few variable directions, and leave the rest, "
     "tumour signal included, alone. Uses replicate pairs where there are any.",

@@ -130,7 +130,8 @@ DETECTION = Analysis(
     all_kinds=True,
     tab="Detection",
     slide="Finding cancer",
-    methods="Detection was cross-validated in five folds, with the correction refitted in each. "
+    methods="Logistic regression, a random forest, a support vector machine and any cancer score "
+    "were cross-validated in five folds, with any correction refitted in each. "
     "The AUROC within domains ranks each case among its own domain's controls; its bootstrap "
     "interval is widened by a factor of √2 for the folds' shared training.",
     citation=Reference(

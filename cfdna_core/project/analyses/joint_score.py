@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ...progress import Report
-from ...scoring.cancer_score import joint_score
+from ...scoring.cancer_score import controls_of, joint_score
 from ...scoring.scores import Tables
 from ..analysis import Analysis
 from ..result import StudyResult
@@ -18,18 +18,13 @@ def _with_scores(results: Results) -> Results:
 
 
 def run(results: Results, progress: Report) -> Tables:
-    kinds, controls = {}, list[tuple[str, str]]()
+    kinds = {}
     for label, result in _with_scores(results).items():
-        own = {
-            d: x.cancer["case_score"] for d, x in result.readouts().items() if x.cancer is not None
-        }
-        kinds[label] = pd.concat(own, names=["domain", "sample_id"])
-        study = result.study
-        controls += [(d, x) for d in own for x in study.tables[d].index[study.is_control(d)]]
+        tables = {domain: scores.cancer for domain, scores in result.readouts().items()}
+        kinds[label] = pd.concat(tables, names=["domain", "sample_id"])["case_score"]
     table = pd.concat(kinds, axis=1)
-    domains, is_control = table.index.get_level_values("domain"), table.index.isin(controls)
-    joint = joint_score(table, domains.to_numpy(), is_control)
-    return {"joint_score": pd.concat([joint, table.add_prefix("score_of_")], axis=1)}
+    controls = controls_of(results[next(iter(kinds))].study).reindex(table.index.to_list())
+    return {"joint_score": joint_score(table, controls).join(table.add_prefix("score_of_"))}
 
 
 JOINT_SCORE = Analysis(
@@ -44,4 +39,6 @@ JOINT_SCORE = Analysis(
     id_columns=("sample_id",),
     all_kinds=True,
     tab="Detection",
+    methods="The joint cancer score is the mean of the kinds' own, with its cut-off at 95% "
+    "specificity in each domain's controls.",
 )
