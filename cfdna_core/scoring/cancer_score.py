@@ -193,10 +193,9 @@ def fit_cancer_scores(
 
     fits = corrections.then(unscaled)
     parts = {domain: np.empty((len(study.tables[domain]), len(PARTS))) for domain in controls}
-    for fold in fits.folds:
-        score, correct = fits.without(fold), corrections.without(fold)
+    for (score, held_out), (correct, _) in zip(fits, corrections):
         for domain, (rows, _) in controls.items():
-            held = rows & (fits.fold_of[domain] == fold)
+            held = rows & held_out[domain]
             values = _values(study, correct, domain, held)
             parts[domain][held] = score.parts(values, score.healthy[domain].centre)
 

@@ -18,7 +18,6 @@ import cfdna_core
 from cfdna_app.examples import EXAMPLES
 from cfdna_core import Bridge, InputError, Site
 from cfdna_core.evaluation.detection.trials import detect
-from cfdna_core.frontend import InputFile, csv_bytes
 
 
 def pooled(study):
@@ -96,7 +95,9 @@ def test_a_grid_search_sets_its_parameters():
 
 @needs_shared
 @pytest.mark.slow
-def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_or_the_folds():
+def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_or_the_folds(
+    tmp_path,
+):
     tables, sheet = real_controls(0, (150, 100))
     X = pd.concat(table.copy().assign(domain=name) for name, table in tables.items())
     y, is_lab = (sheet["condition"] == "cancer").to_numpy(int), (X["domain"] == "lucas").to_numpy()
@@ -110,10 +111,10 @@ def test_random_labels_are_found_in_the_corrected_table_but_not_through_bridge_o
     leaky, honest = auc(detector(), bridge.fit_transform(X, y)), auc(detector(bridge), X)
     assert honest < 0.62 < leaky  # two standard errors above chance
 
-    files = {name: InputFile(f"{name}.csv", csv_bytes(table)) for name, table in tables.items()}
-    project = cfdna_core.Project.from_paths(
-        {"x": files}, samples=InputFile("s.csv", csv_bytes(sheet))
-    )
+    for name, table in (tables | {"sheet": sheet}).items():
+        table.to_csv(tmp_path / f"{name}.csv")
+    paths = {name: tmp_path / f"{name}.csv" for name in tables}
+    project = cfdna_core.Project.from_paths({"x": paths}, samples=tmp_path / "sheet.csv")
     run, scores = cfdna_core.run_project(project), np.zeros(len(y))
     run.analyse("folds")
     for number in range(1, 6):
