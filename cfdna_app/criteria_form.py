@@ -13,6 +13,7 @@ from cfdna_core.frontend import (
     default_limits,
     limit_text,
     limits_table,
+    typed_limit,
 )
 
 from . import widgets
@@ -57,4 +58,5 @@ def criteria_form(kind: str) -> None:
 
 @edit
 def _set_limit(state: Session, name: str, text: str) -> None:
-    state.choose(criteria=state.project.choices.criteria | checked_limits({name: text}))
+    limit = checked_limits({name: typed_limit(text, name)})
+    state.choose(criteria=state.project.choices.criteria | limit)

@@ -22,6 +22,7 @@ from cfdna_core.frontend import (
     MAX_UNPACKED_BYTES,
     ROLES,
     Arrival,
+    History,
     InputFile,
     read_criteria,
 )
@@ -70,6 +71,8 @@ def take(state: Session, zone: str, files: list[InputFile]) -> None:
     elif zone == "criteria":
         state.choose(criteria=read_criteria(files[0]))
     else:
+        if zone == "history" and state.model:
+            History.read(files, state.model)  # which refuses what is no week of this model
         editing.set_file(state, zone, files[0])
 
 

@@ -231,7 +231,7 @@ def history() -> None:
         "history",
         "Earlier weeks",
         "Optional, to look for drift and to follow patients. A week's zip or qc.csv, or a zip of "
-        "several weeks' folders whose names sort from the oldest.",
+        "several weeks' folders. Without dates in them, their names must sort from the oldest.",
     )
 
 

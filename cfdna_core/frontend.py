@@ -19,6 +19,7 @@ from .io.reads.tables import Extraction
 from .io.writers import csv_bytes, file_names, zip_bytes
 from .limits import MAX_FILES, MAX_UNPACKED_BYTES
 from .methods import methods_for
+from .model.history import History
 from .options import BIN_SIZE, CONFOUNDED, CONTROL, MIN_MAPPABILITY, PREGNANCIES, SEED, SMOOTH
 from .parameters import Parameter
 from .plots.theme import CONFIG
@@ -26,7 +27,7 @@ from .plugins import load_plugins
 from .progress import tell, watched
 from .project import advice
 from .project.analyses.comparison import row_titles
-from .project.analyses.validation.words import limit_text
+from .project.analyses.validation.words import limit_text, typed_limit
 from .project.headings import has_labels, headed, share_columns, table_html
 from .project.project import ROLES, SOLE, ProjectPart, Upload, side_file
 from .project.project_file import (
@@ -107,6 +108,7 @@ __all__ = [
     "Download",
     "Edits",
     "Extraction",
+    "History",
     "InputFile",
     "Parameter",
     "ProjectPart",
@@ -164,6 +166,7 @@ __all__ = [
     "table_html",
     "tabs",
     "tell",
+    "typed_limit",
     "watched",
     "with_files",
     "with_side_file",

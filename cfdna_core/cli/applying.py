@@ -16,8 +16,8 @@ from ..io.readers import InputFile, read_record, read_sheet, stream_records
 from ..model.history import History
 from ..model.model import Model, load_model
 from ..project.analyses.samples.recurrence import artefact_remarks, with_recurrence
-from ..project.analyses.samples.tables import sample_tables
-from ..project.history import drift_warning, runs_of
+from ..project.analyses.samples.tables import for_drift, sample_tables
+from ..project.history import drift_warning, runs_of, unjudged
 from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, as_history, side_file
 from ..project.result import WeeklyResult
 from ..project.run import Run
@@ -98,7 +98,7 @@ def apply(options: Namespace) -> bool:
             if options.report:
                 outputs.write(options.report, _report(week, model, options))
             assert scores.qc is not None
-            checked.append(scores.qc.assign(run=week.study.column(domain, "run")))
+            checked.append(scores.qc.assign(**for_drift(week, domain)))
             doubted = scores.qc[~scores.qc["passed"]].itertuples()
             tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
         if focal:
@@ -110,9 +110,10 @@ def apply(options: Namespace) -> bool:
         outputs.finish()
     tell([*model.remarks_on(domain), *destination.remarks, " ".join(model.provenance)])
     qc = pd.concat(checked)
-    if history.qc and domain in model.calibration.qc_domains:
+    if domain in model.calibration.qc_domains:
         runs = runs_of(model, domain, [*history.qc, qc])
-        tell(drift_warning(domain, runs) or [f"No drift over {counted(len(runs), 'run')}."])
+        said = drift_warning(domain, runs) or unjudged(domain, runs)
+        tell(said or [f"No drift over {counted(len(runs), 'run')}."])
     elif history.qc:
         tell([f"Drift was not checked: the model has too few controls of '{domain}'."])
     written = dict.fromkeys(options.out if x.parent == options.out else x for x in outputs.drafts)

@@ -19,6 +19,7 @@ from ..io.readers import InputFile, collect, read_record
 from ..io.schema import Schema
 from ..io.writers import csv_bytes
 from ..methods import METHODS
+from ..model.validated import FAIL, overall
 from ..options import OPTIONS
 from ..project.project import (
     ROLES,
@@ -36,7 +37,7 @@ from ..project.project_file import project_from_bytes
 from ..project.run import run_project
 from ..report import record
 from ..report.downloads import FORM, Form
-from ..validation.criteria import FAIL, overall, read_criteria
+from ..validation.criteria import read_criteria
 from .applying import apply
 from .arguments import reading_of
 from .console import pipe, say, tell

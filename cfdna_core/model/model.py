@@ -37,7 +37,7 @@ from ..scoring.copy_number.z_scores import checked_level
 from ..scoring.libraries import Libraries
 from ..scoring.qc import Inspector
 from ..scoring.scores import Only, Scores
-from . import model_file, monitoring, new_domain
+from . import model_file, monitoring, new_domain, validated
 from .calibration import Calibration, for_panel, genome_bins, has_copy_number
 from .history import History
 from .model_file import Description
@@ -165,9 +165,11 @@ class Model:
         headline = self.verdict.headline
         name = f"Model {self.checksum[:SHORT_CHECKSUM]}: {headline[0].lower()}{headline[1:]}"
         if self.criteria is None:
-            return [f"{name}.", "It has no validation record."]
+            return [f"{name}. It was never validated."]
         results = self.criteria.groupby("domain", sort=False)["result"].value_counts(sort=False)
-        lines = [f"{name}."]
+        lines = [f"{name}. {validated.headline(self.criteria['result'])}."]
+        if joined := [d for d in self.verdict.by_domain if d not in results]:
+            lines[0] += f" It was never validated for {listing(joined)}."
         for domain in (each for each in self.domains if each != self.reference):
             counts = ", ".join(f"{n} {result}" for result, n in results.get(domain, {}).items())
             lines.append(f"Its criteria for '{domain}': {counts or 'not validated'}.")

@@ -55,7 +55,7 @@ class Description:
     by_domain: dict[str, DomainVerdict] = field(default_factory=dict)  # its verdict
     criteria: pd.DataFrame | None = None  # the results of a validation
     cautions: tuple[str, ...] = ()  # for whoever applies it
-    extends: tuple[str, ...] = ()  # the checksums that it had before further domains joined
+    extends: tuple[str, ...] = ()  # the checksums that it had before a validation or a new domain
 
 
 DESCRIPTION = schema_of(Description, settings=SETTINGS)

@@ -105,5 +105,5 @@ def control_chart(runs: pd.DataFrame, colour: str) -> go.Figure:
     for sds, look in ((drift.WARNING_SDS, GUIDE), (drift.ACTION_SDS, {"color": GAIN, "width": 1})):
         for side in (-1, 1):
             figure.add_hline(side * sds, line=look, exclude_empty_subplots=False)
-    reach = 1.15 * max(runs[list(drift.MEASURES)].abs().max(axis=None), drift.ACTION_SDS)
+    reach = 1.15 * max(drift.ACTION_SDS, runs[list(drift.MEASURES)].abs().max(axis=None))
     return figure.update_yaxes(range=[-reach, reach], zeroline=True)

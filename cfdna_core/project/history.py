@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ..errors import listing
 from ..model.model import Model
 from ..scoring import drift
 
@@ -16,16 +17,37 @@ WHEN = (
 
 
 def runs_of(model: Model, domain: str, weeks: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The domain's points on the control charts. Samples with no `run` take their week's number,
-    since a file's name may hold an id."""
+    """The domain's points on the control charts. The last of the `weeks` is the new one. Samples
+    with no `run` take their week's number, since a file's name may hold an id."""
     tables = []
     for number, week in enumerate(weeks, 1):
         week = week[week["domain"] == domain] if "domain" in week else week
-        run = week.get("run", pd.Series("", week.index)).fillna("")
-        tables.append(week.assign(run=f"Week {number}" + (": " + run).where(run != "", "")))
+        said = week.reindex(columns=["run", "date", "is_control"]).astype(str).fillna("")
+        tables.append(
+            week.assign(
+                run=f"Week {number}" + (": " + said["run"]).where(said["run"] != "", ""),
+                date=pd.to_datetime(said["date"], format="%Y-%m-%d", errors="coerce"),
+                is_control=said["is_control"] == "True",
+                is_new=number == len(weeks),
+            )
+        )
+    samples = pd.concat(tables)
+    # A week that is given twice counts once.
+    measured = pd.DataFrame({"id": samples.index, "distance": samples["distance"].round(4).array})
+    samples = samples[~measured.duplicated(keep="last").to_numpy()]
     calibration = model.calibration
-    own = calibration.qc_domains.index(domain)
-    return drift.run_levels(pd.concat(tables), calibration.qc_limits, own)
+    levels = drift.run_levels(samples, calibration.qc_limits, calibration.qc_domains.index(domain))
+    runs = levels.join(samples.groupby("run")[["date", "is_new"]].max())
+    return runs.sort_values("date", kind="stable") if runs["date"].notna().all() else runs
+
+
+def unjudged(domain: str, runs: pd.DataFrame) -> list[str]:
+    names = runs.index[runs["is_new"] & runs["distance"].isna()]
+    line = (
+        f"Drift in '{domain}' cannot be judged from {listing(names)}: that takes four samples, or "
+        "two with a labelled control."
+    )
+    return [line] if len(names) else []
 
 
 def drift_warning(domain: str, runs: pd.DataFrame) -> list[str]:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.space import Arrays
-from .qc import PASS
 from .ruler import LIMIT_IN_SDS
 
 MEASURES = {
@@ -20,13 +19,14 @@ MEASURES = {
 WARNING_SDS, ACTION_SDS = 2, 3
 # Westgard's rules 1-3s, 2-2s and 4-1s: so many runs in a row, beyond so many SDs on one side.
 RULES = {1: ACTION_SDS, 2: WARNING_SDS, 4: 1}
+# In a run's median, a labelled control counts for this many other samples. A run is presumed to
+# be in control with a little more weight, so one odd control, or three tumours, cannot ring alone.
+CONTROL_WEIGHT, PRESUMED_WEIGHT = 3, 3.5
 
 
 def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
     """By `run`, in order: its samples, and its median of each measure in SDs. `own` is the
     domain's number in `limits`."""
-    # A sample that passes beyond the limit does so as a tumour, which says nothing of the run.
-    qc = qc[~((qc["status"] == PASS) & (qc["distance"] > limits["distance_limit"][own]))]
     per_sd = np.log(limits["distance_limit"][own]) / LIMIT_IN_SDS
     in_sds = pd.DataFrame(
         {
@@ -36,16 +36,38 @@ def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
             / (limits["toward_limit"][own].max() / LIMIT_IN_SDS),
         }
     )
-    by_run = in_sds.groupby(qc["run"].to_numpy(), sort=False)
-    return by_run.median().assign(samples=by_run.size()).rename_axis("run")
+    by_run = in_sds.assign(weight=np.where(qc["is_control"], CONTROL_WEIGHT, 1)).groupby(
+        qc["run"].to_numpy(), sort=False
+    )
+    levels = by_run.apply(lambda run: run[list(MEASURES)].apply(_median, weights=run["weight"]))
+    return levels.assign(samples=by_run.size()).rename_axis("run")
+
+
+def _median(values: pd.Series, weights: pd.Series) -> float:
+    """Unknown where the run is too small to outweigh the presumption."""
+    known = values.notna().to_numpy()
+    if weights[known].sum() < PRESUMED_WEIGHT:
+        return np.nan
+    weights = np.append(weights[known], PRESUMED_WEIGHT)
+    return float(
+        np.quantile(np.append(values[known], 0), 0.5, weights=weights, method="inverted_cdf")
+    )
 
 
 def alarm(levels: pd.DataFrame) -> str:
-    """Why the protocol must be validated again, as of the last run; or "" if it need not."""
+    """Why the protocol must be validated again, as of any run that `is_new`; or "" if not."""
+    for end in np.flatnonzero(levels["is_new"]):
+        if why := _broken_rule(levels[: end + 1]):
+            return why
+    return ""
+
+
+def _broken_rule(levels: pd.DataFrame) -> str:
     for name, title in MEASURES.items():
         for runs, sds in RULES.items():
-            last = levels[name].tail(runs)
+            last = levels[name].dropna().tail(runs)
             if len(last) == runs and ((last > sds).all() or (last < -sds).all()):
-                which = "the last run lies" if runs == 1 else f"the last {runs} runs lie"
+                name = f"'{last.index[-1]}'"
+                which = f"{name} lies" if runs == 1 else f"{runs} runs in a row, up to {name}, lie"
                 return f"{which} over {sds} SD from the validation ({title.lower()})"
     return ""

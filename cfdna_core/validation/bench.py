@@ -17,7 +17,7 @@ from ..scoring.scores import Scores
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
 from .series import MOST_TUMOURS, series_for
-from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for, screened_controls
+from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
@@ -45,7 +45,10 @@ class Bench:
         return self.study.people[domain][self.study.tables[domain].index.get_indexer(ids)]
 
     def controls(self, domain: str) -> np.ndarray:
-        rows = screened_controls(self.model, domain)
+        """All that are labelled so. A kit's false calls are among those that were set aside."""
+        order, is_control = self.model.trial.screening.rows[domain], self.study.is_control(domain)
+        rows = np.append(order, np.setdiff1d(np.arange(len(is_control)), order))
+        rows = rows[is_control[rows]]
         return rows[evenly(len(rows), MOST_SCORED)]
 
     def repeated(self, domain: str) -> np.ndarray:
@@ -104,8 +107,7 @@ class Bench:
         (domain, score), (own, theirs) = self.options[option], self.study.pairs(self.domain)
         rows = [self.controls(domain), theirs if option == OLD else own, self.repeated(domain)]
         # Whether a sample gives a result is asked of patients too, and tumours are diluted.
-        everybody = np.arange(len(self.study.tables[domain]))
-        others = np.setdiff1d(everybody, screened_controls(self.model, domain))
+        others = np.flatnonzero(~self.study.is_control(domain))
         least = 0 if sum(map(len, rows)) else 1
         most = {BRIDGED: MOST_SCORED, OLD: MOST_TUMOURS}.get(option, least)
         return score(domain, np.unique(np.concatenate([*rows, others[evenly(len(others), most)]])))

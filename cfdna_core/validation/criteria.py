@@ -12,10 +12,10 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..evaluation.judging import size_tolerance
 from ..io.readers import InputFile, read_sheet
+from ..model.validated import FAIL, INCONCLUSIVE, NOT_ASSESSED, PASS, SWITCHED_OFF
 from ..numerics.agreement import NORMAL_95
 from ..numerics.intervals import Estimate
 
-PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 FEWEST_PEOPLE = 5  # with fewer, an interval rests on its assumptions and not on the data
 NOT_USED = "off"
 
@@ -31,6 +31,7 @@ class Criterion:
     limit: float
     meaning: str  # with the reason for the default
     is_share: bool = False  # of people
+    takes: str = ""  # what the data must have, for it to be assessed at all
 
     def result(self, found: Measured, limit: float) -> str:
         _, low, high = found.estimate
@@ -68,6 +69,7 @@ class Measured(NamedTuple):
     unit: str  # what one of them is, such as "pair"
 
 
+TUMOUR_FRACTIONS, CALLS = "tumour fractions", "copy number or a cancer score"
 CRITERIA = {
     each.name: each
     for each in (
@@ -101,6 +103,7 @@ CRITERIA = {
             "within",
             0.02,
             "The mean over pairs with a tumour call. The default is a tenth of a typical tumour.",
+            takes=TUMOUR_FRACTIONS,
         ),
         Criterion(
             "tumour_fraction_slope",
@@ -108,6 +111,7 @@ CRITERIA = {
             "within",
             0.15,
             "By Passing-Bablok. At the default, a tumour of 20% reads within 3 points.",
+            takes=TUMOUR_FRACTIONS,
         ),
         Criterion(
             "case_score_bias",
@@ -116,6 +120,7 @@ CRITERIA = {
             1.0,
             "The mean over pairs near the cut-off or under it. The default is half an SD of the "
             "controls in each of the score's two parts.",
+            takes="a cancer score",
         ),
         Criterion(
             "positive_agreement",
@@ -125,6 +130,7 @@ CRITERIA = {
             "Of the pairs positive on the old protocol, the share positive on the new. It takes "
             "35 without a miss to show the default.",
             is_share=True,
+            takes=CALLS,
         ),
         Criterion(
             "negative_agreement",
@@ -133,6 +139,7 @@ CRITERIA = {
             0.9,
             "The same for the pairs that are negative on the old protocol.",
             is_share=True,
+            takes=CALLS,
         ),
         Criterion(
             "specificity",
@@ -141,6 +148,7 @@ CRITERIA = {
             0.9,
             "Among the new protocol's controls. It takes 35 without a miss to show the default.",
             is_share=True,
+            takes=CALLS,
         ),
         Criterion(
             "reportable",
@@ -174,7 +182,8 @@ def checked_limits(
         table = given.reset_index().rename(columns=lambda name: str(name).strip().casefold())
         if not {"criterion", "limit"} <= set(table):
             raise InputError(f"{owner} needs the columns 'criterion' and 'limit'. Name them so.")
-        rows = list(zip(table["criterion"], table["limit"]))
+        is_off = table.reindex(columns=["result"])["result"] == SWITCHED_OFF
+        rows = list(zip(table["criterion"], table["limit"].astype(object).mask(is_off, NOT_USED)))
     else:
         rows = list(given.items())
     limits: dict[str, float | None] = {}
@@ -207,21 +216,18 @@ def limits_table(limits: Limits) -> pd.DataFrame:
 
 
 def judged(found: Mapping[str, Measured], limits: Limits) -> pd.DataFrame:
-    """A row for each criterion that applies and is not turned off."""
+    """A row for every criterion, also one that is switched off or that these data do not allow."""
     rows = []
     for name, criterion in CRITERIA.items():
-        if (each := found.get(name)) is not None and (limit := limits[name]) is not None:
+        each, limit = found.get(name, Measured(Estimate(), 0, "")), limits[name]
+        if limit is None or name not in found:
+            result, needed = SWITCHED_OFF if limit is None else NOT_ASSESSED, np.nan
+        else:
             result, needed = criterion.result(each, limit), criterion.people_needed(each, limit)
-            rows.append((name, limit, *each.estimate, result, criterion.rule, *each[1:], needed))
+        why = f"it takes {criterion.takes}" if result == NOT_ASSESSED else ""
+        rows.append((name, limit, *each.estimate, result, criterion.rule, *each[1:], needed, why))
     columns = ["criterion", "limit", "value", "low", "high", "result", "rule", "count", "unit"]
-    return pd.DataFrame(rows, columns=[*columns, "count_needed"])
-
-
-def overall(results: pd.Series) -> str:
-    """Without any criterion, nothing has been shown."""
-    if (results == FAIL).any():
-        return FAIL
-    return PASS if len(results) and (results == PASS).all() else INCONCLUSIVE
+    return pd.DataFrame(rows, columns=[*columns, "count_needed", "why"]).astype({"limit": float})
 
 
 def _limit(cell: object, criterion: Criterion, owner: str) -> float | None:
@@ -230,7 +236,7 @@ def _limit(cell: object, criterion: Criterion, owner: str) -> float | None:
         return None
     number = pd.to_numeric(text.removesuffix("%").replace(",", "."), errors="coerce")
     number /= 100 if text.endswith("%") else 1
-    most = 1 if criterion.rule == "at least" else np.inf
+    most = 1 if criterion.rule == "at least" or criterion.name == "tumour_fraction_bias" else np.inf
     if not 0 < number < most:
         allowed = "a share between 0 and 1" if most == 1 else "a positive number"
         raise InputError(

@@ -14,11 +14,12 @@ from ..data.profiles import TableLike
 from ..errors import InputError
 from ..fitting.fit import fit
 from ..fitting.study_model import StudyModel
+from ..model.validated import PASS, overall
 from ..numerics.intervals import Estimate
 from ..progress import Report, steps, watched
 from . import agreement
 from .bench import Bench
-from .criteria import PASS, Limits, Measured, checked_limits, default_limits, judged, overall
+from .criteria import Limits, Measured, checked_limits, default_limits, judged
 from .dilution import limit_ratio
 from .learning import learning_curve
 from .ways import BRIDGED, OLD
@@ -40,7 +41,7 @@ class Validation:
 
     @property
     def result(self) -> str:
-        """`fail` if a criterion fails, `pass` if all pass, and otherwise `inconclusive`."""
+        """`fail` if a criterion fails, `pass` if all judged ones pass, or else `inconclusive`."""
         return overall(self.criteria["result"])
 
     @property
@@ -103,7 +104,9 @@ def validation_of(model: StudyModel, limits: Limits) -> Validation:
         )
         for name in TABLES
     }
-    model.description = replace(model.description, criteria=tables["criteria"])
+    # Weeks that it scored before it was validated stay its own.
+    earlier = model.description.extends or (model.checksum,)
+    model.description = replace(model.description, criteria=tables["criteria"], extends=earlier)
     return Validation(model, **tables)
 
 

@@ -148,7 +148,7 @@ def test_the_model_carries_its_verdict_and_criteria_and_nobodys_id(large):
 def test_too_little_data_never_passes(controls):
     study = small_study("coverage", controls, 0, population=Population(2))
     record = cfdna_core.validate(study.tables, samples=study.samples)
-    assert set(results(record)) == {"inconclusive"} and not record.passed
+    assert set(results(record)) == {"inconclusive", "not assessed"} and not record.passed
     assert b"Validation inconclusive" in cfdna_core.validation_html(record)
 
 
@@ -156,7 +156,7 @@ def test_pregnancies_are_diluted_with_a_trisomy():
     study = small_study("coverage", 30, 5, population=Population(10, 5, pregnancies=True))
     record = cfdna_core.validate(study.tables, samples=study.samples)
     assert set(record.dilution["amount"]) == {"fetal fraction"}
-    assert "tumour_fraction_bias" not in results(record) and record.result != "fail"
+    assert results(record)["tumour_fraction_bias"] == "not assessed" and record.result != "fail"
 
 
 @pytest.mark.parametrize(

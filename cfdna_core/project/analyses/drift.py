@@ -11,8 +11,9 @@ from ...progress import Report
 from ...scoring.drift import alarm
 from ...scoring.scores import Tables
 from ..analysis import Analysis, Exhibit, Exhibits
-from ..history import WHEN, drift_warning, runs_of
+from ..history import WHEN, drift_warning, runs_of, unjudged
 from ..result import WeeklyResult
+from .samples.tables import for_drift
 
 
 def chart(result: WeeklyResult, progress: Report) -> Tables:
@@ -20,7 +21,7 @@ def chart(result: WeeklyResult, progress: Report) -> Tables:
     for domain, readouts in result.readouts().items():
         if domain in result.model.calibration.qc_domains:
             assert readouts.qc is not None
-            this_week = readouts.qc.assign(run=result.study.column(domain, "run"))
+            this_week = readouts.qc.assign(**for_drift(result, domain))
             runs[domain] = runs_of(result.model, domain, [*result.history.qc, this_week])
     return {"drift": pd.concat(runs, names=["domain"])}
 
@@ -33,10 +34,12 @@ def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
 def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
     alone = "" if result.history.qc else " To see a trend, add earlier weeks' qc.csv files."
     for domain, runs in by_domain(found).items():
+        otherwise = "cannot tell" if unjudged(domain, runs) else "none so far"
         yield Exhibit(
             f"drift/{domain}",
-            f"Drift of {domain}: {'validate again' if alarm(runs) else 'none so far'}",
-            f"Each point is a run's median, against the model's own controls. {WHEN}{alone}",
+            f"Drift of {domain}: {'validate again' if alarm(runs) else otherwise}",
+            f"Each point is a run's median, against the model's own controls. {WHEN}{alone} "
+            + " ".join(unjudged(domain, runs)),
             partial(plots.validation.control_chart, runs, result.colours[domain]),
         )
 

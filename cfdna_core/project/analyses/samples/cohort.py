@@ -126,6 +126,7 @@ def _of_a_week(tables: Tables) -> Exhibits:
                 "mix_up_detectable",
                 "model",
                 "leverage",
+                "is_control",
                 *ABOUT_A_DRAW,
             ],
             errors="ignore",

@@ -41,6 +41,14 @@ def tables(result: Result, found: Everybody) -> Tables:
     return stacked if found.pairs is None else stacked | {"consistency": consistency(found.pairs)}
 
 
+def for_drift(result: Result, domain: str) -> pd.DataFrame:
+    """What the control charts need of the sheet, this week and later."""
+    study, sheet = result.study, result.study.samples[domain]
+    said = sheet.filter(["run"]).join(result.history.for_later(sheet).filter(["date"]))
+    is_control = study.is_control(domain) & study.has_conditions
+    return said.assign(is_control=is_control) if "condition" in sheet else said
+
+
 def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
     """One domain's. Its QC has what a later week's history needs, and a study has results
     before correction too."""
@@ -52,7 +60,7 @@ def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
             [scores.copy_number.estimates["leverage"], result.history.for_later(sheet)]
         )
     if is_weekly(result):
-        tables["qc"] = tables["qc"].join(sheet.filter(["run"]))
+        tables["qc"] = tables["qc"].assign(**for_drift(result, domain))
         return tables
     tables.pop("weights", None)  # those of a study are with its signatures
     if scores.copy_number:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from ....model.validated import FAIL, headline, overall
 from ....progress import Report
 from ....scoring.scores import Tables
 from ....validation.record import TABLES, validation_of
 from ...analysis import Analysis
 from ...result import StudyResult
-from . import document, words
+from . import document
 
 ABOUT = {
     "criteria": "Each acceptance criterion, with its interval and result.",
@@ -32,5 +33,8 @@ VALIDATION = Analysis(
     about=ABOUT,
     exhibits=document.exhibits,
     document=document.record,
-    remarks=lambda result, found: [f"{words.headline(found['criteria'])}."],
+    remarks=lambda result, found: [f"{headline(found['criteria']['result'])}."],
+    tally=lambda result, found: (
+        "validation failed" * (overall(found["criteria"]["result"]) == FAIL)
+    ),
 )

@@ -8,11 +8,12 @@ from functools import partial
 import pandas as pd
 
 from .... import plots
+from ....model.validated import FAIL, INCONCLUSIVE, NOT_ASSESSED, PASS, headline, overall
 from ....model.verdict import Grade
 from ....numerics.roc import SPECIFICITY
 from ....scoring.scores import Tables
 from ....validation.agreement import DECISION_RANGE, MEASURES
-from ....validation.criteria import CRITERIA, FAIL, FEWEST_PEOPLE, INCONCLUSIVE, PASS, overall
+from ....validation.criteria import CRITERIA, FEWEST_PEOPLE
 from ....validation.dilution import SENSITIVITY
 from ....validation.ways import BRIDGED, TITLES, screened_controls
 from ...analysis import Banner, Document, Exhibit, Exhibits
@@ -65,7 +66,7 @@ def record(result: StudyResult, found: Tables) -> Document:
         f"To show that samples measured with {' and '.join(map(repr, study.sources))}, once "
         f"corrected, give the results of '{study.reference}'. Profiles: "
         f"{study.preparation.kind.description}.",
-        Banner(GRADES[overall(criteria["result"])], words.headline(criteria), lines),
+        Banner(GRADES[overall(criteria["result"])], headline(criteria["result"]), lines),
         first_page=[
             Exhibit("samples", "Samples", "", partial(_samples, result, found)),
             criteria_table,
@@ -165,7 +166,9 @@ def _small_print(result: StudyResult, found: Tables) -> Exhibits:
     yield Exhibit(
         "exclusions",
         "Samples that were set aside",
-        "The fit did not learn from these." if len(excluded) else "There are none.",
+        "The fit did not learn from these. They still count toward the calls and the limit."
+        if len(excluded)
+        else "There are none.",
         excluded.copy,
     )
     names = found["criteria"]["criterion"].unique()
@@ -209,9 +212,11 @@ def _criteria(criteria: pd.DataFrame) -> pd.DataFrame:
         {
             "protocol": row.domain,
             "criterion": CRITERIA[row.criterion].title,
-            "limit": RULES[row.rule] + words.number(row.limit, row.criterion),
-            "found": words.interval(row, row.criterion),
-            "based_on": words.based_on(row),
+            "limit": ""
+            if pd.isna(row.limit)
+            else RULES[row.rule] + words.limit_text(row.limit, row.criterion),
+            "found": row.why if row.result == NOT_ASSESSED else words.interval(row, row.criterion),
+            "based_on": words.based_on(row) if row.unit else "",
             "result": row.result.upper() if row.result == FAIL else row.result,
         }
         for row in criteria.itertuples()

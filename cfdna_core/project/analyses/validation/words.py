@@ -9,8 +9,9 @@ import pandas as pd
 
 from ....errors import counted, listing
 from ....evaluation.judging import TWINS_FOUND
+from ....model.validated import FAIL, INCONCLUSIVE, SWITCHED_OFF
 from ....scoring.scores import Tables
-from ....validation.criteria import CRITERIA, FAIL, INCONCLUSIVE, NOT_USED, PASS, overall
+from ....validation.criteria import CRITERIA, NOT_USED
 from ....validation.learning import enough
 from ....validation.ways import BRIDGED, OLD, TITLES
 
@@ -23,17 +24,6 @@ COMPARED = {
 }
 
 
-def headline(criteria: pd.DataFrame) -> str:
-    counts = criteria["result"].value_counts().reindex([PASS, FAIL, INCONCLUSIVE], fill_value=0)
-    outcome = {PASS: "passed", FAIL: "failed", INCONCLUSIVE: "inconclusive"}[
-        overall(criteria["result"])
-    ]
-    return (
-        f"Validation {outcome}: {counts[PASS]} of {len(criteria)} criteria met, {counts[FAIL]} "
-        f"failed, {counts[INCONCLUSIVE]} inconclusive"
-    )
-
-
 def conclusions(found: Tables, twins_found: float | None) -> list[str]:
     """`twins_found` is the share of pairs that are each other's nearest profile."""
     criteria, pairs = found["criteria"], found["pairs"]
@@ -41,6 +31,10 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         f"Failed: {CRITERIA[row.criterion].title.lower()}, at {interval(row, row.criterion)}."
         for row in criteria[criteria["result"] == FAIL].itertuples()
     ]
+    if off := [
+        CRITERIA[x].title.lower() for x in criteria["criterion"][criteria["result"] == SWITCHED_OFF]
+    ]:
+        lines.append(f"Switched off, and so not covered by this record: {'; '.join(off)}.")
     if pairs.empty:
         lines.append("No specimen was run on both protocols, so agreement could not be measured.")
     elif len(suspects := pairs["specimen"][pairs["suspect"]]):
@@ -123,6 +117,14 @@ def limit_text(limit: float | None, criterion: str) -> str:
     if limit is None:
         return NOT_USED
     return f"{100 * limit:g}%" if _is_percentage(criterion) else f"{limit:g}"
+
+
+def typed_limit(text: str, criterion: str) -> str:
+    """A field that shows a percentage takes one without its sign. Nobody asks for at least 0.9%,
+    so that is a share."""
+    number = pd.to_numeric(text.strip().replace(",", "."), errors="coerce")
+    is_percent = number > (1 if CRITERIA[criterion].rule == "at least" else 0)
+    return f"{text.strip()}%" if _is_percentage(criterion) and is_percent else text
 
 
 def _is_percentage(figure: str) -> bool:
