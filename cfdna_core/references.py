@@ -15,7 +15,7 @@ class Reference(NamedTuple):
 
     def __str__(self) -> str:
         names = ", ".join(re.sub("[,.]", "", name) for name in self.authors)
-        parts = [names.replace("others", "et al"), self.title, f"{self.journal} {self.year}"]
+        parts = [names.replace("others", "et al"), self.title, f"{self.journal}, {self.year}"]
         words = " ".join(x if x.endswith("?") else f"{x}." for x in parts if x)
         return f"{words} doi:{self.doi}" if self.doi else words
 

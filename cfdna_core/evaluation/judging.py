@@ -107,7 +107,8 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
             f"{gone}. Away from the few ways in which people differ most, the difference has "
             f"grown to {telling.value:.1f} times its size."
         )
-    if left.high < 1 - SAME_OFFSET:
+    # The surer measure may show that a clear fall is worth a word.
+    if left.high < 1 and min(left.high, max(telling.high, left.value)) < 1 - SAME_OFFSET:
         at_chance = all(scores[name] <= limit for name, limit in evidence.chance.items())
         if at_chance and left.high < MOSTLY_GONE and scores["domain_auc"] < STILL_SEPARABLE:
             return "removed", f"{gone}."

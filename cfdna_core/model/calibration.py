@@ -182,5 +182,4 @@ def _gc_curve(study: Study) -> np.ndarray | None:
 
 
 def cases_for_score(study: Study, corrector: Corrector) -> Rows:
-
     return comparable_cases(study, list(filter(corrector.corrects, study.sources)))

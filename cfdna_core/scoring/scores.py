@@ -182,7 +182,6 @@ class Scores:
             furthest = z_scores.abs().dropna(how="all").idxmax(axis=1).items()
             words = {x: f"{name} (z = {z_scores.at[x, name]:.1f})" for x, name in furthest}
             table["furthest_feature"] = pd.Series(words, dtype=str)
-
         return table
 
     @property

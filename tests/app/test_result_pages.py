@@ -64,7 +64,8 @@ def test_criteria_set_before_the_run_are_judged_and_the_record_is_on_its_tab():
     assert "The pages to print" in app.labels("download_button")
     criteria = pd.read_csv(io.BytesIO(downloads(app.state.outcome)["criteria.csv"]()))
     limits = criteria.set_index("criterion")["limit"]
-    assert limits["signal_kept"] == 0.825 and "remaining_offset" not in limits
+    assert limits["signal_kept"] == 0.825 and pd.isna(limits["remaining_offset"])
+    assert "switched off" in app.tables()
     assert "Planted change kept" in app.tables() and "criteria met" in app.said()
 
 

@@ -133,7 +133,7 @@ def test_detection_figures_show_the_tables_numbers():
     run.analyse("detection")
     result = run.detection
     curves = detection.roc_curves(result, result.schemes[0], "coverage")
-    assert f"{result.metrics['value'].iloc[0]:.2f}" in titles(curves)[3]  # after 3 classifiers
+    assert f"{result.metrics['value'].iloc[0]:.2f}" in titles(curves)[4]  # after 4 detectors
     assert curves.layout.title.text == f"Kinds: coverage<br>Scheme: {result.schemes[0]}"
     alarms = detection.false_positives(result, COLOURS, "coverage")
     together = result.false_positives[result.false_positives["kinds"] == result.kinds[0]]
@@ -142,6 +142,6 @@ def test_detection_figures_show_the_tables_numbers():
         np.concatenate([bars.y for bars in alarms.data if bars.type == "bar"]), expected
     )
     by_kind = detection.roc_curves_by_kind(result)
-    assert len(by_kind.data) == 3 * 4
-    assert by_kind.layout.title.text.startswith("Classifier: logistic regression<br>Scheme: ")
+    assert len(by_kind.data) == 3 * 3  # the cancer score is not reweighted
+    assert by_kind.layout.title.text.startswith("Classifier: cancer score<br>Scheme: ")
     assert MARKUP not in str(by_kind.to_dict()) + str(alarms.to_dict())

@@ -310,6 +310,6 @@ def test_the_smallest_change_is_what_the_patients_results_say():
     limit, fetal = (example_run(number).results[SOLE].answers[2] for number in (0, 1))
     # Each library has its own, by its depth.
     assert limit.value == pytest.approx(tumours["detection_limit"].median(), rel=0.1)
-    threshold = float(limit.uncertainty.removeprefix("Calling threshold: ").rstrip("%")) / 100
+    threshold = float(limit.uncertainty.removeprefix("Calling threshold: ").partition("%")[0]) / 100
     assert threshold == pytest.approx(tumours["calling_threshold"].median(), abs=0.001)
     assert fetal.value == pytest.approx(pregnancies["smallest_fetal_fraction"].median(), rel=0.1)

@@ -1,5 +1,5 @@
 """Detection within domains: each case against her own domain's controls, so that recognising a
-protocol earns nothing. It is the covariate-adjusted ROC of Janes and Pepe (2009)."""
+protocol earns nothing. This is known as a covariate-adjusted ROC curve."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...numerics import roc
 from .participants import MIN_SCORED, Participants
 
 # Two folds each train the other's detector, so a chance pattern is counted twice. Resampling the
-# scores sees it once, and misses up to half of the variance (Nadeau and Bengio 2003).
+# scores sees it once, and misses up to half of the variance. A test measures the coverage.
 WIDENING = np.sqrt(2)
 
 

@@ -28,9 +28,8 @@ CITATION = Reference(
     (),
     "Transferable cancer detection from cell-free DNA fragment "
     "lengths through extensions of non-negative matrix factorization",
-    "medRxiv",
+    "medRxiv preprint 2025.09.25.25336628",
     2025,
-    "10.1101/2025.09.25.25336628",
 )
 
 SIGNATURES = Parameter(

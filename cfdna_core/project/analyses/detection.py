@@ -13,7 +13,6 @@ from ...evaluation.detection.participants import BOTH_DOMAINS, ONE_DOMAIN, TRANS
 from ...evaluation.detection.trials import INTERVAL, KEYS, Detection, available_schemes, detect
 from ...io.schema import schema_of
 from ...progress import Report
-from ...references import Reference
 from ...scoring.scores import Tables
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..result import StudyResult
@@ -134,11 +133,4 @@ DETECTION = Analysis(
     "were cross-validated in five folds, with any correction refitted in each. "
     "The AUROC within domains ranks each case among its own domain's controls; its bootstrap "
     "interval is widened by a factor of √2 for the folds' shared training.",
-    citation=Reference(
-        ("Janes, H.", "Pepe, M. S."),
-        "Adjusting for covariate effects on classification accuracy using the covariate-adjusted "
-        "receiver operating characteristic curve",
-        "Biometrika",
-        2009,
-    ),
 )
