@@ -17,7 +17,7 @@ from ..model.history import History
 from ..model.model import Model, load_model
 from ..project.analyses.samples.recurrence import artefact_remarks, with_recurrence
 from ..project.analyses.samples.tables import for_drift, sample_tables
-from ..project.history import drift_warning, runs_of, unjudged
+from ..project.history import doubts, drift_warning, runs_of
 from ..project.project import SOLE, Choices, Project, ProjectPart, Upload, as_history, side_file
 from ..project.result import WeeklyResult
 from ..project.run import Run
@@ -112,7 +112,7 @@ def apply(options: Namespace) -> bool:
     qc = pd.concat(checked)
     if domain in model.calibration.qc_domains:
         runs = runs_of(model, domain, [*history.qc, qc])
-        said = drift_warning(domain, runs) or unjudged(domain, runs)
+        said = drift_warning(domain, runs) + doubts(domain, runs)
         tell(said or [f"No drift over {counted(len(runs), 'run')}."])
     elif history.qc:
         tell([f"Drift was not checked: the model has too few controls of '{domain}'."])

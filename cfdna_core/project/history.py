@@ -41,16 +41,23 @@ def runs_of(model: Model, domain: str, weeks: Sequence[pd.DataFrame]) -> pd.Data
     return runs.sort_values("date", kind="stable") if runs["date"].notna().all() else runs
 
 
-def unjudged(domain: str, runs: pd.DataFrame) -> list[str]:
-    names = runs.index[runs["is_new"] & runs["distance"].isna()]
-    line = (
-        f"Drift in '{domain}' cannot be judged from {listing(names)}: that takes four samples, or "
-        "two with a labelled control."
-    )
-    return [line] if len(names) else []
+def doubts(domain: str, runs: pd.DataFrame) -> list[str]:
+    """What keeps a week without an alarm from being free of drift."""
+    lines = []
+    if len(names := runs.index[runs["is_new"] & runs["distance"].isna()]):
+        lines.append(
+            f"Drift in '{domain}' cannot be judged from {listing(names)}: that takes four whole "
+            "libraries, or two with a labelled control."
+        )
+    if why := drift.alarm(runs.assign(is_new=~runs["is_new"])):
+        lines.append(f"Another week of '{domain}' drifted: {why}.")
+    return lines
 
 
 def drift_warning(domain: str, runs: pd.DataFrame) -> list[str]:
     if why := drift.alarm(runs):
-        return [f"Drift in '{domain}': {why}. Find the cause, and validate again before reporting."]
+        return [
+            f"Drift in '{domain}': {why}. Find the cause, and validate again before reporting. "
+            "In a run without two labelled controls, many large tumours can look the same."
+        ]
     return []

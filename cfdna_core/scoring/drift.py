@@ -22,6 +22,7 @@ RULES = {1: ACTION_SDS, 2: WARNING_SDS, 4: 1}
 # In a run's median, a labelled control counts for this many other samples. A run is presumed to
 # be in control with a little more weight, so one odd control, or three tumours, cannot ring alone.
 CONTROL_WEIGHT, PRESUMED_WEIGHT = 3, 3.5
+BESIDE_CONTROLS = 2  # the weight of all patients together, where two controls or more can decide
 
 
 def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
@@ -36,19 +37,20 @@ def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
             / (limits["toward_limit"][own].max() / LIMIT_IN_SDS),
         }
     )
-    by_run = in_sds.assign(weight=np.where(qc["is_control"], CONTROL_WEIGHT, 1)).groupby(
-        qc["run"].to_numpy(), sort=False
-    )
-    levels = by_run.apply(lambda run: run[list(MEASURES)].apply(_median, weights=run["weight"]))
+    is_control = qc["is_control"].to_numpy(bool)
+    by_run = in_sds.assign(is_control=is_control).groupby(qc["run"].to_numpy(), sort=False)
+    levels = by_run.apply(lambda run: run[list(MEASURES)].apply(_median, args=(run["is_control"],)))
     return levels.assign(samples=by_run.size()).rename_axis("run")
 
 
-def _median(values: pd.Series, weights: pd.Series) -> float:
+def _median(values: pd.Series, is_control: pd.Series) -> float:
     """Unknown where the run is too small to outweigh the presumption."""
     known = values.notna().to_numpy()
-    if weights[known].sum() < PRESUMED_WEIGHT:
+    controls = is_control.to_numpy()[known]
+    patient = min(1, BESIDE_CONTROLS / max((~controls).sum(), 1)) if controls.sum() > 1 else 1
+    weights = np.append(np.where(controls, CONTROL_WEIGHT, patient), PRESUMED_WEIGHT)
+    if weights.sum() < 2 * PRESUMED_WEIGHT:
         return np.nan
-    weights = np.append(weights[known], PRESUMED_WEIGHT)
     return float(
         np.quantile(np.append(values[known], 0), 0.5, weights=weights, method="inverted_cdf")
     )
@@ -56,7 +58,7 @@ def _median(values: pd.Series, weights: pd.Series) -> float:
 
 def alarm(levels: pd.DataFrame) -> str:
     """Why the protocol must be validated again, as of any run that `is_new`; or "" if not."""
-    for end in np.flatnonzero(levels["is_new"]):
+    for end in np.flatnonzero(levels["is_new"] & levels["distance"].notna()):
         if why := _broken_rule(levels[: end + 1]):
             return why
     return ""

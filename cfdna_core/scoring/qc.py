@@ -77,7 +77,10 @@ class Inspector:
         faults = self.libraries.faults()
         rows = [(FAIL, fault) if fault else other for fault, other in zip(faults, judgements)]
         table = pd.DataFrame(rows, columns=["status", "finding"])
-        return table.assign(passed=table["status"] == PASS, reads=reads, **measures)
+        table = table.assign(passed=table["status"] == PASS, reads=reads, **measures)
+        # An empty library lies at the very centre, and would vouch for its run.
+        table.loc[list(map(bool, faults)), ["distance", "toward_other_domain"]] = np.nan
+        return table
 
     def _without_ruler(self, reads: float) -> Judgement:
         if reads >= self.libraries.least_reads > 0:

@@ -183,6 +183,7 @@ def checked_limits(
         if not {"criterion", "limit"} <= set(table):
             raise InputError(f"{owner} needs the columns 'criterion' and 'limit'. Name them so.")
         is_off = table.reindex(columns=["result"])["result"] == SWITCHED_OFF
+        is_off &= table["limit"].isna() | (table["limit"] == "")
         rows = list(zip(table["criterion"], table["limit"].astype(object).mask(is_off, NOT_USED)))
     else:
         rows = list(given.items())

@@ -9,7 +9,7 @@ import cfdna_core
 from cfdna_core import InputError, Population, Site
 from cfdna_core.cli import main
 from cfdna_core.frontend import CRITERIA, checked_limits, typed_limit
-from cfdna_core.project.history import runs_of
+from cfdna_core.project.history import doubts, runs_of
 from cfdna_core.scoring.drift import alarm
 
 
@@ -43,6 +43,7 @@ def test_the_record_lists_every_criterion_and_prints_its_limit_exactly():
         "1 switched off" in page and "at least 99.5%" in page and "takes tumour fractions" in page
     )
     assert checked_limits(record.criteria).items() >= limits.items()
+    assert checked_limits(record.criteria.fillna({"limit": 0.4}))["remaining_offset"] == 0.4
     model = saved(record.model)
     assert "Validation inconclusive" in model.provenance[0]
     assert unvalidated[:12] in model.short_checksums  # so its earlier weeks stay its own
@@ -114,6 +115,25 @@ def test_three_large_tumours_do_not_ring(lengths, healthy_ones):
     model, healthy, patients = lengths
     week = pd.concat([healthy[:healthy_ones], patients.nlargest(3, "distance")])
     assert not alarm(runs_of(model, "new", [week]))
+
+
+@pytest.mark.parametrize("are_controls_off", [True, False])
+def test_two_controls_decide_against_any_number_of_patients(lengths, are_controls_off):
+    model, healthy, _ = lengths
+    is_control = np.arange(40) < 2
+    distance = healthy["distance"][:40].mask(is_control == are_controls_off, 100)
+    week = healthy[:40].assign(is_control=is_control, distance=distance)
+    assert bool(alarm(runs_of(model, "new", [week]))) == are_controls_off
+
+
+def test_empty_libraries_do_not_vouch_for_a_run_and_an_old_alarm_is_told_apart(lengths):
+    model, healthy, _ = lengths
+    empty = model.qc(pd.DataFrame(0, range(8), model.preparation.features.names), "new")
+    bad = healthy[:4].assign(distance=100)
+    assert alarm(runs_of(model, "new", [pd.concat([bad, empty])]))
+    runs = runs_of(model, "new", [bad, pd.concat([healthy[4:5], empty])])
+    unjudged, earlier = doubts("new", runs)
+    assert not alarm(runs) and "cannot be judged" in unjudged and "'Week 1'" in earlier
 
 
 def test_weeks_are_ordered_by_their_dates_and_count_once(lengths):

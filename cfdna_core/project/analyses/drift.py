@@ -11,7 +11,7 @@ from ...progress import Report
 from ...scoring.drift import alarm
 from ...scoring.scores import Tables
 from ..analysis import Analysis, Exhibit, Exhibits
-from ..history import WHEN, drift_warning, runs_of, unjudged
+from ..history import WHEN, doubts, drift_warning, runs_of
 from ..result import WeeklyResult
 from .samples.tables import for_drift
 
@@ -34,12 +34,12 @@ def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
 def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
     alone = "" if result.history.qc else " To see a trend, add earlier weeks' qc.csv files."
     for domain, runs in by_domain(found).items():
-        otherwise = "cannot tell" if unjudged(domain, runs) else "none so far"
+        otherwise = "in doubt" if doubts(domain, runs) else "none so far"
         yield Exhibit(
             f"drift/{domain}",
             f"Drift of {domain}: {'validate again' if alarm(runs) else otherwise}",
             f"Each point is a run's median, against the model's own controls. {WHEN}{alone} "
-            + " ".join(unjudged(domain, runs)),
+            + " ".join(doubts(domain, runs)),
             partial(plots.validation.control_chart, runs, result.colours[domain]),
         )
 
