@@ -263,7 +263,7 @@ def test_the_variant_is_named_everywhere(method, settings, name, learned_from, c
     assert saved(run.results[SOLE].model).variant == name
     assert f"Method: {name}." in run.banner(SOLE).lines
     assert f"with {name}, learned from {learned_from}." in record.methods_paragraphs(run)[0]
-    assert [cited in each for each in record.citations(run)] == ([True] if cited else [])
+    assert [cited in str(each) for each in record.citations(run)] == ([True] if cited else [])
     result = json.loads(cfdna_core.downloads(run)["run.json"]())["results"][SOLE]
     assert (result["method"], result["variant"]) == (method, name)
     if settings:
