@@ -17,7 +17,12 @@ from ..data.study import Correct, Study
 from ..numerics.influence import drawn
 from ..numerics.robust import median
 from ..scoring import ruler
-from ..scoring.cancer_score import CancerScore, comparable_cases, fit_cancer_scores
+from ..scoring.cancer_score import (
+    CancerScore,
+    comparable_cases,
+    domains_with_controls,
+    fit_cancer_scores,
+)
 from ..scoring.copy_number.baseline import MIN_BINS
 from ..scoring.copy_number.bins import GenomeBins
 from ..scoring.copy_number.panel_fit import Panels, fit_panels
@@ -49,10 +54,8 @@ def calibrate(
 ) -> CrossFit[Calibration]:
     """The summaries of a screened study's controls, and the same without each fold. Where the
     whole was `saved`, only the folds' are worked out."""
-    controls = {domain: summarised_controls(study, domain) for domain in study.domains}
-    controls = {
-        d: rows for d, rows in controls.items() if study.headcount(d, rows) >= MIN_ANONYMOUS
-    }
+    with_controls = domains_with_controls(study)
+    controls = {d: summarised_controls(study, d) for d in study.domains if d in with_controls}
     unseen = _held_out(study, controls, corrections)
     known = {domain: _widely_measured(study, domain) for domain in controls}
     has_panels = bool(controls) and has_copy_number(study.preparation)

@@ -45,6 +45,11 @@ class Estimate(NamedTuple):
         return Estimate(self.value * factor, *sorted([self.low * factor, self.high * factor]))
 
 
+def prediction_reach(share: float, count: int) -> float:
+    """In SDs above the mean of `count` Gaussian values: what that share of new ones stays under."""
+    return t_quantile(share, count - 1) * np.sqrt(1 + 1 / count)
+
+
 def t_quantile(share: float, freedom: float) -> float:
     from scipy.special import stdtrit
 

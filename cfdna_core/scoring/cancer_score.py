@@ -15,7 +15,7 @@ from ..data.matching import overridden_domains, summarised_controls
 from ..data.study import Correct, Study
 from ..numerics import TINY
 from ..numerics.influence import drawn, headcount
-from ..numerics.intervals import t_quantile
+from ..numerics.intervals import prediction_reach
 from ..numerics.roc import SPECIFICITY
 from .ruler import MAX_SAMPLES, Ruler
 
@@ -155,7 +155,7 @@ def cut_off(scores: np.ndarray, count: int) -> float:
     quantile = np.quantile(scores, SPECIFICITY, method="weibull")
     if (count + 1) * SPECIFICITY <= count:
         return float(quantile)
-    reach = t_quantile(SPECIFICITY, count - 1) * np.sqrt(1 + 1 / count)
+    reach = prediction_reach(SPECIFICITY, count)
     return float(max(quantile, scores.mean() + reach * scores.std(ddof=1)))
 
 
@@ -172,7 +172,8 @@ def comparable_cases(study: Study, corrected: Collection[str] = ()) -> Rows:
         return {}
     domains = domains_with_controls(study)
     if study.reference in domains:
-        domains += [domain for domain in corrected if domain not in overridden_domains(study)]
+        overridden = overridden_domains(study)
+        domains += [domain for domain in corrected if domain not in overridden]
     return {domain: study.is_case(domain) for domain in domains}
 
 
@@ -203,7 +204,8 @@ def fit_cancer_scores(
         healthy, lender = {}, None
         for domain, (rows, usual) in controls.items():
             own, seen = parts[domain][rows], fits.fold_of[domain][rows] != fold
-            seen |= not (usual & seen).sum() >= MIN_ANONYMOUS
+            if (usual & seen).sum() < MIN_ANONYMOUS:  # too few are left to give a scale
+                seen[:] = True
             lender = own[usual & seen].std(axis=0, ddof=1) if lender is None else lender
             centre, people = score.healthy[domain].centre, study.people[domain][rows][seen]
             healthy[domain] = Healthy.of(centre, own[seen], people, usual[seen], lender)

@@ -69,7 +69,7 @@ def _broken_rule(levels: pd.DataFrame) -> str:
         for runs, sds in RULES.items():
             last = levels[name].dropna().tail(runs)
             if len(last) == runs and ((last > sds).all() or (last < -sds).all()):
-                name = f"'{last.index[-1]}'"
-                which = f"{name} lies" if runs == 1 else f"{runs} runs in a row, up to {name}, lie"
+                run = f"'{last.index[-1]}'"
+                which = f"{run} lies" if runs == 1 else f"{runs} runs in a row, up to {run}, lie"
                 return f"{which} over {sds} SD from the validation ({title.lower()})"
     return ""

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..lazy import cached_property
 from ..numerics import TINY
-from ..numerics.intervals import Estimate, t_quantile
+from ..numerics.intervals import Estimate, prediction_reach
 from ..numerics.roc import SPECIFICITY, resamples
 
 SENSITIVITY = 0.95  # at which a limit of detection is stated, by convention
@@ -70,7 +70,7 @@ class Dilution:
     def _thresholds(self) -> np.ndarray:
         people = len(np.unique(self.people))
         mean, spread = _weighted_moments(self.blanks[None], self._draws)
-        return (mean + t_quantile(SPECIFICITY, people - 1) * np.sqrt(1 + 1 / people) * spread)[:, 0]
+        return (mean + prediction_reach(SPECIFICITY, people) * spread)[:, 0]
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -57,22 +57,16 @@ def test_each_donor_has_a_page_that_says_where_she_stands(lab):
     assert direct["tumour_fraction"].tolist() == pytest.approx(trend["tumour_fraction"].tolist())
 
 
+def apply_to_old_week(out):
+    run("apply", "kit.cfdna", "old.csv", "--domain", "old_kit", "--out", out, "--readouts", "week")
+
+
 @pytest.mark.parametrize("way", ["apply", "monitor", "zip", "this week's sheet"])
 def test_earlier_weeks_stand_in_for_the_old_files(lab, way):
     monitor("old_kit=old.csv", "new_kit=new.csv", out="direct")
     history, sheet = "week", "sheet.csv"
     if way == "apply":
-        run(
-            "apply",
-            "kit.cfdna",
-            "old.csv",
-            "--domain",
-            "old_kit",
-            "--out",
-            "week/c.csv",
-            "--readouts",
-            "week",
-        )
+        apply_to_old_week("week/c.csv")
     else:
         monitor("old_kit=old.csv", out="week")
     if way == "zip":
@@ -88,17 +82,7 @@ def test_earlier_weeks_stand_in_for_the_old_files(lab, way):
 
 
 def test_a_lone_denoised_file_takes_its_protocol_from_the_sheet(lab, capsys):
-    run(
-        "apply",
-        "kit.cfdna",
-        "old.csv",
-        "--domain",
-        "old_kit",
-        "--out",
-        "c.csv",
-        "--readouts",
-        "week",
-    )
+    apply_to_old_week("c.csv")
     assert monitor("new_kit=new.csv", "--history", "week/denoised.csv") == 0
     assert read("out/monitoring.csv")["detected"].sum() == 15
     read("sheet.csv").drop(columns="domain").to_csv("sheet.csv")

@@ -232,10 +232,10 @@ def _tabulated(
             values[GAIN] = values["AUROC"] - baseline["AUROC"]
         return [{"metric": name, **roc.with_interval(each)} for name, each in values.items()]
 
-    def within(key: Key, cases: np.ndarray) -> dict[str, float] | None:
-        strata = WithinDomains(participants, cases & schemes[key[0]].test)
-        return strata.interval(scores[key], draws) if strata.domains else None
-
+    within = {
+        name: WithinDomains(participants, participants.is_case & rows)
+        for name, rows in scored.items()
+    }
     metrics: list[Mapping[str, object]] = []
     by_domain, curves, alarms, listed = [], [], [], []
     samples = pd.DataFrame(
@@ -249,8 +249,8 @@ def _tabulated(
         labels = dict(zip(KEYS, key))
         listed.append(samples.assign(**labels, score=scores[key])[known])
         if (rows := scored.get(key[0])) is not None:
-            if figure := within(key, participants.is_case):
-                metrics.append(labels | {"metric": WITHIN} | figure)
+            if (strata := within[key[0]]).domains:
+                metrics.append(labels | {"metric": WITHIN} | strata.interval(scores[key], draws))
             metrics += [labels | row for row in measured(key, rows)]
             curve = roc.curve(scores[key][rows], participants.is_case[rows])
             curves += [labels | point for point in curve.to_dict("records")]

@@ -34,12 +34,13 @@ def by_domain(found: Tables) -> dict[str, pd.DataFrame]:
 def exhibits(result: WeeklyResult, found: Tables) -> Exhibits:
     alone = "" if result.history.qc else " To see a trend, add earlier weeks' qc.csv files."
     for domain, runs in by_domain(found).items():
-        otherwise = "in doubt" if doubts(domain, runs) else "none so far"
+        doubted = doubts(domain, runs)
+        otherwise = "in doubt" if doubted else "none so far"
         yield Exhibit(
             f"drift/{domain}",
             f"Drift of {domain}: {'validate again' if alarm(runs) else otherwise}",
             f"Each point is a run's median, against the model's own controls. {WHEN}{alone} "
-            + " ".join(doubts(domain, runs)),
+            + " ".join(doubted),
             partial(plots.validation.control_chart, runs, result.colours[domain]),
         )
 
