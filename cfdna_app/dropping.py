@@ -25,6 +25,7 @@ from cfdna_core.frontend import (
     History,
     InputFile,
     read_criteria,
+    read_plan,
 )
 
 from . import editing, removing
@@ -73,6 +74,8 @@ def take(state: Session, zone: str, files: list[InputFile]) -> None:
     else:
         if zone == "history" and state.model:
             History.read(files, state.model)  # which refuses what is no week of this model
+        if zone == "plan":
+            read_plan(files[0])
         editing.set_file(state, zone, files[0])
 
 

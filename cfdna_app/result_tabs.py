@@ -53,7 +53,8 @@ def _draw(run: Run, label: str, tab: Tab) -> None:
     for analysis, subject, found in run.outputs(label):
         if analysis in tab.analyses and analysis.document is not None:
             document = analysis.document(subject, found)
-            widgets.banner(*document.banner)
+            if document.banner:
+                widgets.banner(*document.banner)
             with st.container(width=380):
                 delivery.document(run, analysis.name, label)
             if document.pages:

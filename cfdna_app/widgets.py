@@ -77,7 +77,8 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
             st.info(text(built.message))
             continue
         if isinstance(built, pd.DataFrame):
-            table(headed(built), wraps=len(built) <= FEW_ROWS and not exhibit.lists_samples)
+            if len(built.columns):  # or else its caption says all
+                table(headed(built), wraps=len(built) <= FEW_ROWS and not exhibit.lists_samples)
         elif isinstance(built, str):
             st.image(built, width=SVG_WIDTH)
         else:

@@ -28,6 +28,7 @@ from .project.project_file import save_project as save_project
 from .project.run import run_project as run_project
 from .report.downloads import Form as Form
 from .report.downloads import downloads as downloads
+from .report.page import plan_html as plan_html
 from .report.page import validation_html as validation_html
 from .scoring.standalone import copy_number as copy_number
 from .scoring.standalone import fetal_fraction as fetal_fraction
@@ -36,6 +37,8 @@ from .simulation import Population as Population
 from .simulation import Site as Site
 from .simulation import simulate as simulate
 from .simulation.reads import simulate_reads as simulate_reads
+from .validation.plan import ValidationPlan as ValidationPlan
+from .validation.plan import make_plan as make_plan
 from .validation.record import Validation as Validation
 from .validation.record import validate as validate
 from .version import __version__ as __version__

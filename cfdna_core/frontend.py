@@ -70,10 +70,10 @@ from .report.tabs import Tab, first_plot, slides, statistics, tabs
 from .validation.criteria import (
     CRITERIA,
     checked_limits,
-    default_limits,
     limits_table,
     read_criteria,
 )
+from .validation.plan import PARTICULARS, read_plan
 
 __all__ = [
     "AUTO_SUMMARY",
@@ -94,6 +94,7 @@ __all__ = [
     "MAX_UNPACKED_BYTES",
     "MIN_MAPPABILITY",
     "ORIENTATIONS",
+    "PARTICULARS",
     "PREGNANCIES",
     "PRESETS",
     "REGIONS",
@@ -129,7 +130,6 @@ __all__ = [
     "counted",
     "counted_for",
     "csv_bytes",
-    "default_limits",
     "described_downloads",
     "document_download",
     "file_names",
@@ -153,6 +153,7 @@ __all__ = [
     "project_from_bytes",
     "read_criteria",
     "read_dates",
+    "read_plan",
     "renamed_edits",
     "row_titles",
     "saved_work",

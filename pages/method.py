@@ -3,9 +3,9 @@
 import streamlit as st
 
 from cfdna_app import applying, editing, intake, review, steps, widgets
-from cfdna_app.criteria_form import criteria_form
 from cfdna_app.method_form import method_form
 from cfdna_app.state import APPLY, FIT, session
+from cfdna_app.validation_form import validation_form
 from cfdna_core import InputError
 from cfdna_core.frontend import SEED
 
@@ -41,7 +41,7 @@ else:
         with pane:
             is_ready &= method_form(label, study, number)
     if any(study.sources for study in studies.values()):
-        criteria_form(next(iter(studies.values())).preparation.kind.name)
+        validation_form(sorted({study.preparation.kind.name for study in studies.values()}))
     with st.container(width=200):
         is_ready &= widgets.choice(SEED)
 

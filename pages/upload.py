@@ -18,6 +18,7 @@ from cfdna_app import (
 from cfdna_app.dropping import drop_zone
 from cfdna_app.keeping import KEPT_HOURS
 from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
+from cfdna_app.validation_form import validation_form
 from cfdna_core import InputError
 
 state = session()
@@ -71,6 +72,9 @@ with left:
     intake.sample_sheet()
 with right:
     (intake.history if state.task == APPLY else intake.coverage_options)()
+
+if state.task == FIT and not state.project.labels:
+    validation_form([])
 
 sample_table.show()
 if state.project.labels and state.task != APPLY:

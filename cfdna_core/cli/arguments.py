@@ -31,7 +31,7 @@ def parser() -> Parser:
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     top.set_defaults(
-        project=None, history=[], left_out=[]
+        project=None, history=[], left_out=[], particulars=[]
     )  # for the commands that lack these flags
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -47,6 +47,12 @@ def parser() -> Parser:
     validate = command("validate", "as correct, and also write the validation record to sign")
     _fitting(validate)
     validate.set_defaults(analysis=["validation"])
+
+    plan = command("plan", "before a validation, write its plan to sign")
+    plan.add_argument("intended_use", metavar="INTENDED_USE", help="a sentence, in quotes")
+    plan.add_argument("--kind", nargs="+", default=["coverage"], help="(default: coverage)")
+    _output(plan, "DIR")
+    _terms(plan)
 
     apply = command("apply", "correct new samples with a saved model")
     apply.add_argument("model", metavar="MODEL")
@@ -180,7 +186,8 @@ def _fitting(command: Parser) -> None:
         choices=LAYOUTS,
         help="of the corrected profiles (default: csv)",
     )
-    add("--criteria", metavar="FILE", help="a validation's limits, as in criteria.csv")
+    _terms(command)
+    add("--plan", metavar="FILE", help="a validation's plan.json")
     _pages(command)
     add(
         "--project",
@@ -196,6 +203,20 @@ def _fitting(command: Parser) -> None:
     add("--smooth", type=int, metavar="BINS", help="a running average over this many bins")
     add("--bin-size", type=int, metavar="BP", help="merge into bins of this size")
     _reading(command)
+
+
+def _terms(command: Parser) -> None:
+    add = command.add_argument
+    add("--criteria", metavar="FILE", help="a validation's limits, as in criteria.csv")
+    add(
+        "--particulars",
+        action="append",
+        default=[],
+        type=_key_and_text,
+        metavar="KEY=TEXT",
+        help="for a validation's first page: intended_use, laboratory, document_number, "
+        "instruments, reagent_lots or deviations; may be repeated",
+    )
 
 
 def _extracting(command: Parser) -> None:
@@ -263,11 +284,16 @@ def _reading(command: Parser) -> None:
     add("--skip-unreadable", action="store_true", help="leave out files that cannot be read")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _key_and_text(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE, such as signatures=5")
+    return name.replace("-", "_"), value
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, value = _key_and_text(text)
     try:
-        return name.replace("-", "_"), json.loads(value.lower())
+        return name, json.loads(value.lower())
     except ValueError:
-        return name.replace("-", "_"), value
+        return name, value

@@ -38,6 +38,7 @@ from ..project.run import run_project
 from ..report import record
 from ..report.downloads import FORM, Form
 from ..validation.criteria import read_criteria
+from ..validation.plan import checked_particulars, make_plan
 from .applying import apply
 from .arguments import reading_of
 from .console import pipe, say, tell
@@ -52,6 +53,7 @@ __all__ = [
     "extract",
     "methods",
     "monitor",
+    "plan",
     "read",
     "repeat",
     "validate",
@@ -80,6 +82,28 @@ def correct(options: Namespace) -> bool:
 
 
 compare = validate = monitor = correct  # they differ in their arguments' defaults
+
+
+def plan(options: Namespace) -> None:
+    from ..report.page import plan_html  # plotly is slow to import
+
+    made = make_plan(
+        options.intended_use,
+        options.kind,
+        criteria=_criteria(options),
+        particulars=dict(options.particulars),
+    )
+    with Outputs([options.criteria], options.overwrite) as outputs:
+        for name, data in {"plan.json": made.to_bytes(), "plan.html": plan_html(made)}.items():
+            outputs.reserve(options.out / name)
+            outputs.write(options.out / name, data)
+        outputs.finish()
+    say(f"Run at least {', '.join(counted(n, unit) for unit, n in made.to_run.items())}.")
+    say(f"Wrote {options.out}. Sign plan.html, and give plan.json to 'validate --plan'.")
+
+
+def _criteria(options: Namespace) -> dict[str, float | None]:
+    return read_criteria(side_file(options.criteria)) if options.criteria else {}
 
 
 def repeat(options: Namespace) -> None:
@@ -182,8 +206,8 @@ def _project(options: Namespace, history: dict[str, InputFile]) -> Project:
     paths = _paths(options)
     settings, given = dict(options.set), vars(options)
     choices = {f.name: given.get(f.name) for f in fields(Choices)}
-    if options.criteria:
-        choices["criteria"] = read_criteria(side_file(options.criteria))
+    choices["criteria"] = _criteria(options)
+    choices["particulars"] = checked_particulars(dict(options.particulars))
     choices |= {
         name: settings.pop(name) for name in OPTIONS if name in settings
     }  # --set takes them too

@@ -10,7 +10,7 @@ from ..io.readers.options import AS_BEFORE
 from .models import NO_FIGURES, Content
 
 STANDARD_ERRORS = 2.13  # to each end of format 1's interval: Student's t for five folds, at 90%
-CHOICES_OF_FORMAT_3 = {"dates": None, "is_of_format_2": True}
+CHOICES_OF_FORMAT_3: Content = {"dates": None, "is_of_format_2": True, "particulars": {}}
 MERGED = "new_samples"  # an analysis that every week had. Its successor is added unasked
 
 
@@ -23,6 +23,8 @@ def current_project(content: Content, kind_of: Callable[[bytes], str]) -> Conten
         _answer_as_before(content["project"])
         for detection in (content["analyses"].get("detection") or {}).values():
             detection["by_condition"] = pd.DataFrame()
+        for validation in (content["analyses"].get("validation") or {}).values():
+            validation["known_truth"] = pd.DataFrame(columns=["domain"])
         for label, fit in content["fits"].items():
             content["project"]["parts"][label]["kind"] = kind_of(fit["model"])
             verdict, scores = fit["check"]["verdict"], fit["check"]["scores"]

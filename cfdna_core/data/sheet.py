@@ -11,12 +11,13 @@ from ..errors import InputError, listing
 
 COLUMNS = (
     *("sample_id", "domain", "condition", "specimen", "donor", "run", "stage", "sex", "age"),
-    *("pregnant", "fetal_fraction", "date", "day", "event", "use"),
+    *("pregnant", "fetal_fraction", "expected_fraction", "date", "day", "event", "use"),
 )
 YES, NO = ("yes", "y", "true", "1", "pregnant"), ("no", "n", "false", "0")
 UNKNOWN = ("", "na", "n/a", "nan", "unknown", "-")
 OF_A_LANE = r"(?i)lanes?|flow_?cell(_?id)?|fcid|index ?2?|i[57]_index_id|index_(plate_well|id)"
-MOST_FETAL_FRACTION = 0.5  # a column with a larger number is in percent
+# A column with a larger number is in percent.
+MOST_AS_A_SHARE = {"fetal_fraction": 0.5, "expected_fraction": 1.0}
 
 
 def standard_name(column: object) -> str:
@@ -36,8 +37,8 @@ def standardise(samples: pd.DataFrame) -> pd.DataFrame:
     if "sample_id" in sheet:
         sheet = sheet.set_index("sample_id")
     text = {column: _as_text(sheet[column]).to_numpy() for column in sheet}
-    if "fetal_fraction" in text:
-        text["fetal_fraction"] = _with_percent_signs(pd.Series(text["fetal_fraction"], dtype=str))
+    for name in text.keys() & MOST_AS_A_SHARE:
+        text[name] = _with_percent_signs(pd.Series(text[name], dtype=str), MOST_AS_A_SHARE[name])
     return pd.DataFrame(text, index=sheet.index.astype(str).rename("sample_id"), dtype=str)
 
 
@@ -120,6 +121,18 @@ def pregnancies(rows: pd.DataFrame, everybody: bool = False) -> pd.Series:
     return numbers.mask(texts.str.endswith("%"), numbers / 100)[is_pregnant].astype(float)
 
 
+def expected_fractions(rows: pd.DataFrame) -> pd.Series:
+    """What a bench dilution or a reference material is known to hold; NaN for other samples."""
+    name = "expected_fraction"
+    texts = rows.get(name, pd.Series("", rows.index, str))
+    numbers, is_percent = _numbers(texts), texts.str.endswith("%")
+    is_given = ~texts.str.casefold().isin(UNKNOWN)
+    require_understood(rows, name, is_given & ~numbers.between(0, 100), "0.02 or 2%")
+    # A series that ends in a bare 1 may end in a pure tumour, or in a reference material's 1%.
+    require_understood(rows, name, ~is_percent & (numbers == 1), "1% or 100%, and the others alike")
+    return numbers.mask(is_percent, numbers / 100).astype(float)
+
+
 def stated(rows: pd.DataFrame, pregnant: bool = False) -> pd.DataFrame:
     """What a sheet says that bears on each row's result. `pregnant` is as in `pregnancies`."""
     fractions = pregnancies(rows, pregnant)
@@ -139,10 +152,10 @@ def require_understood(rows: pd.DataFrame, name: str, is_bad: pd.Series, remedy:
         )
 
 
-def _with_percent_signs(texts: pd.Series) -> np.ndarray:
+def _with_percent_signs(texts: pd.Series, most: float) -> np.ndarray:
     """The whole column settles its unit, so that a row means the same in any selection."""
     bare = _numbers(texts).mask(texts.str.endswith("%"))
-    return texts.mask(bare.notna() & (bare > MOST_FETAL_FRACTION).any(), texts + "%").to_numpy()
+    return texts.mask(bare.notna() & (bare > most).any(), texts + "%").to_numpy()
 
 
 def _numbers(texts: pd.Series) -> pd.Series:

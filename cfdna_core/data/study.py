@@ -152,11 +152,17 @@ class Study:
         return profiles.rows(profiles.table.index.get_indexer(self.tables[domain].index[rows]))
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> Study:
-        """The same study under other ids. `codes` maps each domain's ids to the new ones."""
+        """The same study under other ids. `codes` maps each domain's ids to the new ones. A
+        specimen is named after its first sample."""
+        samples = {d: rows.rename(index=codes[d]) for d, rows in self.samples.items()}
+        names = {"": ""}
+        for rows in samples.values():
+            if "specimen" in rows:
+                rows["specimen"] = list(map(names.setdefault, rows["specimen"], rows.index))
         return replace(
             self,
             tables={d: table.rename(index=codes[d]) for d, table in self.tables.items()},
-            samples={d: rows.rename(index=codes[d]) for d, rows in self.samples.items()},
+            samples=samples,
             inputs={d: profiles.renamed(codes[d]) for d, profiles in self.inputs.items()},
             notes=(),
         )

@@ -116,6 +116,20 @@ class Trial:
         final, *fits = parallel.each(lambda x: x[0].without(x[1]), wanted, CHECKING, at_once)
         return self._scored(domains, lambda sides: sides.evidence(fits, final, thorough), at_once)
 
+    def evidence_on(self, recipe: Recipe, whole: Study, domain: str) -> Evidence | None:
+        """By the same fits, on a study that also has people whom none of them learned from."""
+        wider = Trial(replace(self.screening, study=whole), self.lens, self.seed)
+        people, fits, folds = wider.study.people, [], []
+        for count, seed in self._dealings:
+            dealt = self._cross_fit(recipe, count, seed)
+            known = dealt.for_people(self.study.people, people).fold_of.items()
+            fold_of = {d: np.where(own == UNSEEN, people[d] % count, own) for d, own in known}
+            for fit, rows in dealt.on(fold_of):
+                fits.append(fit)
+                folds.append(rows)
+        sides = replace(wider.sides[domain], folds=folds)
+        return sides.evidence(fits, self.final(recipe), thorough=False)
+
     @cached_property
     def uncorrected(self) -> dict[str, Evidence]:
         return self._scored(self.domains, lambda x: x.evidence([None] * len(x.folds), None, True))

@@ -53,12 +53,13 @@ class Document:
 
     title: str
     purpose: str
-    banner: Banner
+    banner: Banner | None
     first_page: list[Exhibit]
     signatures: tuple[str, ...]  # who signs
     sections: Mapping[str, Exhibits]
     methods: str
     pages: Mapping[str, Exhibits] = field(default_factory=dict)  # one for each donor
+    conclusion: str = ""  # what the signatures stand under
 
 
 @dataclass(frozen=True)

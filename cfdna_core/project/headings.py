@@ -33,7 +33,7 @@ HEADINGS = {
 SHARES = (
     *("tumour_fraction", "detection_limit", "fetal_fraction", "smallest_fetal_fraction"),
     *("features_beyond_3", "z_rate", "tumour_fraction_difference"),
-    *("tumour_fraction_low", "tumour_fraction_high"),
+    *("tumour_fraction_low", "tumour_fraction_high", "expected_fraction"),
 )
 
 

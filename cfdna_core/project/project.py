@@ -49,10 +49,11 @@ from ..model.history import History, history_files
 from ..model.model import Model
 from ..options import OPTIONS, FitOptions
 from ..parameters import Settings
+from ..validation.plan import Terms, ValidationPlan, read_plan
 from .samples import Edits, SampleTable
 
 SOLE = "profiles"  # the label of a project's only kind
-ROLES = ("samples", "gc", "mappability", "blacklist", "model", "history")
+ROLES = ("samples", "gc", "mappability", "blacklist", "model", "history", "plan")
 TRACK_READERS: dict[str, Callable[..., Any]] = {
     "gc": partial(read_annotation, column="gc"),
     "mappability": partial(read_annotation, column="map"),
@@ -145,6 +146,7 @@ class Choices(FitOptions):
     # The domains that a saved model is to learn. None is any that it lacks.
     new_batches: list[str] | None = field(default_factory=list)
     criteria: dict[str, float | None] = field(default_factory=dict)  # the limits of a validation
+    particulars: dict[str, str] = field(default_factory=dict)  # of its record
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,9 +175,9 @@ class Project:
         method : str
             For every kind.
         **others
-            The paths `samples`, `gc`, `mappability`, `blacklist`, `model` and `history`; the
-            options of `fit`; `criteria`, as for `validate`; `exclude`, a list of ids; and
-            `new_batches`, the domains that a saved model is to learn.
+            The paths `samples`, `gc`, `mappability`, `blacklist`, `model`, `history` and `plan`;
+            the options of `fit`; `criteria` and `particulars`, as for `validate`; `exclude`, a
+            list of ids; and `new_batches`, the domains that a saved model is to learn.
 
         Returns
         -------
@@ -296,6 +298,20 @@ class Project:
     def model(self) -> Model:
         return Model.from_bytes(self.files["model"].data, self.files["model"].name)
 
+    @cached_property
+    def plan(self) -> ValidationPlan | None:
+        return read_plan(self.files["plan"]) if "plan" in self.files else None
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.choices.criteria, self.plan, self.choices.particulars)
+
+    @property
+    def terms_of_run(self) -> Terms:
+        """With the samples that are left out, which takes a sheet that can be read."""
+        left_out = self.samples.rows.index[~self.samples.used].unique("sample_id")
+        return replace(self.terms, left_out=list(left_out))
+
     def history(self, model: Model) -> History:
         weeks = [file for role, file in self.files.items() if role.startswith("history")]
         return History.read(
@@ -348,7 +364,7 @@ class Project:
         described = self.describe()
         for part in described["parts"].values():
             del part["method"], part["settings"]
-        for name in ("seed", "confounded", "criteria", "dates"):
+        for name in ("seed", "confounded", "criteria", "particulars", "dates"):
             del described["choices"][name]
         return _hash(described)
 

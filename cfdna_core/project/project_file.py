@@ -181,4 +181,4 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     trial = Trial(screen(study), corrector.lens, saved["fold_seed"])
     restored = StudyModel(corrector, model.description, study, recipe, trial, model.calibration)
     restored.check = CHECK.load(saved["check"])
-    return StudyResult(restored, project.choices.criteria, project.history(model))
+    return StudyResult(restored, project.terms_of_run, project.history(model))

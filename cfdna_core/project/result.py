@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from ..parameters import settings_in_words
 from ..scoring.copy_number.calls import row_of
 from ..scoring.qc import FAIL, NOT_CHECKED, PASS, UNCLEAR
 from ..scoring.scores import Scores
-from ..validation.criteria import Limits
+from ..validation.plan import Terms
 from .analysis import Banner
 from .answers import Answer, answers
 
@@ -96,10 +97,10 @@ class StudyResult(Result):
     model: StudyModel
 
     def __init__(
-        self, model: StudyModel, limits: Limits | None = None, history: History | None = None
+        self, model: StudyModel, terms: Terms | None = None, history: History | None = None
     ) -> None:
         super().__init__(model, Scorer(model.study, model.held_out, before=True), history)
-        self.limits = limits or {}  # of the acceptance criteria, where they are not the defaults
+        self.terms = terms or Terms()
 
     @property
     def check(self) -> Check:
@@ -135,7 +136,8 @@ class StudyResult(Result):
         return "auto" if self.model.reason else self.model.method
 
     def renamed(self, codes: Mapping[str, pd.Series]) -> StudyResult:
-        return StudyResult(self.model.renamed(codes), self.limits)
+        terms = replace(self.terms, left_out=["(hidden)"] * len(self.terms.left_out))
+        return StudyResult(self.model.renamed(codes), terms)
 
 
 class WeeklyResult(Result):

@@ -251,10 +251,10 @@ def _fitted(project: Project) -> dict[str, Result]:
 
 
 def _fit(project: Project, label: str) -> StudyResult:
-    part = project.parts[label]
+    part, terms = project.parts[label], project.terms_of_run  # which refuses a wrong plan at once
     model = fit_study(project.study(label), part.method, part.settings)
     model.complete()
-    return StudyResult(model, project.choices.criteria, project.history(model))
+    return StudyResult(model, terms, project.history(model))
 
 
 def is_new_batch(project: Project, domain: str) -> bool:

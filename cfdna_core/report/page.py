@@ -22,12 +22,14 @@ from ..model.model import Model
 from ..plots.theme import CONFIG
 from ..project.analyses import ANALYSES, VALIDATION
 from ..project.analyses.samples.cohort import sample_lists
-from ..project.analysis import Analysis, Exhibit, Exhibits
+from ..project.analyses.validation.plan_page import plan_document
+from ..project.analysis import Analysis, Document, Exhibit, Exhibits
 from ..project.coding import Codes
 from ..project.headings import has_labels, headed, heading, table_html
 from ..project.project import CHOICES, SIMULATED_PREFIX, Choices
 from ..project.result import Result, StudyResult
 from ..project.run import Run
+from ..validation.plan import ValidationPlan
 from ..validation.record import TABLES, Validation
 from . import record
 from .downloads import is_large
@@ -121,7 +123,7 @@ def validation_html(validation: Validation) -> bytes:
     ids = (str(sample) for each in inputs.values() for sample in each.table.index)
     return _document_page(
         VALIDATION,
-        StudyResult(model),
+        StudyResult(model, validation.terms),
         found,
         _as_it_is,
         checksum=model.checksum,
@@ -130,29 +132,50 @@ def validation_html(validation: Validation) -> bytes:
     )
 
 
+def plan_html(plan: ValidationPlan) -> bytes:
+    """A validation's plan, as one offline page to print and sign.
+
+    Parameters
+    ----------
+    plan : ValidationPlan
+        From `make_plan`.
+
+    Returns
+    -------
+    bytes
+        HTML.
+
+    Examples
+    --------
+    >>> b"20 positive pairs" in cfdna_core.plan_html(cfdna_core.make_plan("Following tumours"))
+    True
+    """
+    return _to_sign(plan_document(plan), _as_it_is, {}, records={}, date=plan.date)
+
+
 def _document_page(
     analysis: Analysis, result: Result, found: Any, hide: Hide, **given: Any
 ) -> bytes:
     assert analysis.document is not None
     document = analysis.document(result, found)
     words = {
-        "title": document.title,
-        "purpose": document.purpose,
-        "verdicts": [document.banner._asdict()],
-        "signatures": document.signatures,
         "model": result.model.provenance[0] if document.pages else "",
         "methods": [" ".join(record.fit_sentences(result)), document.methods],
     }
     citations = filter(None, [result.model.corrector.method.citation, analysis.citation])
-    return _page(
-        hide,
-        starmap(Section, document.sections.items()),
-        words,
-        document.first_page,
-        document.pages,
-        citations=list(citations),
-        **given,
-    )
+    return _to_sign(document, hide, words, citations=list(citations), **given)
+
+
+def _to_sign(document: Document, hide: Hide, words: dict[str, Any], **given: Any) -> bytes:
+    own = {
+        "title": document.title,
+        "purpose": document.purpose,
+        "verdicts": [document.banner._asdict()] if document.banner else [],
+        "conclusion": document.conclusion,
+        "signatures": document.signatures,
+    }
+    sections = starmap(Section, document.sections.items())
+    return _page(hide, sections, words | own, document.first_page, document.pages, **given)
 
 
 def _page(
@@ -173,7 +196,6 @@ def _page(
     )
     return template.render(
         donors=[(donor, rendered(own)) for donor, own in (donors or {}).items()],
-        date=date.today().isoformat(),
         first_page=rendered(first_page),
         sections=[
             (hide(each.heading), own, each.is_patient)
@@ -182,7 +204,7 @@ def _page(
         ],
         plotly=get_plotlyjs() if next(numbers) > 1 else "",
         **hide(words),
-        **as_given,
+        **{"date": date.today().isoformat()} | as_given,
     ).encode()
 
 
@@ -289,7 +311,7 @@ def _table(built: pd.DataFrame, hide: Hide, lists_samples: bool) -> str:
 
 def _settings(run: Run) -> Rows:
     choices = CHOICES.dump(run.project.choices)
-    del choices["exclude"]
+    del choices["exclude"], choices["particulars"]
     choices["samples_left_out"] = int((~run.project.samples.used).sum())
     choices["samples_put_back"] = len(choices.pop("trust"))
     usual = CHOICES.dump(Choices())

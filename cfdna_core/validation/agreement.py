@@ -29,13 +29,15 @@ NOT_REPORTED = ("old_ploidy", "new_ploidy", "old_has_tumour", "new_has_tumour", 
 
 def paired_values(bench: Bench, option: str, pairs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By measure: the `old` and `new` value and the `person`, of the pairs with both results."""
-    pairs, found = _with_both_results(bench, pairs), {}
+    pairs, found = with_both_results(bench, pairs), {}
     for measure in MEASURES:
         if len(columns := pairs.columns.intersection([f"{x}_{measure}" for x in SIDES])) == 2:
             found[measure] = pairs[[*columns, "person"]].set_axis([*SIDES, "person"], axis=1)
     if "tumour_fraction" in found:  # pairs of zeros would agree whatever the correction does
         has_tumour = pairs["old_has_tumour"] | pairs["new_has_tumour"]
         found["tumour_fraction"] = found["tumour_fraction"][has_tumour]
+        # A tumour's z-scores start from its two-copy level, which two sound fits may place apart.
+        pairs = pairs[~(pairs["old_has_tumour"] & pairs["new_has_tumour"])]
     old, new = bench.scores[OLD].comparable_z, bench.scores[option].comparable_z
     if old is not None and new is not None:
         cells = {
@@ -63,7 +65,7 @@ def figures(bench: Bench, option: str) -> Iterator[tuple[str, Measured]]:
         for measure, values in paired_values(bench, option, pairs).items():
             yield from _agreement(measure, values)
         if {"old_positive", "new_positive"} <= set(pairs):
-            pairs = _with_both_results(bench, pairs)
+            pairs = with_both_results(bench, pairs)
             agrees, was_positive = ~pairs["discordant"], pairs["old_positive"]
             yield "positive_agreement", _share(agrees[was_positive], pairs, "positive pair")
             yield "negative_agreement", _share(agrees[~was_positive], pairs, "negative pair")
@@ -123,7 +125,7 @@ def _share(hits: pd.Series, rows: pd.DataFrame, unit: str) -> Measured:
     return Measured(Estimate(**interval), len(by_person), unit)
 
 
-def _with_both_results(bench: Bench, pairs: pd.DataFrame) -> pd.DataFrame:
+def with_both_results(bench: Bench, pairs: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs[pairs["old_reportable"] & pairs["new_reportable"]]
     return pairs.assign(person=bench.people(bench.domain, pairs["new_sample"]))
 

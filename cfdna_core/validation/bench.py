@@ -10,6 +10,7 @@ import pandas as pd
 
 from .. import parallel
 from ..data.profiles import Profiles
+from ..data.sheet import expected_fractions
 from ..evaluation.pairs import paired_results, reported
 from ..fitting.study_model import StudyModel
 from ..scoring.copy_number.bins import evenly
@@ -106,6 +107,7 @@ class Bench:
     def _score(self, option: str) -> Scores:
         (domain, score), (own, theirs) = self.options[option], self.study.pairs(self.domain)
         rows = [self.controls(domain), theirs if option == OLD else own, self.repeated(domain)]
+        rows.append(np.flatnonzero(expected_fractions(self.study.samples[domain]).notna()))
         # Whether a sample gives a result is asked of patients too, and tumours are diluted.
         others = np.flatnonzero(~self.study.is_control(domain))
         least = 0 if sum(map(len, rows)) else 1

@@ -18,6 +18,8 @@ from ..numerics.intervals import Estimate
 
 FEWEST_PEOPLE = 5  # with fewer, an interval rests on its assumptions and not on the data
 NOT_USED = "off"
+ONE_MISS_IN_20 = 0.75  # Wilson's interval of 19 in 20 starts at 0.76, and that of 18 at 0.70
+OBSERVED = "observed_share"
 
 Limits = Mapping[str, float | None]  # None turns a criterion off
 Rule = Literal["at most", "at least", "within"]
@@ -77,9 +79,9 @@ CRITERIA = {
             "remaining_offset",
             "Offset left, in SDs of the controls",
             "at most",
-            0.5,
-            "The typical feature's difference between the protocols after correction. Half an SD "
-            "raises the scatter of z-scores by an eighth.",
+            0.75,
+            "The typical feature's difference between the protocols after correction. The default "
+            "raises the scatter of z-scores by a quarter.",
         ),
         Criterion(
             "signal_kept",
@@ -94,8 +96,24 @@ CRITERIA = {
             "Twins' z-scores differ by",
             "at most",
             3.5,
-            "The further limit of agreement. Two flawless measurements with independent noise "
-            "give 2.8; the default allows a quarter more.",
+            "The further limit of agreement, in pairs without a tumour call. Two flawless "
+            "measurements with independent noise give 2.8; the default allows a quarter more.",
+        ),
+        Criterion(
+            "plain_z_agreement",
+            "Against the old controls: twins' z-scores differ by",
+            "at most",
+            3.5,
+            "The same for plain z-scores of the corrected table against the old protocol's "
+            "controls, as a lab's own pipeline would work them out.",
+        ),
+        Criterion(
+            "false_calls_added",
+            "Against the old controls: false calls added",
+            "at most",
+            0.05,
+            "The share of the controls' plain z-scores beyond ±3, on the new protocol less on the "
+            "old. The default is one chromosome in each healthy person.",
         ),
         Criterion(
             "tumour_fraction_bias",
@@ -117,8 +135,8 @@ CRITERIA = {
             "case_score_bias",
             "Cancer score, new less old",
             "within",
-            1.0,
-            "The mean over pairs near the cut-off or under it. The default is half an SD of the "
+            2.0,
+            "The mean over pairs near the cut-off or under it. The default is one SD of the "
             "controls in each of the score's two parts.",
             takes="a cancer score",
         ),
@@ -126,9 +144,9 @@ CRITERIA = {
             "positive_agreement",
             "Positive agreement",
             "at least",
-            0.9,
-            "Of the pairs positive on the old protocol, the share positive on the new. It takes "
-            "35 without a miss to show the default.",
+            ONE_MISS_IN_20,
+            "Of the pairs positive on the old protocol, the share positive on the new. The "
+            "default allows one miss in 20.",
             is_share=True,
             takes=CALLS,
         ),
@@ -136,7 +154,7 @@ CRITERIA = {
             "negative_agreement",
             "Negative agreement",
             "at least",
-            0.9,
+            ONE_MISS_IN_20,
             "The same for the pairs that are negative on the old protocol.",
             is_share=True,
             takes=CALLS,
@@ -145,8 +163,8 @@ CRITERIA = {
             "specificity",
             "Controls without a finding",
             "at least",
-            0.9,
-            "Among the new protocol's controls. It takes 35 without a miss to show the default.",
+            ONE_MISS_IN_20,
+            "Among the new protocol's controls, also those that were set aside.",
             is_share=True,
             takes=CALLS,
         ),
@@ -154,19 +172,33 @@ CRITERIA = {
             "reportable",
             "Samples with a result",
             "at least",
-            0.9,
+            ONE_MISS_IN_20,
             "The new protocol's samples that neither fail QC nor get no call.",
             is_share=True,
+        ),
+        Criterion(
+            OBSERVED,
+            "Lowest of those four shares, as observed",
+            "at least",
+            0.9,
+            "Their limits suit 20 people. With hundreds, a kit that gets one in five wrong could "
+            "meet them, and it cannot meet this one.",
+            takes="one of those shares",
         ),
         Criterion(
             "detection_limit_ratio",
             "Detection limit, new over old",
             "at most",
-            1.5,
-            "By dilution in silico. The default is what losing just over half the reads costs.",
+            2.5,
+            "By dilution in silico. With 20 controls, the interval of two equal limits reaches "
+            "about 1.7, and often 2.",
         ),
     )
 }
+
+
+PERCENTAGES = {name for name, each in CRITERIA.items() if each.rule == "at least"}
+PERCENTAGES |= {"tumour_fraction_bias", "false_calls_added"}
 
 
 def default_limits(kind: str) -> dict[str, float | None]:
@@ -204,20 +236,22 @@ def read_criteria(file: InputFile) -> dict[str, float | None]:
 
 def limits_table(limits: Limits) -> pd.DataFrame:
     """To edit and save. `checked_limits` reads it back."""
-    rows = [
-        (
-            name,
-            NOT_USED if limit is None else f"{limit:g}",
-            CRITERIA[name].rule,
-            CRITERIA[name].meaning,
-        )
-        for name, limit in limits.items()
-    ]
-    return pd.DataFrame(rows, columns=["criterion", "limit", "rule", "meaning"])
+    cells = {name: NOT_USED if limit is None else f"{limit:g}" for name, limit in limits.items()}
+    return pd.Series(cells, name="limit", dtype=str).rename_axis("criterion").to_frame()
 
 
 def judged(found: Mapping[str, Measured], limits: Limits) -> pd.DataFrame:
     """A row for every criterion, also one that is switched off or that these data do not allow."""
+    shares = [
+        each
+        for name, each in found.items()
+        if name in CRITERIA and CRITERIA[name].is_share and limits[name] and each.people
+    ]
+    if shares:
+        lowest = min(shares, key=lambda each: each.estimate.value)
+        # It passes by the figure itself, and fails like the others, by the end of its interval.
+        observed = lowest.estimate._replace(low=lowest.estimate.value)
+        found = {**found, OBSERVED: lowest._replace(estimate=observed)}
     rows = []
     for name, criterion in CRITERIA.items():
         each, limit = found.get(name, Measured(Estimate(), 0, "")), limits[name]
@@ -237,7 +271,7 @@ def _limit(cell: object, criterion: Criterion, owner: str) -> float | None:
         return None
     number = pd.to_numeric(text.removesuffix("%").replace(",", "."), errors="coerce")
     number /= 100 if text.endswith("%") else 1
-    most = 1 if criterion.rule == "at least" or criterion.name == "tumour_fraction_bias" else np.inf
+    most = 1 if criterion.name in PERCENTAGES else np.inf
     if not 0 < number < most:
         allowed = "a share between 0 and 1" if most == 1 else "a positive number"
         raise InputError(

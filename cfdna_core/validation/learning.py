@@ -34,7 +34,7 @@ def learning_curve(bench: Bench) -> pd.DataFrame:
         bench.scores[OLD].comparable_z,
         model.held_out.fold_of[domain],
     )
-    if not model.corrector.corrects(domain) or domain not in trial.domains or old_z is None:
+    if not model.corrector.corrects(domain) or domain not in trial.matches or old_z is None:
         return pd.DataFrame(columns=COLUMNS)
     match, people = trial.matches[domain], trial.study.people[domain]
     is_paired = len(match.paired_source) >= len(match.source)

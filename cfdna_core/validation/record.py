@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from threading import Event
@@ -10,18 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.profiles import TableLike
+from ..data.profiles import TableLike, as_profiles
 from ..errors import InputError
 from ..fitting.fit import fit
 from ..fitting.study_model import StudyModel
+from ..io.container import read_bytes
+from ..io.readers.files import InputFile
 from ..model.validated import PASS, overall
 from ..numerics.intervals import Estimate
 from ..progress import Report, steps, watched
-from . import agreement
+from . import agreement, known_truth, old_controls
 from .bench import Bench
-from .criteria import Limits, Measured, checked_limits, default_limits, judged
+from .criteria import Limits, Measured, checked_limits, judged
 from .dilution import limit_ratio
 from .learning import learning_curve
+from .plan import Terms, ValidationPlan, checked_particulars, read_plan
 from .ways import BRIDGED, OLD
 
 MOST_POINTS = 2000  # of a measure, for its plots; the figures use all
@@ -38,6 +42,8 @@ class Validation:
     dilution: pd.DataFrame
     learning: pd.DataFrame
     points: pd.DataFrame  # the pairs' values behind the plots of agreement
+    known_truth: pd.DataFrame  # each option's results by expected fraction
+    terms: Terms
 
     @property
     def result(self) -> str:
@@ -49,7 +55,7 @@ class Validation:
         return self.result == PASS
 
 
-TABLES = ("criteria", "pairs", "figures", "dilution", "learning", "points")
+TABLES = ("criteria", "pairs", "figures", "dilution", "learning", "known_truth", "points")
 
 
 def validate(
@@ -58,6 +64,8 @@ def validate(
     method: str = "auto",
     *,
     criteria: Limits | pd.DataFrame | None = None,
+    plan: ValidationPlan | str | os.PathLike[str] | None = None,
+    particulars: Mapping[str, str] | None = None,
     progress: Report | None = None,
     cancel: Event | None = None,
     **options: Any,
@@ -67,7 +75,11 @@ def validate(
     Parameters
     ----------
     criteria : dict or DataFrame, optional
-        The limits that differ from the defaults, by name. None turns a criterion off.
+        The limits that differ from the plan's or the defaults, by name. None turns one off.
+    plan : ValidationPlan or path, optional
+        From `make_plan`. The record lists every departure from it.
+    particulars : dict, optional
+        For the record's first page: those of `make_plan`, `intended_use` and `deviations`.
     tables, reference, method, progress, cancel, **options
         As for `fit`.
 
@@ -84,15 +96,21 @@ def validate(
     20
     """
     limits = checked_limits({} if criteria is None else criteria)
+    if plan is not None and not isinstance(plan, ValidationPlan):
+        plan = read_plan(InputFile(str(plan), read_bytes(plan)))
+    stated = checked_particulars(particulars or {})
     with watched(progress, cancel):
-        return validation_of(fit(tables, reference, method, **options), limits)
+        model = fit(tables, reference, method, **options)
+        given = {str(x) for each in tables.values() for x in as_profiles(each, "").table.index}
+        used = {str(x) for each in model.study.tables.values() for x in each.index}
+        return validation_of(model, Terms(limits, plan, stated, sorted(given - used)))
 
 
-def validation_of(model: StudyModel, limits: Limits) -> Validation:
+def validation_of(model: StudyModel, terms: Terms) -> Validation:
     if not model.study.sources:
         raise InputError("A validation compares two protocols. Add the new one as a second domain.")
     model.complete()
-    limits = default_limits(model.kind) | dict(limits)
+    limits = terms.limits(model.kind)
     by_domain = {
         domain: _tables(model, domain, limits)
         for domain in steps(model.study.sources, "Validating")
@@ -107,16 +125,19 @@ def validation_of(model: StudyModel, limits: Limits) -> Validation:
     # Weeks that it scored before it was validated stay its own.
     earlier = model.description.extends or (model.checksum,)
     model.description = replace(model.description, criteria=tables["criteria"], extends=earlier)
-    return Validation(model, **tables)
+    return Validation(model, **tables, terms=terms)
 
 
 def _tables(model: StudyModel, domain: str, limits: Limits) -> dict[str, pd.DataFrame]:
     bench = Bench(model, domain)
     pairs = bench.pairs(BRIDGED)
     figures = {
-        name: dict(agreement.figures(bench, name)) | _limits(bench, name) for name in bench.options
+        name: dict([*agreement.figures(bench, name), *old_controls.figures(bench, name)])
+        | known_truth.figures(bench, name)
+        | _limits(bench, name)
+        for name in bench.options
     }
-    figures[BRIDGED] |= _of_profiles(model, domain)
+    figures[BRIDGED] |= _of_profiles(bench)
     figures[BRIDGED].setdefault("z_agreement", Measured(Estimate(), 0, "pair"))
     rows = [
         (option, name, *each.estimate, each.people)
@@ -142,6 +163,9 @@ def _tables(model: StudyModel, domain: str, limits: Limits) -> dict[str, pd.Data
         ),
         "dilution": dilution,
         "learning": learning_curve(bench),
+        "known_truth": pd.concat(
+            known_truth.levels(bench, name).assign(option=name) for name in (OLD, BRIDGED)
+        ),
         "points": pd.concat(points) if points else pd.DataFrame(columns=["old", "new", "measure"]),
     }
 
@@ -149,7 +173,10 @@ def _tables(model: StudyModel, domain: str, limits: Limits) -> dict[str, pd.Data
 def _limits(bench: Bench, option: str) -> dict[str, Measured]:
     def limit_of(name: str) -> Measured:
         if (dilution := bench.dilutions[name]) is None:
-            return Measured(Estimate(), 0, "control")
+            domain = bench.options[name].domain
+            return Measured(
+                Estimate(), bench.study.headcount(domain, bench.controls(domain)), "control"
+            )
         return Measured(dilution.limit, len(np.unique(dilution.people)), "control")
 
     own, old = limit_of(option), limit_of(OLD)
@@ -161,14 +188,25 @@ def _limits(bench: Bench, option: str) -> dict[str, Measured]:
     return {"detection_limit": own, "detection_limit_ratio": ratio}
 
 
-def _of_profiles(model: StudyModel, domain: str) -> dict[str, Measured]:
-    """From the folds behind the verdict."""
-    if (evidence := model.evidence.get(domain)) is None:
-        return dict.fromkeys(
-            ("remaining_offset", "signal_kept"), Measured(Estimate(), 0, "control")
-        )
-    unit = "pair" if evidence.pairs >= evidence.people else "control"
+def _of_profiles(bench: Bench) -> dict[str, Measured]:
+    """From the folds behind the verdict, joined by whoever was set aside and has a result."""
+    model, study, domain = bench.model, bench.study, bench.domain
+    trial, evidence = model.trial, model.evidence.get(domain)
+    if evidence and trial.screening.set_aside:
+        rows = dict(trial.screening.rows)
+        for option in (OLD, BRIDGED):
+            own = bench.options[option].domain
+            scored = study.tables[own].index.get_indexer(bench.scores[option].ids)
+            rows[own] = np.append(
+                rows[own], np.setdiff1d(scored[bench.with_result(option, scored)], rows[own])
+            )
+        evidence = trial.evidence_on(model.recipe, study.subset(rows), domain)
+    match = trial.matches.get(domain)
+    people = trial.study.headcount(domain, match.source) if match else 0
+    offset, kept = (evidence.offset_in_sds, evidence.least_kept) if evidence else [Estimate()] * 2
+    people = evidence.people if evidence else people
+    unit = "pair" if len(study.pairs(domain)[0]) >= max(people, 1) else "control"
     return {
-        "remaining_offset": Measured(evidence.offset_in_sds, evidence.people, unit),
-        "signal_kept": Measured(evidence.least_kept, evidence.people, unit),
+        "remaining_offset": Measured(offset, people, unit),
+        "signal_kept": Measured(kept, people, unit),
     }

@@ -91,7 +91,7 @@ def series_for(model: StudyModel, domain: str, scored: dict[str, Scores]) -> Ser
 
     def of_copies(name: str, copies: np.ndarray, **how: Any) -> Series:
         changes = np.zeros((len(copies), len(fitted)))
-        changes[:, grid.columns[: copies.shape[1]]] = np.log(copies / 2)
+        changes[:, grid.columns[: copies.shape[1]]] = np.log(np.maximum(copies / 2, TINY))
         flat = np.ones((1, fitted.sum()))
         return Series(Signal(name, changes[:, fitted]), steps=FRACTIONS, healthy=flat, **how)
 

@@ -122,12 +122,9 @@ def test_a_sound_study_meets_what_it_has_the_samples_for(large):
     _, record = large
     assert (
         results(record)
-        .drop(["positive_agreement", "negative_agreement", "specificity"])
         .eq("pass")
         .all()
     )
-    needed = record.criteria.set_index("criterion").loc["positive_agreement"]
-    assert (needed["result"], needed["count_needed"]) == ("inconclusive", 35)
     assert "z_score_precision" in set(record.figures["figure"])
     error, sensitivity = (record.learning[name].to_numpy() for name in ("error", "sensitivity"))
     assert error[0] > 1.1 * error[-1]
@@ -167,8 +164,8 @@ def test_pregnancies_are_diluted_with_a_trisomy():
         ("z_agreement", 2, 3.6, 20, "inconclusive"),
         ("z_agreement", 3.6, 5, 20, "fail"),
         ("z_agreement", np.nan, np.nan, 20, "inconclusive"),
-        ("specificity", 0.91, 1, 40, "pass"),
-        ("specificity", 0.5, 0.89, 40, "fail"),
+        ("specificity", 0.76, 1, 40, "pass"),
+        ("specificity", 0.5, 0.74, 40, "fail"),
         ("tumour_fraction_bias", -0.03, 0.01, 20, "inconclusive"),
         ("tumour_fraction_bias", -0.05, -0.03, 20, "fail"),
     ],
@@ -192,8 +189,8 @@ def test_the_record_says_when_bridging_is_not_the_best():
         figure="detection_limit"
     )
     assert words.best_option(figures) == [
-        "Bridging is not the best on detection limit: 'New, own controls only' gives 1.0% "
-        "against 2.0%."
+        "Bridging is not the best on detection limit: 'New, own controls only' gives 1% "
+        "against 2%."
     ]
 
 

@@ -16,11 +16,12 @@ ABOUT = {
     "validation_figures": "Every figure of every option, with its interval.",
     "dilution": "Sensitivity at each step of the dilution in silico.",
     "learning_curve": "Error and sensitivity with fewer pairs or controls.",
+    "known_truth": "What was found at each expected fraction.",
 }
 
 
 def run(result: StudyResult, progress: Report) -> Tables:
-    record = validation_of(result.model, result.limits)
+    record = validation_of(result.model, result.terms)
     return {name: getattr(record, name) for name in TABLES}
 
 
@@ -29,7 +30,11 @@ VALIDATION = Analysis(
     "Validation",
     run,
     suits=lambda result: bool(result.study.sources),
-    tables=lambda result, found: {file: found[name] for file, name in zip(ABOUT, TABLES)},
+    tables=lambda result, found: {
+        file: found[name]
+        for file, name in zip(ABOUT, TABLES)
+        if name != "known_truth" or len(found[name])
+    },
     about=ABOUT,
     exhibits=document.exhibits,
     document=document.record,

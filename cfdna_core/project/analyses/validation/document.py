@@ -8,27 +8,35 @@ from functools import partial
 import pandas as pd
 
 from .... import plots
+from ....errors import counted
 from ....model.validated import FAIL, INCONCLUSIVE, NOT_ASSESSED, PASS, headline, overall
 from ....model.verdict import Grade
 from ....numerics.roc import SPECIFICITY
 from ....scoring.scores import Tables
+from ....validation.advice import what_next
 from ....validation.agreement import DECISION_RANGE, MEASURES
-from ....validation.criteria import CRITERIA, FEWEST_PEOPLE
+from ....validation.criteria import CRITERIA
 from ....validation.dilution import SENSITIVITY
 from ....validation.ways import BRIDGED, TITLES, screened_controls
 from ...analysis import Banner, Document, Exhibit, Exhibits
 from ...result import StudyResult
-from . import words
+from . import departures, plan_page, words
 
 GRADES: dict[str, Grade] = {PASS: "good", INCONCLUSIVE: "caution", FAIL: "bad"}
-RULES = {"at most": "at most ", "at least": "at least ", "within": "within ±"}
+KNOWN_TRUTH = {
+    "measured_limit": f"Lowest level from which {SENSITIVITY:.0%} were detected",
+    "linearity_slope": "Linearity from there: slope",
+    "linearity_intercept": "Intercept",
+    "linearity_r2": "R²",
+}
+OUTCOMES = {PASS: "gave", INCONCLUSIVE: "were not shown to give", FAIL: "did not give"}
 SIDE_BY_SIDE = {
     "detection_limit": f"Detection limit by dilution (found {SENSITIVITY:.0%} of the time)",
     **{
         name: CRITERIA[name].title
         for name in (
             *("specificity", "positive_agreement", "negative_agreement", "z_agreement"),
-            *("tumour_fraction_bias", "case_score_bias"),
+            *("plain_z_agreement", "false_calls_added", "tumour_fraction_bias", "case_score_bias"),
         )
     },
     **{f"{name}_precision": f"{title}, SD between repeats" for name, title in MEASURES.items()},
@@ -41,10 +49,7 @@ AGREEMENT = {
     "intercept": "Intercept",
 }
 METHODS = (
-    "Every sample was scored by a model fitted without its donor. A criterion passes if its whole "
-    "95% interval meets the limit and fails if none of it does; otherwise, or with under "
-    f"{FEWEST_PEOPLE} people, it is inconclusive. Shares have Wilson's intervals. Agreement is "
-    "after "
+    f"{words.JUDGING} Shares have Wilson's intervals. Agreement is after "
     "Bland and Altman and after Passing and Bablok, on the pairs with a result on both sides, and "
     "with each person counted once. For the detection limit, a signal was mixed into held-out "
     "controls by removing and adding reads at random, or by shifting values that are no counts. "
@@ -54,26 +59,30 @@ METHODS = (
 
 
 def record(result: StudyResult, found: Tables) -> Document:
-    study, criteria = result.study, found["criteria"]
-    lines = []
+    study, criteria, terms = result.study, found["criteria"], result.terms
+    lines, covered = [departures.summary(result, _bridged(found))], []
     for domain, own in _by_domain(result, found):
         pairing = result.check.pairing.get(domain, {}).get("after")
         said = words.conclusions(own, pairing.found.mean() if pairing else None)
         lines += said if len(study.sources) == 1 else [f"{domain}: {line}" for line in said]
+        covered.append(f"'{domain}', compared on {words.scope(own['pairs'])}")
+    outcome = overall(criteria["result"])
     criteria_table, *details = exhibits(result, found)
     return Document(
         "Validation record",
-        f"To show that samples measured with {' and '.join(map(repr, study.sources))}, once "
-        f"corrected, give the results of '{study.reference}'. Profiles: "
-        f"{study.preparation.kind.description}.",
-        Banner(GRADES[overall(criteria["result"])], headline(criteria["result"]), lines),
+        terms.stated.get("intended_use", "The laboratory has not stated an intended use."),
+        Banner(GRADES[outcome], headline(criteria["result"]), lines),
         first_page=[
-            Exhibit("samples", "Samples", "", partial(_samples, result, found)),
+            Exhibit("particulars", "", "", partial(plan_page.particulars, terms.stated)),
             criteria_table,
         ],
         signatures=("Performed by", "Reviewed by", "Approved by"),
-        sections={"Results": details, "Exclusions and criteria": list(_small_print(result, found))},
+        sections={"Results": details, "Samples and criteria": list(_small_print(result, found))},
         methods=METHODS,
+        conclusion=f"Conclusion. Profiles ({study.preparation.kind.description}) from "
+        f"{' and '.join(covered)}, and corrected by this model, {OUTCOMES[outcome]} the results of "
+        f"'{study.reference}' within the limits that were judged above.\nFor the intended use, "
+        "the new protocol is    ☐ accepted    ☐ not accepted.",
     )
 
 
@@ -83,6 +92,13 @@ def exhibits(result: StudyResult, found: Tables) -> Exhibits:
         "Acceptance criteria",
         "Each is judged by its 95% interval, on samples that the model never saw.",
         partial(_criteria, found["criteria"]),
+    )
+    differences = [*departures.from_plan(result, _bridged(found)), *departures.deviations(result)]
+    yield Exhibit(
+        "deviations",
+        "Departures from the plan, and deviations",
+        "" if differences else departures.summary(result, _bridged(found)),
+        pd.DataFrame([{"what_differed": each} for each in differences]).copy,
     )
     for domain, own in _by_domain(result, found):
         suffix = f" ({domain})" if len(result.study.sources) > 1 else ""
@@ -98,8 +114,19 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
         "With 95% intervals. Agreement is with the old protocol's result for the same specimen. "
         "These detection limits are for the signal and the score of the dilution below. A "
         "patient's own is for a typical tumour, and for the stricter rule that calls one.",
-        partial(_side_by_side, figures),
+        partial(_side_by_side, figures, SIDE_BY_SIDE),
     )
+    if len(levels := found["known_truth"]):
+        caption = (
+            "From the libraries with an expected fraction in the sheet. The limit's interval "
+            "starts at the level below, and means little with under 20 libraries at each. The "
+            "line is of the fraction found against that expected, and takes three levels. There "
+            "is no limit where the blanks are detected too."
+        )
+        yield "known_truth", "Known truth", caption, partial(_side_by_side, figures, KNOWN_TRUTH)
+        by_level = levels.drop(columns="domain").replace({"option": TITLES}).set_index("option")
+        caption = "A library with no result counts as one that was not detected."
+        yield "levels", "Known truth, level by level", caption, by_level.copy
     if len(curves := found["dilution"]):
         first = curves.iloc[0]
         yield (
@@ -143,18 +170,27 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
             regex=r"^specimen|_sample|_finding|_case_score|discordant|why"
         ).set_index("specimen")
         yield "odd_pairs", "Discordant and suspect pairs", "pairs.csv has every pair.", shown.copy
+    advice = what_next(found["criteria"], found["learning"])
     if len(found["learning"]) > 1:
         yield (
             "learning",
             "Do I have enough?",
-            "The correction, learned from fewer samples and tried on held-out ones against the old "
-            "protocol's controls. An error of about 1 is the controls' own scatter. Sensitivity is "
-            "at the detection limit above.",
+            f"{advice} The curve is of the correction, learned from fewer samples and tried on "
+            "held-out ones against the old protocol's controls. An error of about 1 is the "
+            "controls' own scatter. Sensitivity is at the detection limit above.",
             partial(plots.validation.learning, found["learning"], colour),
         )
+    else:
+        caption = f"{advice} There is no learning curve: it takes a correction, and five people."
+        yield "learning", "Do I have enough?", caption, pd.DataFrame
+
+
+def _bridged(found: Tables) -> pd.DataFrame:
+    return found["figures"][found["figures"]["option"] == BRIDGED]
 
 
 def _small_print(result: StudyResult, found: Tables) -> Exhibits:
+    yield Exhibit("samples", "Samples", "", partial(_samples, result, found))
     excluded = result.model.set_aside[["reason"]]
     for side, domains in (("old", result.study.reference), ("new", found["pairs"]["domain"])):
         lost = found["pairs"].assign(domain=domains).query(f"not {side}_reportable")
@@ -166,19 +202,15 @@ def _small_print(result: StudyResult, found: Tables) -> Exhibits:
     yield Exhibit(
         "exclusions",
         "Samples that were set aside",
-        "The fit did not learn from these. They still count toward the calls and the limit."
+        "The fit did not learn from these. Those with a result still count in every criterion."
         if len(excluded)
         else "There are none.",
         excluded.copy,
     )
-    names = found["criteria"]["criterion"].unique()
-    meanings = {CRITERIA[name].title: CRITERIA[name].meaning for name in names}
-    yield Exhibit(
-        "meanings",
-        "What the criteria mean",
-        "",
-        pd.Series(meanings, name="meaning").rename_axis("criterion").to_frame,
-    )
+    listed = pd.concat(result.study.samples, names=["protocol", "sample_id"])
+    everybody = listed.reindex(columns=["specimen", "condition"]).reset_index("protocol")
+    yield Exhibit("every_sample", "Every sample", "", everybody.copy, lists_samples=True)
+    yield plan_page.meanings(list(found["criteria"]["criterion"].unique()))
 
 
 def _by_domain(result: StudyResult, found: Tables) -> Iterator[tuple[str, Tables]]:
@@ -212,11 +244,9 @@ def _criteria(criteria: pd.DataFrame) -> pd.DataFrame:
         {
             "protocol": row.domain,
             "criterion": CRITERIA[row.criterion].title,
-            "limit": ""
-            if pd.isna(row.limit)
-            else RULES[row.rule] + words.limit_text(row.limit, row.criterion),
+            "limit": "" if pd.isna(row.limit) else words.rule(row.limit, row.criterion),
             "found": row.why if row.result == NOT_ASSESSED else words.interval(row, row.criterion),
-            "based_on": words.based_on(row) if row.unit else "",
+            "based_on": counted(row.count, row.unit) if row.unit else "",
             "result": row.result.upper() if row.result == FAIL else row.result,
         }
         for row in criteria.itertuples()
@@ -225,16 +255,16 @@ def _criteria(criteria: pd.DataFrame) -> pd.DataFrame:
     return table if criteria["domain"].nunique() != 1 else table.drop(columns="protocol")
 
 
-def _side_by_side(figures: pd.DataFrame) -> pd.DataFrame:
+def _side_by_side(figures: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
-    for name, title in SIDE_BY_SIDE.items():
-        if (rows := figures[figures["figure"] == name])["value"].notna().any():
+    for name, title in titles.items():
+        if (rows := figures[figures["figure"] == name])["count"].any():
             cells[title] = {
                 TITLES[row.option]: words.interval(row, name) for row in rows.itertuples()
             }
     return (
         pd.DataFrame.from_dict(cells, orient="index")
-        .reindex(columns=TITLES.values())
+        .reindex(columns=TITLES.values(), fill_value="")
         .fillna("")
         .rename_axis("measure")
     )

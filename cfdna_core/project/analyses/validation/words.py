@@ -9,13 +9,18 @@ import pandas as pd
 
 from ....errors import counted, listing
 from ....evaluation.judging import TWINS_FOUND
-from ....model.validated import FAIL, INCONCLUSIVE, SWITCHED_OFF
+from ....model.validated import FAIL, NOT_ASSESSED, SWITCHED_OFF
 from ....scoring.scores import Tables
-from ....validation.criteria import CRITERIA, NOT_USED
-from ....validation.learning import enough
+from ....validation.advice import what_next
+from ....validation.criteria import CRITERIA, FEWEST_PEOPLE, NOT_USED, OBSERVED, PERCENTAGES
 from ....validation.ways import BRIDGED, OLD, TITLES
 
-HOPELESS = 1000  # people: a figure that needs more lies on its limit
+RULES = {"at most": "at most ", "at least": "at least ", "within": "within ±"}
+JUDGING = (
+    "A criterion passes if its whole 95% interval meets the limit, and fails if none of it does. "
+    f"Otherwise, or with under {FEWEST_PEOPLE} people, it is inconclusive. Every sample is scored "
+    "by a model that was fitted without its donor."
+)
 # For each figure on which the options are compared, whether less is better.
 COMPARED = {
     "detection_limit": ("detection limit", True),
@@ -31,13 +36,14 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         f"Failed: {CRITERIA[row.criterion].title.lower()}, at {interval(row, row.criterion)}."
         for row in criteria[criteria["result"] == FAIL].itertuples()
     ]
-    if off := [
-        CRITERIA[x].title.lower() for x in criteria["criterion"][criteria["result"] == SWITCHED_OFF]
-    ]:
-        lines.append(f"Switched off, and so not covered by this record: {'; '.join(off)}.")
+    for result in (SWITCHED_OFF, NOT_ASSESSED):
+        if titles := [
+            CRITERIA[x].title for x in criteria["criterion"][criteria["result"] == result]
+        ]:
+            lines.append(f"{result.capitalize()}, and so not covered: {'; '.join(titles).lower()}.")
     if pairs.empty:
         lines.append("No specimen was run on both protocols, so agreement could not be measured.")
-    elif len(suspects := pairs["specimen"][pairs["suspect"]]):
+    elif len(suspects := (pairs["old_sample"] + " with " + pairs["new_sample"])[pairs["suspect"]]):
         lines.append(
             f"These pairs may be swapped or mislabelled: {listing(suspects, 12)}. They count in "
             "every figure until you correct or remove them."
@@ -49,7 +55,16 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         )
     else:
         lines.append("No pair looks swapped.")
-    return [*lines, *best_option(found["figures"]), *what_more(criteria, found["learning"])]
+    return [*lines, *best_option(found["figures"]), what_next(criteria, found["learning"])]
+
+
+def scope(pairs: pd.DataFrame) -> str:
+    """What a protocol was compared on."""
+    text = counted(len(pairs), "replicate pair")
+    fractions = pairs.reindex(columns=["old_tumour_fraction"])["old_tumour_fraction"]
+    if "old_positive" in pairs and len(found := fractions[pairs["old_positive"] == 1].dropna()):
+        text += f", with tumour fractions from {found.min():.1%} to {found.max():.1%}"
+    return text
 
 
 def best_option(figures: pd.DataFrame) -> list[str]:
@@ -73,42 +88,11 @@ def best_option(figures: pd.DataFrame) -> list[str]:
     return lines
 
 
-def what_more(criteria: pd.DataFrame, learning: pd.DataFrame) -> list[str]:
-    lines = []
-    if len(learning) > 1:
-        unit, available, needed = (
-            learning["unit"].iloc[0],
-            learning["available"].iloc[0],
-            enough(learning),
-        )
-        if needed <= available:
-            lines.append(f"The correction has enough {unit}s: more would hardly lower its error.")
-        else:
-            more = f"About {needed - available:.0f} more" if needed < HOPELESS else "More"
-            lines.append(f"{more} {unit}s would bring the correction's error near its floor.")
-    unsettled = criteria[criteria["result"] == INCONCLUSIVE]
-    within_reach = unsettled[unsettled["count_needed"] < HOPELESS]
-    more = (
-        (within_reach["count_needed"] - within_reach["count"])
-        .clip(lower=1)
-        .groupby(within_reach["unit"], sort=False)
-        .max()
-    )
-    if len(more):
-        runs = ", ".join(counted(int(count), f"more {unit}") for unit, count in more.items())
-        lines.append(f"To settle the open criteria, if the figures hold, run about {runs}.")
-    if len(lacking := unsettled["unit"][unsettled["count"] == 0].unique()):
-        lines.append(
-            f"Some criteria cannot be judged without {' or '.join(f'{x}s' for x in lacking)}."
-        )
-    return lines
-
-
 def number(value: float, figure: str) -> str:
     if np.isinf(value):
         return "beyond the range"
     if _is_percentage(figure):
-        return f"{value:z.0%}" if abs(value) >= 0.1 else f"{value:z.1%}"
+        return f"{round(100 * value, 2):z.3g}%"
     return f"{value:z.2f}"
 
 
@@ -117,6 +101,12 @@ def limit_text(limit: float | None, criterion: str) -> str:
     if limit is None:
         return NOT_USED
     return f"{100 * limit:g}%" if _is_percentage(criterion) else f"{limit:g}"
+
+
+def rule(limit: float | None, criterion: str) -> str:
+    if limit is None or np.isnan(limit):
+        return SWITCHED_OFF
+    return RULES[CRITERIA[criterion].rule] + limit_text(limit, criterion)
 
 
 def typed_limit(text: str, criterion: str) -> str:
@@ -128,10 +118,8 @@ def typed_limit(text: str, criterion: str) -> str:
 
 
 def _is_percentage(figure: str) -> bool:
-    return (
-        figure in ("signal_kept", "detection_limit")
-        or (figure in CRITERIA and CRITERIA[figure].is_share)
-        or (figure.startswith("tumour_fraction") and not figure.endswith("slope"))
+    return figure in (*PERCENTAGES, "detection_limit", "measured_limit", "linearity_intercept") or (
+        figure.startswith("tumour_fraction") and not figure.endswith("slope")
     )
 
 
@@ -140,8 +128,6 @@ def interval(row: Any, figure: str) -> str:
         return "no data" if not row.count else "cannot be estimated"
     if np.isinf(row.value):
         return f"over {number(row.low, figure)}"
+    if figure == OBSERVED or np.isnan(row.low):
+        return number(row.value, figure)
     return f"{number(row.value, figure)} ({number(row.low, figure)} to {number(row.high, figure)})"
-
-
-def based_on(row: Any) -> str:
-    return counted(row.count, row.unit)
