@@ -49,7 +49,8 @@ def split_in_two(seed, lost=0.0):
 @needs_shared
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("method", "lost", "least", "most"), [("auto", 0, 8, 10), ("auto", 0.2, 0, 1), ("none", 0, 0, 1)]
+    ("method", "lost", "least", "most"),
+    [("auto", 0, 8, 10), ("auto", 0.2, 0, 1), ("none", 0, 0, 1)],
 )
 def test_how_often_the_defaults_pass_real_libraries(method, lost, least, most, monkeypatch):
     monkeypatch.setattr(recording, "learning_curve", lambda bench: pd.DataFrame())  # for speed

@@ -120,11 +120,7 @@ def test_the_predicted_detection_limit_is_what_fresh_samples_show(large):
 
 def test_a_sound_study_meets_what_it_has_the_samples_for(large):
     _, record = large
-    assert (
-        results(record)
-        .eq("pass")
-        .all()
-    )
+    assert results(record).eq("pass").all()
     assert "z_score_precision" in set(record.figures["figure"])
     error, sensitivity = (record.learning[name].to_numpy() for name in ("error", "sensitivity"))
     assert error[0] > 1.1 * error[-1]
@@ -189,8 +185,7 @@ def test_the_record_says_when_bridging_is_not_the_best():
         figure="detection_limit"
     )
     assert words.best_option(figures) == [
-        "Bridging is not the best on detection limit: 'New, own controls only' gives 1% "
-        "against 2%."
+        "Bridging is not the best on detection limit: 'New, own controls only' gives 1% against 2%."
     ]
 
 
