@@ -65,6 +65,12 @@ class Evidence:
     def offset_left(self) -> Estimate:
         return self._left(*self.offsets)
 
+    @property
+    def removed(self) -> Estimate:
+        """The share of the offset that is gone."""
+        value, low, high = self.offset_left
+        return Estimate(1 - value, 1 - high, 1 - low)
+
     @cached_property
     def telling_offset_left(self) -> Estimate:
         return self._left(*self.telling_offsets)

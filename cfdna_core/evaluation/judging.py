@@ -66,10 +66,9 @@ def judge(evidence: Evidence, baseline: Evidence, differs: bool, space: Space) -
     verdict = DomainVerdict(bias, biology_of(evidence, space), details, not evidence.is_unchanged)
     if evidence.is_unchanged:
         return verdict
-    left = evidence.offset_left
     return replace(
         verdict,
-        removed=(1 - left.value, 1 - left.high, 1 - left.low) if np.isfinite(left.value) else (),
+        removed=tuple(evidence.removed) if np.isfinite(evidence.removed.value) else (),
         kept=tuple(over_folds(evidence.worst.kept)),
     )
 
@@ -97,9 +96,10 @@ def _bias_of(evidence: Evidence, scores: dict[str, float], differs: bool) -> tup
     further = evidence.pair_ratios > 1 + SAME_OFFSET
     if len(further) >= MIN_PAIRS and further.mean() > 0.5:
         return "worse", "Most replicate pairs are further apart than before."
+    share, low, high = evidence.removed
     gone = (
-        f"About {1 - left.value:z.0%} of the average difference between the domains is gone "
-        f"({1 - left.high:z.0%} to {1 - left.low:z.0%})"
+        f"About {share:z.0%} of the average difference between the domains is gone "
+        f"({low:z.0%} to {high:z.0%})"
     )
     telling = evidence.telling_offset_left
     if telling.low > 1 + SAME_OFFSET and np.isfinite(telling.value):

@@ -47,10 +47,10 @@ def scores_of(evidence: Evidence) -> dict[str, float]:
 
 def with_intervals(evidence: Evidence) -> dict[str, float]:
     """The scores, and the intervals that the verdict rests on."""
-    left, kept = evidence.offset_left, over_folds(evidence.worst.kept)
+    removed, kept = evidence.removed, over_folds(evidence.worst.kept)
     ends = {
-        "bias_removed_low": 1 - left.high,
-        "bias_removed_high": 1 - left.low,
+        "bias_removed_low": removed.low,
+        "bias_removed_high": removed.high,
         "signal_kept_low": kept.low,
         "signal_kept_high": kept.high,
     }

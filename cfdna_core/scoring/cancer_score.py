@@ -177,8 +177,22 @@ def comparable_cases(study: Study, corrected: Collection[str] = ()) -> Rows:
     return {domain: study.is_case(domain) for domain in domains}
 
 
+def fit_rulers(study: Study, corrections: CrossFit[Correct]) -> CrossFit[CancerScore]:
+    """What a score learns from the controls alone. That is most of the work."""
+
+    def of_fold(correct: Correct, fold: int) -> CancerScore:
+        seen, domains = outside(corrections.fold_of, fold), domains_with_controls(study)
+        usual = {d: _or_all(summarised_controls(study, d), seen[d]) for d in domains}
+        return _of_controls(study, correct, usual)
+
+    return corrections.then(of_fold)
+
+
 def fit_cancer_scores(
-    study: Study, corrections: CrossFit[Correct], cases: Rows
+    study: Study,
+    corrections: CrossFit[Correct],
+    cases: Rows,
+    rulers: CrossFit[CancerScore] | None = None,
 ) -> CrossFit[CancerScore] | None:
     """The score of a screened study, and the same without each fold, if the cases are enough."""
     people = [study.people[domain][rows] for domain, rows in cases.items()]
@@ -186,13 +200,11 @@ def fit_cancer_scores(
         return None
     controls = {d: _scored_controls(study, d) for d in domains_with_controls(study)}
 
-    def unscaled(correct: Correct, fold: int) -> CancerScore:
-        seen = outside(corrections.fold_of, fold)
-        usual = {d: _or_all(summarised_controls(study, d), seen[d]) for d in controls}
-        score = _of_controls(study, correct, usual)
-        return score.learned_from(study, correct, {d: rows & seen[d] for d, rows in cases.items()})
+    def unscaled(score: CancerScore, fold: int) -> CancerScore:
+        seen = {d: rows & (corrections.fold_of[d] != fold) for d, rows in cases.items()}
+        return score.learned_from(study, corrections.without(fold), seen)
 
-    fits = corrections.then(unscaled)
+    fits = (rulers or fit_rulers(study, corrections)).then(unscaled)
     parts = {domain: np.empty((len(study.tables[domain]), len(PARTS))) for domain in controls}
     for (score, held_out), (correct, _) in zip(fits, corrections):
         for domain, (rows, _) in controls.items():

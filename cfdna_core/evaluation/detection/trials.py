@@ -20,6 +20,7 @@ from ...scoring.cancer_score import (
     comparable_cases,
     controls_of,
     fit_cancer_scores,
+    fit_rulers,
     held_out_scores,
     joint_score,
 )
@@ -121,8 +122,12 @@ def detect(
     controls = controls_of(everybody).reset_index(drop=True)
     treatments = {UNCORRECTED: CrossFit[dict[str, Correct]](fits.fold_of, lambda fold: {})}
     treatments |= {CORRECTED: fits} if everybody.sources else {}
-    for name, treatment in progress.steps(list(product(schemes, treatments)), TRAINING):
-        kinds = _cancer_scores(participants, schemes[name], aligned, treatments[treatment])
+    by_treatment = {
+        treatment: _cancer_scores(participants, schemes, aligned, corrections)
+        for treatment, corrections in progress.steps(treatments.items(), TRAINING)
+    }
+    for name, treatment in product(schemes, treatments):
+        kinds = pd.DataFrame(by_treatment[treatment][name])
         for view in (view for view in views if set(views[view]) <= set(kinds)):
             joint = joint_score(kinds[views[view]], controls)
             margin = joint["case_score"] - joint["cut_off"].fillna(joint["cut_off"].median())
@@ -143,18 +148,21 @@ def detect(
 
 def _cancer_scores(
     participants: Participants,
-    scheme: Scheme,
+    schemes: dict[str, Scheme],
     studies: Mapping[str, Study],
     corrections: CrossFit[dict[str, Correct]],
-) -> pd.DataFrame:
-    """Everybody's held-out score, in a column for each kind that has one."""
-    found, taught = {}, by_domain(scheme.train, participants.study.tables)
+) -> dict[str, dict[str, np.ndarray]]:
+    """Everybody's held-out score, by scheme and then by each kind that has one."""
+    found: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for kind, study in studies.items():
         own = corrections.then(partial(_of_kind, kind))
-        cases = {d: rows & taught[d] for d, rows in comparable_cases(study).items()}
-        if fits := fit_cancer_scores(study, own, cases):
-            found[kind] = pooled_rows(held_out_scores(study, own, fits))
-    return pd.DataFrame(found)
+        rulers = fit_rulers(study, own)
+        for name, scheme in progress.steps(schemes.items(), TRAINING):
+            taught = by_domain(scheme.train, participants.study.tables)
+            cases = {d: rows & taught[d] for d, rows in comparable_cases(study).items()}
+            if fits := fit_cancer_scores(study, own, cases, rulers):
+                found[name][kind] = pooled_rows(held_out_scores(study, own, fits))
+    return found
 
 
 def _of_kind(kind: str, corrections: dict[str, Correct], fold: int) -> Correct:
