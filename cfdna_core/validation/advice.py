@@ -27,7 +27,7 @@ def what_next(criteria: pd.DataFrame, learning: pd.DataFrame) -> str:
         return "Next: find the cause of the failure. More samples are unlikely to mend it."
     unsettled = criteria[criteria["result"] == INCONCLUSIVE]
     if unsettled.empty:
-        return "The criteria need no more samples."
+        return "The criteria that were judged need no more samples."
 
     # A figure from too few people, or none, says nothing of how many it takes.
     is_unknown = (unsettled["count"] < FEWEST_PEOPLE) | unsettled["value"].isna()

@@ -9,10 +9,11 @@ import pandas as pd
 
 from ..data import screening, sheet
 from ..evaluation.pairs import CALLS_ALIKE, SIDES
-from ..numerics.agreement import bland_altman, passing_bablok, repeatability
+from ..numerics.agreement import FEWEST, bland_altman, passing_bablok, repeatability
 from ..numerics.intervals import Estimate
 from ..numerics.roc import wilson
-from .bench import Bench
+from ..scoring.copy_number.z_scores import autosomal_chromosomes
+from .bench import Bench, repeated
 from .criteria import Measured
 from .ways import BRIDGED, OLD
 
@@ -65,16 +66,13 @@ def figures(bench: Bench, option: str) -> Iterator[tuple[str, Measured]]:
         for measure, values in paired_values(bench, option, pairs).items():
             yield from _agreement(measure, values)
         if {"old_positive", "new_positive"} <= set(pairs):
-            pairs = with_both_results(bench, pairs)
-            agrees, was_positive = ~pairs["discordant"], pairs["old_positive"]
-            yield "positive_agreement", _share(agrees[was_positive], pairs, "positive pair")
-            yield "negative_agreement", _share(agrees[~was_positive], pairs, "negative pair")
+            yield from _calls(bench, option, pairs)
     if option == BRIDGED:
         yield "reportable", _share(results["reportable"], results, "sample")
     if "positive" in results:
         controls = results.loc[bench.ids(domain, bench.controls(domain))].query("reportable")
         yield "specificity", _share(~controls["positive"], controls, "control")
-    if len(rows := bench.repeated(domain)):
+    if len(rows := repeated(study, domain)):
         rows = rows[bench.with_result(option, rows)]
         tables = {name: results[[name]] for name in MEASURES if name in results}
         if (z_scores := scores.comparable_z) is not None:
@@ -93,7 +91,38 @@ def pair_table(bench: Bench, pairs: pd.DataFrame) -> pd.DataFrame:
     table, doubts = pairs.drop(columns=list(NOT_REPORTED), errors="ignore"), _doubts(bench)
     own, _ = bench.study.pairs(bench.domain)
     table.insert(0, "specimen", bench.study.column(bench.domain, "specimen")[own])
+    # A library without a result is unlike its twin for that reason.
+    doubts[~(pairs["old_reportable"] & pairs["new_reportable"]).to_numpy(bool)] = ""
     return table.assign(suspect=doubts != "", why=doubts)
+
+
+def _calls(bench: Bench, option: str, pairs: pd.DataFrame) -> Iterator[tuple[str, Measured]]:
+    """A finding that the new protocol gives no result for is lost, like one that it misses."""
+    pairs = pairs.assign(person=bench.people(bench.domain, pairs["new_sample"]))
+    positives = pairs.query("old_reportable and old_positive")
+    negatives = pairs.query("old_reportable and new_reportable and not old_positive")
+    is_repeated = positives["new_reportable"] & ~positives["discordant"]
+    yield "positive_agreement", _share(is_repeated, pairs, "positive pair")
+    yield "negative_agreement", _share(~negatives["discordant"], pairs, "negative pair")
+
+    old, new = bench.scores[OLD].copy_number, bench.scores[option].copy_number
+    if old and new:
+        both = positives[positives["new_reportable"]]
+        shifts = new.log_ratios.loc[both["new_sample"]].set_axis(both["person"])
+        shifts -= old.log_ratios.loc[both["old_sample"]].to_numpy()
+        by_chromosome = shifts.T.groupby(old.bins["chromosome"].to_numpy()).mean().T
+        yield "dosage_bias", _largest_shift(autosomal_chromosomes(by_chromosome))
+
+
+def _largest_shift(shifts: pd.DataFrame) -> Measured:
+    """From log2 ratios by person: the chromosome whose mean lies furthest from zero. Each pair's
+    median is taken out, since two sound fits may place a tumour's two-copy level apart."""
+    by_person = 2 ** shifts.sub(shifts.median(axis=1), axis=0).groupby(level=0).mean() - 1
+    if len(by_person) < FEWEST:
+        return Measured(Estimate(), len(by_person), "positive pair")
+    worst = by_person[by_person.mean().abs().idxmax()].dropna()
+    estimate = Estimate.about(worst.mean(), worst.sem(), len(worst) - 1)
+    return Measured(estimate, len(worst), "positive pair")
 
 
 def _agreement(measure: str, values: pd.DataFrame) -> Iterator[tuple[str, Measured]]:

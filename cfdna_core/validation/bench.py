@@ -11,6 +11,7 @@ import pandas as pd
 from .. import parallel
 from ..data.profiles import Profiles
 from ..data.sheet import expected_fractions
+from ..data.study import Study
 from ..evaluation.pairs import paired_results, reported
 from ..fitting.study_model import StudyModel
 from ..scoring.copy_number.bins import evenly
@@ -22,6 +23,12 @@ from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
+
+
+def repeated(study: Study, domain: str) -> np.ndarray:
+    """The rows whose specimen was run more than once on this protocol."""
+    specimens = pd.Series(study.column(domain, "specimen"))
+    return np.flatnonzero(specimens.duplicated(keep=False) & (specimens != ""))
 
 
 class Bench:
@@ -51,10 +58,6 @@ class Bench:
         rows = np.append(order, np.setdiff1d(np.arange(len(is_control)), order))
         rows = rows[is_control[rows]]
         return rows[evenly(len(rows), MOST_SCORED)]
-
-    def repeated(self, domain: str) -> np.ndarray:
-        specimens = pd.Series(self.study.column(domain, "specimen"))
-        return np.flatnonzero(specimens.duplicated(keep=False) & (specimens != ""))
 
     def results(self, scores: Scores) -> pd.DataFrame:
         """What the lab reports. For kinds without copy number, a sample is positive by the cancer
@@ -106,7 +109,11 @@ class Bench:
 
     def _score(self, option: str) -> Scores:
         (domain, score), (own, theirs) = self.options[option], self.study.pairs(self.domain)
-        rows = [self.controls(domain), theirs if option == OLD else own, self.repeated(domain)]
+        rows = [
+            self.controls(domain),
+            theirs if option == OLD else own,
+            repeated(self.study, domain),
+        ]
         rows.append(np.flatnonzero(expected_fractions(self.study.samples[domain]).notna()))
         # Whether a sample gives a result is asked of patients too, and tumours are diluted.
         others = np.flatnonzero(~self.study.is_control(domain))

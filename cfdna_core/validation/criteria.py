@@ -132,6 +132,15 @@ CRITERIA = {
             takes=TUMOUR_FRACTIONS,
         ),
         Criterion(
+            "dosage_bias",
+            "Patients' worst chromosome, new less old",
+            "within",
+            0.02,
+            "Its mean change of coverage over the positive pairs, which shows a gain or loss that "
+            "only one protocol gives. The default is a trisomy in 4% of the plasma.",
+            takes="copy number",
+        ),
+        Criterion(
             "case_score_bias",
             "Cancer score, new less old",
             "within",
@@ -145,8 +154,8 @@ CRITERIA = {
             "Positive agreement",
             "at least",
             ONE_MISS_IN_20,
-            "Of the pairs positive on the old protocol, the share positive on the new. The "
-            "default allows one miss in 20.",
+            "Of the pairs positive on the old protocol, the share positive on the new. No "
+            "result counts as a miss. The default allows one in 20.",
             is_share=True,
             takes=CALLS,
         ),
@@ -198,7 +207,7 @@ CRITERIA = {
 
 
 PERCENTAGES = {name for name, each in CRITERIA.items() if each.rule == "at least"}
-PERCENTAGES |= {"tumour_fraction_bias", "false_calls_added"}
+PERCENTAGES |= {"tumour_fraction_bias", "dosage_bias", "false_calls_added"}
 
 
 def default_limits(kind: str) -> dict[str, float | None]:

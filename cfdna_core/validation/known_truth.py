@@ -30,13 +30,13 @@ def figures(bench: Bench, option: str) -> dict[str, Measured]:
     if results.empty:
         return {}
     blanks = everything.query("expected_fraction == 0")["detected"]
-    if len(blanks) and wilson(blanks.sum(), len(blanks))["low"] > 1 - SPECIFICITY:
-        return {"measured_limit": Measured(Estimate(), len(results), "library")}
+    are_blanks_found = blanks.any() and wilson(blanks.sum(), len(blanks))["low"] > 1 - SPECIFICITY
     rates = results.groupby("expected_fraction")["detected"].mean()
     # As in CLSI EP17 without a model of the rates: it lies above the last level that falls short.
     short = max(rates.index[rates < SENSITIVITY], default=0)
     limit = min(rates.index[rates.index > short], default=np.inf)
-    found = {"measured_limit": Measured(Estimate(limit, short, limit), len(results), "library")}
+    measured = Estimate() if are_blanks_found else Estimate(limit, short, limit)
+    found = {"measured_limit": Measured(measured, len(results), "library")}
     # Under the limit a fraction is not reported, and so has no line to follow.
     line = results[results["expected_fraction"] >= limit].dropna()
     if line["expected_fraction"].nunique() >= FEWEST:

@@ -65,6 +65,23 @@ def test_how_often_the_defaults_pass_real_libraries(method, lost, least, most, m
             assert "pass" not in set(results[["plain_z_agreement", "false_calls_added"]])
 
 
+@needs_shared
+@pytest.mark.slow
+def test_lost_libraries_a_gain_in_patients_alone_and_a_lost_chromosome_all_show():
+    tables, sheet = split_in_two(0)
+    new = tables["new"].astype(float)
+    new.iloc[20:24] = np.random.default_rng(0).binomial(tables["new"][20:24], 0.0005)
+    new.iloc[24:, new.columns.str.startswith("chr19:")] *= 1.15
+    new.loc[:, new.columns.str.startswith("chr21:")] = np.nan
+    record = cfdna_core.validate(tables | {"new": new.round()}, samples=sheet)
+    criteria = record.criteria.set_index("criterion")
+    assert criteria.at["positive_agreement", "value"] < 0.85
+    assert criteria.at["dosage_bias", "value"] == pytest.approx(0.15, abs=0.03)
+    assert record.result == "fail" and not record.pairs["suspect"].any()
+    page = cfdna_core.validation_html(record).decode()
+    assert "No result is given for chromosome 21." in page and "In 4 pairs, a library" in page
+
+
 def chance_of_passing(people, truth):
     def passes(right):
         found = {"specificity": Measured(Estimate(**wilson(right, people)), people, "control")}
@@ -123,7 +140,10 @@ def test_the_record_gives_its_plan_and_every_departure(tmp_path, capsys):
 
 def test_without_a_plan_the_record_says_so_and_few_pairs_still_get_a_curve():
     study = small_study("coverage", population=Population(6), old=Site(6, 0, 0), new=Site(6, 0, 0))
-    record = cfdna_core.validate(study.tables, "old", "factor_transport", samples=study.samples)
+    numbers = {sample: n for n, sample in enumerate(study.samples.index)}  # ids need not be text
+    tables = {domain: table.rename(numbers) for domain, table in study.tables.items()}
+    sheet = study.samples.rename(numbers)
+    record = cfdna_core.validate(tables, "old", "factor_transport", samples=sheet)
     page = cfdna_core.validation_html(record).decode()
     assert "There was no plan" in page and ">0 controls" not in page
     assert len(record.learning) > 1
@@ -172,7 +192,7 @@ def test_a_bench_dilution_gives_linearity_and_a_limit():
     found = record.model.score(series[6:], "new").summary["tumour_fraction"]
     slope = figures.at["linearity_slope", "value"]
     assert slope == pytest.approx(linregress(levels[6:], found).slope) == pytest.approx(1, abs=0.1)
-    assert b"Known truth" in cfdna_core.validation_html(record)
+    assert b"the measured limit, 5% (0.1% to 5%)" in cfdna_core.validation_html(record)
 
 
 def test_expected_fractions_are_read_in_their_columns_unit_or_refused():
@@ -203,5 +223,5 @@ def test_there_is_one_piece_of_advice_and_it_leaves_nothing_out():
         "the controls' is outside its limit, so more samples may well fail it. 'Twins' z-scores "
         "differ by' lies so near its limit that it would take 1,816."
     )
-    assert advice(z_agreement=(2, 1, 3, 15, "pair")) == "The criteria need no more samples."
+    assert advice(z_agreement=(2, 1, 3, 15, "pair")) == "The criteria that were judged need no more samples."
     assert "unlikely to mend" in advice(z_agreement=(5, 4, 6, 15, "pair"))

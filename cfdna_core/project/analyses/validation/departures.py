@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ....errors import counted
+from ....validation.bench import repeated
 from ....validation.criteria import CRITERIA
 from ....validation.plan import COUNTED_BY, PARTICULARS, REPEAT
 from ...result import StudyResult
@@ -29,9 +30,8 @@ def from_plan(result: StudyResult, figures: pd.DataFrame) -> Iterator[str]:
             yield f"{PARTICULARS[name]}: planned as '{text}', and now '{terms.stated[name]}'."
     counts = figures.set_index(["domain", "figure"])["count"]
     for domain in study.sources:
-        specimens = pd.Series(study.column(domain, "specimen")).replace("", None)
         done = {unit: counts.get((domain, name), 0) for unit, name in COUNTED_BY.items()}
-        done[REPEAT] = (specimens.value_counts() > 1).sum()
+        done[REPEAT] = study.headcount(domain, repeated(study, domain))
         for unit, wanted in plan.to_run.items():
             if done[unit] < wanted:
                 yield f"'{domain}' has {counted(done[unit], unit)}, and the plan asks for {wanted}."

@@ -36,7 +36,8 @@ SIDE_BY_SIDE = {
         name: CRITERIA[name].title
         for name in (
             *("specificity", "positive_agreement", "negative_agreement", "z_agreement"),
-            *("plain_z_agreement", "false_calls_added", "tumour_fraction_bias", "case_score_bias"),
+            *("plain_z_agreement", "false_calls_added", "tumour_fraction_bias", "dosage_bias"),
+            "case_score_bias",
         )
     },
     **{f"{name}_precision": f"{title}, SD between repeats" for name, title in MEASURES.items()},
@@ -61,6 +62,7 @@ METHODS = (
 def record(result: StudyResult, found: Tables) -> Document:
     study, criteria, terms = result.study, found["criteria"], result.terms
     lines, covered = [departures.summary(result, _bridged(found))], []
+    lines += words.not_covered(study.preparation)
     for domain, own in _by_domain(result, found):
         pairing = result.check.pairing.get(domain, {}).get("after")
         said = words.conclusions(own, pairing.found.mean() if pairing else None)
@@ -81,7 +83,8 @@ def record(result: StudyResult, found: Tables) -> Document:
         methods=METHODS,
         conclusion=f"Conclusion. Profiles ({study.preparation.kind.description}) from "
         f"{' and '.join(covered)}, and corrected by this model, {OUTCOMES[outcome]} the results of "
-        f"'{study.reference}' within the limits that were judged above.\nFor the intended use, "
+        f"'{study.reference}' within the limits that were judged above, but for what is not "
+        "covered.\nFor the intended use, "
         "the new protocol is    ☐ accepted    ☐ not accepted.",
     )
 
@@ -197,7 +200,7 @@ def _small_print(result: StudyResult, found: Tables) -> Exhibits:
         index = pd.MultiIndex.from_frame(
             lost[["domain", f"{side}_sample"]], names=excluded.index.names
         )
-        reason = "it has no result, so its pair is not in the figures of agreement"
+        reason = "it has no result, so its pair can count only as a lost finding"
         excluded = pd.concat([excluded, pd.DataFrame({"reason": reason}, index)])
     yield Exhibit(
         "exclusions",

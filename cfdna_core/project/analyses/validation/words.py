@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....data.features import Features
+from ....data.preparation import Preparation
 from ....errors import counted, listing
 from ....evaluation.judging import TWINS_FOUND
 from ....model.validated import FAIL, NOT_ASSESSED, SWITCHED_OFF
@@ -43,7 +45,9 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
             lines.append(f"{result.capitalize()}, and so not covered: {'; '.join(titles).lower()}.")
     if pairs.empty:
         lines.append("No specimen was run on both protocols, so agreement could not be measured.")
-    elif len(suspects := (pairs["old_sample"] + " with " + pairs["new_sample"])[pairs["suspect"]]):
+    elif suspects := [
+        f"{x.old_sample} with {x.new_sample}" for x in pairs.itertuples() if x.suspect
+    ]:
         lines.append(
             f"These pairs may be swapped or mislabelled: {listing(suspects, 12)}. They count in "
             "every figure until you correct or remove them."
@@ -55,14 +59,37 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         )
     else:
         lines.append("No pair looks swapped.")
+    if lacking := (~(pairs["old_reportable"] & pairs["new_reportable"])).sum():
+        lines.append(f"In {counted(lacking, 'pair')}, a library gave no result.")
+    lines += known_truth(found["figures"])
     return [*lines, *best_option(found["figures"]), what_next(criteria, found["learning"])]
+
+
+def known_truth(figures: pd.DataFrame) -> list[str]:
+    titles = {"measured_limit": "the measured limit", "linearity_slope": "the slope of linearity"}
+    rows = figures[(figures["option"] == BRIDGED) & figures["figure"].isin(titles)].itertuples()
+    said = "; ".join(f"{titles[row.figure]}, {interval(row, row.figure)}" for row in rows)
+    return [f"Known truth, which no criterion judges: {said}."] if said else []
+
+
+def not_covered(preparation: Preparation) -> list[str]:
+    """What the model lacks of the profiles that came in, and so no criterion has seen."""
+    if not (dropped := pd.Series(preparation.dropped, dtype=str)).size:
+        return []
+    reasons = ", ".join(f"{why} ({count:,})" for why, count in dropped.value_counts().items())
+    line = f"Dropped, and so not covered: {counted(len(dropped), 'feature')}; {reasons}."
+    lost, kept = Features(dropped.index).bins, preparation.features.bins
+    if lost is not None and kept is not None:
+        whole = lost["chromosome"][~lost["chromosome"].isin(kept["chromosome"])].unique()
+        line += f" No result is given for chromosome {', '.join(whole)}." if len(whole) else ""
+    return [line]
 
 
 def scope(pairs: pd.DataFrame) -> str:
     """What a protocol was compared on."""
     text = counted(len(pairs), "replicate pair")
     fractions = pairs.reindex(columns=["old_tumour_fraction"])["old_tumour_fraction"]
-    if "old_positive" in pairs and len(found := fractions[pairs["old_positive"] == 1].dropna()):
+    if len(found := fractions[fractions > 0]):
         text += f", with tumour fractions from {found.min():.1%} to {found.max():.1%}"
     return text
 
