@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import mode
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from ..readers import read_blacklist
 from ..readers.files import folder_files
 from .genome import Genome
 from .scanning import contig_lengths, intervals, refusing_failure
-from .settings import LONGEST, Counting
+from .settings import Counting
 from .tables import Extraction
 from .tally import SPAN, Plan, Tally, count_file, places
 
@@ -121,21 +120,21 @@ def extracted(
         files = {sample: path for sample, path in files.items() if sample not in problems}
         plan = _plan(counting, lengths, prepared, nucleosomes)
         require_within_limits(len(files), plan.first_bins[-1], "The coverage")
+        results = _counted(list(files.values()), plan, executor)
+        is_paired = any(isinstance(found, Tally) and found.is_paired for found in results)
         tallies = {}
-        for sample, found in zip(files, _counted(list(files.values()), plan, executor)):
-            if problem := _fault(files[sample], found):
-                problems[sample] = problem
-            elif isinstance(found, Tally):
+        for sample, found in zip(files, results):
+            if isinstance(found, InputError):
+                problems[sample] = found
+            elif found.is_paired == is_paired:
                 tallies[sample] = found
+            else:
+                problems[sample] = InputError(
+                    f"'{files[sample]}' has single reads, and other files have pairs, which give "
+                    "other profiles. Count it on its own."
+                )
         if not tallies:
             raise next(iter(problems.values()))
-        is_paired = any(each.is_paired for each in tallies.values())
-        for sample in [x for x, each in tallies.items() if each.is_paired != is_paired]:
-            del tallies[sample]
-            problems[sample] = InputError(
-                f"'{files[sample]}' has single reads, and other files have pairs, which give other "
-                "profiles. Count it on its own."
-            )
         plan = replace(plan, counting=replace(plan.counting, reads=READ_KINDS[is_paired]))
         return Extraction(tallies, {sample: str(each) for sample, each in problems.items()}, plan)
 
@@ -243,22 +242,15 @@ def _plan(
         # One before all and one after, so that every fragment lies between two.
         peaks = np.sort(np.append(middles[middles >= 0], [-SPAN, SPAN * len(lengths)]))
         counting = replace(counting, nucleosome_map=_digest(peaks.tobytes()))
-    edges = _edges(counting.blacklist, list(lengths))
-    if counting.blacklist and not len(edges):
+    origins = {name: rank * SPAN for rank, name in enumerate(lengths)}
+    regions = [
+        (origins[name] + start, origins[name] + end)
+        for name, start, end in counting.blacklist
+        if name in origins
+    ]
+    if counting.blacklist and not regions:
         raise InputError("The blacklist has no region on the reads' chromosomes. Give their own.")
-    return Plan(counting, lengths, genome, edges, peaks)
-
-
-def _edges(regions: list[list[Any]], chromosomes: list[str]) -> np.ndarray:
-    """The regions as places, joined where they touch."""
-    edges: list[int] = []
-    ranked = ((chromosomes.index(name), *span) for name, *span in regions if name in chromosomes)
-    for rank, start, end in sorted(ranked):
-        if edges and rank * SPAN + start <= edges[-1]:
-            edges[-1] = max(edges[-1], rank * SPAN + end)
-        else:
-            edges += [rank * SPAN + start, rank * SPAN + end]
-    return np.array(edges, np.int64)
+    return Plan(counting, lengths, genome, np.sort(np.transpose(regions)), peaks)
 
 
 def _counted(paths: list[Path], plan: Plan, executor: Executor | None) -> list[Tally | InputError]:
@@ -271,18 +263,3 @@ def _counted(paths: list[Path], plan: Plan, executor: Executor | None) -> list[T
     finally:
         for future in futures:
             future.cancel()
-
-
-def _fault(path: Path, found: Tally | InputError) -> InputError | None:
-    if isinstance(found, InputError):
-        return found
-    if not found.reads["counted"]:
-        why = ", ".join(
-            f"{count:,} {fate.replace('_', ' ')}" for fate, count in (+found.reads).items()
-        )
-        return InputError(
-            f"'{path}' has no usable reads ({why or 'it is empty'}). Check its alignment."
-        )
-    if not found.has_flags and found.by_length[LONGEST // 10 :].sum() > found.reads["counted"] / 2:
-        return InputError(f"'{path}' lists regions, not single fragments. Load it as a table.")
-    return None

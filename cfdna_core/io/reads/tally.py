@@ -35,7 +35,7 @@ class Plan:
     counting: Counting
     lengths: dict[str, int]  # of the chromosomes that count, by their plain names
     genome: Genome | None
-    blacklist: np.ndarray  # the starts and ends of regions that do not touch, in order
+    blacklist: np.ndarray  # a row of the regions' starts and one of their ends, each sorted
     peaks: np.ndarray | None  # the places of nucleosomes, in order
 
     @property
@@ -73,9 +73,22 @@ def count_file(path: Path, plan: Plan) -> Tally | InputError:
                     _count(np.hstack(lot), plan, tally)
                     lot = []
             _count(np.hstack([np.empty((3, 0), int), *lot]), plan, tally)
+        _require_fragments(path, tally)
     except InputError as refusal:
         return refusal
     return tally
+
+
+def _require_fragments(path: Path, tally: Tally) -> None:
+    if not (counted := tally.reads["counted"]):
+        why = ", ".join(
+            f"{count:,} {fate.replace('_', ' ')}" for fate, count in (+tally.reads).items()
+        )
+        raise InputError(
+            f"'{path}' has no usable reads ({why or 'it is empty'}). Check its alignment."
+        )
+    if not tally.has_flags and tally.by_length[LONGEST // 10 :].sum() > counted / 2:
+        raise InputError(f"'{path}' lists regions, not single fragments. Load it as a table.")
 
 
 def places(batch: Batch, lengths: dict[str, int]) -> np.ndarray:
@@ -114,10 +127,9 @@ def _fragments(path: Path, batch: Batch, plan: Plan, tally: Tally) -> np.ndarray
     sides = np.full(len(rows), 3) if batch.is_reverse is None else 1 + batch.is_reverse[rows]
     found = np.array([origin + batch.start[rows], origin + np.minimum(end, last), sides])
     if len(plan.blacklist):
-        before, after = (
-            np.searchsorted(plan.blacklist, x, "right") for x in (found[0], found[1] - 1)
-        )
-        found = found[:, (before == after) & (before % 2 == 0)]
+        # A fragment overlaps no region if all that start before its end are over by its start.
+        starts, ends = plan.blacklist
+        found = found[:, starts.searchsorted(found[1]) == ends.searchsorted(found[0], "right")]
     tally.reads.update(blacklisted=len(rows) - found.shape[1], counted=found.shape[1])
     return found
 
