@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -54,15 +55,8 @@ def check_method(
     if isinstance(method, str):
         accepted = METHODS[method].kinds if method in METHODS else KINDS
         return {kind: _checked(method, kind, settings or {}) for kind in kinds or accepted}
-    displaced = METHODS.get(method.name)
-    METHODS[method.name] = method
-    try:
+    with patch.dict(METHODS, {method.name: method}):
         return check_method(method.name, kinds, settings)
-    finally:
-        if displaced is None:
-            del METHODS[method.name]
-        else:
-            METHODS[method.name] = displaced
 
 
 def _checked(method: str, kind: str, settings: Settings) -> Model:
