@@ -24,7 +24,7 @@ from .options import AS_BEFORE, EVERY_COLUMN, Options
 from .orientation import is_long_form
 from .summaries import without_summaries
 from .table import Table
-from .tools import SAMTOOLS, Tool
+from .tools import NO_TOOL, SAMTOOLS, Tool
 from .vocabulary import find, is_number, plain_name
 
 # A histogram has run out, and was not cut, if its last row is as small as these.
@@ -32,22 +32,22 @@ FEW_FRAGMENTS, FEW_AS_SHARE = 5, 0.01
 NEGLIGIBLE_SHARE = 1e-6  # for shares, which hide the count: one fragment in a million
 
 
-def read_by_feature(table: Table, tool: Tool | None, options: Options) -> Profiles:
-    if len(table.coordinates) == 2 and (tool is None or tool.has_ends):
+def read_by_feature(table: Table, tool: Tool, options: Options) -> Profiles:
+    if len(table.coordinates) == 2 and tool.has_ends:
         raise InputError(
             f"'{table.file}' has columns for the chromosome and the start, but none for the end. "
             "Name that column 'end'."
         )
-    keys = key_columns(table, tool)
+    keys, is_plain = key_columns(table, tool), tool is NO_TOOL
     owner = _sample_column(table, keys, tool)
     annotation = embedded_annotation(table, NumberReader(options.decimal))
     taken = [*keys, owner, *vocabulary.annotation_columns(table.words).values()]
-    if table.coordinates and not tool and (table.headless or "mapq" in table.words):
+    if table.coordinates and is_plain and (table.headless or "mapq" in table.words):
         refuse_fragments(table)
     scales = value_columns(table, taken, tool)
     columns, ids = _samples(table, list(scales), tool, options)
     stated: dict[str, Any] = dict(scales[columns[0]])
-    if not (table.coordinates or tool or owner is not None):
+    if is_plain and not table.coordinates and owner is None:
         table, labels = _without_labels(table, keys[0], columns, options)
         stated |= labelled(labels, ids)
 
@@ -66,22 +66,21 @@ def read_by_feature(table: Table, tool: Tool | None, options: Options) -> Profil
     if len(annotation.columns) and len(annotation) == len(names):
         stated["annotation"] = annotation.set_axis(names)
 
-    format = tool.name if tool else "table with features in rows"
-    format += f", column '{table.header[columns[0]]}'" * bool(tool and tool.asks)
+    format = f"{tool.name}, column '{table.header[columns[0]]}'" if tool.asks else tool.name
     layout = table.layout(numbers.decimal, table.header[keys[0]], features_in_rows=True)
     profiles = file_profiles(table.file, format, ids, names, values, layout, histogram, **stated)
-    if table.coordinates and table.headless and not tool and len(ids) == 1:
+    if table.coordinates and table.headless and is_plain and len(ids) == 1:
         return on_even_bins(profiles, table)
     profiles = without_summaries(profiles)
-    if len(columns) > 1 and not tool and not are_samples(profiles, options):
+    if len(columns) > 1 and is_plain and not are_samples(profiles, options):
         are_measures = all(is_measure(table.header[column]) for column in columns)
         chosen(table, columns, None, *[EVERY_COLUMN] * (not are_measures))
     return profiles
 
 
-def key_columns(table: Table, tool: Tool | None = None) -> list[int]:
+def key_columns(table: Table, tool: Tool = NO_TOOL) -> list[int]:
     """The columns that say which feature a row is."""
-    if tool and tool.place:
+    if tool.place:
         return [table.words.index(word) for word in tool.place.split()]
     return table.coordinates or [find(vocabulary.FEATURE, table.words) or 0]
 
@@ -95,28 +94,32 @@ def feature_names(table: Table, keys: list[int], decimal: str | None = None) -> 
 
 
 def _samples(
-    table: Table, columns: list[int], tool: Tool | None, options: Options
+    table: Table, columns: list[int], tool: Tool, options: Options
 ) -> tuple[list[int], list[str]]:
     """The columns to read, and their samples' ids."""
-    header, wanted = (
-        table.header,
-        None if options.column in (EVERY_COLUMN, AS_BEFORE) else options.column,
-    )
+    header = table.header
+    wanted = None if options.column in (EVERY_COLUMN, AS_BEFORE) else options.column
     if len(header) == 2 and is_number(header[1]) and not plain_name(header[1]).isdecimal():
         raise InputError(
             f"'{table.file}' starts with '{header[0]}' and the value {header[1]}, which is neither "
             "a header nor like the rows below it. Correct the line."
         )
-    has_one_sample = not tool.samples if tool else table.headless and options.column != EVERY_COLUMN
-    if table.headless and not tool and options.column == AS_BEFORE:
-        columns = columns[-1:]
-    usual = header[columns[0]] if tool and has_one_sample and not tool.asks else None
-    if wanted or has_one_sample:
-        columns = [chosen(table, columns, wanted or usual, *[EVERY_COLUMN] * (not tool))]
+    if tool is NO_TOOL:
+        has_one_sample = table.headless and options.column != EVERY_COLUMN
+        if table.headless and options.column == AS_BEFORE:
+            columns = columns[-1:]
+        elif wanted or has_one_sample:
+            columns = [chosen(table, columns, wanted, EVERY_COLUMN)]
+    else:
+        has_one_sample = not tool.samples
+        if wanted or tool.asks:
+            columns = [chosen(table, columns, wanted)]
+        elif has_one_sample:
+            columns = columns[:1]  # its usual one
     names = [header[column] for column in columns]
     if has_one_sample or (len(names) == 1 and is_measure(names[0])):
-        return columns, [sample_name(table.file, tool.suffix if tool else "")]
-    return columns, bam_names([re.sub(tool.samples if tool else "", "", name) for name in names])
+        return columns, [sample_name(table.file, tool.suffix)]
+    return columns, bam_names([re.sub(tool.samples, "", name) for name in names])
 
 
 def _without_labels(
@@ -141,17 +144,17 @@ def _without_labels(
     }
 
 
-def _sample_column(table: Table, keys: list[int], tool: Tool | None) -> int | None:
+def _sample_column(table: Table, keys: list[int], tool: Tool) -> int | None:
     """The column that names each row's sample, in a table that lists one after the other."""
     column = find(vocabulary.ID, table.words)
     if column is None or column in keys:
         return None
     is_repeated = len(set(table.column(column))) <= len(table) / 2
-    return column if (tool and tool.place) or is_long_form(table) or is_repeated else None
+    return column if tool.place or is_long_form(table) or is_repeated else None
 
 
 def _histogram(
-    table: Table, keys: list[int], names: list[str], counts: np.ndarray, tool: Tool | None
+    table: Table, keys: list[int], names: list[str], counts: np.ndarray, tool: Tool
 ) -> Histogram | None:
     word = table.words[keys[0]]
     is_other_feature = vocabulary.FEATURE.fullmatch(word) and not vocabulary.LENGTHS.fullmatch(word)

@@ -21,7 +21,7 @@ FEWEST_ROWS = 10  # below which columns may be alike or unlike by chance
 MOST_SPREAD, MOST = 10, 0.75
 
 
-def value_columns(table: Table, taken: Sequence[int | None], tool: Tool | None) -> dict[int, Scale]:
+def value_columns(table: Table, taken: Sequence[int | None], tool: Tool) -> dict[int, Scale]:
     """Those that may hold values, with their scales. A tool's usual one comes first."""
     words = table.words
     columns = [
@@ -32,7 +32,7 @@ def value_columns(table: Table, taken: Sequence[int | None], tool: Tool | None) 
         and (len(words) == 2 or not vocabulary.DESCRIPTION.fullmatch(word))
     ]
     offered: dict[int, Scale] = {}
-    for pattern, scale in tool.values.items() if tool else [(".*", {})]:
+    for pattern, scale in tool.values.items():
         matching = table.named_columns([c for c in columns if re.fullmatch(pattern, words[c])])
         offered |= {column: scale for column in matching if column not in offered}
     if not offered:

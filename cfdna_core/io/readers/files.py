@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ... import limits
 from ...data.counting import RECORD_FILE
@@ -130,6 +131,12 @@ def loaded(name: str, origin: Path | bytes) -> InputFile:
     with refusing_damage(name := os.fsencode(name).decode(errors="replace")):
         require_size(name, origin.stat().st_size if isinstance(origin, Path) else len(origin))
         return InputFile(name, origin.read_bytes() if isinstance(origin, Path) else origin)
+
+
+def opened(path: Path) -> Any:
+    """For reading bytes, out of gzip if need be."""
+    with path.open("rb") as file:
+        return gzip.open(path) if file.read(2) == GZIP else path.open("rb")
 
 
 def contents(file: InputFile, whole_bam: bool = False) -> bytes:

@@ -21,12 +21,12 @@ from .orientation import has_samples_in_rows
 from .scale import on_scale
 from .table import Table
 from .text import OpenFile
-from .tools import NOT_PROFILES, Tool, recognise, settled
+from .tools import NO_TOOL, NOT_PROFILES, Tool, recognise, settled
 from .twins import Template
 from .wig import WIG
 
 
-def open_table(file: OpenFile, options: Options) -> tuple[Table, Tool | None]:
+def open_table(file: OpenFile, options: Options) -> tuple[Table, Tool]:
     for mark, what in NOT_PROFILES.items():
         if re.search(mark, file.name + Head.of(file).text):
             raise InputError(f"'{file.name}' holds no profile: it is {what}.")
@@ -36,7 +36,7 @@ def open_table(file: OpenFile, options: Options) -> tuple[Table, Tool | None]:
 
 def read_table(file: OpenFile, options: Options) -> Profiles:
     table, tool = open_table(file, options)
-    if not tool and has_samples_in_rows(table, options):
+    if tool is NO_TOOL and has_samples_in_rows(table, options):
         profiles = read_by_sample(table, options)
     else:
         profiles = read_by_feature(table, tool, options)
@@ -75,23 +75,22 @@ class FileReader:
 
     def __init__(self, options: Options) -> None:
         self.options, self.read_in_full = options, 0
-        self.templates: dict[str, Template | None] = {}  # by reader
+        self.template: Template | None = None
 
     def read(self, given: InputFile) -> Profiles:
         """On the scale that the user or the tool states. Otherwise that stays open."""
         options, file = self.options, OpenFile(given.name, contents(given), self.options.encoding)
         reader = reader_for(file)
-        template = self.templates.get(reader.name)
         if reader not in BUILT_IN:
             whole = replace(file, data=contents(given, True)) if file.data.startswith(BAM) else file
             profiles = _read_added(reader, whole, options)
-        elif template and (twin := template.read(file)):
+        elif self.template and (twin := self.template.read(file)):
             profiles = twin
         else:
             profiles = cast(Profiles, reader.read(file, options))
             self.read_in_full += 1
             if self.read_in_full.bit_count() == 1:  # ever more seldom, where files are no twins
-                self.templates[reader.name] = Template.of(profiles, file)
+                self.template = Template.of(profiles, file) or self.template
         encoding = file.encoding if reader in BUILT_IN[:-1] else None
         sources = (replace(profiles.source, sha256=given.sha256),)
         profiles = replace(profiles, encoding=encoding, sources=sources)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,11 +17,11 @@ from ...data.profiles import Profiles
 from ...errors import InputError, listing
 from .combine import with_new_ids
 from .files import (
-    GZIP,
     InputFile,
     Sources,
     folder_files,
     loaded,
+    opened,
     record_beside,
     refusing_damage,
     require_size,
@@ -33,6 +32,7 @@ from .orientation import has_samples_in_rows
 from .records import Reading, read_files
 from .table import FEWEST_PROBED_ROWS, PROBED_ROWS
 from .text import OpenFile
+from .tools import NO_TOOL
 
 PIECE_BYTES = 2**24  # of a table that are read at once
 PROBE_BYTES = 2**20  # of the first rows, which are read again with every piece
@@ -88,7 +88,7 @@ def _of_table(path: Path, options: Options) -> Iterator[Profiles]:
     if not second or b"\0" in first.data[:100] or reader_for(first) is not TABLE:
         return
     table, tool = open_table(first, options)
-    if tool or not has_samples_in_rows(table, options):
+    if tool is not NO_TOOL or not has_samples_in_rows(table, options):
         return
     # Plain ASCII fits every encoding, so the first piece that has more settles it for all.
     telling = next((piece for piece in _pieces(path) if not piece.isascii()), b"")
@@ -120,8 +120,7 @@ def _of_table(path: Path, options: Options) -> Iterator[Profiles]:
 
 def _pieces(path: Path) -> Iterator[bytes]:
     """Whole rows, although a quoted cell may span lines."""
-    with refusing_damage(path.as_posix()), path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+    with refusing_damage(path.as_posix()), opened(path) as stream:
         lines, size, quotes = list[bytes](), 0, 0
         while line := stream.readline(limits.MAX_FILE_BYTES + 1):
             is_full = size >= PIECE_BYTES or len(lines) >= limits.MAX_SAMPLES // 2

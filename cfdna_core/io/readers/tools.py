@@ -91,6 +91,7 @@ def _has_only(words: str) -> Callable[[Table], bool]:
     )
 
 
+NO_TOOL = Tool("table with features in rows", values={".*": {}})  # for a table that none claims
 SAMTOOLS = Tool(
     "samtools stats insert sizes",
     header=("size", "total", "inward", "outward", "other"),
@@ -248,13 +249,13 @@ NOT_PROFILES = {
 }
 
 
-def recognise(table: Table) -> tuple[Table, Tool | None]:
+def recognise(table: Table) -> tuple[Table, Tool]:
     for tool in TOOLS:
         if (claimed := tool.claims(table)) is not None:
             if tool.refusal:
                 raise InputError(f"'{table.file}' {tool.refusal}")
             return claimed, tool
-    return table, None
+    return table, NO_TOOL
 
 
 def settled(profiles: Profiles) -> Profiles:

@@ -59,11 +59,8 @@ class Template:
             return None
         if _traits(file, values) != self.traits:
             return None
-        ids = pd.Index([sample_name(file.name)], name="sample_id")
-        source = replace(model.source, name=file.name, samples=tuple(ids))
-        return replace(
-            model, table=pd.DataFrame(values, ids, model.table.columns), sources=(source,)
-        )
+        table = pd.DataFrame(values, [sample_name(file.name)], model.table.columns)
+        return replace(model, table=table, sources=(replace(model.source, name=file.name),))
 
 
 def _pieces(file: OpenFile, profiles: Profiles) -> pa.Array:

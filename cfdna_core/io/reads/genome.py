@@ -5,21 +5,20 @@ Unsorted reads need every part of it at any time, and it is too large to hold in
 
 from __future__ import annotations
 
-import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from ... import progress
 from ...data.genome import chromosome_names
 from ...errors import InputError
-from ..readers.files import GZIP, refusing_damage
+from ..readers.files import opened, refusing_damage
 
 PIECE = 2**22  # bytes read at once
 UPPER = bytes(range(256)).upper()
@@ -71,12 +70,6 @@ class Genome:
         }
         lines = (f"{x}\t{size}\t{at}\t{size}\t{size + 1}\n" for x, (at, size) in known.items())
         return "".join(lines).encode()
-
-
-def opened(path: Path) -> Any:
-    """For reading bytes, out of gzip if need be."""
-    with path.open("rb") as file:
-        return gzip.open(path) if file.read(2) == GZIP else path.open("rb")
 
 
 def _fasta(stream: IO[bytes]) -> Pieces:

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...errors import Cancelled, InputError
-from .genome import Genome, opened
+from ..readers.files import opened
+from .genome import Genome
 
 BATCH = 2**17  # reads
 # How whole files end: in BGZF's empty block, and in the last bytes of CRAM's empty container.
