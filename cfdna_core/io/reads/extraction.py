@@ -120,21 +120,21 @@ def extracted(
         files = {sample: path for sample, path in files.items() if sample not in problems}
         plan = _plan(counting, lengths, prepared, nucleosomes)
         require_within_limits(len(files), plan.first_bins[-1], "The coverage")
-        results = _counted(list(files.values()), plan, executor)
-        is_paired = any(isinstance(found, Tally) and found.is_paired for found in results)
         tallies = {}
-        for sample, found in zip(files, results):
-            if isinstance(found, InputError):
-                problems[sample] = found
-            elif found.is_paired == is_paired:
+        for sample, found in zip(files, _counted(list(files.values()), plan, executor)):
+            if isinstance(found, Tally):
                 tallies[sample] = found
             else:
-                problems[sample] = InputError(
-                    f"'{files[sample]}' has single reads, and other files have pairs, which give "
-                    "other profiles. Count it on its own."
-                )
+                problems[sample] = found
         if not tallies:
             raise next(iter(problems.values()))
+        is_paired = any(each.is_paired for each in tallies.values())
+        for sample in [x for x, each in tallies.items() if each.is_paired != is_paired]:
+            del tallies[sample]
+            problems[sample] = InputError(
+                f"'{files[sample]}' has single reads, and other files have pairs, which give other "
+                "profiles. Count it on its own."
+            )
         plan = replace(plan, counting=replace(plan.counting, reads=READ_KINDS[is_paired]))
         return Extraction(tallies, {sample: str(each) for sample, each in problems.items()}, plan)
 
