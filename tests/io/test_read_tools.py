@@ -183,6 +183,15 @@ def test_output_without_a_profile_is_called_what_it_is(file, message):
         read_profiles(file)
 
 
+def test_a_gc_track_is_no_sample_after_log2_ratios_on_its_bins():
+    declared = "fixedStep chrom=1 start=1 step=9"
+    reading = read_files(
+        [tsv("a.wig", declared, "-0.2", "0.1"), tsv("gc.wig", declared, "-1", "0.4")]
+    )
+    assert list(reading.profiles.table.index) == ["a"]
+    assert "GC or mappability track" in reading.problems[0].message
+
+
 def whole_picard(groups, width=None):
     """The lines of a simulated report. Each group of inserts is cut as Picard cuts it."""
     metrics, columns = [], {}

@@ -15,6 +15,7 @@ from .naming import sample_name
 from .numeric import plain_numbers
 from .table import TEXT
 from .text import OpenFile
+from .wig import is_annotation
 
 VALUE = r"^\s*(-?[\d.]+([eE][-+]?\d+)?|NA|NaN|nan)\s*$"
 
@@ -72,4 +73,11 @@ def _pieces(file: OpenFile, profiles: Profiles) -> pa.Array:
 def _traits(file: OpenFile, values: np.ndarray) -> tuple[object, ...]:
     """All else that the format, the kind and the scale of a file are told from."""
     suffix = file.name.rpartition(sample_name(file.name))[2]
-    return suffix, values.size, (values < 0).any(), np.isinf(values).any(), (values % 1 == 0).all()
+    return (
+        suffix,
+        values.size,
+        (values < 0).any(),
+        np.isinf(values).any(),
+        (values % 1 == 0).all(),
+        is_annotation(values),
+    )

@@ -31,9 +31,15 @@ def is_wig(head: Head) -> bool:
     return "Step" in head.text and bool(re.search(rf"(?m)^[ \t]*{DECLARED}", head.text))
 
 
+def is_annotation(values: np.ndarray) -> bool:
+    """Shares with -1 for unknown, as gcCounter and mapCounter write them."""
+    is_unknown = values == -1
+    return is_unknown.any() and (is_unknown | ((values >= 0) & (values <= 1))).all()
+
+
 def read_wig(file: OpenFile, options: Options) -> Profiles:
     names, values = wig_track(file, options.decimal)
-    if (values == -1).any() and ((values == -1) | ((values >= 0) & (values <= 1))).all():
+    if is_annotation(values):
         raise InputError(
             f"'{file.name}' is a GC or mappability track, not a sample: its values are shares, "
             "with -1 for unknown. Load it as annotation.",
