@@ -19,7 +19,6 @@ from ..data.matching import (
     match_size,
     summarised_controls,
 )
-from ..data.preparation import Preparation
 from ..data.sheet import sexes
 from ..data.study import Study
 from ..errors import InputError, counted, listing
@@ -97,9 +96,9 @@ class Corrector:
         """This one, which also corrects a domain toward its twins."""
         offset = offset_from_pairs(*twins.views(self.lens, centre), self.lens.space)
         linked, preparation = self.with_offset(domain, centre, offset), self.lens.preparation
-        if not sex_bins(preparation).any():
+        if not preparation.sex_bins.any():
             return linked
-        factors = twins.sex_factors(sex_bins(preparation), _is_y(preparation))
+        factors = twins.sex_factors(preparation)
         return replace(linked, sex_factors=self.sex_factors | {domain: factors})
 
     def view(self, prepared: pd.DataFrame, domain: str) -> np.ndarray:
@@ -114,12 +113,9 @@ class Corrector:
 
     def uncorrected_chromosomes(self, domain: str) -> list[str]:
         """Which of X and Y nothing could correct."""
-        preparation = self.lens.preparation
-        if preparation.features.bins is None:
-            return []
-        names = preparation.features.bins["chromosome"][sex_bins(preparation)]
+        names = self.lens.preparation.sex_chromosomes
         factors = self.sex_factors.get(domain, np.full(len(names), np.nan))
-        return list(names[np.isnan(factors)].unique())
+        return np.unique(names[np.isnan(factors)]).tolist()
 
     def _correct(self, prepared: np.ndarray, domain: str) -> np.ndarray:
         lens, preparation = self.lens, self.lens.preparation
@@ -132,7 +128,7 @@ class Corrector:
         corrected = prepared.copy()
         corrected[:, lens.fitted] = preparation.kind.project(moved) * level
         if domain in self.sex_factors:
-            corrected[:, sex_bins(preparation)] *= np.nan_to_num(self.sex_factors[domain], nan=1)
+            corrected[:, preparation.sex_bins] *= np.nan_to_num(self.sex_factors[domain], nan=1)
         corrected[np.isnan(prepared)] = np.nan
         return preparation.normalise(corrected)
 
@@ -198,8 +194,12 @@ class Recipe:
         return self.method.corrects and domain not in self.leave_alone
 
     def fit(self, study: Study, lens: Lens | None = None) -> Corrector:
-        matches, uncorrected = self._matches(study)
-        if self.method.corrects and not (self.method.has_signatures and len(study.tables) == 1):
+        if not self.method.corrects:
+            why = dict.fromkeys(study.sources, f"the method '{self.method.name}' corrects nothing")
+            return self._fit(study, {}, why, lens, corrections_only=False)
+        matches, uncorrected = find_matches(study)
+        matches = {domain: match for domain, match in matches.items() if self.corrects(domain)}
+        if study.sources or not self.method.has_signatures:
             require_enough(study, self.method, matches)
         return self._fit(study, matches, uncorrected, lens, corrections_only=False)
 
@@ -211,14 +211,6 @@ class Recipe:
             d: m for d, m in matches.items() if match_size(m) >= 2 or self.method.takes_pairs(m)
         }
         return self._fit(study, enough, {}, lens, corrections_only=True)
-
-    def _matches(self, study: Study) -> tuple[dict[str, Match], dict[str, str]]:
-        if not self.method.corrects:
-            reason = f"the method '{self.method.name}' corrects nothing"
-            return {}, dict.fromkeys(study.sources, reason) | self.leave_alone
-        matches, uncorrected = find_matches(study)
-        kept = {domain: m for domain, m in matches.items() if domain not in self.leave_alone}
-        return kept, uncorrected | self.leave_alone
 
     def _fit(
         self,
@@ -247,13 +239,15 @@ class Recipe:
         idle = corrections_only and not matches
         fitted = Fitted({}) if idle else self.method.fit(training, self.settings)
         sex_factors = {}
-        if sex_bins(study.preparation).any():
+        if study.preparation.sex_bins.any():
             sex_factors = {d: _sex_factors(study, d, lens, centres) for d in matches}
-        corrector = Corrector(self.method, lens, fitted, centres, sex_factors, uncorrected)
+        corrector = Corrector(
+            self.method, lens, fitted, centres, sex_factors, uncorrected | self.leave_alone
+        )
         for domain, via in study.links.items():
             if {domain, via} <= centres.keys() and self.corrects(domain):
                 twins = Twins.of(study, domain, [via], corrector)
-                if len(twins.rows):  # a fold can hold out all of them
+                if len(twins.people):  # a fold can hold out all of them
                     corrector = corrector.linked_by(domain, centres[domain], twins)
         return corrector
 
@@ -299,23 +293,10 @@ def cohort_of(
     )
 
 
-def sex_bins(preparation: Preparation) -> np.ndarray:
-    bins = preparation.features.bins
-    if bins is None:
-        return ~preparation.anchors
-    return ~preparation.anchors & bins["chromosome"].isin(["X", "Y"]).to_numpy()
-
-
 def _sex_factors(study: Study, domain: str, lens: Lens, centres: Arrays) -> np.ndarray:
-    columns, sides = sex_bins(study.preparation), []
+    columns, sides = study.preparation.sex_bins, []
     for name, paired in zip((domain, study.reference), study.pairs(domain)):
         values = lens.fill(study.tables[name].to_numpy()[:, columns], centres[name][columns])
         control = summarised_controls(study, name)
         sides.append((values[paired], values[control], sexes(study.column(name, "sex"))[control]))
-    return sex_chromosomes.factors(_is_y(study.preparation), *zip(*sides))
-
-
-def _is_y(preparation: Preparation) -> np.ndarray:
-    """Among the bins of X and Y."""
-    assert preparation.features.bins is not None
-    return (preparation.features.bins["chromosome"] == "Y").to_numpy()[sex_bins(preparation)]
+    return sex_chromosomes.factors(study.preparation.sex_chromosomes == "Y", *zip(*sides))

@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..data.lens import Lens
 from ..data.oddities import wild_cells
+from ..data.preparation import Preparation
 from ..data.space import Space
 from ..data.study import Correct, Study
 from ..methods import sex_chromosomes
@@ -30,18 +31,18 @@ class Twins:
 
     own: np.ndarray
     corrected: np.ndarray
-    rows: np.ndarray  # where `own` stands in its domain
+    people: np.ndarray  # whose they are, as codes
 
     @classmethod
     def of(cls, study: Study, domain: str, others: Iterable[str], correct: Correct) -> Twins:
         table = study.tables[domain].to_numpy()
-        rows, twins = [np.empty(0, int)], [table[:0]]
+        rows, twins = np.empty(0, int), [table[:0]]
         for other in others:
             own, theirs = study.pairs(domain, other)
-            if (is_new := ~np.isin(own, np.concatenate(rows))).any():
-                rows.append(own[is_new])
+            if (is_new := ~np.isin(own, rows)).any():
+                rows = np.append(rows, own[is_new])
                 twins.append(correct(study.tables[other].iloc[theirs[is_new]], other).to_numpy())
-        return cls(table[np.concatenate(rows)], np.vstack(twins), np.concatenate(rows))
+        return cls(table[rows], np.vstack(twins), study.people[domain][rows])
 
     def views(self, lens: Lens, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Both sides. A cell that either lacks gets the other pairs' medians."""
@@ -53,7 +54,8 @@ class Twins:
         )
         return own, twins
 
-    def sex_factors(self, columns: np.ndarray, is_y: np.ndarray) -> np.ndarray:
+    def sex_factors(self, preparation: Preparation) -> np.ndarray:
+        columns, is_y = preparation.sex_bins, preparation.sex_chromosomes == "Y"
         pairs = np.nan_to_num(self.own[:, columns]), np.nan_to_num(self.corrected[:, columns])
         nobody, no_sexes = pairs[0][:0], np.empty(0, object)
         return sex_chromosomes.factors(is_y, pairs, (nobody, nobody), (no_sexes, no_sexes))

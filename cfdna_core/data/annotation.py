@@ -18,12 +18,12 @@ def values_on(features: Features, track: pd.Series, what: str) -> np.ndarray:
     if not isinstance(track, pd.Series):
         raise InputError(f"{what} is not a Series indexed by bin. Read it with read_annotation.")
     values = pd.to_numeric(track, errors="coerce").to_numpy(float)
-    values = np.where(values < 0, np.nan, values)  # tools write -1 for unknown
+    values = np.where((values < 0) | np.isinf(values), np.nan, values)  # tools write -1 for unknown
     theirs = Features(track.index)
     require_same_build(features.build, theirs.build, "The table", what)
     if _is_finer(theirs, features):
         assert features.bins is not None and theirs.bins is not None
-        result = _averaged(features.bins, theirs.bins.assign(value=values))
+        result = _averaged(features.bins, theirs.bins.assign(value=values).dropna())
     else:
         result = np.append(values, np.nan)[features.locate(theirs, "The table", what)]
     if np.isnan(result).mean() > MOST_UNKNOWN:
@@ -38,20 +38,14 @@ def blacklisted(features: Features, regions: pd.DataFrame) -> np.ndarray:
     """Which bins overlap a region. `regions` starts with chromosome, start and end, as BED does."""
     if not isinstance(regions, pd.DataFrame) or regions.shape[1] < 3:
         raise InputError("The blacklist is not a table of regions. Read it with read_blacklist.")
-    if features.bins is None:
+    if (bins := features.bins) is None:
         raise InputError("A blacklist needs features named as bins, such as chr1:1-1000000.")
-    bins = features.bins.reset_index(drop=True)
-    names = regions.iloc[:, 0].astype(str)
-    names = names.map(genome.chromosome_names(names.unique()))
-    hit = np.zeros(len(bins), bool)
-    for chromosome, own in bins.groupby("chromosome"):
-        spans = regions[names == chromosome].iloc[:, 1:3].to_numpy(np.int64)
-        spans = spans[spans[:, 0].argsort()]
-        reach = np.append(np.maximum.accumulate(spans[:, 1]), -1)
-        # A start such as 1000001 counts from 1, and BED counts from 0.
-        first_base = np.where(own["start"] % 10 == 1, own["start"] - 1, own["start"])
-        hit[own.index] = reach[np.searchsorted(spans[:, 0], own["end"]) - 1] > first_base
-    return hit
+    regions = regions.iloc[:, :3].set_axis(bins.columns, axis=1).astype({"chromosome": str})
+    names = regions["chromosome"].map(genome.chromosome_names(regions["chromosome"].unique()))
+    regions = regions.assign(chromosome=names)[names.isin(features.chromosomes)]
+    # A start such as 1000001 counts from 1, and BED counts from 0.
+    counts_from_1 = bins["start"] % 10 == 1
+    return genome.overlapping(bins.assign(start=bins["start"] - counts_from_1), regions)
 
 
 def _is_finer(track: Features, table: Features) -> bool:
@@ -62,13 +56,9 @@ def _is_finer(track: Features, table: Features) -> bool:
 
 
 def _averaged(bins: pd.DataFrame, track: pd.DataFrame) -> np.ndarray:
-    bins, result = bins.reset_index(drop=True), np.full(len(bins), np.nan)
-    track = track.dropna().assign(middle=lambda t: (t["start"] + t["end"]) / 2)
-    for chromosome, own in bins.groupby("chromosome"):
-        inside = track[track["chromosome"] == chromosome].sort_values("middle")
-        total = np.append(0, inside["value"].cumsum())
-        first, last = (np.searchsorted(inside["middle"], own[edge]) for edge in ("start", "end"))
-        result[own.index] = (total[last] - total[first]) / np.where(
-            last > first, last - first, np.nan
-        )
-    return result
+    """Over those of the track's bins whose middle lies in each; NaN where there are none."""
+    edges, spans = genome.on_one_line(bins, track)
+    values = track["value"].set_axis(spans.mean(axis=0)).sort_index()
+    first, last = np.searchsorted(values.index, edges)
+    total = np.append(0, values.cumsum())
+    return (total[last] - total[first]) / np.where(last > first, last - first, np.nan)

@@ -82,13 +82,17 @@ class Features:
         return None if self.bins is None else genome.build_of(self.bins)
 
     @cached_property
+    def chromosomes(self) -> np.ndarray:
+        """Each feature's; "" where they are no bins."""
+        if self.bins is None:
+            return np.full(len(self), "")
+        return self.bins["chromosome"].to_numpy(str)
+
+    @cached_property
     def autosomal(self) -> np.ndarray:
         """True on the numbered chromosomes; everywhere, if there are none."""
-        if self.bins is not None:
-            numbered = self.bins["chromosome"].str.isdigit().to_numpy(bool)
-            if numbered.any():
-                return numbered
-        return np.ones(len(self), bool)
+        numbered = np.strings.isdigit(self.chromosomes)
+        return numbered if numbered.any() else ~numbered
 
     @cached_property
     def keys(self) -> pd.Index:
@@ -154,10 +158,12 @@ class Features:
             found = max(found, *shifted, key=lambda positions: int((positions >= 0).sum()))
         absent = self.bins[found < 0]
         strays = other.bins[~np.isin(np.arange(len(other)), found)]
-        if clash := _overlapping(absent, strays):
+        cores = absent.assign(start=absent["start"] + 1, end=absent["end"] - 1)  # ends may touch
+        if len(clash := cores[genome.overlapping(cores, strays)]):
+            rival = strays.index[genome.overlapping(strays, clash[:1])][-1]
             raise InputError(
-                f"{mine} and {theirs} are on different bin grids: '{clash[0]}' overlaps "
-                f"'{clash[1]}' but is not the same bin. Count both on one grid."
+                f"{mine} and {theirs} are on different bin grids: '{clash.index[0]}' overlaps "
+                f"'{rival}' but is not the same bin. Count both on one grid."
             )
         return found
 
@@ -208,14 +214,3 @@ def require_all_human_or_none(builds: dict[str, tuple[str, str] | None]) -> None
             f"{owner} has the bin '{example}', which is on {genome.OTHER}. {others[0]} has no such "
             "bin. Align and count both on one genome build."
         )
-
-
-def _overlapping(one: pd.DataFrame, other: pd.DataFrame) -> tuple[str, str] | None:
-    """A bin from each side that overlap by more than a boundary base."""
-    for chromosome, bins in one.groupby("chromosome", sort=False):
-        rivals = other[other["chromosome"] == chromosome].sort_values("start")
-        before = np.searchsorted(rivals["start"], bins["end"] - 1) - 1
-        reach = np.append(rivals["end"], -1)[before]
-        if (hits := np.flatnonzero(reach - 1 > bins["start"])).size:
-            return bins.index[hits[0]], rivals.index[before[hits[0]]]
-    return None

@@ -41,6 +41,7 @@ CENTROMERES_MB = {
 # fmt: on
 # On X, in whichever build reaches further: where the first such region ends, and the second starts.
 PSEUDO_AUTOSOMAL = 2_781_479, 154_931_044
+FAR_APART = 100_000_000_000  # bp: longer than any species' chromosome
 
 
 def chromosome_names(texts: Iterable[str]) -> dict[str, str]:
@@ -66,6 +67,23 @@ def build_of(bins: pd.DataFrame) -> tuple[str, str] | None:
         if evidence.any() and not impossible[build].any():
             return build, str(evidence.idxmax())
     return None
+
+
+def on_one_line(*tables: pd.DataFrame) -> list[np.ndarray]:
+    """Each table's starts and ends, as if all chromosomes lay on one line, far from each other."""
+    known = pd.Index(tables[0]["chromosome"]).unique()
+    return [
+        FAR_APART * known.get_indexer(x["chromosome"]) + x[["start", "end"]].to_numpy(np.int64).T
+        for x in tables
+    ]
+
+
+def overlapping(bins: pd.DataFrame, regions: pd.DataFrame) -> np.ndarray:
+    """A mask of the bins that start before the end of some region, and end after its start."""
+    (start, end), (first, last) = on_one_line(bins, regions)
+    order = first.argsort()
+    reach = np.append(np.maximum.accumulate(last[order]), -1)
+    return reach[np.searchsorted(first[order], end) - 1] > start
 
 
 def arms(bins: pd.DataFrame, build: str | None) -> pd.Series:

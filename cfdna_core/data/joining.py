@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -84,9 +84,10 @@ def partial_ids(listed: pd.Index, loaded: set[str]) -> pd.DataFrame:
 
 
 def in_use(
-    inputs: dict[str, Profiles], samples: pd.DataFrame | None
+    tables: Mapping[str, TableLike], samples: pd.DataFrame | None
 ) -> tuple[dict[str, Profiles], pd.DataFrame | None]:
-    """The tables and the sheet without the samples that the sheet's `use` leaves out."""
+    """The checked tables and the sheet, without the samples that the sheet's `use` leaves out."""
+    inputs = {domain: as_profiles(table, f"Domain '{domain}'") for domain, table in tables.items()}
     if samples is None or "use" not in (listed := sheet.standardise(samples)):
         return inputs, samples
     kept = {}

@@ -160,14 +160,13 @@ def _require_coverage(features: Features, values: np.ndarray, owner: str) -> Non
 def _shows_dosage(features: Features, values: np.ndarray) -> bool:
     """Low values are still coverage if they are shares of the reads, if gaps in the genome are
     empty in everybody, or if somebody has one X or no Y."""
-    assert features.bins is not None
     if (
         np.allclose(np.nansum(values, axis=1), 1, atol=0.01)
         or (values == 0).all(axis=0).mean() > GENOME_GAPS
     ):
         return True
     level = median(values[:, features.autosomal], axis=1)
-    on_each = ((features.bins["chromosome"] == name).to_numpy() for name in ("X", "Y"))
+    on_each = (features.chromosomes == name for name in ("X", "Y"))
     return any(
         (median(values[:, on], axis=1) < ONE_COPY_BELOW * level).any() for on in on_each if on.any()
     )

@@ -32,7 +32,7 @@ class Lens:
         features, kind = self.preparation.features, self.preparation.kind
         chromosome = lengths = None
         if features.bins is not None:
-            chromosome = pd.factorize(features.bins["chromosome"][self.fitted])[0]
+            chromosome = pd.factorize(features.chromosomes[self.fitted])[0]
         if kind.name == "lengths" and features.lengths is not None:
             lengths = features.lengths[self.fitted]
         return Space(kind, self.floor, chromosome, lengths)

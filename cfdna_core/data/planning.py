@@ -62,7 +62,7 @@ def plan_preparation(
     reasons, strays = _unshared(features, tables, reference, chosen)
     _drop_unmeasured(features, reasons, tables, chosen)
     _mask(features, reasons, tables, tracks, options.min_mappability)
-    track = tracks.gc if tracks.gc is not None else _embedded(tables, "gc")
+    track = _track(tracks.gc, tables, "gc")
     gc = None
     if track is not None and chosen.name == "coverage" and not bin_size:
         gc = annotation.values_on(features, track, "The GC annotation")
@@ -158,15 +158,17 @@ def _mask(
     tracks: Tracks,
     least: float,
 ) -> None:
-    track = tracks.mappability if tracks.mappability is not None else _embedded(tables, "map")
-    if track is not None:
+    if (track := _track(tracks.mappability, tables, "map")) is not None:
         mappability = annotation.values_on(features, track, "The mappability annotation")
         reasons[~(mappability >= least)] = f"mappability under {least:g}"
     if tracks.blacklist is not None:
         reasons[annotation.blacklisted(features, tracks.blacklist)] = "blacklisted"
 
 
-def _embedded(tables: dict[str, Profiles], column: str) -> pd.Series | None:
+def _track(given: pd.Series | None, tables: dict[str, Profiles], column: str) -> pd.Series | None:
+    """The one that was given, or else the first that came inside a table."""
+    if given is not None:
+        return given
     for table in tables.values():
         if table.annotation is not None and column in table.annotation:
             return table.annotation[column]

@@ -55,6 +55,16 @@ class Preparation:
             return self.features.autosomal
         return np.ones(len(self.features), bool)
 
+    @cached_property
+    def sex_bins(self) -> np.ndarray:
+        """A mask of the coverage on X and Y, which no method fits."""
+        return ~self.anchors & np.isin(self.features.chromosomes, ["X", "Y"])
+
+    @property
+    def sex_chromosomes(self) -> np.ndarray:
+        """Which of the two each of the `sex_bins` is on."""
+        return self.features.chromosomes[self.sex_bins]
+
     def prepare(self, profiles: Profiles, owner: str) -> pd.DataFrame:
         """Profiles on `features`, valid for their kind. Missing cells stay missing."""
         values = self.measured(profiles, owner)
@@ -78,7 +88,9 @@ class Preparation:
         if self.smooth > 1:
             values = self._smoothed(values)
         if self.merged_into is not None:
-            values = _mean_of_runs(values, self.merged_into)
+            # The mean, not the sum, so that a partly masked bin does not look like a deletion.
+            means = pd.DataFrame(values.T, copy=False).groupby(self.merged_into).mean()
+            values = np.ascontiguousarray(means.to_numpy().T)
         levels = self.kind.levels(self.on_anchors(values))
         return values / np.where(levels > 0, levels, np.nan)  # an empty sample is all missing
 
@@ -137,8 +149,7 @@ class Preparation:
         return values[:, : self.anchors.sum()]
 
     def _smoothed(self, values: np.ndarray) -> np.ndarray:
-        assert self.inputs.bins is not None
-        chromosome = pd.factorize(self.inputs.bins["chromosome"])[0]
+        chromosome = pd.factorize(self.inputs.chromosomes)[0]
         here = np.arange(len(chromosome))
         first = np.maximum(here - self.smooth // 2, np.searchsorted(chromosome, chromosome))
         last = np.minimum(
@@ -183,12 +194,3 @@ def linear_values(profiles: Profiles, kind: Kind, owner: str) -> np.ndarray:
     remedy = f"The kind '{kind.name}' must be {rule}. Correct the value or choose another kind."
     refuse_cells(profiles, (values < low) | (values > high), owner, remedy)
     return values
-
-
-def _mean_of_runs(values: np.ndarray, run: np.ndarray) -> np.ndarray:
-    """The mean, not the sum, so that a partly masked bin does not look like a deletion."""
-    starts = np.flatnonzero(np.diff(run, prepend=-1))
-    known = ~np.isnan(values)
-    count = np.add.reduceat(known, starts, axis=1, dtype=float)
-    total = np.add.reduceat(np.where(known, values, 0), starts, axis=1)
-    return total / np.where(count > 0, count, np.nan)

@@ -20,7 +20,7 @@ from .folds import balanced, by_domain, can_be_dealt, pooled_rows
 from .joining import chosen_covariates, has_conditions, in_use, join_sheet, with_conditions
 from .planning import Tracks, plan_preparation
 from .preparation import Preparation
-from .profiles import Profiles, TableLike, as_profiles, require_within_limits
+from .profiles import Profiles, TableLike, require_within_limits
 
 # A profile's weighted sum follows its sex and library bias. The remainder of its logarithm by this
 # does not, so the first rows in `content_order` are a fair sample.
@@ -110,20 +110,15 @@ class Study:
         return ~self.is_labelled_control(domain) & (self.column(domain, "condition") != "")
 
     def pairs(self, domain: str, other: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Row positions in `domain` and in the reference, or `other`, that hold one specimen."""
+        """Row positions in `domain` and in the reference, or `other`, that hold one specimen.
+        Of several rows of one specimen, the first counts."""
         own, theirs = (
-            self._specimens(name) for name in (domain, self.reference if other is None else other)
+            self.column(name, "specimen").astype(str)
+            for name in (domain, self.reference if other is None else other)
         )
-        shared = [specimen for specimen in own if specimen in theirs]
-        return np.array([own[x] for x in shared], int), np.array([theirs[x] for x in shared], int)
-
-    def _specimens(self, domain: str) -> dict[str, int]:
-        """The first row of each."""
-        rows: dict[str, int] = {}
-        for row, specimen in enumerate(self.column(domain, "specimen")):
-            rows.setdefault(specimen, row)
-        rows.pop("", None)
-        return rows
+        specimens, here, there = np.intersect1d(own, theirs, return_indices=True)
+        in_order = [each for each in here.argsort() if specimens[each]]
+        return here[in_order], there[in_order]
 
     def cross_table(self) -> pd.DataFrame:
         """Sample counts by domain and condition."""
@@ -178,8 +173,9 @@ class Study:
         if not all(can_be_dealt(groups[d][self.controls_or_all(d)], count) for d in self.tables):
             groups = self.people
         strata = [2 * n + self.is_control(domain) for n, domain in enumerate(self.tables)]
-        pooled = self.pooled(lambda domain: groups[domain])
-        return by_domain(balanced(pooled, np.concatenate(strata), count, seed), self.tables)
+        return by_domain(
+            balanced(pooled_rows(groups), np.concatenate(strata), count, seed), self.tables
+        )
 
 
 def content_order(values: np.ndarray) -> np.ndarray:
@@ -259,8 +255,7 @@ def make_study(
         raise InputError(
             f"The reference '{reference}' is not a domain. Choose from {listing(tables)}."
         )
-    inputs = {domain: as_profiles(table, f"Domain '{domain}'") for domain, table in tables.items()}
-    inputs, samples = in_use(inputs, samples)
+    inputs, samples = in_use(tables, samples)
     total = sum(len(profiles.table) for profiles in inputs.values())
     require_within_limits(total, len(inputs[reference].features), "The study")
     preparation = plan_preparation(
@@ -272,25 +267,18 @@ def make_study(
         raise InputError("No condition marks controls. Name at least one.")
     if preparation.kind.name == "coverage" and not options.pregnancies:
         joined, options = _with_marked_pregnancies(joined, options)
-    prepared = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
-    notes += _empty_notes(prepared) + _shared_id_notes(joined, reference)
+    study = _prepared(preparation, inputs, joined, reference, options)
+    notes += _empty_notes(study.tables) + _shared_id_notes(joined, reference)
     notes += preparation.counting_notes(inputs)
     if unknown := set(options.trust).difference(
-        *(table.index.astype(str) for table in prepared.values())
+        *(table.index.astype(str) for table in study.tables.values())
     ):
         raise InputError(
             f"There is no sample {listing(sorted(unknown))} to trust. Check the spelling."
         )
-    study = Study(
-        preparation=preparation,
-        tables=prepared,
-        samples=joined,
-        people=related(joined, prepared),
-        reference=reference,
-        options=options,
-        has_conditions=has_conditions(joined),
+    study = replace(
+        study,
         notes=(*_dropped_notes(preparation, inputs), *notes),
-        inputs=inputs,
         covariates=chosen_covariates(joined, options.covariates),
     )
     has_pairs = (len(study.pairs(domain)[0]) for domain in study.sources)
@@ -308,10 +296,19 @@ def new_samples(
 ) -> Study:
     """Samples that come after a fit, prepared as its own were. They need not hold the reference."""
     joined, _ = join_sheet(inputs, samples)
+    return _prepared(preparation, inputs, joined, reference, FitOptions(control=control))
+
+
+def _prepared(
+    preparation: Preparation,
+    inputs: dict[str, Profiles],
+    samples: dict[str, pd.DataFrame],
+    reference: str,
+    options: FitOptions,
+) -> Study:
     tables = {d: preparation.prepare(table, f"Domain '{d}'") for d, table in inputs.items()}
-    people, labelled = related(joined, tables), has_conditions(joined)
-    options = FitOptions(control=control)
-    return Study(preparation, tables, joined, people, reference, options, labelled, (), inputs)
+    people, labelled = related(samples, tables), has_conditions(samples)
+    return Study(preparation, tables, samples, people, reference, options, labelled, inputs=inputs)
 
 
 def _with_marked_pregnancies(

@@ -469,10 +469,7 @@ class Model:
         >>> model.monitor({"new": table.head(2)}, sheet)["detected"].tolist()
         [False, False]
         """
-        inputs = {
-            domain: as_profiles(each, f"Domain '{domain}'") for domain, each in tables.items()
-        }
-        inputs, used = in_use(inputs, samples)
+        inputs, used = in_use(tables, samples)
         sheets, _ = join_sheet(inputs, used)
         monitoring.require_dated(sheets.values())
         scores = {d: self.score(each, d, sheets[d]) for d, each in inputs.items()}

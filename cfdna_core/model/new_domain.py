@@ -15,12 +15,13 @@ from ..data.folds import dealt
 from ..data.joining import domain_labels, in_use, split_by_domain
 from ..data.lens import MIN_ANONYMOUS, centre_of, widely_measured
 from ..data.matching import summarised, summarised_controls
-from ..data.profiles import Profiles, TableLike, as_profiles
+from ..data.profiles import TableLike, as_profiles
 from ..data.screening import screen_or_refuse
 from ..data.space import Arrays
 from ..data.study import Correct, Study, new_samples, unchanged
 from ..errors import InputError, counted, listing
 from ..methods import nmf
+from ..numerics.influence import headcount
 from ..numerics.robust import at_least_typical
 from ..scoring.copy_number.panel import Panel
 from ..scoring.copy_number.panel_fit import fit_panels, widened
@@ -77,7 +78,7 @@ def with_domain(
 
 def _by_domain(
     tables: Tables, domain: str, samples: pd.DataFrame | None, known: list[str]
-) -> dict[str, Profiles]:
+) -> Mapping[str, TableLike]:
     """One table may hold the twins too, if the sheet gives them to domains of the model."""
     if domain in known:
         raise InputError(f"The model already has the domain '{domain}'. Give this one a new name.")
@@ -91,7 +92,7 @@ def _by_domain(
             f"The tables are of {listing(tables, 20)}. Give one of '{domain}', and its twins under "
             f"domains of the model: {listing(known, 20)}."
         )
-    return {name: as_profiles(table, f"Domain '{name}'") for name, table in tables.items()}
+    return tables
 
 
 class _Batch:
@@ -104,13 +105,13 @@ class _Batch:
         self.domain, self.reference, self.lens = study.reference, reference, corrector.lens
         self.centre = centre_of(study, self.domain, fallback=corrector.centres[reference])
         self.twins = Twins.of(study, self.domain, study.sources, corrector)
-        self.pairs = study.headcount(self.domain, self.twins.rows)
+        self.pairs = headcount(self.twins.people)
         rows = summarised_controls(study, self.domain)
         self.controls, self.people = (
             study.tables[self.domain][rows],
             study.people[self.domain][rows],
         )
-        self.headcount = study.headcount(self.domain, rows)
+        self.headcount = headcount(self.people)
         self.has_controls = self.headcount >= MIN_ANONYMOUS
 
     @property
@@ -158,12 +159,12 @@ class _Batch:
 
     def calibrated(self, corrector: Corrector) -> Calibration:
         """The model's calibration, with this domain's centre, spread, panel and QC limits."""
-        calibration, domain, has_controls = self.calibration, self.domain, self.has_controls
-        if self.reference in calibration.qc_domains and (has_controls or self.is_from_pairs):
-            limits = self._qc_limits(corrector, has_controls)
+        calibration, domain = self.calibration, self.domain
+        if self.reference in calibration.qc_domains and (self.has_controls or self.is_from_pairs):
+            limits = self._qc_limits(corrector)
             domains = [*calibration.qc_domains, domain]
             calibration = replace(calibration, qc_domains=domains, qc_limits=limits)
-        if has_controls:
+        if self.has_controls:
             centre, spread, panel = self._of_controls(corrector(self.controls, domain))
         elif self.is_from_pairs and self.reference in calibration.centre:
             centre, spread, panel = self._of_reference(corrector)
@@ -193,20 +194,19 @@ class _Batch:
     def _of_reference(self, corrector: Corrector) -> tuple[np.ndarray, np.ndarray, Panel | None]:
         """The reference's, widened as far as the pairs disagree in their z-scores."""
         calibration, reference = self.calibration, self.reference
-        own = corrector(self.study.tables[self.domain].iloc[self.twins.rows], self.domain)
+        own = corrector(pd.DataFrame(self.twins.own), self.domain)
         sides = own, pd.DataFrame(self.twins.corrected)
         spread = calibration.spread[reference]
         spread = spread * _widening(*(side.to_numpy() / at_least_typical(spread) for side in sides))
         if (panel := calibration.panels.get(reference)) is not None:
-            people = self.study.people[self.domain][self.twins.rows]
             mine, theirs = map(panel.grid.values, sides)
-            panel = widened(panel, mine, theirs, people)
+            panel = widened(panel, mine, theirs, self.twins.people)
         return calibration.centre[reference], spread, panel
 
-    def _qc_limits(self, corrector: Corrector, has_controls: bool) -> Arrays:
+    def _qc_limits(self, corrector: Corrector) -> Arrays:
         limits, space = self.calibration.qc_limits, self.lens.space
         like = self.calibration.qc_domains.index(self.reference)
-        if has_controls:
+        if self.has_controls:
             view = self.lens.see(self.controls, self.centre)
             return extended_limits(limits, like, view, self.people, space)
         # As this protocol would have measured the reference's typical profile, and the twins.
@@ -214,8 +214,9 @@ class _Batch:
         theirs = np.vstack([limits["typical_profile"][like], twins])
         offset = corrector.fitted.corrections[self.domain]["offset"]
         expected = space.kind.project(space.kind.shift(theirs, offset))
-        people = self.study.people[self.domain][self.twins.rows]
-        return extended_limits(limits, like, own, people, space, (expected[0], expected[1:]))
+        return extended_limits(
+            limits, like, own, self.twins.people, space, (expected[0], expected[1:])
+        )
 
 
 def _moderated(variance: np.ndarray, shape: np.ndarray, freedom: int) -> np.ndarray:
