@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .folds import by_domain
 from .sheet import UNKNOWN, sexes, stage_numbers
 from .study import Study
 
@@ -93,19 +94,12 @@ def design(study: Study) -> tuple[list[str], dict[str, np.ndarray]]:
             block = block.fillna(means).loc[:, varies]
             blocks.append((block - block.loc[study.reference].mean()).fillna(0))
             names.append(name)
-    columns = {
-        d: np.zeros((len(t), sum(b.shape[1] for b in blocks))) for d, t in study.tables.items()
-    }
-    people = sum(
-        study.headcount(d, study.is_control(d)) - 1
-        for d in study.tables
-        if study.is_control(d).any()
-    )
-    if not blocks or people - columns[study.reference].shape[1] < LEAST_FREEDOM:
-        return [], {domain: rows[:, :0] for domain, rows in columns.items()}
-    for domain, rows in pd.concat(blocks, axis=1).groupby(level=0):
-        columns[domain][rows.index.get_level_values(1)] = rows.to_numpy()
-    return names, columns
+    people = sum(max(study.headcount(d, study.is_control(d)) - 1, 0) for d in study.tables)
+    if not blocks or people - (stacked := np.hstack(blocks)).shape[1] < LEAST_FREEDOM:
+        return [], by_domain(np.empty((study.size, 0)), study.tables)
+    columns = np.zeros((study.size, stacked.shape[1]))
+    columns[study.pooled(study.is_control)] = stacked
+    return names, by_domain(columns, study.tables)
 
 
 def adjusted(
@@ -121,7 +115,7 @@ def adjusted(
     for domain, rows in controls.items():
         centred = columns[domain][rows] - columns[domain][rows].mean(axis=0)
         free = kind.to_free(study.tables[domain].to_numpy()[np.ix_(rows, fitted)], floor)
-        mean = np.nansum(free, axis=0) / np.maximum((~np.isnan(free)).sum(axis=0), 1)
+        mean = pd.DataFrame(free, copy=False).mean().to_numpy()
         gram, moments = gram + centred.T @ centred, moments + centred.T @ np.nan_to_num(free - mean)
     effects = np.zeros((columns[study.reference].shape[1], len(fitted)))
     effects[:, fitted] = np.linalg.pinv(gram) @ moments
@@ -156,11 +150,11 @@ def imbalances(study: Study) -> list[str]:
 
 def _shares(study: Study, domain: str) -> list[float]:
     is_control = study.is_control(domain)
-    sex = pd.Series(sexes(study.column(domain, "sex"))[is_control]).map(
-        {"female": 1.0, "male": 0.0}
-    )
-    age = pd.to_numeric(
-        pd.Series(study.column(domain, "age")[is_control]), errors="coerce"
-    ).dropna()
-    late = pd.Series(stage_numbers(study.column(domain, "stage"))).replace(0, np.nan).dropna() >= 3
-    return [sex.mean(), age.median() if len(age) else np.nan, late.mean()]
+    sex = pd.Series(sexes(study.column(domain, "sex"))[is_control])
+    age = pd.to_numeric(pd.Series(study.column(domain, "age")[is_control]), errors="coerce")
+    stage = pd.Series(stage_numbers(study.column(domain, "stage")))
+    return [
+        (sex[sex != ""] == "female").mean(),
+        age.dropna().median(),
+        (stage[stage > 0] >= 3).mean(),
+    ]

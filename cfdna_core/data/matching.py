@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from ..errors import ConfoundingError, listing
 from ..numerics.influence import MIN_PEOPLE, stands_alone
@@ -186,8 +187,7 @@ def _sets(study: Study) -> _Sets:
 def _choose_sets(study: Study) -> _Sets:
     controls = {domain: study.is_control(domain).copy() for domain in study.tables}
     for domain, rows in controls.items():
-        if rows.any():
-            rows[rows.copy()] = ~_is_surplus(study.people[domain][rows])
+        rows[rows.copy()] = ~_is_surplus(study.people[domain][rows])
     pairs = _comparable_pairs(study, controls)
     chosen = {}
     for domain, rows in controls.items():
@@ -252,11 +252,8 @@ def _is_rare(people: np.ndarray, sets: list[np.ndarray]) -> np.ndarray:
 
 def _is_surplus(people: np.ndarray) -> np.ndarray:
     """A mask of each donor's rows beyond the most that she may give."""
-    donors, draws = np.unique(people, return_counts=True)
-    most, surplus = int(MOST_DRAWS * np.median(draws)), np.zeros(len(people), bool)
-    for donor in donors[draws > most]:
-        surplus[np.flatnonzero(people == donor)[most:]] = True
-    return surplus
+    draws = pd.Series(people).groupby(people)
+    return draws.cumcount().to_numpy() + 1 > MOST_DRAWS * draws.size().median()
 
 
 def _ordinary(study: Study, domain: str, rows: np.ndarray) -> np.ndarray:

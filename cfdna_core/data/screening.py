@@ -19,6 +19,7 @@ from . import genome, oddities
 from .covariates import apart
 from .matching import MOST_MISSING, links
 from .preparation import Preparation
+from .space import Arrays
 from .study import Study, content_order
 
 LEAST_COVERAGE = 0.2  # of the median; under it a bin is mostly gap or repeat
@@ -41,7 +42,7 @@ class SetAside(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Screening:
     study: Study  # to learn from
-    rows: dict[str, np.ndarray]  # where each of its samples stands in the whole study
+    rows: Arrays  # where each of its samples stands in the whole study
     set_aside: tuple[SetAside, ...]
     wild: tuple[tuple[str, int, str], ...]  # each cell's domain, row and feature
 
@@ -71,25 +72,25 @@ class Screening:
 def screen(whole: Study) -> Screening:
     order = {domain: content_order(table.to_numpy()) for domain, table in whole.tables.items()}
     study, preparation = whole.subset(order), whole.preparation
-    is_trusted = {
-        d: table.index.astype(str).isin(whole.options.trust) for d, table in study.tables.items()
-    }
     values = {domain: table.to_numpy(copy=True) for domain, table in study.tables.items()}
     wild = {domain: np.zeros(cells.shape, bool) for domain, cells in values.items()}
-    found: dict[tuple[str, int], tuple[str, str]] = {}
+    codes = {domain: np.full(len(cells), "", object) for domain, cells in values.items()}
+    found: dict[tuple[str, int], SetAside] = {}
 
     def controls_left(domain: str) -> np.ndarray:
-        aside = [row for name, row in found if name == domain]
-        return np.setdiff1d(np.flatnonzero(study.is_control(domain)), aside)
+        return np.flatnonzero(study.is_control(domain) & (codes[domain] == ""))
 
     def note(domain: str, row: int, code: str, reason: str) -> None:
-        if not is_trusted[domain][row]:
-            found.setdefault((domain, row), (code, reason))
+        """The first finding stands. Trust outweighs any, but that there is nothing to learn."""
+        is_trusted = reason != EMPTY and str(study.tables[domain].index[row]) in study.options.trust
+        if not is_trusted and not codes[domain][row]:
+            codes[domain][row] = code
+            found[domain, row] = SetAside(domain, int(order[domain][row]), code, reason)
 
     for domain, cells in values.items():
         is_used = study.is_control(domain) | _is_paired(study, domain)
         for row in np.flatnonzero(is_used & is_empty(cells, preparation)).tolist():
-            found[domain, row] = FAILED, EMPTY
+            note(domain, row, FAILED, EMPTY)
         rows = controls_left(domain)
         wild[domain][rows] = wild_cells(cells[rows], preparation)
         cells[wild[domain]] = np.nan
@@ -103,20 +104,14 @@ def screen(whole: Study) -> Screening:
             note(domain, rows[row], code, reason)
 
     # A tumour is still a good measurement, for its pair and for the signatures. These are not.
-    is_sound = {domain: np.ones(len(cells), bool) for domain, cells in values.items()}
-    for (domain, row), (code, _) in found.items():
-        is_sound[domain][row] = code not in (FAILED, MIX_UP)
+    is_sound = {domain: ~np.isin(own, (FAILED, MIX_UP)) for domain, own in codes.items()}
     for domain in study.sources:
         own, theirs = study.pairs(domain)
         both = is_sound[domain][own] & is_sound[study.reference][theirs]
-        own, theirs = own[both], theirs[both]
-        for row, reason in _odd_pairs(values, study, domain, own, theirs, wild):
+        for row, reason in _odd_pairs(values, study, domain, own[both], theirs[both], wild):
             note(domain, row, PAIR, reason)
 
-    set_aside = tuple(
-        SetAside(domain, int(order[domain][row]), *why)
-        for (domain, row), why in sorted(found.items())
-    )
+    set_aside = tuple(found[place] for place in sorted(found))
     names = preparation.features.names
     cells_passed = tuple(
         (domain, int(order[domain][row]), names[column])
@@ -125,7 +120,7 @@ def screen(whole: Study) -> Screening:
     )
     # An empty sample teaches nothing, whatever its condition.
     kept = {d: is_sound[d] & ~is_empty(cells, preparation) for d, cells in values.items()}
-    learning = _without(study, values, found).subset(kept)
+    learning = _without(study, values, codes).subset(kept)
     learning = replace(learning, apart=apart(learning))
     if len(learning.sources) > 1:
         learning = replace(learning, links=links(learning))
@@ -263,9 +258,7 @@ def _centred(even: np.ndarray) -> np.ndarray:
     return np.nan_to_num(even - median(even))
 
 
-def _mixed_up(
-    values: dict[str, np.ndarray], controls: dict[str, np.ndarray], study: Study
-) -> Iterator[tuple[str, int, str]]:
+def _mixed_up(values: Arrays, controls: Arrays, study: Study) -> Iterator[tuple[str, int, str]]:
     even = {}
     for domain, rows in controls.items():
         if len(rows) >= oddities.FEWEST and study.sources:
@@ -278,12 +271,12 @@ def _mixed_up(
 
 
 def _odd_pairs(
-    values: dict[str, np.ndarray],
+    values: Arrays,
     study: Study,
     domain: str,
     own: np.ndarray,
     theirs: np.ndarray,
-    wild: dict[str, np.ndarray],
+    wild: Arrays,
 ) -> Iterator[tuple[int, str]]:
     """It also blanks, on both sides, the cells in which a pair of cases has a gap or a typo."""
     if len(own) < oddities.FEWEST:
@@ -326,17 +319,16 @@ def _is_paired(study: Study, domain: str) -> np.ndarray:
     return is_paired
 
 
-def _without(
-    study: Study, values: dict[str, np.ndarray], found: dict[tuple[str, int], tuple[str, str]]
-) -> Study:
+def _without(study: Study, values: Arrays, codes: Arrays) -> Study:
     """The study with these values, in which whoever was found is no control, or has no twin."""
     tables = {
         d: pd.DataFrame(values[d], t.index, t.columns, copy=False) for d, t in study.tables.items()
     }
-    controls = {domain: study.is_control(domain).copy() for domain in tables}
-    samples = {domain: rows.copy() for domain, rows in study.samples.items()}
-    for (domain, row), (code, _) in found.items():
-        controls[domain][row] &= code == PAIR
-        if code != TUMOUR and "specimen" in samples[domain]:
-            samples[domain].iloc[row, samples[domain].columns.get_loc("specimen")] = ""
+    controls = {d: study.is_control(d) & np.isin(codes[d], ("", PAIR)) for d in tables}
+    samples = {
+        d: rows.assign(
+            specimen=np.where(np.isin(codes[d], ("", TUMOUR)), study.column(d, "specimen"), "")
+        )
+        for d, rows in study.samples.items()
+    }
     return replace(study, tables=tables, samples=samples, controls=controls)
