@@ -12,7 +12,7 @@ from .. import parallel
 
 Rows = dict[str, np.ndarray]  # a boolean mask per domain
 Folds = dict[str, np.ndarray]  # by domain, the number of each row's fold
-Fit = TypeVar("Fit")
+Fit = TypeVar("Fit", covariant=True)
 Found = TypeVar("Found")
 
 UNSEEN = -1  # in place of a fold, for a row that not even the whole fit learned from

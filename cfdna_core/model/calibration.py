@@ -56,8 +56,9 @@ def calibrate(
     whole was `saved`, only the folds' are worked out."""
     with_controls = domains_with_controls(study)
     controls = {d: summarised_controls(study, d) for d in study.domains if d in with_controls}
-    unseen = _held_out(study, controls, corrections)
-    known = {domain: _widely_measured(study, domain) for domain in controls}
+    own = study.subset(controls)
+    unseen = corrected_held_out(corrections.among(controls), own.tables) if controls else {}
+    known = {d: widely_measured(table.to_numpy(), own.people[d]) for d, table in own.tables.items()}
     has_panels = bool(controls) and has_copy_number(study.preparation)
     steady = _steady_domains(study, controls, corrections.whole) if has_panels else []
     for_panels = corrections.then(lambda fit, _: for_panel(fit, steady))
@@ -65,7 +66,7 @@ def calibrate(
     scores = None
     if saved is None or saved.cancer_score:
         cases = cases_for_score(study, corrections.whole)
-        scores = fit_cancer_scores(study, corrections.then(lambda fit, _: fit.__call__), cases)
+        scores = fit_cancer_scores(study, corrections, cases)
 
     def without(corrector: Corrector, fold: int, whole: Calibration) -> Calibration:
         """What too few are left for stays as in the `whole`."""
@@ -78,7 +79,6 @@ def calibrate(
                 mean = corrector(study.tables[domain][rows], domain).mean()
                 scatter = unseen[domain][rows[controls[domain]]].std()
                 centre[domain], spread[domain] = np.where(known[domain], [mean, scatter], np.nan)
-        own = whole.panels | (panels.without(fold) if panels else {})
         limits = _qc_limits(study, corrector, seen, whole.qc_domains) or whole.qc_limits
         least = whole.least_reads | {
             domain: least_reads(study, domain, rows)
@@ -89,7 +89,7 @@ def calibrate(
             whole,
             centre=centre,
             spread=spread,
-            panels=own,
+            panels=whole.panels | (panels.without(fold) if panels else {}),
             steady_domains=steady,
             least_reads=least,
             qc_limits=limits,
@@ -142,18 +142,6 @@ def _steady_domains(study: Study, controls: Rows, corrector: Corrector) -> list[
         for domain, rows in controls.items()
         if corrector.corrects(domain) and len(study.pairs(domain)[0]) <= rows.sum()
     ]
-
-
-def _held_out(
-    study: Study, controls: Rows, corrections: CrossFit[Corrector]
-) -> dict[str, pd.DataFrame]:
-    tables = study.subset(controls).tables
-    return corrected_held_out(corrections.among(controls), tables) if controls else {}
-
-
-def _widely_measured(study: Study, domain: str) -> np.ndarray:
-    rows = summarised(study, domain)
-    return widely_measured(study.tables[domain].to_numpy()[rows], study.people[domain][rows])
 
 
 def _panels(study: Study, controls: Rows, corrections: CrossFit[Correct]) -> CrossFit[Panels]:

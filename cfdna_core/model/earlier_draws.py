@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,8 @@ import pandas as pd
 from .. import progress
 from ..data import sheet
 from ..errors import InputError, listing
-from ..scoring.following.draws import Draw, draws_of
+from ..scoring.copy_number.panel import Panel
+from ..scoring.following.draws import draws_of
 from ..scoring.scores import Scores
 from .history import ABOUT_A_DRAW, History
 
@@ -30,9 +31,17 @@ def folded_donors(donors: pd.Series) -> pd.Series:
     return donors.str.casefold().str.replace(" ", "")
 
 
-def with_draws(rows: pd.DataFrame, draws: Iterable[Draw]) -> pd.DataFrame:
-    draws = list(draws)
-    return rows.assign(domain=[draw.domain for draw in draws], draw=draws)
+def are_of(rows: pd.DataFrame, donors: set[str]) -> np.ndarray:
+    """A mask of the rows of these donors, whose names are folded."""
+    return folded_donors(about(rows)["donor"]).isin(donors).to_numpy()
+
+
+def with_draws(
+    rows: pd.DataFrame, history: History, scores: Scores, domain: str, panel: Panel
+) -> pd.DataFrame:
+    """One domain's rows of the sheet, each with its date read and with its `draw`."""
+    draws = list(draws_of(scores, domain, panel))
+    return history.dated(about(rows)).assign(domain=domain, draw=draws)
 
 
 def earlier_draws(
@@ -61,31 +70,22 @@ def earlier_draws(
     for name, domain, own in parts:
         said = sheet.rows_for(listed, domain, own.index, model.domains).mask(lambda x: x == "")
         is_reused = np.array([len(profiles[domain, sample]) > 1 for sample in own.index], bool)
-        is_open = (
-            is_reused
-            & (about(own)["donor"] == "")
-            & folded_donors(about(said)["donor"]).isin(donors)
-        )
-        if (
-            is_open := is_open & ~own.index.isin(scores[domain].ids if domain in scores else [])
-        ).any():
+        is_open = is_reused & (about(own)["donor"] == "") & are_of(said, donors)
+        is_open &= ~own.index.isin(scores[domain].ids if domain in scores else [])
+        if is_open.any():
             raise InputError(
                 f"Several weeks have a sample {listing(own.index[is_open])}, and '{name}' does not "
                 "say whose it is. Leave out the week that the sheet does not mean."
             )
         said.loc[is_reused] = None
         rows = sheet.filled_in(said, own.filter(sheet.COLUMNS)).astype(str).fillna("")
-        is_wanted = folded_donors(about(rows)["donor"]).isin(donors).to_numpy() & sheet.is_used(
-            rows
-        )
-        if is_wanted.any():
+        if (is_wanted := are_of(rows, donors) & sheet.is_used(rows)).any():
             own, rows, panel = own[is_wanted], rows[is_wanted], model.known_panel(domain)
             stated = sheet.stated(rows, model.description.pregnancies)
             # The sheet's order of day and month says nothing about another week's.
             is_own = (about(said)["date"] == "").to_numpy()[is_wanted]
             dating = replace(history, sheet=None) if is_own.all() else history
-            draws = draws_of(Scores.of_denoised(own, stated, panel), domain, panel)
-            yield with_draws(dating.dated(about(rows)), draws)
+            yield with_draws(rows, dating, Scores.of_denoised(own, stated, panel), domain, panel)
 
 
 def _domains(model: Model, table: pd.DataFrame, listed: pd.DataFrame, name: str) -> np.ndarray:

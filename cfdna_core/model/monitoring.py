@@ -17,7 +17,7 @@ from ..scoring.copy_number.calls import NO_CALL
 from ..scoring.following.course import Reading, follow
 from ..scoring.following.draws import draws_of
 from ..scoring.scores import Scores
-from .earlier_draws import about, earlier_draws, folded_donors, with_draws
+from .earlier_draws import about, are_of, earlier_draws, folded_donors, with_draws
 from .history import History
 
 if TYPE_CHECKING:
@@ -86,10 +86,7 @@ def courses(
 ) -> Courses:
     """`scores` and `sheets` are this run's, by domain. Only its donors' earlier draws join them."""
     listed = history.listed
-    now = [
-        with_draws(history.dated(about(sheets[d])), draws_of(scores[d], d, model.known_panel(d)))
-        for d in scores
-    ]
+    now = [with_draws(sheets[d], history, scores[d], d, model.known_panel(d)) for d in scores]
     donors = set(folded_donors(pd.concat(now)["donor"])) - {""}
     drawn = pd.concat([*now, *earlier_draws(model, history, scores, donors)])
     # Draws in a week's qc.csv alone are counted, but cannot be placed.
@@ -97,7 +94,7 @@ def courses(
     known = pd.concat([listed, *unlisted])
     known = known[~known.index.isin(drawn.index)]
     others = about(known).assign(domain=known.get("domain", "")).fillna("")
-    others = history.dated(others[folded_donors(others["donor"]).isin(donors)])
+    others = history.dated(others[are_of(others, donors)])
     rows = timeline(pd.concat([drawn, others]))
     _require_one_spelling(rows["donor"].drop_duplicates())
     drawn = rows[: len(drawn)].rename_axis("sample_id").reset_index()
