@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from . import TINY
+from .influence import every_nth
 from .intervals import Estimate
-from .robust import MAD_PER_SD
+from .robust import robust_sd
 
 NORMAL_95 = 1.959964  # the middle 95% of a normal distribution lie within this many SDs
 FEWEST = 3  # people: two would leave a spread one degree of freedom
@@ -38,8 +39,8 @@ def bland_altman(differences: np.ndarray, people: np.ndarray) -> Differences:
     independent ones as their scatter between people shows."""
     from scipy.special import nctdtrit
 
-    _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)
-    if (count := len(sizes)) < FEWEST:
+    distinct, person = np.unique(people, return_inverse=True)
+    if (count := len(distinct)) < FEWEST:
         return Differences()
 
     def error_of_mean(values: np.ndarray) -> float:
@@ -67,8 +68,8 @@ def passing_bablok(old: np.ndarray, new: np.ndarray, people: int | None = None) 
 
     Where the points come from fewer `people`, the interval is that of one point each.
     """
-    step = -(-len(old) // MOST_FOR_LINE) or 1
-    old, new = old[::step], new[::step]
+    some = every_nth(len(old), MOST_FOR_LINE)
+    old, new = old[some], new[some]
     count = min(people or len(old), len(old))
     if count < FEWEST:
         return Line()
@@ -90,10 +91,8 @@ def passing_bablok(old: np.ndarray, new: np.ndarray, people: int | None = None) 
     value, *ends = (float(np.median(new - each * old)) for each in slope)
     intercept = Estimate(value, min(value, *ends), max(value, *ends))
     if old.min() < 0:  # the slope then hardly moves the intercept, whose own error is what counts
-        spread = np.median(np.abs(new - slope.value * old - value)) / MAD_PER_SD
-        intercept = intercept.plus(
-            Estimate.about(0, spread * np.sqrt(np.pi / 2 / count), count - 2)
-        )
+        error = robust_sd(new - slope.value * old - value) * np.sqrt(np.pi / 2 / count)
+        intercept = intercept.plus(Estimate.about(0, error, count - 2))
     return Line(slope, intercept)
 
 

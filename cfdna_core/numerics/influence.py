@@ -6,6 +6,7 @@ its spread, and in the gap between its mean and its median; and she is a princip
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -48,7 +49,7 @@ def stands_alone(
     """
     if not profiles.size:
         return np.zeros(len(profiles), bool)
-    width = -(-profiles.shape[1] // MOST_COLUMNS)
+    width = math.ceil(profiles.shape[1] / MOST_COLUMNS)
     pooled = np.add.reduceat(profiles, np.arange(0, profiles.shape[1], width), axis=1)
     members, person, draws = np.unique(people, return_inverse=True, return_counts=True)
     means = np.zeros((len(members), pooled.shape[1]))
@@ -110,6 +111,11 @@ def drawn(count: int, about: int, rng: np.random.Generator) -> np.ndarray:
     Beside a summary of everybody, one of nearly everybody would show the rest."""
     order = rng.permutation(count)
     return order[:about] if count > about * (1 + LEAST_LEFT_OUT) else order
+
+
+def every_nth(count: int, most: int) -> slice:
+    """At most `most` positions out of `count`, at the shortest regular step."""
+    return slice(None, None, max(math.ceil(count / most), 1))
 
 
 def _novelty(rows: np.ndarray) -> np.ndarray:

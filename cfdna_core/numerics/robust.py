@@ -50,3 +50,13 @@ def at_least_typical(spread: np.ndarray, share: float = 0.01) -> np.ndarray:
     """Raise spreads to a share of the typical one, so that they are safe to divide by."""
     positive = spread[spread > 0]
     return np.fmax(spread, share * np.median(positive) if positive.size else 1.0)
+
+
+def robust_sd(deviations: np.ndarray, axis: int = 0) -> np.ndarray:
+    """The SD that the median size of these deviations implies, passing over NaN."""
+    return median(np.abs(deviations), axis) / MAD_PER_SD
+
+
+def positive_or_nan(values: np.ndarray) -> np.ndarray:
+    """Safe as a divisor or under a logarithm: what rests on nothing is unknown, with no warning."""
+    return np.where(values > 0, values, np.nan)

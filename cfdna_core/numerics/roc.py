@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from .robust import positive_or_nan
+
 SPECIFICITY = 0.95  # a convention, and the strictest that 20 controls can measure
 RESAMPLES = 500  # leaves a dozen beyond each end of a 95% interval
 METRICS = ("AUROC", "AUPR", "MCC", "sensitivity at 95% specificity")
@@ -37,7 +39,7 @@ def resamples(people: np.ndarray, seed: int) -> np.ndarray:
 def metrics(scores: np.ndarray, is_case: np.ndarray, draws: np.ndarray) -> dict[str, np.ndarray]:
     """Each metric for each row of `draws`; NaN where a row lacks cases or controls."""
     found, false, thresholds = _positives(scores, is_case, draws)
-    cases, controls = (np.where(c[:, -1:] > 0, c[:, -1:], np.nan) for c in (found, false))
+    cases, controls = positive_or_nan(found[:, -1:]), positive_or_nan(false[:, -1:])
     recall, fallout = found / cases, false / controls
     precision = found / np.maximum(found + false, 1)
     called = (thresholds > 0).sum()
@@ -60,13 +62,11 @@ def with_interval(values: np.ndarray) -> dict[str, float]:
 
 
 def curve(scores: np.ndarray, is_case: np.ndarray) -> pd.DataFrame:
-    """The corners of the ROC curve."""
-    found, false, _ = _positives(scores, is_case, np.ones((1, len(scores))))
-    points = np.vstack([false, found])
-    across, up = np.diff(points)
-    turns = np.concatenate([[True], across[1:] * up[:-1] != across[:-1] * up[1:], [True]])
-    rates = points[:, turns] / points[:, -1:]
-    return pd.DataFrame(rates.T, columns=["false_positive_rate", "sensitivity"])
+    """The points of the ROC curve, less most of those that lie on a straight stretch."""
+    from sklearn.metrics import roc_curve
+
+    fallout, recall, _ = roc_curve(is_case, scores)
+    return pd.DataFrame({"false_positive_rate": fallout, "sensitivity": recall})
 
 
 def threshold(control_scores: np.ndarray) -> float:
@@ -83,8 +83,7 @@ def wilson(successes: int, trials: int) -> dict[str, float]:
 
 
 def _area(found: np.ndarray, false: np.ndarray) -> np.ndarray:
-    pairs = found[:, -1] * false[:, -1]
-    return np.trapezoid(found, false) / np.where(pairs > 0, pairs, np.nan)
+    return np.trapezoid(found, false) / positive_or_nan(found[:, -1] * false[:, -1])
 
 
 def _positives(
