@@ -14,7 +14,7 @@ from ..data.profiles import Profiles
 from ..data.study import Study
 from ..errors import counted
 from ..lazy import cached_property
-from ..numerics.robust import median
+from ..numerics.robust import median, positive_or_nan
 
 SHALLOW_QUANTILE = 0.05  # a library is too shallow at half the reads of this quantile
 MOST_MISSING = 0.25  # of a profile: this trades faults that pass against patients who are flagged
@@ -88,7 +88,7 @@ class Libraries:
         if is_log2(self.profiles, preparation.kind):
             step *= np.log(2)
         else:
-            step /= median(np.where(given > 0, given, np.nan), axis=1)
+            step /= median(positive_or_nan(given), axis=1)
         # Smoothing and merging have shrunk the differences of the bins that came in.
         step /= preparation.smooth * np.sqrt(preparation.inputs_per_feature)
         # Not only the fitted bins: rounding may have made most of them constant.

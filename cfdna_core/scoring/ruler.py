@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..data.folds import dealt
 from ..data.space import Arrays, Space
 from ..numerics.factors import factor_model
 from ..numerics.influence import drawn, most_directions, shared_directions
-from ..numerics.robust import MAD_PER_SD, median
+from ..numerics.robust import robust_sd
 
 FOLDS = 3  # more would train each ruler on more of the samples, at one more fit each
 MIN_SAMPLES = 2 * FOLDS
@@ -63,7 +64,7 @@ class Ruler:
         residual = self.whitened(details - self.centres[domain])
         axes = self.whitened(self.centres - self.centres[domain])
         toward = residual @ axes.T / np.maximum((axes**2).sum(axis=1), 1e-12)
-        most = MOST_PER_FEATURE * median(np.abs(residual), axis=1)[:, None] / MAD_PER_SD
+        most = MOST_PER_FEATURE * robust_sd(residual, axis=1)[:, None]
         return np.sqrt((residual.clip(-most, most) ** 2).mean(axis=1)), toward
 
     def whitened(self, centred: np.ndarray) -> np.ndarray:
@@ -77,12 +78,22 @@ def fit_limits(views: list[np.ndarray], people: list[np.ndarray], space: Space) 
     chosen = [drawn(len(rows), MAX_SAMPLES, rng) for rows in views]
     domains = [details_of(rows[some], space) for rows, some in zip(views, chosen)]
     people = [codes[some] for codes, some in zip(people, chosen)]
-    distances, towards = _held_out_measures(domains, people)
-    typical, far = np.transpose([_upper_limit(np.log(each + 1e-12)) for each in distances])
+
+    def fit(seen: Rows) -> Ruler:
+        return Ruler.fit(
+            [rows[some] for rows, some in zip(domains, seen.values())],
+            [codes[some] for codes, some in zip(people, seen.values())],
+        )
+
+    fold_of = dealt({str(number): codes for number, codes in enumerate(people)}, FOLDS)
+    rulers = list(CrossFit.of(fold_of, fit))
+    typical, distance_limit, towards = zip(
+        *(_held_out(rulers, details, number) for number, details in enumerate(domains))
+    )
     return vars(Ruler.fit(domains, people)) | {
         "typical_profile": np.array([rows.mean(axis=0) for rows in views]),
-        "typical_distance": np.exp(typical),
-        "distance_limit": np.maximum(np.exp(far - typical), LEAST_DISTANCE_LIMIT),
+        "typical_distance": np.array(typical),
+        "distance_limit": np.maximum(distance_limit, LEAST_DISTANCE_LIMIT),
         "toward_limit": np.maximum([_upper_limit(each)[1] for each in towards], HALFWAY),
     }
 
@@ -109,11 +120,10 @@ def extended_limits(
     def about(rows: np.ndarray) -> Ruler:
         return replace(Ruler.of(limits), centres=np.vstack([limits["centres"], rows.mean(axis=0)]))
 
-    rulers = CrossFit.of(dealt({"": people}, MOST_FOLDS), lambda seen: about(details[seen[""]]))
-    held_out = [ruler.measure(details[rows[""]], known) for ruler, rows in rulers]
-    distances, toward = map(np.concatenate, zip(*held_out))
-    typical, far = np.exp(_upper_limit(np.log(distances + 1e-12)))
-    distance_limit = max(far / typical, limits["distance_limit"][like])
+    fold_of = dealt({str(known): people}, MOST_FOLDS)
+    rulers = CrossFit.of(fold_of, lambda seen: about(details[seen[str(known)]]))
+    typical, distance_limit, toward = _held_out(rulers, details, known)
+    distance_limit = max(distance_limit, limits["distance_limit"][like])
     if expected is not None:  # a difference holds the twin's noise too
         theirs = limits["typical_distance"][like]
         typical = np.sqrt(max(typical**2 - theirs**2, theirs**2))
@@ -137,24 +147,15 @@ def extended_limits(
     }
 
 
-def _held_out_measures(
-    domains: list[np.ndarray], people: list[np.ndarray]
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Both results of `Ruler.measure`, by domain, each from a ruler that never saw the person."""
-
-    def fit(seen: Rows) -> Ruler:
-        return Ruler.fit(
-            [rows[some] for rows, some in zip(domains, seen.values())],
-            [codes[some] for codes, some in zip(people, seen.values())],
-        )
-
-    distances = [np.empty(len(rows)) for rows in domains]
-    towards = [np.empty((len(rows), len(domains))) for rows in domains]
-    fold_of = dealt({str(number): codes for number, codes in enumerate(people)}, FOLDS)
-    for ruler, held_out in CrossFit.of(fold_of, fit):
-        for own, held in enumerate(held_out.values()):
-            distances[own][held], towards[own][held] = ruler.measure(domains[own][held], own)
-    return distances, towards
+def _held_out(
+    rulers: Iterable[tuple[Ruler, Rows]], details: np.ndarray, domain: int
+) -> tuple[float, float, np.ndarray]:
+    """A domain's typical distance, its limit as a multiple of that, and how far its samples lie
+    toward every domain. Each ruler measures the rows that it never saw, by the domain's number."""
+    measured = [ruler.measure(details[rows[str(domain)]], domain) for ruler, rows in rulers]
+    distances, toward = map(np.concatenate, zip(*measured))
+    typical, far = np.exp(_upper_limit(np.log(distances + 1e-12)))
+    return typical, far / typical, toward
 
 
 def details_of(view: np.ndarray, space: Space) -> np.ndarray:
@@ -166,7 +167,5 @@ def details_of(view: np.ndarray, space: Space) -> np.ndarray:
 def _upper_limit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The median, and a limit that a good sample rarely passes."""
     middle = np.median(values, axis=0)
-    spread = np.median(np.abs(values - middle), axis=0) / MAD_PER_SD
-    return middle, np.maximum(
-        middle + LIMIT_IN_SDS * spread, np.quantile(values, LIMIT_QUANTILE, axis=0)
-    )
+    gaussian = middle + LIMIT_IN_SDS * robust_sd(values - middle)
+    return middle, np.maximum(gaussian, np.quantile(values, LIMIT_QUANTILE, axis=0))

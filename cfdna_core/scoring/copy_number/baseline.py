@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...lazy import cached_property
 from ...numerics import TINY
-from ...numerics.robust import MAD_PER_SD, median
+from ...numerics.robust import median, positive_or_nan, robust_sd
 from .bins import GenomeBins
 from .carriers import carried
 from .library_bias import LibraryBias, learn_library_bias
@@ -48,7 +48,8 @@ class Baseline:
     def flat(cls, grid: GenomeBins) -> Baseline:
         """What stands in for a panel where there is none. X and Y cannot be read without one."""
         centre = np.where(grid.on_x | grid.on_y, np.nan, 0)
-        return cls(LibraryBias.none(grid), centre, centre + MIN_NOISE / np.sqrt(grid.fill))
+        no_bias = LibraryBias(grid, np.empty((0, len(centre))), np.ones(len(centre)), controls=1.0)
+        return cls(no_bias, centre, centre + MIN_NOISE / np.sqrt(grid.fill))
 
     @property
     def grid(self) -> GenomeBins:
@@ -90,12 +91,12 @@ class Baseline:
         order = np.isnan(ratios).argsort(1, kind="stable")
         roots = 2 * np.sqrt(np.take_along_axis(ratios, order, 1))
         variances = (1 / np.maximum(self.precision, TINY))[order]
-        steps = np.abs(np.diff(roots, axis=1)) / np.sqrt(variances[:, 1:] + variances[:, :-1])
+        steps = np.diff(roots, axis=1) / np.sqrt(variances[:, 1:] + variances[:, :-1])
         # Among wide bins, a tumour's steps between arms are many; but there may be no others.
         within = np.where(np.diff(self.grid.arm_numbers[order], axis=1) == 0, steps, np.nan)
         has_enough = (~np.isnan(within)).sum(axis=1, keepdims=True) >= MIN_BINS
-        step = median(np.where(has_enough, within, steps), axis=1)
-        return np.fmax(step / MAD_PER_SD * self.grid.smoothing, MIN_NOISE)
+        noise = robust_sd(np.where(has_enough, within, steps), axis=1)
+        return np.fmax(noise * self.grid.smoothing, MIN_NOISE)
 
 
 def fit_baselines(
@@ -158,4 +159,4 @@ def _centred(
 
 def log_coverage(values: np.ndarray) -> np.ndarray:
     """A bin without reads is a dropout, not a deletion: normal DNA is always there to fill it."""
-    return np.log(np.where(values > 0, values, np.nan))
+    return np.log(positive_or_nan(values))

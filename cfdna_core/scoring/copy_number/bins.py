@@ -8,7 +8,6 @@ import pandas as pd
 from ...data import genome
 from ...data.features import Features
 from ...errors import InputError
-from ...lazy import cached_property
 
 
 class GenomeBins:
@@ -23,53 +22,29 @@ class GenomeBins:
         kept = features.autosomal | bins["chromosome"].isin(["X", "Y"]).to_numpy()
         self.columns = order[kept[order]]  # where each bin stands in `features`
         self.features = features.take(self.columns)
-        self.bins = bins.iloc[self.columns]
+        self.bins = bins = bins.iloc[self.columns]
         self.build = build
         # That shrinks the steps between neighbours by this factor, but not the noise of a stretch.
         self.smoothing = np.sqrt(1 + (smooth**2 - 1) / merged**2)
         self.autosomes = slice(0, int(features.autosomal.sum()))
-        self.on_x, self.on_y = ((self.bins["chromosome"] == name).to_numpy() for name in "XY")
+        self.autosomal_bins = bins.iloc[self.autosomes]
+
+        self.arms = genome.arms(bins, build)
+        self.arm_starts, self.arm_numbers = run_starts(self.arms), pd.factorize(self.arms)[0]
+
+        start, end = bins["start"].to_numpy(), bins["end"].to_numpy()
+        self.lengths = end - start + 1.0
+        self.width = float(np.median(self.lengths))  # of the typical bin, in bp
+        self.fill = np.minimum(self.lengths / self.width, 1)  # the share of that which each has
+
+        self.on_x, self.on_y = ((bins["chromosome"] == name).to_numpy() for name in "XY")
+        # The bins at the ends of X, in which men have more than one copy.
+        first_ends, second_starts = genome.PSEUDO_AUTOSOMAL
+        self.pseudo_autosomal = self.on_x & ((start <= first_ends) | (end >= second_starts))
 
     def values(self, table: pd.DataFrame) -> np.ndarray:
         """The profiles of a table that has the columns this grid was made from."""
         return np.take(table.to_numpy(float), self.columns, axis=1)
-
-    @cached_property
-    def autosomal_bins(self) -> pd.DataFrame:
-        return self.bins.iloc[self.autosomes]
-
-    @cached_property
-    def arm_starts(self) -> np.ndarray:
-        return run_starts(self.arms)
-
-    @cached_property
-    def arm_numbers(self) -> np.ndarray:
-        return pd.factorize(self.arms)[0]
-
-    @cached_property
-    def width(self) -> float:
-        """Of the typical bin, in bp."""
-        return float(np.median(self.lengths))
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return (self.bins["end"] - self.bins["start"] + 1).to_numpy(float)
-
-    @cached_property
-    def fill(self) -> np.ndarray:
-        """Each bin's length as a share of the typical one's, up to 1."""
-        return np.minimum(self.lengths / self.width, 1)
-
-    @cached_property
-    def pseudo_autosomal(self) -> np.ndarray:
-        """The bins of X in which men have more than one copy."""
-        first_ends, second_starts = genome.PSEUDO_AUTOSOMAL
-        at_an_end = (self.bins["start"] <= first_ends) | (self.bins["end"] >= second_starts)
-        return self.on_x & at_an_end.to_numpy()
-
-    @cached_property
-    def arms(self) -> pd.Series:
-        return genome.arms(self.bins, self.build)
 
 
 def require_bins(features: Features, owner: str) -> pd.DataFrame:
@@ -83,8 +58,12 @@ def require_bins(features: Features, owner: str) -> pd.DataFrame:
 
 def run_starts(*labels: np.ndarray | pd.Series) -> np.ndarray:
     """The positions where any of the labels differs from the one before, and position 0."""
-    changes = [np.diff(pd.factorize(label)[0], prepend=-1) != 0 for label in labels]
-    return np.flatnonzero(np.any(changes, axis=0))
+    return np.flatnonzero(begins_run(*labels))
+
+
+def begins_run(*labels: np.ndarray | pd.Series) -> np.ndarray:
+    """`run_starts`, as a mask."""
+    return np.any([np.diff(pd.factorize(label)[0], prepend=-1) for label in labels], axis=0)
 
 
 def evenly(count: int, most: int) -> np.ndarray:

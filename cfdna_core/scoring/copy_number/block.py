@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ...lazy import cached_property
+from ...numerics.robust import positive_or_nan
 from .baseline import MIN_BINS, Denoised
 from .panel import Panel
 from .segments import segment
-from .sex import MOST_FETAL, Copies, read_sex
-from .tumour_model import Profile, Tumours, fit_tumour, roughness_prior
+from .sex import MOST_FETAL, read_sex
+from .tumour_model import Tumours, fit_tumour, roughness_prior
 from .z_scores import Dosage
 
 # A fetus changes at most its fraction, in copies. A stated fraction may be wrong by this factor,
@@ -31,8 +32,9 @@ class Block:
         self.chromosome, self.arm = self.regions.of_arm[:, segments.arm]
         self.is_pregnant = stated["is_pregnant"].to_numpy()[segments.sample]
 
-        self.whole_weight = self.regions.over_segments(segments, segments.weight, self.count)
-        self.whole_weight[self.whole_weight == 0] = np.nan
+        self.whole_weight = positive_or_nan(
+            self.regions.over_segments(segments, segments.weight, self.count)
+        )
         self.tumours, self.copies = self._fit_tumours()
         self.ratio = segments.ratio / self.tumours.level[segments.sample]
         most_fetal = np.fmin(STATED_ERROR * stated["fetal_fraction"].to_numpy(), MOST_FETAL)
@@ -49,8 +51,8 @@ class Block:
         """By region, and their SD in a woman. Y is too short and too poorly mapped to segment."""
         line, ratios = self.panel.sex_line, self.denoised.ratios
         has_data = self.panel.grid.on_y & ~np.isnan(ratios)
-        total, bins = (self.regions.over_bins(np.where(has_data, x, 0.0)) for x in (ratios, 1))
-        bins[bins == 0] = np.nan
+        total = self.regions.over_bins(np.where(has_data, ratios, 0))
+        bins = positive_or_nan(self.regions.over_bins(has_data))
         roughness = np.fmax(self.denoised.noise / self.norms.noise, 1)
         share = bins / self.regions.of(bins, "Y")[:, None]
         spread = line.background_spread / line.whole * roughness[:, None] / np.sqrt(share)
@@ -60,8 +62,8 @@ class Block:
     def sex(self) -> pd.DataFrame:
         x, x_sd = 2 * self.region_ratio, 2 * self._unit(self.region_variance(self.weight, 1))
         y, y_sd = self.y_copies
-        copies = Copies(*map(self.regions.of, (x, y, x_sd, y_sd), "XYXY"))
-        return read_sex(copies, self.tumours.fraction, self.stated, self.panel.sex_line)
+        x, y, x_sd, y_sd = map(self.regions.of, (x, y, x_sd, y_sd), "XYXY")
+        return read_sex(x, y, x_sd, y_sd, self.tumours.fraction, self.stated, self.panel.sex_line)
 
     @cached_property
     def dosage(self) -> Dosage:
@@ -78,7 +80,6 @@ class Block:
         )
 
     def segment_variance(self, ratio: np.ndarray) -> np.ndarray:
-
         segments, sample = self.segments, self.segments.sample
         whole = self.regions.over_segments(segments, segments.length, self.count)[sample, self.arm]
         excess = self.norms.excess[self.arm] * self.regions.waves(segments.length, whole)
@@ -103,9 +104,13 @@ class Block:
         for sample in range(self.count):
             own = np.flatnonzero((segments.sample == sample) & is_autosomal)
             if segments.bins[own].sum() >= MIN_BINS:
-                profile = Profile(segments.ratio[own], variance[own], segments.length[own])
                 found[:, sample], copies[own] = fit_tumour(
-                    profile, least[sample], prior, self.subclones
+                    segments.ratio[own],
+                    variance[own],
+                    segments.length[own],
+                    least[sample],
+                    prior,
+                    self.subclones,
                 )
         return Tumours(*found), copies
 

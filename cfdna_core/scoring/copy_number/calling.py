@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ... import progress
+from ...numerics.robust import positive_or_nan
 from ..parts import joined
 from .baseline import Denoised
 from .block import Block
@@ -95,7 +96,8 @@ def _estimates(block: Block) -> pd.DataFrame:
 
 def _stretches(block: Block) -> pd.DataFrame:
     segments, sample, names = block.segments, block.segments.sample, block.regions.names
-    on_x = names[block.chromosome] == "X"
+    chromosome = names[block.chromosome]
+    on_x = chromosome == "X"
     normal = np.where(on_x, block.sex["normal_x"].to_numpy()[sample] / 2, 1)
     doubt = np.where(on_x, block.sex["normal_x_sd"].to_numpy()[sample] / 2, 0)
     variance = block.segment_variance(normal) + block.tumours.level_variance[sample]
@@ -105,10 +107,10 @@ def _stretches(block: Block) -> pd.DataFrame:
     whole = block.region_ratio[sample, block.chromosome]
     whole_unit = block.dosage.unit.to_numpy()[sample, block.chromosome] / 2
     whole_z = (whole - normal) / np.hypot(whole_unit, doubt)
-    is_screened = on_x | (np.isin(names[block.chromosome], TRISOMIES) & (whole_z > 0))
+    is_screened = on_x | (np.isin(chromosome, TRISOMIES) & (whole_z > 0))
     limit = np.where(block.is_pregnant & is_screened, Z_LIMIT, NAMED_Z)
     columns = segments._asdict() | {
-        "chromosome": names[block.chromosome],
+        "chromosome": chromosome,
         "arm": names[block.arm],
         "normal": 2 * normal,
         "ratio": block.ratio / normal,
@@ -152,4 +154,4 @@ def _prevalence(block: Block, table: pd.DataFrame) -> np.ndarray:
         np.bincount(table["sample"], x, block.count)
         for x in (weight * table["measured"].abs(), weight)
     )
-    return total / np.where(size > 0, size, np.nan)
+    return total / positive_or_nan(size)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...errors import InputError, listing
 from ...lazy import cached_property
+from ...numerics.robust import positive_or_nan
 
 BY_SAMPLE = ("estimates", "sex", "log_ratios", "failed")
 NO_CALL = "no call: failed QC"
@@ -102,9 +103,7 @@ class CopyNumber:
     def _mean(self, cells: pd.DataFrame) -> pd.Series:
         known = self.log_ratios.notna().to_numpy()
         total = cells.to_numpy().sum(axis=1, where=known)
-        return pd.Series(
-            total / np.where(known.any(axis=1), known.sum(axis=1), np.nan), cells.index
-        )
+        return pd.Series(total / positive_or_nan(known.sum(axis=1)), cells.index)
 
 
 def _directions(stretches: pd.DataFrame) -> pd.Series:

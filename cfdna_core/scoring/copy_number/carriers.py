@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...numerics.intervals import t_quantile
 from ...numerics.linalg import principal_directions
-from ...numerics.robust import MAD_PER_SD, at_least_typical, median
+from ...numerics.robust import at_least_typical, median, positive_or_nan, robust_sd
 from .bins import GenomeBins, evenly
 from .library_bias import CAUCHY_WIDTH, ROUNDS, SPREAD_PRIOR
 
@@ -30,7 +30,7 @@ def carried(deviations: np.ndarray, grid: GenomeBins) -> np.ndarray:
     own, people = np.zeros(deviations.shape), len(deviations)
     filled, known = np.nan_to_num(deviations), ~np.isnan(deviations)
     total, bins = (np.add.reduceat(x, grid.arm_starts, 1, dtype=float) for x in (filled, known))
-    root = np.sqrt(np.where(bins > 0, bins, np.nan))
+    root = np.sqrt(positive_or_nan(bins))
     is_odd = pd.factorize(grid.bins["chromosome"])[0] % 2 == 1
     for half in (is_odd, ~is_odd):
         others, arm = np.flatnonzero(~half), grid.arm_numbers[half]
@@ -53,7 +53,7 @@ def _robust_residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     """Of each column's regression on `design`, under a Cauchy loss."""
     inverse, residuals = np.linalg.pinv(design), values
     for _ in range(ROUNDS):
-        width = np.fmax(CAUCHY_WIDTH / MAD_PER_SD * median(np.abs(residuals)), LEAST_WIDTH)
+        width = np.fmax(CAUCHY_WIDTH * robust_sd(residuals), LEAST_WIDTH)
         pull = np.nan_to_num(residuals / (1 + (residuals / width) ** 2))
         residuals = residuals - design @ (inverse @ pull)
     return residuals
@@ -62,5 +62,5 @@ def _robust_residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
 def stands_out(scaled: np.ndarray, people: int) -> np.ndarray:
     """A mask of the cells far from their column's median. Columns have about the same noise."""
     distance = np.abs(scaled - median(scaled))
-    spread = at_least_typical(median(distance), 1) / MAD_PER_SD
+    spread = at_least_typical(robust_sd(distance), 1)
     return distance > t_quantile(1 - OUTLIER_RATE / 2, max(MAD_EFFICIENCY * people, 1)) * spread

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from .bins import run_starts
+from .bins import begins_run
 from .regions import NAMED_Z, Z_LIMIT
 
 SUPPORTED_Z = 2.0  # is enough where the tumour's own levels say that a segment is altered
@@ -88,9 +88,7 @@ def _regions(table: pd.DataFrame) -> np.ndarray:
 
 def _runs(table: pd.DataFrame, *columns: str) -> np.ndarray:
     """Numbers each run of rows that share a sample, a chromosome and these columns."""
-    begins = np.zeros(len(table), int)
-    begins[run_starts(*(table[name] for name in ("sample", "chromosome", *columns)))] = 1
-    return begins.cumsum() - 1
+    return begins_run(*(table[name] for name in ("sample", "chromosome", *columns))).cumsum() - 1
 
 
 def _beside(table: pd.DataFrame, column: str, step: int) -> pd.Series:

@@ -103,10 +103,9 @@ def _row(sample: Any, changes: list[Change]) -> dict[str, Any]:
 def _with_karyotype(change: Change, sample: Any) -> str:
     """Where X and Y are both read, and in whole copies."""
     copies = np.array([sample.x, sample.y])
-    if change.place in ("X", "Y") and (np.abs(copies - copies.round()) < WHOLE_COPY).all():
-        karyotype = KARYOTYPES.get(tuple(copies.round().astype(int)))
-        return f"{change} ({karyotype})" if karyotype else str(change)
-    return str(change)
+    is_whole = change.place in ("X", "Y") and (np.abs(copies - copies.round()) < WHOLE_COPY).all()
+    karyotype = is_whole and KARYOTYPES.get(tuple(copies.round()))
+    return f"{change} ({karyotype})" if karyotype else str(change)
 
 
 def _prenatal(sample: Any, changes: list[Change]) -> tuple[list[str], dict[str, Any]]:

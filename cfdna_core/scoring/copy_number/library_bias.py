@@ -14,9 +14,9 @@ import numpy as np
 
 from ...lazy import cached_property
 from ...numerics import TINY
-from ...numerics.influence import most_directions, shared_directions
+from ...numerics.influence import every_nth, most_directions, shared_directions
 from ...numerics.linalg import principal_directions
-from ...numerics.robust import MAD_PER_SD, at_least_typical, median
+from ...numerics.robust import at_least_typical, median, positive_or_nan, robust_sd
 from .bins import GenomeBins, run_starts
 
 MOST_PATTERNS = 20  # real plasma shows about ten above the noise
@@ -38,10 +38,6 @@ class LibraryBias:
     spread: np.ndarray  # what is left without them; NaN in unusable bins
     controls: float  # how many it was learned from
 
-    @classmethod
-    def none(cls, grid: GenomeBins) -> LibraryBias:
-        return cls(grid, np.empty((0, len(grid.bins))), np.ones(len(grid.bins)), 1.0)
-
     def strengths(self, log_ratios: np.ndarray) -> np.ndarray:
         """Each row's most probable strengths, under a standard normal prior and a Cauchy loss."""
         found = np.zeros((len(log_ratios), len(self.patterns)))
@@ -51,11 +47,11 @@ class LibraryBias:
         sizes, axes = np.linalg.eigh(contrasts @ contrasts.T)
         gaps = np.isnan(observed)
         observed[gaps] = 0
-        weights, some = (~gaps).astype(float), np.s_[:, :: -(-gaps.shape[1] // BINS_FOR_NOISE)]
+        weights, some = (~gaps).astype(float), every_nth(gaps.shape[1], BINS_FOR_NOISE)
         for _ in range(ROUNDS):
             residuals = self._within_arms(observed - found @ contrasts, weights)
-            noise = median(np.where(gaps[some], np.nan, np.abs(residuals[some])), axis=1)
-            variance = np.fmax(noise / MAD_PER_SD, 1e-9)[:, None] ** 2
+            noise = robust_sd(np.where(gaps[:, some], np.nan, residuals[:, some]), axis=1)
+            variance = np.fmax(noise, 1e-9)[:, None] ** 2
             weights = ~gaps / (1 + residuals**2 / (CAUCHY_WIDTH**2 * variance))
             # No weight exceeds 1, so a step with the unweighted curvature never overshoots.
             gradient = (weights * residuals) @ contrasts.T - variance * found
@@ -87,8 +83,8 @@ class LibraryBias:
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
         """Each block's mean, over its SD; NaN where it has no data."""
-        weights = self._by_block(~np.isnan(rows))
-        return self._by_block(rows) / np.where(weights > 0, weights, np.nan) * self._root_weights
+        weights = positive_or_nan(self._by_block(~np.isnan(rows)))
+        return self._by_block(rows) / weights * self._root_weights
 
     @cached_property
     def _contrasts(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.intervals import t_quantile
-from ...numerics.robust import median
+from ...numerics.robust import median, positive_or_nan
 from .baseline import Baseline
 from .carriers import stands_out
 from .regions import Z_LIMIT, Regions
@@ -60,21 +60,17 @@ class Measured(NamedTuple):
         segments = segment(block, baseline)
         is_broad = regions.is_broad(segments, block.noise)
         ratio, weight = regions.levels(segments, is_broad, len(values))
-        arms = regions.autosomal & regions.is_arm
+        arms = regions.autosomal_arms
         start, variance = median(ratio[:, arms], axis=1), block.noise[:, None] ** 2 / weight
         level, _ = two_copy_level(ratio[:, arms], variance[:, arms], start)
         change = ratio / level[:, None] - 1
         strengths = (block.strengths**2).sum(axis=1) / max(len(baseline.bias.patterns), 1)
         return cls(change, weight, block.noise, strengths, block.leverage, people)
 
-    @classmethod
-    def pooled(cls, parts: list[Measured]) -> Measured:
-        return cls(*map(np.concatenate, zip(*parts)))
-
 
 def fit_norms(controls: Measured, regions: Regions, prior: Norms | None) -> Norms:
     """A `prior` is another domain's, whose pattern of excess these controls build on."""
-    noise, arms = float(np.median(controls.noise)), regions.autosomal & regions.is_arm
+    noise, arms = float(np.median(controls.noise)), regions.autosomal_arms
     _, person, draws = np.unique(controls.people, return_inverse=True, return_counts=True)
     # Somebody's unnoticed trisomy must not hide everybody else's.
     scaled = controls.change * np.sqrt(controls.weight) / controls.noise[:, None]
@@ -82,7 +78,7 @@ def fit_norms(controls: Measured, regions: Regions, prior: Norms | None) -> Norm
     say = is_used / draws[person, None]
     roughness = np.fmax(controls.noise / noise, 1)[:, None] ** 2
     squares = controls.change**2 / (1 + controls.leverage[:, None]) / roughness
-    people = np.where(say.any(axis=0), say.sum(axis=0), np.nan)
+    people = positive_or_nan(say.sum(axis=0))
     observed, counting = (
         np.nansum(say * cells, axis=0) / people
         for cells in (squares, controls.noise[:, None] ** 2 / controls.weight / roughness)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...lazy import cached_property
-from ...numerics.robust import median
+from ...numerics.robust import median, positive_or_nan
 from .baseline import Baseline
 from .bins import GenomeBins
 from .norms import Norms
@@ -53,8 +53,7 @@ class Panel:
     def usual_variance(self) -> np.ndarray:
         """By region, in a library with the controls' depth and their strength of bias."""
         norms, bias = self.norms, self.baseline.bias
-        weight = self.regions.over_bins(self.baseline.precision)
-        weight[weight == 0] = np.nan
+        weight = positive_or_nan(self.regions.over_bins(self.baseline.precision))
         variance = norms.variance(np.array(norms.noise), weight, norms.excess, 1)
         return variance * (1 + len(bias.patterns) / bias.controls)
 
@@ -64,7 +63,7 @@ class Panel:
 
     def calling_threshold(self, variance: np.ndarray) -> np.ndarray:
         """The smallest tumour fraction to call, from each region's variance."""
-        arms = variance[..., self.regions.autosomal & self.regions.is_arm]
+        arms = variance[..., self.regions.autosomal_arms]
         return 2 * CALLED_FROM_SDS * np.sqrt(median(arms, axis=-1))
 
     def detection_limit(self, variance: np.ndarray) -> np.ndarray:

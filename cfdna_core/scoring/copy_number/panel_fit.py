@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...data.cross_fit import UNSEEN, CrossFit, Rows
 from ...data.study import Correct
+from ...numerics.robust import positive_or_nan
 from .baseline import Baseline, fit_baselines
 from .bins import GenomeBins
 from .norms import Measured, Norms, fit_norms
@@ -56,19 +57,17 @@ def fit_panels(
             if held[d].any()
         }
 
-    def outside_of(fold: int) -> dict[str, Measured]:
-        others = [found for number, (_, found) in tried.items() if number != fold]
-        parts = {domain: [each[domain] for each in others if domain in each] for domain in controls}
-        return {domain: Measured.pooled(each) for domain, each in parts.items() if each}
-
     tried = dict(zip(corrections.folds, corrections.map(in_fold, "Measuring the panel")))
 
     def norms_without(fold: int) -> dict[str, Norms]:
         """The first domain's are the prior of the others."""
         norms, prior = {}, lender.norms if lender else None
-        for domain, measured in outside_of(fold).items():
-            norms[domain] = fit_norms(measured, regions, prior)
-            prior = prior or norms[domain]
+        others = [found for number, (_, found) in tried.items() if number != fold]
+        for domain in controls:
+            if parts := [found[domain] for found in others if domain in found]:
+                pooled = Measured(*map(np.concatenate, zip(*parts)))
+                norms[domain] = fit_norms(pooled, regions, prior)
+                prior = prior or norms[domain]
         return norms
 
     whole = {d: Panel(baselines[d], own, lines[d]) for d, own in norms_without(UNSEEN).items()}
@@ -121,12 +120,9 @@ def _with_sex_lines(
 
 
 def _with_two_x(values: ByDomain, male: ByDomain, grid: GenomeBins) -> ByDomain:
-    if not grid.on_x.any():
-        return values
     return {d: np.where(grid.on_x, x / (1 - male[d][:, None] / 2), x) for d, x in values.items()}
 
 
 def _mean(values: np.ndarray) -> np.ndarray:
     """Of each row's known cells; NaN if it has none."""
-    count = (~np.isnan(values)).sum(axis=1)
-    return np.nansum(values, axis=1) / np.where(count > 0, count, np.nan)
+    return np.nansum(values, axis=1) / positive_or_nan((~np.isnan(values)).sum(axis=1))

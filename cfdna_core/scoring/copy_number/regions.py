@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
+from ...numerics.robust import positive_or_nan
 from .bins import GenomeBins, run_starts
 from .segments import Segments
 
@@ -21,16 +23,16 @@ class Regions:
     def __init__(self, grid: GenomeBins) -> None:
         arms = grid.arms.iloc[grid.arm_starts].tolist()
         parents = np.array([arm[:-1] for arm in arms])
-        first_arms = run_starts(parents)
-        self.names = np.array([*parents[first_arms], *arms])
-        self.chromosome = np.array([*parents[first_arms], *parents])
-        self.is_arm = np.arange(len(self.names)) >= len(first_arms)
+        parent_numbers, chromosomes = pd.factorize(parents)
+        self.names = np.array([*chromosomes, *arms])
+        self.chromosome = np.array([*chromosomes, *parents])
+        self.is_arm = np.arange(len(self.names)) >= len(chromosomes)
         self.autosomal = np.char.isdigit(self.chromosome)
+        self.autosomal_arms = self.autosomal & self.is_arm
         self.longest_focal = max(LONGEST_FOCAL, grid.width)
         self._arm_starts = grid.arm_starts
         # For each arm, the numbers of its chromosome and of itself.
-        parent = np.searchsorted(first_arms, np.arange(len(arms)), "right") - 1
-        self.of_arm = np.array([parent, np.flatnonzero(self.is_arm)])
+        self.of_arm = np.array([parent_numbers, np.flatnonzero(self.is_arm)])
 
     def of(self, cells: np.ndarray, name: str) -> np.ndarray:
         """The last axis at one region; NaN if the grid lacks it."""
@@ -78,5 +80,5 @@ class Regions:
             for mask in (True, is_counted)
         )
         weight, total = np.where(counted[0] > 0, counted, everything)
-        weight[weight == 0] = np.nan
+        weight = positive_or_nan(weight)
         return total / weight, weight

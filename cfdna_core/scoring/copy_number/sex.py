@@ -7,12 +7,11 @@ carries a boy as far along as her fetal fraction. The controls fix that line for
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ...numerics.robust import MAD_PER_SD, median
+from ...numerics.robust import median, robust_sd
 from .baseline import ONE_X_BELOW
 from .regions import NAMED_Z, Z_LIMIT
 
@@ -83,7 +82,7 @@ def fit_sex_line(
     if (measured := men & ~np.isnan(y_level)).any():
         levels = y_level[measured] - background
         whole = float(median(levels))
-        scatter = median(np.abs(levels / whole - 1)) / MAD_PER_SD
+        scatter = robust_sd(levels / whole - 1)
         error = float(np.sqrt((len(levels) * scatter**2 + LIBRARY_Y_ERROR**2) / len(levels)))
     elif (
         boys.any() and not np.isnan(x_level[others]).any() and y_level[others].std() > MIN_Y_SPREAD
@@ -111,21 +110,20 @@ def _slope(
     return 1 / (2 * slope), float(np.hypot(np.sqrt(trust * variance) / slope, LIBRARY_Y_ERROR))
 
 
-class Copies(NamedTuple):
-    """A value per sample: copies of X and Y, NaN without such bins, and their SDs in a woman."""
-
-    x: np.ndarray
-    y: np.ndarray
-    x_sd: np.ndarray
-    y_sd: np.ndarray
-
-
 def read_sex(
-    copies: Copies, tumour: np.ndarray, stated: pd.DataFrame, line: SexLine
+    x: np.ndarray,
+    y: np.ndarray,
+    x_sd: np.ndarray,
+    y_sd: np.ndarray,
+    tumour: np.ndarray,
+    stated: pd.DataFrame,
+    line: SexLine,
 ) -> pd.DataFrame:
     """Each sample's `sex`, and what X and Y should then be: `normal_x` copies, give or take
-    `normal_x_sd`, since male DNA in a woman takes its share from X."""
-    x, y, x_sd, y_sd = copies
+    `normal_x_sd`, since male DNA in a woman takes its share from X.
+
+    `x` and `y` are each sample's copies, NaN without such bins, and their SDs are those in a woman.
+    """
     from_x, is_pregnant = 2 - x, stated["is_pregnant"].to_numpy()
     # Without Y, a man's tumour that gained X looks like a woman's that lost it.
     is_between = np.abs(x - ONE_X_BELOW) < 0.5 - WHOLE_COPY
@@ -136,13 +134,14 @@ def read_sex(
 
     has_boy = ~is_man & (y > NAMED_Z * y_sd)
     y_error = np.hypot(y_sd, line.whole_error * np.fmin(from_x, y).clip(0))
+    margin = Z_LIMIT * np.hypot(y_error, x_sd)  # within which X and Y tell of the same male DNA
     # XXY takes nothing from X, and XYY half of what it adds to Y.
-    has_two_y = has_boy & (from_x > y / 4) & (y - from_x > Z_LIMIT * np.hypot(y_error, x_sd))
+    has_two_y = has_boy & (from_x > y / 4) & (y - from_x > margin)
     # Without Y, a boy and 45,X look alike.
     unseen = np.where(is_pregnant, from_x.clip(0, MOST_FETAL), 0)
     male_dna = np.select([is_man, has_two_y, np.isnan(y)], [1, from_x, unseen], y)
     trust_x = np.nan_to_num(y_error**2 / (y_error**2 + x_sd**2))
-    agrees = np.abs(from_x - male_dna) < Z_LIMIT * np.hypot(y_error, x_sd)
+    agrees = np.abs(from_x - male_dna) < margin
     fraction = male_dna + np.where(agrees, trust_x * (from_x - male_dna), 0)
     man_z = np.where(is_man, (y - 1) / line.whole_error, 0)
     columns = {

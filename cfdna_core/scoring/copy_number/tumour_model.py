@@ -47,20 +47,16 @@ class Tumours(NamedTuple):
     level_variance: np.ndarray  # 0 without a tumour, since the controls' spread then includes it
 
 
-class Profile(NamedTuple):
-    """One sample's autosomal segments."""
-
-    ratio: np.ndarray
-    variance: np.ndarray
-    length: np.ndarray
-
-
 def fit_tumour(
-    profile: Profile, least: float, roughness: np.ndarray, subclones: bool
+    ratio: np.ndarray,
+    variance: np.ndarray,
+    length: np.ndarray,
+    least: float,
+    roughness: np.ndarray,
+    subclones: bool,
 ) -> tuple[tuple, np.ndarray]:
-    """One sample's values for `Tumours`, and each segment's likeliest copies. `least` is the
-    smallest fraction to call, and `roughness` comes from `roughness_prior`."""
-    ratio, variance, length = profile
+    """From one sample's autosomal segments, its values for `Tumours` and each segment's likeliest
+    copies. `least` is the smallest fraction to call. `roughness` comes from `roughness_prior`."""
     say = np.minimum(length / FULL_SAY, 1).astype(np.float32)
     order = np.argsort(ratio)
     levels = ratio[order][np.searchsorted(length[order].cumsum(), LEVELS * length.sum())]
@@ -74,12 +70,12 @@ def fit_tumour(
 
     fractions = np.geomspace(min(least, 0.5), 1, FRACTIONS + 1)[1:]
     steps = (np.outer(fractions, levels) / 2).astype(np.float32)[..., None]
-    copies, densities = _state_densities(offsets, spread, steps, subclones)
-    altered, tight, loose = densities[:-2].sum(axis=0), densities[-2], densities[-1]
-    by_kind = [
-        share * altered + (1 - share) * ((1 - scattered) * tight + scattered * loose)
-        for share, scattered in KINDS
-    ]
+    scattered = np.sqrt(spread**2 + (COPY_SCATTER * steps) ** 2)
+    copies, by_state = _altered_densities(offsets, scattered, steps, subclones)
+    altered = by_state.sum(axis=0)
+    tight, loose = _density(offsets, spread), _density(offsets, scattered)
+    neutral = [(1 - share) * ((1 - stray) * tight + stray * loose) for share, stray in KINDS]
+    by_kind = [share * altered + own for (share, _), own in zip(KINDS, neutral)]
     scores = np.array([np.log((1 - LONE_SHARE) * each + lone) @ say for each in by_kind])
     evidence = np.logaddexp.reduce(scores, axis=0) - np.log(len(KINDS)) - flat.max()
     by_fraction = evidence.max(axis=1)
@@ -91,10 +87,8 @@ def fit_tumour(
         return (0, 0, high, flat_level, 0), np.full(len(ratio), 2.0)
 
     kind, step, start = np.unravel_index(scores.argmax(), scores.shape)
-    share, scattered = KINDS[kind]
-    own = densities[:, step, start].astype(float)
-    neutral = (1 - share) * ((1 - scattered) * own[-2] + scattered * own[-1])
-    odds = np.vstack([share * own[:-2], neutral])
+    share, _ = KINDS[kind]
+    odds = np.vstack([share * by_state[:, step, start], neutral[kind][step, start]], dtype=float)
     states = copies[odds.argmax(axis=0)]
     level = two_copy_level(np.where(states == 2, ratio, np.nan), variance, levels[start])
     # One step of EM takes the fraction off the grid.
@@ -127,19 +121,18 @@ def two_copy_level(
     return level, 1 / total
 
 
-def _state_densities(
-    offsets: np.ndarray, spread: np.ndarray, steps: np.ndarray, subclones: bool
+def _altered_densities(
+    offsets: np.ndarray, scales: np.ndarray, steps: np.ndarray, subclones: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The states' copies, ending in two; and the densities of each altered state times its share,
-    then of two copies without scatter and with it. `steps` is what one copy adds."""
+    """The states' copies, ending in two; and the density of each altered state, times its share.
+    `steps` is what one copy adds."""
     count = len(COPIES) if subclones else CLONAL_STATES
-    scales = np.sqrt(spread**2 + (np.float32(COPY_SCATTER) * steps) ** 2)
-    densities = np.empty((count + 2, *scales.shape), np.float32)
     shares = SHARES[:count] / SHARES[:count].sum()
-    for state, (copies, share) in enumerate(zip(COPIES.tolist(), shares.tolist())):
-        densities[state] = share * _density(offsets - (copies - 2) * steps, scales)
-    densities[-2], densities[-1] = _density(offsets, spread), _density(offsets, scales)
-    return np.append(COPIES[:count], 2), densities
+    densities = [
+        share * _density(offsets - (copies - 2) * steps, scales)
+        for copies, share in zip(COPIES.tolist(), shares.tolist())
+    ]
+    return np.append(COPIES[:count], 2), np.array(densities)
 
 
 def _density(offsets: np.ndarray, scales: np.ndarray) -> np.ndarray:
