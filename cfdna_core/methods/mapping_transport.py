@@ -21,12 +21,12 @@ PLAN_ROUNDS, MAP_STEPS = 10, 5  # POT's outer and inner iterations: more fit clo
 
 
 def fit(training: Training, settings: Settings) -> Fitted:
-    domains = progress.steps(training.matches, "Fitting the linear map")
-    found = {domain: _fit_domain(training, domain, settings) for domain in domains}
-    return Fitted(
-        {domain: arrays for domain, (arrays, _) in found.items()},
-        diagnostics=plans.as_diagnostics({d: plan for d, (_, plan) in found.items() if plan}),
-    )
+    corrections, used = {}, {}
+    for domain in progress.steps(training.matches, "Fitting the linear map"):
+        corrections[domain], plan = _fit_domain(training, domain, settings)
+        if plan:
+            used[domain] = plan
+    return Fitted(corrections, diagnostics=plans.as_diagnostics(used))
 
 
 def _fit_domain(
@@ -45,20 +45,27 @@ def _fit_domain(
 
     pairs = training.replicates(domain)
     paired = len(pairs[0]) >= max(MAPPING_TRANSPORT.min_samples, len(source) / 2)
-    sides = (
-        [training.space.to_centred_free(rows) for rows in pairs] if paired else [source, reference]
-    )
-    start, end = (rows.mean(axis=0) for rows in sides)
-    own, theirs = (sides[0] - start) @ reader / unit, (sides[1] - end) @ reader / unit
+    own, theirs = map(training.space.to_centred_free, pairs) if paired else (source, reference)
+    start, end = own.mean(axis=0), theirs.mean(axis=0)
+    own, theirs = (own - start) @ reader / unit, (theirs - end) @ reader / unit
     used = None
     if not len(directions):
         linear = identity
-    elif paired:
-        linear = _map_for_pairs(own, theirs, settings["eta"])
+    elif paired:  # the plan is known, which leaves a ridge regression toward the identity
+        ridge = settings["eta"] * len(own) * identity
+        linear = np.linalg.solve(own.T @ own + ridge, own.T @ theirs + ridge)
     else:
+        from ot.mapping import joint_OT_mapping_linear
+
         rng, match = np.random.default_rng(training.seed), training.matches[domain]
         rows, columns = (rng.permutation(len(side))[:MAX_SAMPLES] for side in (own, theirs))
-        plan, linear = _joint_map(own[rows], theirs[columns], settings["eta"])
+        plan, linear = joint_OT_mapping_linear(
+            own[rows],
+            theirs[columns],
+            eta=settings["eta"],
+            numItermax=PLAN_ROUNDS,
+            numInnerItermax=MAP_STEPS,
+        )
         used = plans.UsedPlan(
             pd.DataFrame(plan, match.source[rows], match.reference[columns]),
             plans.PlanRules(
@@ -70,22 +77,6 @@ def _fit_domain(
     centre = source.mean(axis=0)
     shift = end - start + (centre - start) @ reader @ writer
     return {"centre": centre, "shift": shift, "reader": reader, "writer": writer}, used
-
-
-def _map_for_pairs(own: np.ndarray, theirs: np.ndarray, eta: float) -> np.ndarray:
-    """The plan is known, which leaves a ridge regression toward the identity."""
-    ridge = eta * len(own) * np.eye(own.shape[1])
-    return np.linalg.solve(own.T @ own + ridge, own.T @ theirs + ridge)
-
-
-def _joint_map(own: np.ndarray, theirs: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
-    """The plan and the map."""
-    from ot.mapping import joint_OT_mapping_linear
-
-    plan, linear = joint_OT_mapping_linear(
-        own, theirs, eta=eta, numItermax=PLAN_ROUNDS, numInnerItermax=MAP_STEPS
-    )
-    return plan, linear
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:

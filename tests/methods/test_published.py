@@ -101,7 +101,7 @@ def test_dagips_loss_and_gradient_are_the_packages(kind):
     expected = packages_loss(corrected, rows, *map(torch.tensor, (x, y, plan))), package.penalty()
 
     settings, network = DAGIP.in_effect({"as_published": True}), package.under_our_names()
-    objective = published_training.Objective.of(KINDS[kind], x, y, plan, settings, torch.tensor)
+    objective = published_training.Objective(KINDS[kind], x, y, plan, settings, torch.tensor)
     found = objective.terms(network, rows, torch.arange(FEATURES)).sum(), objective.penalty(network)
 
     assert network.keys() == published_network.initial_parameters(FEATURES, HIDDEN, rng).keys()

@@ -21,16 +21,10 @@ def fit(training: Training, settings: Settings) -> Fitted:
 
     settings = DAGIP.in_effect(settings)
     train = published_training.train if settings["as_published"] else adapted_training.train
-    results = {
-        domain: train(training, domain, settings)
-        for domain in progress.steps(training.matches, "Fitting DAGIP")
-    }
-    losses = {domain: result.losses for domain, result in results.items()}
-    used = {domain: result.plan for domain, result in results.items()}
-    return Fitted(
-        {domain: result.arrays for domain, result in results.items()},
-        diagnostics={"losses": losses} | plans.as_diagnostics(used),
-    )
+    corrections, losses, used = {}, {}, {}
+    for domain in progress.steps(training.matches, "Fitting DAGIP"):
+        corrections[domain], losses[domain], used[domain] = train(training, domain, settings)
+    return Fitted(corrections, diagnostics={"losses": losses} | plans.as_diagnostics(used))
 
 
 def apply(arrays: Arrays, values: np.ndarray, space: Space) -> np.ndarray:

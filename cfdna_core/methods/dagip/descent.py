@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import torch
@@ -14,20 +12,8 @@ from ..base import Arrays
 from ..plans import UsedPlan
 
 Tensors = dict[str, Tensor]
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    arrays: Arrays
-    losses: pd.DataFrame  # each weighted term, by step or epoch
-    plan: UsedPlan
-
-    @classmethod
-    def of(cls, network: Tensors, losses: pd.DataFrame, plan: UsedPlan) -> Trained:
-        arrays = {
-            name: each.detach().numpy().astype(float, order="C") for name, each in network.items()
-        }
-        return cls(arrays, losses, plan)
+# The network, each weighted term of the loss by step or epoch, and the last plan.
+Trained = tuple[Arrays, pd.DataFrame, UsedPlan]
 
 
 class Adam:
@@ -60,3 +46,7 @@ class Adam:
 
 def as_tensor(array: np.ndarray) -> Tensor:
     return torch.as_tensor(array, dtype=torch.float32)
+
+
+def as_arrays(network: Tensors) -> Arrays:
+    return {name: each.detach().numpy().astype(float, order="C") for name, each in network.items()}

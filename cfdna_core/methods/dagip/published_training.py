@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from ...parameters import Settings
 from ..base import Space, Training
 from ..plans import PlanRules, UsedPlan
 from . import published_network as net
-from .descent import Adam, Tensors, Trained, as_tensor
+from .descent import Adam, Tensors, Trained, as_arrays, as_tensor
 from .targets import blocks_of, stretch
 
 FEWEST_HIDDEN, FEATURES_PER_HIDDEN = 8, 500  # the authors'
@@ -50,7 +49,6 @@ SCHEDULES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Objective:
     """The loss, and everything in it that training leaves as it is.
 
@@ -58,27 +56,15 @@ class Objective:
     keep its z-score. Two such squares are one, about a goal in between, plus a constant.
     """
 
-    kind: Kind
-    values: Tensor
-    normalised: Tensor
-    spread: Tensor
-    weights: Tensor  # per feature: the root of the two pulls' sum
-    goals: Tensor  # times the weights
-    least: Tensor  # per row: the constant
-    centre: Tensor  # the reference's medians
-    iqr: Tensor
-    settings: Settings
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         kind: Kind,
         source: np.ndarray,
         reference: np.ndarray,
         plan: np.ndarray,
         settings: Settings,
         tensor: Callable[[np.ndarray], Tensor] = as_tensor,
-    ) -> Objective:
+    ) -> None:
         """The rows of `plan` sum to 1."""
         (own_centre, own_iqr), (centre, iqr) = map(median_and_iqr, (source, reference))
         own_iqr, iqr = at_least_typical(own_iqr), at_least_typical(iqr)
@@ -90,20 +76,13 @@ class Objective:
         weights = np.sqrt(to_target + to_kept)
         goals = (to_target * targets + to_kept * kept) / weights
         least = (to_target * to_kept / weights**2 * (targets - kept) ** 2).mean(axis=1)
-        values = tensor(source)
-        normalised, spread = net.read(values)
-        return cls(
-            kind,
-            values,
-            normalised,
-            spread,
-            tensor(weights),
-            tensor(goals),
-            tensor(least),
-            tensor(centre),
-            tensor(iqr),
-            settings,
-        )
+
+        self.kind, self.settings, self.values = kind, settings, tensor(source)
+        self.normalised, self.spread = net.read(self.values)
+        self.weights = tensor(weights)  # per feature: the root of the two pulls' sum
+        self.goals = tensor(goals)  # times the weights
+        self.least = tensor(least)  # per row: the constant
+        self.centre, self.iqr = tensor(centre), tensor(iqr)  # the reference's
 
     def terms(self, network: Tensors, rows: Tensor, features: Tensor) -> Tensor:
         """The weighted terms for these rows, but for L2. `features` enter the univariate one."""
@@ -135,11 +114,11 @@ def train(training: Training, domain: str, settings: Settings) -> Trained:
     rules = PlanRules(own.to_numpy(), theirs.to_numpy(), "before", settings["distance"])
     plan = block_plan(rules.cost(source, reference, space), rules.row_blocks, rules.column_blocks)
     is_matched = plan.any(axis=1)
-    objective = Objective.of(space.kind, source[is_matched], reference, plan[is_matched], settings)
+    objective = Objective(space.kind, source[is_matched], reference, plan[is_matched], settings)
     network = initial_network(source, reference, space, settings["hidden_units"], rng)
     losses = _descend(objective, network, rng)
     mass = pd.DataFrame(plan / plan.sum(), own.index, theirs.index)
-    return Trained.of(network, losses, UsedPlan(mass, rules))
+    return as_arrays(network), losses, UsedPlan(mass, rules)
 
 
 def initial_network(

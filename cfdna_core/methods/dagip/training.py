@@ -19,7 +19,7 @@ from ...parameters import Settings
 from ..base import Arrays, Space, Training
 from ..plans import PlanRules, UsedPlan
 from . import network as net
-from .descent import Adam, Tensors, Trained, as_tensor
+from .descent import Adam, Tensors, Trained, as_arrays, as_tensor
 from .targets import blocks_of, transport_targets
 
 MAX_COMPONENTS = 12  # as factor transport's default, whose directions these are
@@ -90,7 +90,7 @@ def train(training: Training, domain: str, settings: Settings) -> Trained:
         pd.DataFrame(plan[:, order] / plan.sum(), own.index, theirs.index[order]),
         PlanRules(blocks[0], blocks[1][order], "after", settings["distance"], np.array(statistics)),
     )
-    return Trained.of(network, pd.DataFrame(losses, columns=TERMS).rename_axis("step"), used)
+    return as_arrays(network), pd.DataFrame(losses, columns=TERMS).rename_axis("step"), used
 
 
 def _loss_terms(

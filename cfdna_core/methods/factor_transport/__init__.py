@@ -11,7 +11,7 @@ from ... import progress
 from ...errors import listing
 from ...numerics import TINY
 from ...numerics.factors import excess_directions, factor_model, robust_fit, robust_mean
-from ...numerics.influence import MIN_PEOPLE, drawn
+from ...numerics.influence import MIN_PEOPLE, drawn, headcount
 from ...numerics.robust import at_least_typical
 from ...numerics.shrinkage import believed
 from ...parameters import Parameter, Settings
@@ -30,7 +30,7 @@ WORTH_A_REMARK = 0.1  # of the gap: less changes nothing that a user would do
 def fit(training: Training, settings: Settings) -> Fitted:
     corrections, remarks = {}, []
     for domain in progress.steps(training.matches, "Fitting factor transport"):
-        is_few = min(len(np.unique(codes)) for codes in training.people(domain)) < MIN_PEOPLE
+        is_few = min(map(headcount, training.people(domain))) < MIN_PEOPLE
         has_pairs = len(training.matches[domain].paired_source) > 0
         fit_domain = _from_few_pairs if is_few and has_pairs else _fit_domain
         corrections[domain], remark = fit_domain(training, domain, settings)
@@ -55,13 +55,6 @@ def _about_fit(fitted: Fitted) -> str:
         f"In {listing(varying, len(varying))}, it also shrank the directions that vary more than "
         "in the reference."
     )
-
-
-def without_unused_levels(arrays: Arrays, space: Space) -> Arrays:
-    """The same correction, less the two mean profiles where its coordinates do not need them."""
-    if _is_relative(space):
-        return arrays
-    return arrays | dict.fromkeys(("level", "reference_level"), np.ones_like(arrays["level"]))
 
 
 def _is_relative(space: Space) -> bool:
@@ -121,11 +114,19 @@ def _shifted(arrays: Arrays, change: np.ndarray, space: Space) -> Arrays:
 def _fit_domain(training: Training, domain: str, settings: Settings) -> tuple[Arrays, str]:
     space, match = training.space, training.matches[domain]
     comparable = training.comparable(domain)
-    levels = [np.maximum(rows.mean(axis=0), space.floor) for rows in comparable]
-    source, reference = _both_sides(comparable, levels, space)
-    paired_source, paired_reference = _both_sides(training.replicates(domain), levels, space)
-    arrays = {"level": levels[0], "reference_level": levels[1], "loadings": np.empty((0, 0))}
-    if settings["factors"] and min(len(source), len(reference)) >= MIN_FOR_DIRECTIONS:
+    level = reference_level = np.ones(len(space.floor))
+    if _is_relative(space):  # other coordinates do not need the mean profiles, so none is saved
+        level, reference_level = (np.maximum(rows.mean(axis=0), space.floor) for rows in comparable)
+
+    def in_coordinates(sides: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
+        levels = level, reference_level
+        return [_coordinates(rows, own, reference_level, space) for rows, own in zip(sides, levels)]
+
+    source, reference = in_coordinates(comparable)
+    paired_source, paired_reference = in_coordinates(training.replicates(domain))
+    fewest = min(len(source), len(reference))
+    arrays = {"level": level, "reference_level": reference_level, "loadings": np.empty((0, 0))}
+    if settings["factors"] and fewest >= MIN_FOR_DIRECTIONS:
         rng = np.random.default_rng(training.seed)
         found, ratios = _find_directions(
             (source, reference), training.people(domain)[0], space, settings["factors"], rng
@@ -143,8 +144,9 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> tuple[Ar
         source = source - scores @ loadings
 
     slope = np.ones(source.shape[1])
-    if _rescales(settings["rescale"], space) and min(len(source), len(reference)) >= MIN_FOR_SCALE:
+    if _rescales(settings["rescale"], space) and fewest >= MIN_FOR_SCALE:
         slope = shrunken_scale(source, reference)
+    arrays["slope"] = slope
     if len(paired_source) >= MIN_PEOPLE:
         paired_source = (paired_source - _varying_bias(arrays, paired_source, space)) * slope
         offset = pooled_offset(
@@ -152,13 +154,11 @@ def _fit_domain(training: Training, domain: str, settings: Settings) -> tuple[Ar
             source[~np.isin(match.source, match.paired_source)] * slope,
             reference[~np.isin(match.reference, match.paired_reference)],
         )
-        return without_unused_levels(arrays | {"slope": slope, "intercept": -offset}, space), ""
+        return arrays | {"intercept": -offset}, ""
 
     centre, target = robust_mean(source)[0], robust_mean(reference)[0]
-    arrays = without_unused_levels(
-        arrays | {"slope": slope, "intercept": target - centre * slope}, space
-    )
-    gap = centre - target + _level_offset(levels[0], levels[1], space)
+    arrays["intercept"] = target - centre * slope
+    gap = centre - target + _level_offset(level, reference_level, space)
     chance, remark = _chance_part(gap, [source, reference], training, domain)
     return _shifted(arrays, chance, space), remark
 
@@ -181,12 +181,6 @@ def _chance_part(
         "more controls would settle it."
     )
     return chance, remark if share > WORTH_A_REMARK else ""
-
-
-def _both_sides(
-    sides: tuple[np.ndarray, np.ndarray], levels: list[np.ndarray], space: Space
-) -> list[np.ndarray]:
-    return [_coordinates(rows, level, levels[1], space) for rows, level in zip(sides, levels)]
 
 
 def _find_directions(

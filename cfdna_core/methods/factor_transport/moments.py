@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...numerics import TINY
 from ...numerics.factors import CLEAR_ERRORS, factor_model, robust_mean
-from ...numerics.influence import MIN_PEOPLE, headcount
+from ...numerics.influence import MIN_PEOPLE, every_nth, headcount
 from ...numerics.robust import at_least_typical
 
 MOST_FOR_DIRECTIONS = 1000  # samples per side: more would cost time, and sharpen little
@@ -50,7 +50,7 @@ def within_domains(sides: list[np.ndarray], people: tuple[np.ndarray, np.ndarray
     for values, codes in zip(sides, people):
         has_draws = headcount(codes) < len(codes)
         means = pd.DataFrame(values).groupby(codes).mean().to_numpy() if has_draws else values
-        rows.append((means - means.mean(axis=0))[:: -(-len(means) // MOST_FOR_DIRECTIONS)])
+        rows.append((means - means.mean(axis=0))[every_nth(len(means), MOST_FOR_DIRECTIONS)])
     return np.vstack(rows)
 
 

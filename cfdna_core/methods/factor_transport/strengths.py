@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...numerics.influence import every_nth
 from ...numerics.robust import MAD_PER_SD, median
 from ..base import Space
 
@@ -22,7 +23,7 @@ def strengths(standardised: np.ndarray, directions: np.ndarray, space: Space) ->
         return found
     left, right = np.triu_indices(count)
     products = (directions[left] * directions[right]).T
-    some = slice(None, None, -(-standardised.shape[1] // FEATURES_FOR_SCALE))
+    some = every_nth(standardised.shape[1], FEATURES_FOR_SCALE)
     step = max(BLOCK_CELLS // standardised.shape[1], MIN_BLOCK_ROWS)
     for start in range(0, len(found), step):
         block, estimate = standardised[start : start + step], found[start : start + step]

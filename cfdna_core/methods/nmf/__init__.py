@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -91,12 +91,9 @@ def _apply(correction: Arrays, values: np.ndarray, space: Space) -> np.ndarray:
     return values * correction["factor"]
 
 
-def _fit(name: str) -> Callable[[Training, Settings], Fitted]:
-    def fit(training: Training, settings: Settings) -> Fitted:
-        method = next(each for each in (NMF, BNMF, SFNMF) if each.name == name)
-        return fitting.fit(name, training, method.in_effect(settings))
-
-    return fit
+def _fit(name: str, training: Training, settings: Settings) -> Fitted:
+    method = next(each for each in (NMF, BNMF, SFNMF) if each.name == name)
+    return fitting.fit(name, training, method.in_effect(settings))
 
 
 def _has_free_filters(settings: Settings) -> bool:
@@ -130,7 +127,7 @@ ANCHORED = "the filters are estimated first, under a prior, from comparable samp
 NMF = Method(
     "nmf",
     "Finds signatures and corrects nothing, so they may describe the lab as well as the biology.",
-    _fit("nmf"),
+    partial(_fit, "nmf"),
     _apply,
     (
         as_published("The signatures then have no volume penalty, and vary more between seeds."),
@@ -150,7 +147,7 @@ NMF = Method(
 BNMF = Method(
     "bnmf",
     "Finds signatures shared by all domains, and a filter of any shape for each corrected domain.",
-    _fit("bnmf"),
+    partial(_fit, "bnmf"),
     _apply,
     WITH_FILTERS,
     title="Batch NMF",
@@ -166,7 +163,7 @@ BNMF = Method(
 SFNMF = Method(
     "sfnmf",
     "Finds shared signatures, and each protocol's smooth loss of short and of long fragments.",
-    _fit("sfnmf"),
+    partial(_fit, "sfnmf"),
     _apply,
     WITH_FILTERS,
     title="Sigmoid-filter NMF",

@@ -7,13 +7,17 @@ a filter be told from the luck of who was sampled.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from ...lazy import cached_property
-from ...numerics.influence import PEOPLE_PER_DIRECTION, most_directions, shared_directions
+from ...numerics.influence import (
+    PEOPLE_PER_DIRECTION,
+    every_nth,
+    most_directions,
+    shared_directions,
+)
 from ...numerics.linalg import principal_directions
 from ..base import Arrays
 
@@ -36,7 +40,7 @@ class Summary:
     count: np.ndarray
 
     def saved(self, prefix: str) -> Arrays:
-        return {f"{prefix}_{field.name}": getattr(self, field.name) for field in fields(self)}
+        return {f"{prefix}_{name}": array for name, array in vars(self).items()}
 
     @classmethod
     def loaded(cls, arrays: Arrays, prefix: str) -> Summary:
@@ -126,7 +130,7 @@ def _mean(values: np.ndarray, floor: np.ndarray) -> np.ndarray:
 
 
 def _some(rows: np.ndarray) -> np.ndarray:
-    return rows[:: math.ceil(len(rows) / MOST_PEOPLE)]
+    return rows[every_nth(len(rows), MOST_PEOPLE)]
 
 
 def _ratios(values: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -47,18 +47,17 @@ def anchored(contrast: Contrast, lengths: np.ndarray | None, sigmoid_only: bool)
     """
     position = None if lengths is None else contrast.position(lengths)
     free = free_filter(contrast, position)
-    if position is None:
-        return Filter(_levelled(free.log_filter, contrast.mean))
-    nearest = hill.closest(free.log_filter, SHAPE_PRECISION * contrast.mean, position)
-    curves = [curve.fitted(contrast.log_ratio, contrast.whiten) for curve in nearest]
-    best = min(curves, key=_surprise)
-    if _surprise(best) + contrast.log_determinant <= free.surprise:
-        return Filter(_levelled(best.log_filter, contrast.mean))
-    if not sigmoid_only:
-        return Filter(_levelled(free.log_filter, contrast.mean))
-    best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
-    is_rough = _is_rough(best, free.log_filter, contrast)
-    return Filter(_levelled(best.log_filter, contrast.mean), is_rough)
+    log_filter, is_rough = free.log_filter, False
+    if position is not None:
+        nearest = hill.closest(free.log_filter, SHAPE_PRECISION * contrast.mean, position)
+        curves = [curve.fitted(contrast.log_ratio, contrast.whiten) for curve in nearest]
+        best = min(curves, key=_surprise)
+        if _surprise(best) + contrast.log_determinant <= free.surprise:
+            log_filter = best.log_filter
+        elif sigmoid_only:
+            best = min(nearest, key=lambda curve: curve.misfit + curve.complexity)
+            log_filter, is_rough = best.log_filter, _is_rough(best, free.log_filter, contrast)
+    return Filter(_levelled(log_filter, contrast.mean), is_rough)
 
 
 def free_rule(observed: np.ndarray, expected: np.ndarray, filters: np.ndarray) -> np.ndarray:

@@ -34,10 +34,6 @@ class Hill:
     misfit: float = np.inf  # whitened squared error
     complexity: float = 0.0  # what the marginal likelihood charges for the parameters
 
-    @classmethod
-    def typical(cls, position: np.ndarray, sides: tuple[int, ...]) -> Hill:
-        return cls(position, sides, np.zeros(4 * len(sides)))
-
     @property
     def log_filter(self) -> np.ndarray:
         return self._curve(self.offsets)[0]
@@ -126,6 +122,7 @@ def closest(target: np.ndarray, precision: np.ndarray, position: np.ndarray) -> 
     """The curves nearest to `target`: with the likelier side filtering, and with both."""
     whiten = weighted(precision)
     *single, both = (
-        Hill.typical(position, sides).fitted(target, whiten) for sides in (BATCH, REFERENCE, BOTH)
+        Hill(position, sides, np.zeros(4 * len(sides))).fitted(target, whiten)
+        for sides in (BATCH, REFERENCE, BOTH)
     )
     return [min(single, key=lambda curve: curve.misfit), both]
