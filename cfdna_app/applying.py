@@ -10,7 +10,7 @@ from cfdna_core import InputError, Model
 from cfdna_core.frontend import PREGNANCIES, advice, counted, is_new_batch, listing
 
 from . import editing, review, widgets
-from .state import attempt, session
+from .state import session
 from .widgets import bound, text
 
 
@@ -19,8 +19,10 @@ def questions() -> bool:
     project = session().project
     if (model := session().model) is None:
         return False  # shown beside the model's file
-    if isinstance(tables := attempt(lambda: project.tables(project.labels[0])), InputError):
-        review.refusal(tables)
+    try:
+        project.tables(project.labels[0])
+    except InputError as refusal:
+        review.refusal(refusal)
         return False
     if len(project.labels) > 1:
         st.error("A saved model corrects one kind of profile. Remove the other kinds.")

@@ -107,19 +107,18 @@ def _form(state: Session, reads: Reads, folder: ReadsFolder) -> None:
 
 def _settings(chosen: dict[str, Any]) -> dict[str, Any]:
     """Those that are allowed."""
-    values = {each.name: chosen.get(each.name, each.default) for each in COUNTING_PARAMETERS}
+    defaults, allowed = {each.name: each.default for each in COUNTING_PARAMETERS}, {}
 
     def take_preset(name: str | None) -> None:
-        defaults = {each.name: each.default for each in COUNTING_PARAMETERS}
         chosen.update(defaults | PRESETS.get(name or "", {}), preset=name)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         widgets.select("As in the paper", chosen.get("preset"), take_preset, "preset", PRESETS)
         for each in COUNTING_PARAMETERS:
-            change = partial(chosen.__setitem__, each.name)
-            if not widgets.parameter(each, values[each.name], change, f"reads-{each.name}"):
-                del values[each.name]
-    return values
+            name, value = each.name, chosen.get(each.name, each.default)
+            if widgets.parameter(each, value, partial(chosen.__setitem__, name), f"reads-{name}"):
+                allowed[name] = value
+    return allowed
 
 
 @edit
@@ -165,8 +164,9 @@ def _use(state: Session, reads: Reads, names: list[str], found: dict[str, Extrac
 
 def _results(state: Session, reads: Reads) -> None:
     found = reads.counted
-    for problem in (problem for each in found.values() for problem in each.problems.values()):
-        st.error(text(f"Left out: {problem}"))
+    for each in found.values():
+        for problem in each.problems.values():
+            st.error(text(f"Left out: {problem}"))
     if notes := dict.fromkeys(note for each in found.values() for note in each.notes):
         st.info(widgets.bullets(notes))
     widgets.table(

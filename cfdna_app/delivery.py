@@ -50,7 +50,7 @@ class Preparing:
 
     @property
     def is_running(self) -> bool:
-        return self.job is not None and self.job.is_running
+        return self.job is not None and self.job.is_alive()
 
     def start(self, name: str, file: Download) -> None:
         self.cancel()
@@ -162,7 +162,7 @@ def _offer(label: str, file: Download, run: Run, form: Form, primary: bool = Fal
     job = preparing.job if preparing.name == name else None
     if file.is_quick:
         _button(label, name, file.make, primary)
-    elif job is not None and job.is_running:
+    elif job is not None and job.is_alive():
         progress(preparing, "cancel-download")
     elif job is not None and job.error is None:
         _button(label, name, lambda: job.result, primary=True)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -30,7 +32,7 @@ from cfdna_core.frontend import (
 from . import editing, file_reading, removing, widgets
 from .dropping import drop_zone
 from .examples import EXAMPLES
-from .state import APPLY, attempt, session
+from .state import APPLY, session
 from .widgets import bound, text
 
 ZONES_PER_ROW = 2
@@ -143,27 +145,32 @@ def sample_sheet() -> None:
     )
     if (file := state.project.files.get("samples")) is None:
         return
-    if isinstance(sheet := attempt(lambda: state.project.sheet), InputError):
-        widgets.refusal(sheet)
-    elif sheet is not None and "donor" in sheet and "date" in sheet:
-        _dates(sheet["date"])
-    chosen = state.project.choices
-    with st.expander("How the sheet was read", expanded=isinstance(sheet, InputError)):
+    chosen, is_refused = state.project.choices, False
+    try:
+        sheet = state.project.sheet
+        if sheet is not None and "donor" in sheet and "date" in sheet:
+            _dates(sheet["date"])
+    except InputError as refusal:
+        widgets.refusal(refusal)
+        is_refused = True
+    with st.expander("How the sheet was read", expanded=is_refused):
         if found := state.remember(("encoding", file.sha256), partial(found_encoding, file)):
             choose = widgets.chooser("sheet_encoding")
             file_reading.option("encoding", chosen.sheet_encoding, choose, "sheet", found)
-        worksheet, encoding = chosen.worksheets.get("samples"), chosen.sheet_encoding
-        headers = attempt(partial(sheet_headers, file, worksheet=worksheet, encoding=encoding))
-        if not isinstance(headers, InputError):
-            _sheet_columns(headers)
+        worksheet = chosen.worksheets.get("samples")
+        with suppress(InputError):  # which is shown above
+            _sheet_columns(sheet_headers(file, worksheet=worksheet, encoding=chosen.sheet_encoding))
 
 
 def _dates(dates: pd.Series) -> None:
     """Only following patients needs them, so a doubt stops nothing else."""
-    order = session().project.choices.dates
-    if isinstance(doubt := attempt(lambda: read_dates(dates, order)), InputError):
+    order, is_asked = session().project.choices.dates, False
+    try:
+        read_dates(dates, order)
+    except InputError as doubt:
         st.warning(text(doubt.message))
-    if order or isinstance(doubt, Question):
+        is_asked = isinstance(doubt, Question)
+    if order or is_asked:
         file_reading.option(
             "dates", order, widgets.chooser("dates"), "sheet", choices=list(DATE_ORDERS)
         )
@@ -177,10 +184,9 @@ def _sheet_columns(headers: list[str]) -> None:
         state.choose(sheet_columns={k: v for k, v in (mapped | {name: header}).items() if v})
 
     st.markdown("Which column is which")
-    columns = st.columns(3)
-    for number, name in enumerate(COLUMNS):
+    for name, column in zip(COLUMNS, cycle(st.columns(3))):
         found = next((header for header in headers if standard_name(header) == name), None)
-        with columns[number % 3]:
+        with column:
             widgets.select(
                 text(name.replace("_", " ").capitalize()),
                 mapped.get(name, found),
@@ -213,8 +219,10 @@ def model() -> None:
     side_file("model", "Saved model", "A model.cfdna from an earlier run.")
     if "model" not in state.project.files:
         return
-    if isinstance(saved := attempt(lambda: state.project.model), InputError):
-        widgets.refusal(saved)
+    try:
+        saved = state.project.model
+    except InputError as refusal:
+        widgets.refusal(refusal)
         return
     build = f" on {saved.preparation.build[0]}" if saved.preparation.build else ""
     st.caption(
@@ -282,8 +290,10 @@ def _domain(upload: Upload, folders: bool, is_sole: bool) -> None:
     if upload.is_empty:
         return
     unread = []
-    if isinstance(reading := attempt(lambda: state.project.reading(upload)), InputError):
-        widgets.refusal(reading)
+    try:
+        reading = state.project.reading(upload)
+    except InputError as refusal:
+        widgets.refusal(refusal)
     else:
         file_reading.show(reading, upload.options, key, partial(editing.set_option, *here))
         unread = reading.unreadable

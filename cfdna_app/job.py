@@ -13,22 +13,18 @@ from cfdna_core import Cancelled, InputError
 from cfdna_core.frontend import watched
 
 
-class Job:
+class Job(Thread):
+    """It starts at once."""
+
     def __init__(self, title: str, work: Callable[[], Any]) -> None:
+        # As its target, the work is let go of when it ends, and with it the data that it holds.
+        super().__init__(target=self._attempt, args=(work,), daemon=True)
         self.title = title
         self.fraction, self.message = 0.0, "Starting"
         self.result: Any = None
         self.error: InputError | None = None
         self._cancel = Event()
-        self._thread = Thread(target=self._run, args=(work,), daemon=True)
-        self._thread.start()
-
-    @property
-    def is_running(self) -> bool:
-        return self._thread.is_alive()
-
-    def wait(self, seconds: float | None = None) -> None:
-        self._thread.join(seconds)
+        self.start()
 
     def cancel(self) -> None:
         self._cancel.set()
@@ -36,7 +32,7 @@ class Job:
     def _report(self, fraction: float, message: str) -> None:
         self.fraction, self.message = fraction, message
 
-    def _run(self, work: Callable[[], Any]) -> None:
+    def _attempt(self, work: Callable[[], Any]) -> None:
         try:
             with watched(self._report, self._cancel):
                 self.result = work()

@@ -9,37 +9,28 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
 from types import FunctionType, ModuleType
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from .state import Session
 
 KEPT_HOURS = 24  # a laptop that is closed in the afternoon is opened again the next day
 KEPT_BYTES = 4 * 1024**3  # for all absent browsers together: twice the largest input
 GRACE_SECONDS = 60  # work of any size outlasts a refresh
 
 
-class Keepable(Protocol):
-    secret: str
-
-    @property
-    def is_busy(self) -> bool: ...
-
-    def cancel(self) -> None: ...
-
-
-Work = TypeVar("Work", bound=Keepable)
-
-
 @dataclass(eq=False)
-class Kept(Generic[Work]):
-    work: Work
+class Kept:
+    work: Session
     tabs: set[str] = field(default_factory=set)
     left: float | None = None  # when its last tab was first missed
     size: int = 0  # in bytes, measured once it is left and idle
 
 
-class Keeper(Generic[Work]):
+class Keeper:
     """A browser has one piece of work, which its tabs share and no other browser gets.
 
     A tab is a Streamlit session, which a refresh ends. `browser` is a secret that outlasts it.
@@ -47,15 +38,15 @@ class Keeper(Generic[Work]):
 
     def __init__(
         self,
-        blank: Callable[[], Work],
+        blank: Callable[[], Session],
         is_connected: Callable[[str], bool],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._blank, self._is_connected, self._clock = blank, is_connected, clock
-        self._kept: dict[tuple[str, str], Kept[Work]] = {}  # by browser, or by a tab with none
+        self._kept: dict[tuple[str, str], Kept] = {}  # by browser, or by a tab with none
         self._lock = Lock()
 
-    def work(self, tab: str, browser: str | None) -> Work:
+    def work(self, tab: str, browser: str | None) -> Session:
         with self._lock:
             kept = self._kept.setdefault(
                 (browser, "") if browser else ("", tab), Kept(self._blank())
@@ -64,7 +55,7 @@ class Keeper(Generic[Work]):
             kept.left, kept.size = None, 0
             return kept.work
 
-    def addressed(self, secret: str) -> Work | None:
+    def addressed(self, secret: str) -> Session | None:
         """The work whose page holds this secret."""
         with self._lock:
             return next((k.work for k in self._kept.values() if k.work.secret == secret), None)

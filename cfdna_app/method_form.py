@@ -11,16 +11,16 @@ from cfdna_core import InputError
 from cfdna_core.frontend import AUTO_SUMMARY, Parameter, Study, method_title, methods_for
 
 from . import widgets
-from .state import attempt, session
+from .state import session
 
 
 def method_form(label: str, study: Study, key: int) -> bool:
     """Returns whether the chosen method can run on these data, with these settings."""
     state = session()
-    methods = {method.name: method for method in methods_for(study.preparation.kind.name)}
+    kind = study.preparation.kind.name
+    methods = {method.name: method for method in methods_for(kind)}
     part = state.project.parts[label]
     if not (suits := part.method in ("auto", *methods)):  # other data was loaded since
-        kind = study.preparation.kind.name
         st.warning(
             widgets.text(
                 f"{method_title(part.method)} does not suit {kind}. Choose another method."
@@ -66,9 +66,10 @@ def method_form(label: str, study: Study, key: int) -> bool:
         if rare := [each for each in parameters if each.advanced]:
             with st.expander("Rarely needed"):
                 are_allowed += map(field, rare)
-        if method and isinstance(
-            unused := attempt(lambda: method.in_effect(part.settings)), InputError
-        ):
+        try:
+            if method:
+                method.in_effect(part.settings)
+        except InputError as unused:
             widgets.refusal(unused)
             return False
     return all(are_allowed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -24,7 +25,7 @@ from cfdna_core.frontend import (
 )
 
 from . import editing, widgets
-from .state import attempt, session
+from .state import session
 from .widgets import bound, text
 
 CONFOUNDED_WORDS = {
@@ -34,13 +35,27 @@ CONFOUNDED_WORDS = {
 }
 
 
-def choices() -> None:
-    """These stay on screen when the study is refused, since they are often the remedy."""
-    state = session()
-    studies, project = state.studies(), state.project
-    if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
+def understood() -> None:
+    """The choices stay on screen when the study is refused, since they are often the remedy."""
+    try:
+        studies = session().studies()
+    except InputError as error:
+        _choices({}, is_asked=error.code == "condition")
+        refusal(error)
         return
-    first = None if isinstance(studies, InputError) else next(iter(studies.values()))
+    _choices(studies, is_asked=False)
+    comparability(studies)
+    with suppress(InputError):  # a refused screening has just been shown
+        _set_aside(studies)
+    _summary(studies)
+
+
+def _choices(studies: dict[str, Study], is_asked: bool) -> None:
+    """There are no `studies` if they were refused. `is_asked` is for the conditions' column."""
+    state = session()
+    if (samples := state.samples) is None:
+        return
+    project, first = state.project, next(iter(studies.values()), None)
     with st.container(horizontal=True):
         # The automatic one is only a placeholder, so that picking that same domain is a choice.
         widgets.select(
@@ -55,21 +70,16 @@ def choices() -> None:
         if labels := samples.labels("condition"):
             _controls(labels)
         for number, label in enumerate(project.labels):
-            inferred = (
-                "automatic"
-                if isinstance(studies, InputError)
-                else f"automatic: {studies[label].preparation.kind.name}"
-            )
+            inferred = f": {studies[label].preparation.kind.name}" if studies else ""
             widgets.select(
                 text(f"Kind of {label}"),
                 project.parts[label].kind,
                 partial(editing.set_kind, state, label),
                 f"kind-{number}",
                 options=KINDS,
-                placeholder=inferred,
+                placeholder=f"automatic{inferred}",
                 format_func=lambda name: f"{name} ({KINDS[name].description})",
             )
-    is_asked = isinstance(studies, InputError) and studies.code == "condition"
     _about_people(first, samples.columns, is_asked)
 
 
@@ -136,13 +146,12 @@ def _covariates(columns: list[str]) -> None:
         )
 
 
-def set_aside(studies: dict[str, Study]) -> None:
+def _set_aside(studies: dict[str, Study]) -> None:
     """Who the fit will not learn from, and the way to put them back."""
     state = session()
     trusted, odd = state.project.choices.trust, []
     for label, study in studies.items():
-        if isinstance(screening := attempt(partial(_screening, label, study)), InputError):
-            return
+        screening = _screening(label, study)
         if remarks := screening.remarks(study):
             st.warning(widgets.bullets(remarks))
         odd += screening.table(study).index.get_level_values("sample_id").tolist()
@@ -165,7 +174,7 @@ def _screening(label: str, study: Study) -> Screening:
     return state.remember(("screening", label, state.project.data_key), screen)
 
 
-def summary(studies: dict[str, Study]) -> None:
+def _summary(studies: dict[str, Study]) -> None:
     state = session()
     for number, (label, study) in enumerate(studies.items()):
         left, right = widgets.columns([2, 3], f"summary-{number}")
@@ -200,10 +209,12 @@ def summary(studies: dict[str, Study]) -> None:
 def comparability(studies: dict[str, Study]) -> bool:
     """Ask what only the user can know. Returns whether a correction may go ahead."""
     state, (label, whole) = session(), next(iter(studies.items()))
-    if isinstance(screening := attempt(partial(_screening, label, whole)), InputError):
-        widgets.refusal(screening)
+    try:
+        study = _screening(label, whole).study
+    except InputError as error:
+        widgets.refusal(error)
         return False
-    study, is_confirmed = screening.study, True
+    may_go_ahead = True
     if study.sources and not study.has_conditions:
         bound(
             st.checkbox,
@@ -214,15 +225,16 @@ def comparability(studies: dict[str, Study]) -> bool:
             help="If one domain holds more patients, their disease would be removed as if it were "
             "the protocol. Marking the controls in the table of samples prevents that.",
         )
-        is_confirmed = state.confirmed_comparable
-    confounded, offered = state.project.choices.confounded, advice.confounded_choices(study)
-    if isinstance(
-        problem := attempt(lambda: find_matches(study.with_options(confounded=confounded))),
-        InputError,
-    ):
-        widgets.refusal(problem)
-    elif confounded == "stop":
-        return is_confirmed
+        may_go_ahead = state.confirmed_comparable
+    confounded = state.project.choices.confounded
+    try:
+        find_matches(study.with_options(confounded=confounded))
+        if confounded == "stop":
+            return may_go_ahead
+    except InputError as error:
+        widgets.refusal(error)
+        may_go_ahead = False
+    offered = advice.confounded_choices(study)
     bound(
         st.radio,
         "Domains with neither comparable controls nor replicate pairs",
@@ -233,15 +245,16 @@ def comparability(studies: dict[str, Study]) -> bool:
         index=None,
         format_func=CONFOUNDED_WORDS.get,
     )
-    return is_confirmed and not isinstance(problem, InputError)
+    return may_go_ahead
 
 
 def refusal(error: InputError) -> None:
     """On Upload, a file that cannot be read is already named in its own drop zone."""
     project = session().project
-    uploads = [upload for upload in project.zones.values() if not upload.is_empty]
-    read = attempt(lambda: (project.sheet, [project.record(upload) for upload in uploads]))
-    if st.session_state["step"] == "upload" and isinstance(read, InputError):
-        st.info("First settle the files that are marked above.")
-    else:
-        widgets.refusal(error)
+    try:
+        _ = project.sheet, [project.record(x) for x in project.zones.values() if not x.is_empty]
+    except InputError:
+        if st.session_state["step"] == "upload":
+            st.info("First settle the files that are marked above.")
+            return
+    widgets.refusal(error)

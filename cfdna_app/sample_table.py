@@ -7,11 +7,10 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from cfdna_core import InputError
 from cfdna_core.frontend import CONTROL, EDITABLE, Change, SampleTable, counted, csv_bytes
 
 from . import editing, widgets
-from .state import attempt, session
+from .state import session
 
 USUAL = {"use": ["yes", "no"], "condition": [CONTROL], "sex": ["female", "male"]}
 UNKNOWN = "unknown"  # offered as a value, since an empty choice is no choice
@@ -19,9 +18,7 @@ ROWS_IN_VIEW, ROW_HEIGHT = 8, 35  # with its controls, the table fits a window 7
 
 
 def show() -> None:
-    project = session().project
-    # What is wrong with a file or the sheet is shown beside it.
-    if isinstance(samples := attempt(lambda: project.samples), InputError) or samples.rows.empty:
+    if (samples := session().samples) is None:
         return
     st.subheader("Samples", anchor=False)
     for zone, given in samples.overruled.items():
@@ -66,11 +63,11 @@ def _many_at_once(samples: SampleTable, rows: pd.DataFrame) -> None:
 
 
 def _values(samples: SampleTable, column: str) -> list[str]:
-    project, values = session().project, [*samples.labels(column), *USUAL.get(column, [])]
+    values = [*samples.labels(column), *USUAL.get(column, [])]
     if model := session().model:
         values += {"domain": model.domains, "condition": model.description.control}.get(column, [])
     if column == "domain":
-        values += [upload.domain for upload in project.zones.values()]
+        values += [upload.domain for upload in session().project.zones.values()]
     elif column != "use":
         values.append(UNKNOWN)
     return [value for value in dict.fromkeys(values) if value]

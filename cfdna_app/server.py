@@ -41,7 +41,7 @@ def is_connected(tab: str) -> bool:
 
 
 @asynccontextmanager
-async def sweeping(keeper: Keeper[Any], app: object) -> AsyncIterator[None]:
+async def sweeping(keeper: Keeper, app: object) -> AsyncIterator[None]:
     """Free what the keeper forgets. Streamlit frees a session only when a later one ends."""
 
     async def sweep() -> None:

@@ -19,6 +19,7 @@ from cfdna_core.frontend import (
     InputFile,
     ProjectPart,
     Run,
+    SampleTable,
     Study,
     Upload,
     Work,
@@ -102,7 +103,7 @@ class Session:
 
     @property
     def is_busy(self) -> bool:
-        return self.job is not None and self.job.is_running
+        return self.job is not None and self.job.is_alive()
 
     @property
     def model(self) -> Model | None:
@@ -110,6 +111,14 @@ class Session:
         with suppress(InputError):
             if self.project.is_weekly:
                 return self.project.model
+        return None
+
+    @property
+    def samples(self) -> SampleTable | None:
+        """The table of samples, if there are any. What is wrong with a file is shown beside it."""
+        with suppress(InputError):
+            if len(self.project.samples.rows):
+                return self.project.samples
         return None
 
     @property
@@ -134,10 +143,10 @@ class Session:
         has_results, is_applying = self.fresh_outcome is not None, self.task == APPLY
         return Work(self.project, has_results, step, is_applying, self.confirmed_comparable)
 
-    def studies(self) -> dict[str, Study] | InputError:
-        """The prepared data, or what is wrong with it."""
+    def studies(self) -> dict[str, Study]:
+        """The prepared data. The slow libraries start to load meanwhile."""
         server.libraries()
-        return attempt(lambda: self.project.studies)
+        return self.project.studies
 
     @edit
     def answer(self, prompt: Prompt, act: Callable[[], None]) -> None:
@@ -201,7 +210,7 @@ class Session:
     @edit
     def collect(self) -> None:
         """Take over what a finished job made."""
-        if self.job is None or self.job.is_running:
+        if self.job is None or self.job.is_alive():
             return
         job, self.job = self.job, None
         self.error = job.error
@@ -258,10 +267,3 @@ def session() -> Session:
     if "session" not in st.session_state:
         st.session_state["session"] = Session()
     return st.session_state["session"]
-
-
-def attempt(make: Callable[[], Value]) -> Value | InputError:
-    try:
-        return make()
-    except InputError as refusal:
-        return refusal

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -14,7 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 from cfdna_core import ConfoundingError, Exhibit, InputError
 from cfdna_core.frontend import CONFIG, Parameter, has_labels, headed, share_columns, table_html
 
-from .state import Session, attempt, session
+from .state import Session, session
 
 if TYPE_CHECKING:
     from .delivery import Preparing
@@ -71,10 +71,11 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
         key = (exhibit.key, *about)
         if exhibit.title and not as_slide:
             st.markdown(f"**{text(exhibit.title)}**")
-        with st.spinner("Drawing"):
-            built = session().remember(key, partial(attempt, exhibit.build))
-        if isinstance(built, InputError):
-            st.info(text(built.message))
+        try:
+            with st.spinner("Drawing"):
+                built = session().remember(key, exhibit.build)
+        except InputError as error:
+            st.info(text(error.message))
             continue
         if isinstance(built, pd.DataFrame):
             if len(built.columns):  # or else its caption says all
@@ -137,14 +138,13 @@ def select(
 def parameter(declared: Parameter, value: Any, change: Callable[[Any], None], key: str) -> bool:
     """Returns whether what it shows is allowed. Given a range, Streamlit would drop a number
     outside it, and go on with the last one."""
-    label, refused = (
-        declared.name.replace("_", " ").capitalize(),
-        st.session_state.setdefault("refused", {}),
-    )
+    label = declared.name.replace("_", " ").capitalize()
+    refused = st.session_state.setdefault("refused", {})
 
     def check(typed: Any) -> None:
         refused[key] = typed
-        if not isinstance(attempt(partial(declared.checked, typed)), InputError):
+        with suppress(InputError):
+            declared.checked(typed)
             change(refused.pop(key))
 
     if declared.type is bool:
@@ -202,7 +202,7 @@ def job_status() -> None:
 @st.fragment(run_every=0.5)
 def progress(owner: Session | Preparing, key: str) -> None:
     """Of the owner's job. The page is drawn again once that ends or is cancelled."""
-    if (job := owner.job) is None or not job.is_running:
+    if (job := owner.job) is None or not job.is_alive():
         st.rerun()
     with st.container(
         border=True, horizontal=True, vertical_alignment="center", key=f"progress-{key}"

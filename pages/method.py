@@ -31,10 +31,12 @@ if state.task == APPLY:
     if is_ready := "model" in state.project.files:
         intake.model_domains()
         is_ready = applying.questions()
-elif isinstance(studies := state.studies(), InputError):
-    widgets.refusal(studies)
-    steps.send_back("upload", "Settle this first.")
 else:
+    try:
+        studies = state.studies()
+    except InputError as refusal:
+        widgets.refusal(refusal)
+        steps.send_back("upload", "Settle this first.")
     is_ready = review.comparability(studies) or not state.project.corrects
     panes = st.tabs(list(map(widgets.text, studies))) if len(studies) > 1 else [st.container()]
     for number, (pane, (label, study)) in enumerate(zip(panes, studies.items())):

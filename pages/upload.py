@@ -19,7 +19,6 @@ from cfdna_app.dropping import drop_zone
 from cfdna_app.keeping import KEPT_HOURS
 from cfdna_app.state import APPLY, FIT, OPEN, TASKS, session
 from cfdna_app.validation_form import validation_form
-from cfdna_core import InputError
 
 state = session()
 steps.heading("Upload profiles")
@@ -79,10 +78,4 @@ if state.task == FIT and not state.project.labels:
 sample_table.show()
 if state.project.labels and state.task != APPLY:
     st.subheader("What was understood", anchor=False)
-    review.choices()
-    if isinstance(studies := state.studies(), InputError):
-        review.refusal(studies)
-    else:
-        review.comparability(studies)
-        review.set_aside(studies)
-        review.summary(studies)
+    review.understood()

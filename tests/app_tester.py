@@ -31,7 +31,7 @@ class App:
     def rerun(self):
         self.test.run()
         while self.state.job is not None:
-            self.state.job.wait()
+            self.state.job.join()
             self.test.run()
         assert not self.test.exception
         return self

@@ -64,7 +64,7 @@ def test_a_large_zip_is_offered_only_once_it_is_made(app_with):
     job = click(app, EVERYTHING)
     assert EVERYTHING not in offered(app) and app.get("progress")
     may_finish.set()
-    job.wait()
+    job.join()
     assert EVERYTHING in offered(app) and job.fraction > 0.5
     packed = zipfile.ZipFile(io.BytesIO(job.result))
     assert {name: packed.read(name) for name in packed.namelist()} == made(
@@ -81,7 +81,7 @@ def test_preparing_can_be_cancelled(app_with):
     job = click(app, EVERYTHING)
     click(app, "Cancel")
     may_finish.set()
-    job.wait()
+    job.join()
     assert job.result is None and EVERYTHING not in offered(app)
 
 
@@ -90,6 +90,6 @@ def test_a_file_that_cannot_be_made_says_why(app_with):
         raise InputError("Too wide")
 
     app = app_with(refuse)
-    click(app, EVERYTHING).wait()
+    click(app, EVERYTHING).join()
     assert EVERYTHING not in offered(app)
     assert "Too wide" in app.error[0].value

@@ -164,9 +164,9 @@ def test_replacing_an_upload_cancels_the_fit_and_a_second_click_does_nothing(mon
     assert session.job is first
     assert started.wait(60)
     drop(session, 0, InputFile("other.csv", b"sample_id,a\nx,1\n"))
-    first.wait(10)
+    first.join(10)
     session.collect()
-    assert not first.is_running
+    assert not first.is_alive()
     assert session.outcome is None
 
 
@@ -181,9 +181,9 @@ def test_an_abandoned_job_stops_and_frees_its_memory():
 
     abandoned = Job("Fitting", work)
     abandoned.cancel()
-    abandoned.wait(10)
+    abandoned.join(10)
     gc.collect()
-    assert not abandoned.is_running
+    assert not abandoned.is_alive()
     assert held[0]() is None
 
 
