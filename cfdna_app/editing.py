@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from cfdna_core import InputError
 from cfdna_core.frontend import (
@@ -28,17 +28,6 @@ from cfdna_core.frontend import (
 from .state import APPLY, FIT, Prompt, Session, blank_part, edit
 
 UNNAMED = re.compile(r"Domain \d+")
-
-
-class Answers(NamedTuple):
-    """What the user has said about one drop, and about the files that it meets in its zone."""
-
-    keep: tuple[InputFile, ...] = ()
-    replace: tuple[InputFile, ...] = ()
-    read_alike: bool = False
-
-
-UNASKED = Answers()
 
 
 @edit
@@ -67,31 +56,40 @@ def set_worksheet(state: Session, role: str, name: str | None) -> None:
         state.choose(worksheets=state.project.choices.worksheets | {role: name})
 
 
-def add_files(state: Session, zone: str, arrival: Arrival, answers: Answers = UNASKED) -> None:
+def add_files(
+    state: Session,
+    zone: str,
+    arrival: Arrival,
+    keep: Sequence[InputFile] = (),
+    drop: Sequence[InputFile] = (),
+    read_alike: bool = False,
+) -> None:
     """No readable file gives way to another of its name unless the user says so. A zone's files are
     read in one way, and new ones take over no answer unasked. Other files may come while she
-    decides, so each answer starts this anew."""
-    old, again = state.upload(zone), partial(add_files, state, zone, arrival)
+    decides, so each answer starts this anew, with the clashing files that she said to `keep` or to
+    `drop`."""
+    old = state.upload(zone)
+    again = partial(add_files, state, zone, arrival, keep=keep, drop=drop, read_alike=read_alike)
     clashes = arrival.clashes(old, state.project)
-    if unasked := [file for file in clashes if file not in (*answers.keep, *answers.replace)]:
+    if unasked := [file for file in clashes if file not in (*keep, *drop)]:
         message = (
             f"'{old.domain}' already holds {listing(file.name for file in unasked)}, with other "
             "contents. What you entered for a replaced file's samples goes with it."
         )
         buttons = {
-            "Keep both": partial(again, answers._replace(keep=(*answers.keep, *unasked))),
-            "Replace": partial(again, answers._replace(replace=(*answers.replace, *unasked))),
+            "Keep both": partial(again, keep=(*keep, *unasked)),
+            "Replace": partial(again, drop=(*drop, *unasked)),
         }
         state.prompts.append(Prompt("Keep both, or replace?", message, buttons))
         return
-    upload = arrival.added_to(old, [file.name for file in clashes if file in answers.keep])
-    if upload.options and not answers.read_alike:
+    upload = arrival.added_to(old, [file.name for file in clashes if file in keep])
+    if upload.options and not read_alike:
         message = (
             f"For the files in '{old.domain}' you chose the {' and '.join(upload.options)}. Does "
             f"that hold for {listing(file.name for file in arrival.files)} too? If not, cancel, "
             "and drop them on a zone of their own."
         )
-        buttons = {"Read them alike": partial(again, answers._replace(read_alike=True))}
+        buttons = {"Read them alike": partial(again, read_alike=True)}
         state.prompts.append(Prompt("Read them alike?", message, buttons))
         return
     set_parts(state, with_upload(state.project, upload))

@@ -51,7 +51,9 @@ def _draw(run: Run, label: str, tab: Tab) -> None:
     for analysis in tab.analyses:
         (_switch if analysis.variant_of else offer)(run, analysis)
     for analysis, subject, found in run.outputs(label):
-        if analysis in tab.analyses and analysis.document is not None:
+        if analysis not in tab.analyses:
+            continue
+        if analysis.document is not None:
             document = analysis.document(subject, found)
             if document.banner:
                 widgets.banner(*document.banner)
@@ -62,7 +64,7 @@ def _draw(run: Run, label: str, tab: Tab) -> None:
                     "Patient", list(document.pages), key="donor", width=380, persist_state="session"
                 )
                 widgets.show(document.pages[donor], label)
-        if analysis in tab.analyses and analysis.name == "comparison":
+        if analysis.name == "comparison":
             _methods(run, label, found)
     answers: tuple[Any, ...] = ()
     if tab.asks is not None:
@@ -135,7 +137,7 @@ def offer(run: Run, analysis: Analysis) -> None:
     state = session()
     if run.is_done(analysis.name):
         return
-    samples = max(sum(map(len, result.study.tables.values())) for result in run.results.values())
+    samples = max(result.study.size for result in run.results.values())
     is_quick = analysis.is_quick and samples <= STARTS_ITSELF_UP_TO
     if is_quick and analysis.name not in state.tried and state.job is None:
         state.tried.add(analysis.name)
