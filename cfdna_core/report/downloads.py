@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .. import progress
+from .. import progress, report
 from ..correction.counts import is_counts
 from ..errors import capitalised
 from ..io import writers
@@ -23,7 +23,7 @@ from ..project.headings import has_labels
 from ..project.result import Result, StudyResult
 from ..project.run import ALL_KINDS, Run
 from .corrected import TRACKS, Corrected, needs_counts
-from .record import run_json
+from .record import run_record
 
 LAYOUT = Parameter(
     "layout",
@@ -126,7 +126,7 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
     files += of_analyses(ALL_KINDS)
     if form.report:
         about = "The verdict, the plots and the methods. It works offline and prints."
-        files.append(Download(REPORT, partial(_report, run, form.coded_ids), about))
+        files.append(Download(REPORT, lambda: report.page.report_html(run, form.coded_ids), about))
     if form.manuscript:
         files.append(manuscript_download(run, form))
     make = partial(_record, run, form, [*(file.path for file in files), RECORD])
@@ -142,14 +142,19 @@ def described_downloads(run: Run, form: Form) -> list[Download]:
 
 def document_download(run: Run, name: str, label: str, form: Form) -> Download:
     """The page of an analysis that has one of its own."""
-    make = partial(_document, run, name, label, form.coded_ids)
-    about = f"{ANALYSES[name].title}: the pages to print."
-    return Download(f"{name}.html", make, about, is_quick=not is_large(run))
+    return Download(
+        f"{name}.html",
+        lambda: report.page.document_html(run, name, label, form.coded_ids),
+        f"{ANALYSES[name].title}: the pages to print.",
+        is_quick=not is_large(run),
+    )
 
 
 def manuscript_download(run: Run, form: Form) -> Download:
     about = "Every figure as SVG with its numbers, the legends, the methods, and their references."
-    return Download(MANUSCRIPT, partial(_manuscript, run, form.coded_ids), about)
+    return Download(
+        MANUSCRIPT, lambda: report.manuscript.manuscript_zip(run, form.coded_ids), about
+    )
 
 
 def usual_paths(form: Form, analyses: Iterable[str]) -> list[str]:
@@ -192,11 +197,11 @@ def _of_result(result: Result, form: Form, hide: Hide) -> Iterator[Download]:
     if not form.coded_ids:
         about = "Corrects next week's samples. It has no id and no profile, but is patient data."
         yield Download(MODEL, model.to_bytes, about, is_quick=True)
-    dropped = pd.Series(model.dropped, name="reason").rename_axis("feature")
     tables = {STATUS: status}
     if isinstance(result, StudyResult):
         tables |= {SCORES: result.check.scores, SET_ASIDE: result.model.set_aside}
-    for path, table in (tables | {DROPPED: dropped.to_frame()}).items():
+    tables[DROPPED] = pd.DataFrame({"reason": model.dropped}).rename_axis("feature")
+    for path, table in tables.items():
         if len(table):
             yield Download(path, partial(_csv, table.copy, hide), ABOUT[path], is_quick=True)
 
@@ -217,26 +222,7 @@ def _csv(get: Callable[[], pd.DataFrame], hide: Hide) -> bytes:
 
 
 def _record(run: Run, form: Form, paths: list[str]) -> bytes:
-    record = run_json(run, FORM.dump(form), paths)
-    if not form.coded_ids:
-        return record
-    content = json.loads(record)
-    return json.dumps({name: content[name] for name in IMPERSONAL}, indent=2).encode()
-
-
-def _report(run: Run, coded: bool) -> bytes:
-    from .page import report_html  # plotly is slow to import, and `correct` needs none
-
-    return report_html(run, coded)
-
-
-def _manuscript(run: Run, coded: bool) -> bytes:
-    from .manuscript import manuscript_zip
-
-    return manuscript_zip(run, coded)
-
-
-def _document(run: Run, analysis: str, label: str, coded: bool) -> bytes:
-    from .page import document_html
-
-    return document_html(run, analysis, label, coded)
+    record = run_record(run, FORM.dump(form), paths)
+    if form.coded_ids:
+        record = {name: record[name] for name in IMPERSONAL}
+    return json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"

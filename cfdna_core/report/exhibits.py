@@ -14,7 +14,6 @@ from ..errors import listing
 from ..evaluation.embedding import MIN_FOR_TSNE
 from ..fitting.views import MOST_IN_PLAN
 from ..methods.plans import used_plan
-from ..project.analyses.comparison import score_table
 from ..project.analysis import Exhibit, Exhibits
 from ..project.result import StudyResult
 
@@ -69,12 +68,6 @@ def evidence(result: StudyResult) -> Exhibits:
                 plots.mixing.qq_plot, _stages_of(result, domain, curves), result.colours[domain]
             ),
         )
-    if not check.scores.empty:
-        scores = check.scores
-        is_shown = (scores["stage"] == "before") | scores["domain"].isin(check.verdict.corrected)
-        yield score_table(
-            "scores", "Held-out scores", scores[is_shown].set_index(["domain", "stage"])
-        )
     yield Exhibit("domains", "Domains", "", result.status)
 
 
@@ -110,14 +103,11 @@ def transport(result: StudyResult) -> Exhibits:
 
 
 def _about_plans(result: StudyResult, domain: str) -> str:
-    used, origin = (
-        used_plan(result.model.diagnostics, domain),
-        (
-            "The cheapest way to match the domains' controls and pairs, by the Euclidean distance "
-            "between z-scores. It is solved for this plot, and played no part in the correction."
-        ),
+    origin = (
+        "The cheapest way to match the domains' controls and pairs, by the Euclidean distance "
+        "between z-scores. It is solved for this plot, and played no part in the correction."
     )
-    if used:
+    if used := used_plan(result.model.diagnostics, domain):
         origin = (
             f"The cheapest way to match the samples, by the {used.rules.distance_in_words}. "
             f"{result.model.variant} used the plan {used.rules.stage} correction; the other is "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import platform
 from importlib.metadata import distributions
 from itertools import islice
@@ -31,8 +30,8 @@ def versions() -> dict[str, str]:
     }
 
 
-def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
-    """Enough for `cfdna-bridge repeat`, given the input files."""
+def run_record(run: Run, form: dict[str, Any], outputs: list[str]) -> dict[str, Any]:
+    """What run.json holds: enough for `cfdna-bridge repeat`, given the input files."""
     record = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -47,17 +46,18 @@ def run_json(run: Run, form: dict[str, Any], outputs: list[str]) -> bytes:
         record["model_checksum"] = next(iter(run.results.values())).model.checksum
     else:
         record["results"] = {label: _result(result) for label, result in run.results.items()}
-    return json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"
+    return record
 
 
 def methods_paragraphs(run: Run) -> list[str]:
+    """One for each kind, and one for what was found in all kinds together."""
+    by_label = {label: fit_sentences(result) for label, result in run.results.items()}
     paragraphs = []
-    for label, result in run.results.items():
-        sentences = fit_sentences(result)
-        sentences += [output.analysis.methods for output in run.outputs(label)]
-        paragraphs.append(" ".join(filter(None, sentences)))
-    shared = " ".join(filter(None, (each.analysis.methods for each in run.outputs(ALL_KINDS))))
-    return [*paragraphs, shared] if shared else paragraphs
+    for label, sentences in (by_label | {ALL_KINDS: []}).items():
+        sentences += [each.analysis.methods for each in run.outputs(label) if each.analysis.methods]
+        if sentences:
+            paragraphs.append(" ".join(sentences))
+    return paragraphs
 
 
 def citations(run: Run) -> list[Reference | str]:
@@ -86,7 +86,7 @@ def fit_sentences(result: Result) -> list[str]:
         f"Profiles ({preparation.kind.description}; {features}; {sizes}) were {prepared}analysed "
         f"with cfDNA Bridge {__version__}."
     ]
-    verdict = result.check.verdict
+    verdict, method = result.check.verdict, model.corrector.method
     if corrected := list(verdict.corrected):
         sentences.append(
             f"The profiles of {listing(corrected, len(corrected))} were corrected toward "
@@ -101,18 +101,18 @@ def fit_sentences(result: Result) -> list[str]:
             f"'{domain}' got an offset from its pairs with '{model.screened.links[domain]}'."
             for domain in model.corrector.linked
         ]
-    elif model.corrector.method.has_signatures:
+    elif method.has_signatures:
         sentences.append(
             f"No domain was corrected, and signatures were found with {model.variant}."
         )
     else:
         sentences.append("No domain was corrected.")
-    if corrected or model.corrector.method.has_signatures:
+    if corrected or method.has_signatures:
         sentences += _of_method(model)
-    if model.corrector.method.corrects:
+    if method.corrects:
         left = model.uncorrected.items()
         sentences += [f"'{domain}' was left uncorrected, since {why}." for domain, why in left]
-    if model.corrector.method.has_signatures:
+    if method.has_signatures:
         chosen = (
             ", a number chosen on held-out samples" if "rank_curve" in model.diagnostics else ""
         )

@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from ..model.calibration import has_copy_number
 from ..project.analyses import ANALYSES
+from ..project.analyses.comparison import score_table
 from ..project.analysis import Analysis, Exhibit, Exhibits
 from ..project.result import StudyResult
 from ..project.run import ALL_KINDS, Run
 from . import exhibits
 
-STATISTICS = ("scores",)  # the keys of the evidence that folds away under the answers
 PATIENT_TABLES = ("result", "furthest", "weights")  # too fine for a slide
 
 
@@ -58,8 +58,12 @@ def examples(run: Run, label: str) -> dict[str, Exhibits]:
     return {}
 
 
-def statistics(result: StudyResult) -> list[Exhibit]:
-    return [each for each in exhibits.evidence(result) if each.key in STATISTICS]
+def statistics(result: StudyResult) -> Exhibits:
+    """The evidence that folds away under the answers. A domain that was left alone has no after."""
+    scores, verdict = result.check.scores, result.check.verdict
+    if not scores.empty:
+        shown = scores[(scores["stage"] == "before") | scores["domain"].isin(verdict.corrected)]
+        yield score_table("scores", "Held-out scores", shown.set_index(["domain", "stage"]))
 
 
 def first_plot(result: StudyResult) -> Exhibit:
@@ -84,8 +88,8 @@ def _of_fit(run: Run, label: str) -> Iterator[Tab]:
     result = run.results[label]
 
     def overview(*colouring: Any) -> Exhibits:
-        plain = (each for each in exhibits.evidence(result) if each.key not in STATISTICS)
-        return chain(exhibits.embedding("pca", result, *colouring), plain)
+        yield from exhibits.embedding("pca", result, *colouring)
+        yield from exhibits.evidence(result)
 
     yield Tab("Overview", overview, "colouring")
     yield Tab("t-SNE", partial(exhibits.embedding, "tsne", result), "colouring")

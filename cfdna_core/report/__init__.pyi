@@ -1,0 +1,2 @@
+from . import manuscript as manuscript
+from . import page as page
