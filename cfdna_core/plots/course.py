@@ -46,21 +46,20 @@ def trend(points: Sequence[Point], events: Iterable[tuple[float, str]], colours:
 
     joined, labelled = [], -np.inf
     for day, when, reading in points:
-        level = reading.fraction if reading.detected else reading.limit
-        at, colour = (x(day), y(level)), colours[reading.draw.domain]
-        if reading.draw.failed:
-            at = x(day), TREND_BOTTOM
-        else:
-            marks.append(path(f"M{x(day) - 9:.0f} {y(reading.limit):.0f}h18", NEUTRAL, 2))
-            joined += [] if reading.doubt else ["{:.0f} {:.0f}".format(*at)]
-        if reading.detected and not reading.draw.failed:
-            marks.append(
-                path(f"M{x(day):.0f} {y(reading.low):.0f}V{y(reading.high):.0f}", colour, 2)
-            )
-        marks.append(_mark(*at, reading, colour, 22 if reading.detected else 15))
-        if x(day) - labelled > WIDTH / MOST_DATES:
-            marks.append(path(f"M{x(day):.0f} {TREND_BOTTOM}v8", INK, 1))
-            marks.append(text(labelled := x(day), TREND_BOTTOM + 18, when))
+        across, up, colour = x(day), float(TREND_BOTTOM), colours[reading.draw.domain]
+        if not reading.draw.failed:
+            up = y(reading.fraction if reading.detected else reading.limit)
+            marks.append(path(f"M{across - 9:.0f} {y(reading.limit):.0f}h18", NEUTRAL, 2))
+            if reading.detected:
+                interval = f"M{across:.0f} {y(reading.low):.0f}V{y(reading.high):.0f}"
+                marks.append(path(interval, colour, 2))
+            if not reading.doubt:
+                joined.append(f"{across:.0f} {up:.0f}")
+        marks.append(_mark(across, up, reading, colour, 22 if reading.detected else 15))
+        if across - labelled > WIDTH / MOST_DATES:
+            marks.append(path(f"M{across:.0f} {TREND_BOTTOM}v8", INK, 1))
+            marks.append(text(across, TREND_BOTTOM + 18, when))
+            labelled = across
     line = path(f"M{'L'.join(joined)}" * bool(joined), NEUTRAL, 1)
     return svg([line, *marks, _legend(points, colours, TREND_BOTTOM + 40)], TREND_BOTTOM + 50)
 

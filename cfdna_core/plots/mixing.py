@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
@@ -15,6 +14,7 @@ from ..data.sheet import stage_numbers
 from ..evaluation.pairs import Pairing
 from ..evaluation.qq import QQ
 from ..fitting.views import MOST_IN_PLAN, Embedding, Plan
+from ..io.readers.files import natural_key
 from .panels import (
     Panel,
     diagonal,
@@ -207,10 +207,7 @@ def _colouring(labels: pd.Series, domains: Colours) -> tuple[pd.Series, Colours,
 
 def _in_order(labels: pd.Series) -> list[str]:
     """The categories, with run_2 before run_10."""
-    return sorted(
-        labels[labels != ""].unique(),
-        key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name),
-    )
+    return sorted(labels[labels != ""].unique(), key=natural_key)
 
 
 def _category_colours(labels: pd.Series) -> Colours:

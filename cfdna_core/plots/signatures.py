@@ -127,12 +127,10 @@ def filter_curves(filters: pd.DataFrame, colours: Colours) -> go.Figure:
 def weights_by_sample(weights: pd.DataFrame, samples: pd.DataFrame) -> go.Figure:
     """A row per domain and condition, filled with a stacked bar per sample. The rows are equally
     large, so that the name of a small group has as much room as any."""
-    keys = [samples["domain"].to_numpy(), _conditions(samples).to_numpy()]
-    groups = pd.Series(weights.iloc[:, 0].to_numpy()).groupby(keys, sort=False)
-    domains, labels, rows = list(pd.unique(keys[0])), [], []
-    for (domain, condition), first in sorted(
-        groups, key=lambda g: (domains.index(g[0][0]), g[0][1])
-    ):
+    # The domains stay in their order, and the conditions are sorted.
+    domains = pd.Categorical(samples["domain"], samples["domain"].unique())
+    firsts, labels, rows = pd.Series(weights.iloc[:, 0].to_numpy()), [], []
+    for (domain, condition), first in firsts.groupby([domains, _conditions(samples).to_numpy()]):
         count = f"{condition} ({len(first):,})"
         labels.append(
             f"<b>{wrapped(domain, LABEL_LETTERS)}</b><br>{wrapped(count, LABEL_LETTERS + 8)}"

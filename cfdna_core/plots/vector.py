@@ -125,8 +125,8 @@ class _Panel:
         if "markers" in trace.mode:
             artist = self._markers(trace.marker, x, y)
         if "text" in trace.mode:
-            for *place, text in zip(x, y, trace.text):
-                self.axes.text(place[0], place[1], self._text(text), ha="center", va="bottom")
+            for across, up, text in zip(x, y, trace.text):
+                self.axes.text(across, up, self._text(text), ha="center", va="bottom")
         self._error_bars(trace, x, y)
         return artist
 
@@ -167,10 +167,8 @@ class _Panel:
         )["boxes"][0]
 
     def _map(self, trace: go.Heatmap) -> None:
-        cells, scale = (
-            np.asarray(trace.z, float),
-            self.figure.layout.coloraxis if trace.coloraxis else trace,
-        )
+        cells = np.asarray(trace.z, float)
+        scale = self.figure.layout.coloraxis if trace.coloraxis else trace
         low, high = (scale.cmin, scale.cmax) if trace.coloraxis else (trace.zmin, trace.zmax)
         if trace.y is not None:
             self._places(trace, "y")  # which notes its categories
@@ -210,7 +208,7 @@ class _Panel:
             axis.set_minor_formatter("")
         if "%" in (given.tickformat or ""):
             axis.set_major_formatter(PercentFormatter(1))
-        labels = dict(map(reversed, self.categories[side].items()))  # type: ignore[arg-type]
+        labels = dict(enumerate(self.categories[side]))
         if given.ticktext is not None:
             labels = dict(zip(given.tickvals, given.ticktext))
         if labels:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,9 +21,6 @@ from ...progress import Report
 from ..analysis import Analysis, Exhibit, Exhibits
 from ..headings import heading
 from ..result import StudyResult
-
-if TYPE_CHECKING:
-    import plotly.graph_objects as go
 
 # As the answers and the plots' titles write them. Other scores have two decimals.
 FORMS = {
@@ -78,10 +74,6 @@ def row_titles(table: pd.DataFrame) -> dict[str, str]:
 
 
 def exhibits(result: StudyResult, table: pd.DataFrame) -> Exhibits:
-    def figure() -> go.Figure:
-        drawn = plots.scores.comparison(table)
-        return drawn.for_each_trace(lambda trace: trace.update(name=titles[trace.name]))
-
     titles = row_titles(table)
     worst = " Each is that of the worst corrected domain." if len(result.study.sources) > 1 else ""
     yield Exhibit(
@@ -89,7 +81,7 @@ def exhibits(result: StudyResult, table: pd.DataFrame) -> Exhibits:
         "Methods compared",
         f"Held-out scores with 95% intervals.{worst} The best methods lie far right, inside the "
         "grey band.",
-        figure,
+        lambda: plots.scores.comparison(table, titles),
     )
     titled = table.rename(index=titles)
     yield score_table("comparison_scores", "Held-out scores of each method", titled)
@@ -99,8 +91,7 @@ def score_table(key: str, title: str, table: pd.DataFrame) -> Exhibit:
     names = [name for name in MEANINGS if name in table and table[name].notna().any()]
 
     def build() -> pd.DataFrame:
-        rows = [row for _, row in table.iterrows()]
-        columns = {name: [_score(row, name) for row in rows] for name in names}
+        columns = {name: table.apply(_score, axis=1, name=name) for name in names}
         return table.filter(["verdict"]).assign(**columns)
 
     meanings = [f"{heading(name)}: {MEANINGS[name]}" for name in names]
@@ -116,11 +107,9 @@ def _score(row: pd.Series, name: str) -> str:
         return ""
     if pd.notna(low) and pd.notna(high) and format(low, form) != format(high, form):
         return f"{value:{form}} ({low:{form}}\u00a0to\u00a0{high:{form}})"
-    return (
-        f"{value:{form}}\u00a0±\u00a0{error:{form}}"
-        if pd.notna(error) and format(error, form) != format(0, form)
-        else f"{value:{form}}"
-    )
+    if pd.notna(error) and format(error, form) != format(0, form):
+        return f"{value:{form}}\u00a0±\u00a0{error:{form}}"
+    return f"{value:{form}}"
 
 
 COMPARISON = Analysis(
