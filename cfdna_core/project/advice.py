@@ -49,11 +49,11 @@ def shared_ids(study: Study) -> int:
 
 
 def lacking_kinds(studies: dict[str, Study]) -> list[str]:
-    everybody = {label: pd.concat(study.samples).index for label, study in studies.items()}
-    anybody = pd.concat([pd.Series(0, ids) for ids in everybody.values()]).index.unique()
+    sheets = {label: pd.concat(study.samples) for label, study in studies.items()}
+    anybody = pd.concat(sheets.values()).index.unique()
     return [
         f"{counted(len(lacking), 'sample')} without {label}: "
         f"{listing(lacking.get_level_values(1), 20)}."
-        for label, ids in everybody.items()
-        if len(lacking := anybody.difference(ids, sort=False))
+        for label, sheet in sheets.items()
+        if len(lacking := anybody.difference(sheet.index, sort=False))
     ]

@@ -199,7 +199,7 @@ class Project:
     @property
     def labels(self) -> list[str]:
         """The parts that hold files."""
-        return [label for label, part in self.parts.items() if self.uploads(label)]
+        return [label for label in self.parts if self.uploads(label)]
 
     def uploads(self, label: str) -> list[Upload]:
         return [upload for upload in self.parts[label].uploads if not upload.is_empty]
@@ -267,16 +267,15 @@ class Project:
         if not self.labels:
             raise InputError("There are no profiles yet. Add a table or a folder.")
         studies: dict[str, Study] = {}
+        reference = self.choices.reference
         for label in self.labels:
-            reference = next(
-                (study.reference for study in studies.values()), self.choices.reference
-            )
             try:
                 studies[label] = self._study(label, reference)
             except InputError as refusal:
                 if len(self.labels) > 1:
                     refusal.message = f"In '{label}': {refusal.message}"
                 raise
+            reference = studies[label].reference  # the first kind's holds for all
         return studies
 
     def study(self, label: str) -> Study:
@@ -286,13 +285,8 @@ class Project:
 
     def adopt_studies(self, twin: Project) -> None:
         """Skip the preparation that a project with the same `data_key` has done."""
-        vars(self).update(
-            {
-                name: vars(twin)[name]
-                for name in ("sheet", "samples", "studies")
-                if name in vars(twin)
-            }
-        )
+        for name in {"sheet", "samples", "studies"}.intersection(vars(twin)):
+            vars(self)[name] = vars(twin)[name]
 
     @cached_property
     def model(self) -> Model:

@@ -27,6 +27,7 @@ FORMAT, VERSION = "cfDNA Bridge project", 3
 WARNING = "This file holds patient data: every uploaded profile and the sample sheet."
 
 PROJECT = project_schema(record(InputFile, name=TEXT, data=BYTES))
+PLACE = record(dict, has_results=FLAG, step=TEXT, is_applying=FLAG, is_comparable=FLAG)
 CHECK = schema_of(Check)
 
 
@@ -44,17 +45,11 @@ class Work:
 def work_bytes(work: Work, run: Run | None = None) -> bytes:
     """`run` is the results of the work's project, if it has any."""
     fits = {} if run is None or run.project.is_weekly else run.results
-    parts = work.project.parts
+    zones = {label: [u.domain for u in part.uploads] for label, part in work.project.parts.items()}
     content = {
         "warning": WARNING,
         "project": PROJECT.dump(work.project),
-        "place": {
-            "has_results": run is not None,
-            "step": work.step,
-            "is_applying": work.is_applying,
-            "is_comparable": work.is_comparable,
-            "zones": {label: [u.domain for u in part.uploads] for label, part in parts.items()},
-        },
+        "place": PLACE.dump(work) | {"has_results": run is not None, "zones": zones},
         "fits": {label: _saved(result.model) for label, result in fits.items()},
         "analyses": {} if run is None else run.saved_outputs(),
     }
@@ -148,13 +143,7 @@ def _work(content: Content) -> Work:
     project, place = PROJECT.load(content["project"]), content["place"]
     zones = dict_of(TEXTS).load(place["zones"])
     parts = {label: _with_zones(project.parts.get(label), each) for label, each in zones.items()}
-    return Work(
-        replace(project, parts=parts),
-        FLAG.load(place["has_results"]),
-        TEXT.load(place["step"]),
-        FLAG.load(place["is_applying"]),
-        FLAG.load(place["is_comparable"]),
-    )
+    return Work(replace(project, parts=parts), **PLACE.load(place))
 
 
 def _with_zones(part: ProjectPart | None, domains: tuple[str, ...]) -> ProjectPart:

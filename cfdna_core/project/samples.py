@@ -45,15 +45,12 @@ class SampleTable:
     def rows(self) -> pd.DataFrame:
         """Text, indexed by upload and sample id: the editable columns, then the sheet's others."""
         rows = self._unedited.copy()
-        for column in EDITABLE:
-            cells = [self._edits_of(*key).get(column) for key in self._edited]
-            is_set = np.array([cell is not None for cell in cells], bool)
-            rows.loc[self._edited[is_set], column] = [cell for cell in cells if cell is not None]
+        rows.update(self._edited_cells)
         return rows
 
     @property
     def edited_count(self) -> int:
-        return len(self._edited)
+        return len(self._edited_cells)
 
     @cached_property
     def used(self) -> pd.Series:
@@ -91,7 +88,12 @@ class SampleTable:
     def with_changes(self, changes: Iterable[Change]) -> Edits:
         """The edits after these changes. A cell that is back at its first value is no edit, and
         neither is an empty domain."""
-        edits = {name: dict(rows) for name, rows in self.edits.items()}
+        cells = {
+            (upload, sample, column): value
+            for upload, rows in self.edits.items()
+            for sample, row in rows.items()
+            for column, value in row.items()
+        }
         unedited = {column: self._unedited[column].to_dict() for column in EDITABLE}
         spelling = {name.casefold(): name for name in self.labels("domain")}
         for upload, sample, column, value in changes:
@@ -102,13 +104,14 @@ class SampleTable:
                 value = "no" if value.casefold() in NO else "yes"
             elif value.casefold() in UNKNOWN:
                 value = ""
-            cells = edits.setdefault(upload, {}).get(sample, {}) | {column: value}
+            cells[upload, sample, column] = value
             if value == first:
-                del cells[column]
-            edits[upload][sample] = dict(sorted(cells.items()))
+                del cells[upload, sample, column]
         # Sorted, so that the same edits in another order make the same project.
-        kept = {u: {s: rows[s] for s in sorted(rows) if rows[s]} for u, rows in edits.items()}
-        return {upload: kept[upload] for upload in sorted(kept) if kept[upload]}
+        edits: Edits = {}
+        for (upload, sample, column), value in sorted(cells.items()):
+            edits.setdefault(upload, {}).setdefault(sample, {})[column] = value
+        return edits
 
     def as_sheet(self) -> pd.DataFrame:
         """Every sample, used or not, as a sheet that can be loaded again."""
@@ -183,7 +186,7 @@ class SampleTable:
         rows = rows.drop(columns=[name for name in empty if name not in self._given])
         if listed is None:
             return rows[self.used].droplevel("upload")
-        is_edited = rows.index.isin(self._edited)
+        is_edited = rows.index.isin(self._edited_cells.index)
         ids, counts = rows.index.get_level_values("sample_id"), self._joined[1]
         doubtful = ids[(counts > 1) & self.used & ~is_edited]
         settled = rows[self.used & (is_edited | (counts == 1)) & ~ids.isin(doubtful)]
@@ -218,12 +221,11 @@ class SampleTable:
         return partial_ids(standardise(self.sheet).index, ids)
 
     @cached_property
-    def _edited(self) -> pd.Index:
+    def _edited_cells(self) -> pd.DataFrame:
+        """Of the loaded samples that have any. The cells that were left alone are missing."""
         index = self._unedited.index
-        return index[np.array([bool(self._edits_of(*key)) for key in index], bool)]
-
-    def _edits_of(self, upload: str, sample: str) -> dict[str, str]:
-        return self.edits.get(upload, {}).get(sample, {})
+        cells = [self.edits.get(upload, {}).get(sample, {}) for upload, sample in index]
+        return pd.DataFrame(cells, index, EDITABLE, str).dropna(how="all")
 
     @cached_property
     def _unedited(self) -> pd.DataFrame:
