@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..compat.models import Content
 from ..compat.projects import current_project
@@ -16,7 +17,7 @@ from ..fitting.study_model import StudyModel
 from ..io.container import pack, read_bytes, unpacked
 from ..io.drafts import replacing
 from ..io.readers import InputFile
-from ..io.schema import BYTES, FLAG, TEXT, TEXTS, dict_of, record, schema_of
+from ..io.schema import BYTES, FLAG, TEXT, TEXTS, Schema, dict_of, record, schema_of
 from ..model.model import Model
 from .analyses import ANALYSES
 from .project import Project, ProjectPart, Upload, project_schema
@@ -27,7 +28,7 @@ FORMAT, VERSION = "cfDNA Bridge project", 3
 WARNING = "This file holds patient data: every uploaded profile and the sample sheet."
 
 PROJECT = project_schema(record(InputFile, name=TEXT, data=BYTES))
-PLACE = record(dict, has_results=FLAG, step=TEXT, is_applying=FLAG, is_comparable=FLAG)
+PLACE: Schema[Any] = record(dict, has_results=FLAG, step=TEXT, is_applying=FLAG, is_comparable=FLAG)
 CHECK = schema_of(Check)
 
 

@@ -52,8 +52,9 @@ def run_record(run: Run, form: dict[str, Any], outputs: list[str]) -> dict[str, 
 def methods_paragraphs(run: Run) -> list[str]:
     """One for each kind, and one for what was found in all kinds together."""
     by_label = {label: fit_sentences(result) for label, result in run.results.items()}
+    by_label[ALL_KINDS] = []
     paragraphs = []
-    for label, sentences in (by_label | {ALL_KINDS: []}).items():
+    for label, sentences in by_label.items():
         sentences += [each.analysis.methods for each in run.outputs(label) if each.analysis.methods]
         if sentences:
             paragraphs.append(" ".join(sentences))
