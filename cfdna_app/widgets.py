@@ -93,9 +93,8 @@ def show(exhibits: Iterable[Exhibit], *about: Hashable, as_slide: bool = False) 
 def chart(figure: Any, key: Hashable, as_slide: bool = False) -> None:
     if as_slide:
         figure = type(figure)(figure).update_layout(height=SLIDE_HEIGHT)
-    st.plotly_chart(
-        figure, theme=None, config=CONFIG, key=repr(key), height=int(figure.layout.height)
-    )
+    height = int(figure.layout.height or SLIDE_HEIGHT)  # a plug-in's figure may state none
+    st.plotly_chart(figure, theme=None, config=CONFIG, key=repr(key), height=height)
 
 
 def columns(widths: list[int], name: str) -> Sequence[DeltaGenerator]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -55,8 +54,15 @@ def check_method(
     if isinstance(method, str):
         accepted = METHODS[method].kinds if method in METHODS else KINDS
         return {kind: _checked(method, kind, settings or {}) for kind in kinds or accepted}
-    with patch.dict(METHODS, {method.name: method}):
+    displaced = METHODS.get(method.name)
+    METHODS[method.name] = method
+    try:
         return check_method(method.name, kinds, settings)
+    finally:
+        if displaced is None:
+            del METHODS[method.name]
+        else:
+            METHODS[method.name] = displaced
 
 
 def _checked(method: str, kind: str, settings: Settings) -> Model:

@@ -98,7 +98,7 @@ def apply(options: Namespace) -> bool:
             if options.report:
                 outputs.write(options.report, _report(week, model, options))
             assert scores.qc is not None
-            checked.append(scores.qc.assign(**for_drift(week, domain)))
+            checked.append(scores.qc.assign(**for_drift(week, domain, scores)))
             doubted = scores.qc[~scores.qc["passed"]].itertuples()
             tell(f"QC {row.status}: '{row.Index}': {row.finding}" for row in doubted)
         if focal:

@@ -170,8 +170,7 @@ def read(options: Namespace) -> None:
 
 
 def methods(options: Namespace) -> None:
-    """As Markdown, since docs/settings.md is this very output."""
-    say("# Methods and their settings\n\nThis is what `cfdna-bridge methods` prints.")
+    say("# Methods and their settings")
     say(f"\n## auto\n\n{auto.SUMMARY}")
     for method in METHODS.values():
         say(f"\n## {method.name}\n\n{method.summary}\n\nKinds: {', '.join(method.kinds)}.")

@@ -5,6 +5,24 @@ who are in only one of them. So every set is chosen here, under two rules:
 
 1. Nobody in a set stands out from the rest of it. Among controls, screening sees to that.
 2. Whoever is in a set shares her exact memberships with at least two other people.
+
+In full, with the rules that other modules keep:
+
+- One set per domain: centres, spreads, panels, QC and corrections all rest on the same controls. A
+  domain with under three is represented by its comparable pairs, or else by everybody.
+- Sets differ by nobody, or by three people: where replicate pairs take the controls' place, whoever
+  shares her memberships with fewer than two others is in no set. Her paired difference is still
+  used, since she cancels out of it.
+- No loners: controls are screened. From any other set, a person is left out when her squared
+  Mahalanobis distance from the others exceeds 4n² / (n − 5)² times the median, among n people. That
+  cuts no set below six people.
+- No donor outweighs the rest: a set takes at most three times as many draws of her as of the median
+  person.
+- No direction is one person's: a direction is dropped when somebody holds over half of its
+  variance, and more than chance gives to anyone in 99% of Gaussian groups.
+- No signature is one person's: cases count toward signatures only if three or more are not loners.
+  A signature that lies within half the distance from someone to her second-nearest neighbour is
+  moved off her, outward where it can be.
 """
 
 from __future__ import annotations

@@ -2,6 +2,15 @@
 
 Whoever is set aside is still corrected and reported. The rest are put in an order of their own, so
 that nothing learned depends on their ids, or on the order in which they came.
+
+Patients are not taken for controls. Coverage looks like a tumour if its arms scatter more than its
+own noise and library bias explain: the middle 80% of its genome spans over 11 standard errors of an
+arm, where real healthy libraries stay under 10. This needs no healthy majority. Empty bins are
+ignored.
+
+Labelled controls who look so are set aside, though two always stay. With nobody labelled, many of
+them stop the fit, and pairs do not lift that, since the panel would still learn from them.
+Smoothing that adds over 2.5 Mb to a bin turns the check off.
 """
 
 from __future__ import annotations
@@ -141,19 +150,6 @@ def screen_or_refuse(study: Study, domains: Iterable[str]) -> Screening:
                 "they are all controls, label them all so."
             )
     return screen(study)
-
-
-def sound_controls(
-    values: np.ndarray, people: np.ndarray, preparation: Preparation
-) -> tuple[np.ndarray, dict[int, str]]:
-    """The same screening for one table of controls: its clean values, and why rows do not pass."""
-    is_blank = is_empty(values, preparation)
-    reasons = dict.fromkeys(np.flatnonzero(is_blank).tolist(), EMPTY)
-    rows, clean = np.flatnonzero(~is_blank), values.copy()
-    clean[rows] = np.where(wild_cells(values[rows], preparation), np.nan, values[rows])
-    for row, _, reason in odd_controls(clean[rows], people[rows], preparation):
-        reasons.setdefault(int(rows[row]), reason)
-    return clean, reasons
 
 
 def is_empty(values: np.ndarray, preparation: Preparation) -> np.ndarray:

@@ -2,6 +2,11 @@
 
 A method can be blind to one sort of change and erase another, so several are planted, and the
 worst counts. The study's own cases make the most telling one.
+
+From the cases come each tumour's own gains and losses, or for other kinds the mean signal and that
+of the most affected. Simulated along the genome are many segments, focal gains and a 2% gain of a
+chromosome; and in lengths, more short fragments. Off the genome, where no cases show a signal,
+there is also a step in every feature, and steps along which people differ.
 """
 
 from __future__ import annotations

@@ -137,7 +137,27 @@ def as_published(difference: str) -> Parameter:
 
 @dataclass(frozen=True)
 class Method:
-    """`apply` treats each row on its own. Its caller clips and renormalises the result."""
+    """A way to correct. `apply` treats each row on its own, and its caller clips and renormalises
+    the result. The widgets, `--set`, saving and `compare` follow from this declaration.
+
+    Attributes
+    ----------
+    title, about_fit, citation
+        Its name for people, a sentence on what one fit did, and the work to cite.
+    default, published
+        Each `Variant`, with its account for a methods section. The second runs under the setting
+        `as_published`.
+    candidates
+        Its places in `auto`; the built-in ones use 10 to 70. Without one, `auto` never tries it.
+    diagnostics
+        A `Diagnostic` for each entry of `Fitted.diagnostics` to show in the app and the report.
+    uses_few_pairs
+        It can learn from one or two pairs, and saves nothing of them.
+    learns_from_cases
+        The settings under which it does, beside their pairs. A study then holds its cases out too.
+    is_thread_safe, is_baseline
+        Its folds may be fitted at once; it is there for comparison, so the app folds it away.
+    """
 
     name: str
     summary: str
@@ -151,15 +171,15 @@ class Method:
     citation: Reference | str = ""
     candidates: tuple[Candidate, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
-    uses_few_pairs: bool = False  # it can learn from one or two pairs, and save nothing of them
-    learns_from_cases: Callable[[Settings], bool] = lambda settings: False  # beside their pairs
+    uses_few_pairs: bool = False
+    learns_from_cases: Callable[[Settings], bool] = lambda settings: False
     is_installed: bool = True  # see `needing`
-    is_thread_safe: bool = False  # so that its folds can be fitted on several cores
-    title: str = ""  # for people; by default the name
-    is_baseline: bool = False  # there for comparison, so the app folds it away
-    about_fit: Callable[[Fitted], str] = lambda fitted: ""  # for a methods section
+    is_thread_safe: bool = False
+    title: str = ""
+    is_baseline: bool = False
+    about_fit: Callable[[Fitted], str] = lambda fitted: ""
     default: Variant = Variant()
-    published: Variant | None = None  # runs under the setting `as_published`
+    published: Variant | None = None
 
     def variant(self, settings: Settings) -> Variant:
         return self.published if self.published and settings.get("as_published") else self.default

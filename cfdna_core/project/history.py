@@ -12,7 +12,8 @@ from ..scoring import drift
 
 WHEN = (
     "Validate again when one run lies beyond 3 SD, two in a row beyond 2, or four in a row beyond "
-    "1 on the same side; and after any change of kit, instrument or pipeline."
+    "1 on the same side; when several of a run's controls have a finding; and after any change of "
+    "kit, instrument or pipeline."
 )
 
 
@@ -22,12 +23,14 @@ def runs_of(model: Model, domain: str, weeks: Sequence[pd.DataFrame]) -> pd.Data
     tables = []
     for number, week in enumerate(weeks, 1):
         week = week[week["domain"] == domain] if "domain" in week else week
-        said = week.reindex(columns=["run", "date", "is_control"]).astype(str).fillna("")
+        said = week.reindex(columns=["run", "date", "is_control", "has_finding"])
+        said = said.astype(str).fillna("")
         tables.append(
             week.assign(
                 run=f"Week {number}" + (": " + said["run"]).where(said["run"] != "", ""),
                 date=pd.to_datetime(said["date"], format="%Y-%m-%d", errors="coerce"),
                 is_control=said["is_control"] == "True",
+                has_finding=said["has_finding"] == "True",
                 is_new=number == len(weeks),
             )
         )
@@ -49,6 +52,8 @@ def doubts(domain: str, runs: pd.DataFrame) -> list[str]:
             f"Drift in '{domain}' cannot be judged from {listing(names)}: that takes four whole "
             "libraries, or two with a labelled control."
         )
+    if len(names := runs.index[runs["is_new"] & (2 * runs["failed"] > runs["samples"])]):
+        lines.append(f"Most samples of {listing(names)} in '{domain}' failed QC. Find the cause.")
     if why := drift.alarm(runs.assign(is_new=~runs["is_new"])):
         lines.append(f"Another week of '{domain}' drifted: {why}.")
     return lines

@@ -6,10 +6,13 @@ import re
 from collections.abc import Iterator
 
 import pandas as pd
+import plotly.io
+from plotly.graph_objects.layout import Template
 
 from .. import progress
 from ..io.writers import csv_bytes, zip_bytes
 from ..plots import contents, vector
+from ..plots.theme import TEMPLATE
 from ..project.headings import has_labels
 from ..project.run import Run
 from ..references import bibtex
@@ -38,6 +41,10 @@ def _files(run: Run, coded: bool) -> Iterator[tuple[str, bytes]]:
             yield f"tables/{stem}.csv", csv_bytes(hide(built), index=has_labels(built))
         elif isinstance(built, str):
             yield f"figures/{stem}.svg", SVG_TEXT.sub(lambda text: hide(text[0]), built).encode()
+        elif built.layout.template != Template(
+            TEMPLATE
+        ):  # a plug-in's, which may use any of plotly
+            yield f"figures/{stem}.json", plotly.io.to_json(hide(built.to_dict())).encode()
         else:
             yield f"figures/{stem}.svg", vector.svg(built, hide, stamp)
             yield f"figures/{stem}.csv", csv_bytes(hide(contents.source_data(built)))

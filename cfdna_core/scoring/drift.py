@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.space import Arrays
+from .qc import FAIL
 from .ruler import LIMIT_IN_SDS
 
 MEASURES = {
@@ -23,6 +24,9 @@ RULES = {1: ACTION_SDS, 2: WARNING_SDS, 4: 1}
 # be in control with a little more weight, so one odd control, or three tumours, cannot ring alone.
 CONTROL_WEIGHT, PRESUMED_WEIGHT = 3, 3.5
 BESIDE_CONTROLS = 2  # the weight of all patients together, where two controls or more can decide
+# How often a healthy person gets a gain or loss named, at worst: see docs/benchmarks.md. A run
+# rings if that would give as many among its controls under once in a hundred.
+FALSE_FINDINGS, UNLIKELY = 0.06, 0.01
 
 
 def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
@@ -40,7 +44,13 @@ def run_levels(qc: pd.DataFrame, limits: Arrays, own: int) -> pd.DataFrame:
     is_control = qc["is_control"].to_numpy(bool)
     by_run = in_sds.assign(is_control=is_control).groupby(qc["run"].to_numpy(), sort=False)
     levels = by_run.apply(lambda run: run[list(MEASURES)].apply(_median, args=(run["is_control"],)))
-    return levels.assign(samples=by_run.size()).rename_axis("run")
+    counted = {
+        "failed": qc["status"] == FAIL,
+        "controls": is_control,
+        "controls_with_a_finding": is_control & qc["has_finding"],
+    }
+    counts = pd.DataFrame(counted).groupby(qc["run"].to_numpy()).sum()
+    return levels.assign(samples=by_run.size()).join(counts).rename_axis("run")
 
 
 def _median(values: pd.Series, is_control: pd.Series) -> float:
@@ -65,6 +75,10 @@ def alarm(levels: pd.DataFrame) -> str:
 
 
 def _broken_rule(levels: pd.DataFrame) -> str:
+    # The charts' measures pass over whole chromosomes, so that tumours do not move them.
+    found, controls = levels[["controls_with_a_finding", "controls"]].iloc[-1]
+    if found > 1 and _chance_of_at_least(found, controls) < UNLIKELY:
+        return f"{found} of the {controls} controls of '{levels.index[-1]}' have a finding"
     for name, title in MEASURES.items():
         for runs, sds in RULES.items():
             last = levels[name].dropna().tail(runs)
@@ -73,3 +87,9 @@ def _broken_rule(levels: pd.DataFrame) -> str:
                 which = f"{run} lies" if runs == 1 else f"{runs} runs in a row, up to {run}, lie"
                 return f"{which} over {sds} SD from the validation ({title.lower()})"
     return ""
+
+
+def _chance_of_at_least(found: int, controls: int) -> float:
+    from scipy.special import bdtrc
+
+    return float(bdtrc(found - 1, controls, FALSE_FINDINGS))

@@ -1,4 +1,16 @@
-"""Quality control of new samples against what a model was fitted on, before correction."""
+"""Quality control of new samples against what a model was fitted on, before correction.
+
+A tumour explains an unusual profile within twice the limit, or with up to 35% of the fragments
+moved to shorter lengths.
+
+For coverage with copy number, distance serves only mix-ups and drift, and the panel judges the
+rest:
+
+- The noise per bin, s: 2.25 √(s₀² + (0.04 f)²), for the controls' s₀ and the tumour fraction f.
+- Library bias along any of the three strongest patterns: 4.5 of the controls' SDs.
+- Rounding: an SD between bins of step / √3. By Sheppard's correction, counting noise is then half a
+  step.
+"""
 
 from __future__ import annotations
 
@@ -94,7 +106,8 @@ class Inspector:
         measured = [ruler.measure(details, each) for each in range(len(self.domains))]
         apart, toward = np.column_stack([each[0] for each in measured]), measured[own][1]
         distances = apart / limits["typical_distance"]
-        crossed = toward > limits["toward_limit"][own]
+        # Where the other domain's own controls would not cross the limit, only tumours would.
+        crossed = (toward > limits["toward_limit"][own]) & (limits["toward_limit"][own] < 1)
         # Lying toward one domain often means lying toward a third as well.
         nearest = np.where(crossed, apart, np.inf).argmin(axis=1)
         judgements = [

@@ -16,8 +16,8 @@ from ..data.joining import join_sheet
 from ..data.planning import Tracks, plan_preparation
 from ..data.preparation import Preparation
 from ..data.profiles import Profiles, TableLike, as_profiles
-from ..data.screening import EMPTY, sound_controls
-from ..data.study import content_order, unchanged
+from ..data.screening import screen
+from ..data.study import Study, unchanged
 from ..errors import InputError, counted, listing
 from ..options import FitOptions
 from ..progress import Report, watched
@@ -183,11 +183,11 @@ def _scored(
 
     if normals is None:
         return score({}, {"": np.ones(len(prepared), bool)})
-    normal_values = plan.prepare(inputs["normals"], OWNERS["normals"]).to_numpy()
+    controls = plan.prepare(inputs["normals"], OWNERS["normals"])
     people, members = np.split(
-        _people(inputs, samples, prepared.to_numpy(), normal_values), [len(prepared)]
+        _people(inputs, samples, prepared.to_numpy(), controls.to_numpy()), [len(prepared)]
     )
-    controls, members = _sound(normal_values, members, inputs["normals"].table.index, plan, trust)
+    controls, members = _sound(controls, members, plan, trust)
     count = len(np.unique(members))
     fold_of = dealt({"": members}, count if count <= SINGLY_UP_TO else FOLDS)
     panels = fit_panels(CrossFit(fold_of, lambda _: unchanged), {"": controls}, {"": members}, grid)
@@ -196,25 +196,23 @@ def _scored(
 
 
 def _sound(
-    values: np.ndarray,
+    normals: pd.DataFrame,
     members: np.ndarray,
-    ids: pd.Index,
     plan: Preparation,
     trust: Collection[str],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The normals that pass screening, in an order of their own, and whose they are."""
-    clean, reasons = sound_controls(values, members, plan)
-    aside = [row for row, why in reasons.items() if why == EMPTY or str(ids[row]) not in trust]
-    for row in aside:
-        LOG.warning("The normal '%s' is left out of the panel: %s.", ids[row], reasons[row])
-    kept = content_order(values)
-    kept = kept[~np.isin(kept, aside)]
-    if (count := len(np.unique(members[kept]))) < MIN_CONTROLS:
+    options = FitOptions(trust=tuple(trust))
+    screening = screen(Study(plan, {"": normals}, {"": normals[[]]}, {"": members}, "", options))
+    for _, row, _, reason in screening.set_aside:
+        LOG.warning("The normal '%s' is left out of the panel: %s.", normals.index[row], reason)
+    kept = screening.study.subset({"": screening.study.is_control("")})
+    if (count := kept.headcount("")) < MIN_CONTROLS:
         raise InputError(
             f"The panel has controls from {counted(count, 'donor')}, and needs {MIN_CONTROLS}. "
             "Add controls."
         )
-    return pd.DataFrame(clean[kept]), members[kept]
+    return kept.tables[""], kept.people[""]
 
 
 def _coverage(table: TableLike, owner: str) -> Profiles:

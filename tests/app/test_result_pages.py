@@ -58,7 +58,9 @@ def test_the_slides_move_by_next_and_back_and_any_patient_can_be_chosen():
 def test_a_plan_is_made_before_any_data_and_the_record_departs_from_it():
     app = App().click("Make the plan")
     assert "needs the intended use" in app.said()
-    app.set("text_input", "Intended use", "Screening").set("selectbox", "Kind of profile", "positive")
+    app.set("text_input", "Intended use", "Screening").set(
+        "selectbox", "Kind of profile", "positive"
+    )
     assert "Download the plan" in app.click("Make the plan").labels("download_button")
     app.load(small_study("positive", 12, 0)).go("method")
     assert app.widget("text_input", "Planted change kept").value == "80%"

@@ -11,6 +11,7 @@ import pytest
 from support import ROOT
 
 from cfdna_core.cli import main
+from cfdna_core.methods import METHODS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -100,6 +101,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_settings_page_is_current(capsys):
+def test_the_command_lists_every_setting(capsys):
     main(["methods"])
-    assert capsys.readouterr().out == (ROOT / "docs/settings.md").read_text("utf-8")
+    listed = capsys.readouterr().out
+    for method in METHODS.values():
+        own = listed.split(f"## {method.name}\n")[1].split("## ")[0]
+        assert all(f"`{each.name}`" in own and each.help in own for each in method.parameters)

@@ -1,19 +1,32 @@
 """A method and an analysis from outside the package: one definition and one registry line each."""
 
 import io
+import zipfile
 from dataclasses import replace
 
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 from app_tester import App
 from support import made, project_of, small_study, study_files
 
 import cfdna_core
-from cfdna_core import ANALYSES, Analysis, Form, InputError, open_project, run_project, save_project
+from cfdna_core import (
+    ANALYSES,
+    Analysis,
+    Exhibit,
+    Form,
+    InputError,
+    open_project,
+    run_project,
+    save_project,
+)
 from cfdna_core.cli import main
 from cfdna_core.methods import METHODS
 from cfdna_core.methods.base import Candidate, Diagnostic, Fitted, Method
 from cfdna_core.parameters import Parameter
+from cfdna_core.report import manuscript
+from cfdna_core.report.page import Section
 
 STUDY = small_study("positive", 16, 5)
 
@@ -109,3 +122,14 @@ def test_an_added_analysis_has_its_tab_and_its_flag(added, tmp_path):
     tables = [f"{domain}={tmp_path / domain}.csv" for domain in STUDY.tables]
     assert main(["correct", *tables, "--analysis", "highest", "--out", str(tmp_path / "out")]) == 0
     assert (tmp_path / "out" / "highest.csv").exists()
+
+
+def test_an_added_figure_of_any_sort_is_shown_and_goes_into_the_manuscript(monkeypatch):
+    figure = Exhibit("pie", "A pie", "", lambda: go.Figure(go.Pie(values=[1, 2])))
+    analysis = Analysis("highest", "Highest scores", highest, exhibits=lambda *_: [figure])
+    monkeypatch.setitem(ANALYSES, "highest", analysis)
+    app = App().load(STUDY).go("method").click("Run").tab("Highest scores")
+    assert app.click("highest scores").tab("Highest scores").test.get("plotly_chart")
+    monkeypatch.setattr(manuscript, "sections", lambda run: [Section("Added", [figure])])
+    files = zipfile.ZipFile(io.BytesIO(manuscript.manuscript_zip(app.state.outcome)))
+    assert b'"pie"' in files.read("figures/01_pie.json")

@@ -92,6 +92,33 @@ def test_a_real_run_with_a_gc_tilt_rings_first_or_last_and_not_without(seed, tmp
         assert ("validate again" in said) == bool(name) and (not name or f": {name}' lies" in said)
 
 
+@needs_shared
+@pytest.mark.parametrize(("with_gain", "rings"), [(1, False), (3, True), (6, True)])
+def test_controls_with_findings_ring(with_gain, rings, tmp_path, capsys):
+    people = real("coverage-two-sequencers", "hiseq").astype(float)
+    sheet = pd.DataFrame({"condition": "control"}, people.index)
+    cfdna_core.fit({"lab": people[:30]}, samples=sheet).save(tmp_path / "kit")
+    people.iloc[30 : 30 + with_gain, people.columns.str.startswith("chr8:")] *= 1.06
+    people[30:36].round().to_csv(tmp_path / "week.csv")
+    sheet.to_csv(tmp_path / "sheet.csv")
+    line = "apply {0}/kit {0}/week.csv --domain lab --samples {0}/sheet.csv --out {0}/out.csv"
+    assert main(line.format(tmp_path).split()) == 0
+    assert ("validate again" in capsys.readouterr().err) == rings
+
+
+@needs_shared
+def test_real_tumours_are_no_mix_ups_between_protocols_that_are_alike():
+    healthy = real("coverage-two-sequencers", "hiseq").round().astype(int)[:12]
+    patients = real("coverage-pancreatic", "coverage")[healthy.columns][::4]
+    rng = np.random.default_rng(0)
+    tables = {
+        name: pd.DataFrame(rng.binomial(healthy, share), name + healthy.index, healthy.columns)
+        for name, share in {"old": 0.9, "new": 0.8}.items()
+    }
+    qc = cfdna_core.fit(tables, method="none").qc(patients, "new")
+    assert not qc["mix_up_detectable"].any() and not qc["finding"].str.contains("mix-up").any()
+
+
 @pytest.fixture(scope="module")
 def lengths():
     study = small_study("lengths", old=Site(30, 0, 0), new=Site(630, 30))
@@ -132,7 +159,8 @@ def test_empty_libraries_do_not_vouch_for_a_run_and_an_old_alarm_is_told_apart(l
     bad = healthy[:4].assign(distance=100)
     assert alarm(runs_of(model, "new", [pd.concat([bad, empty])]))
     runs = runs_of(model, "new", [bad, pd.concat([healthy[4:5], empty])])
-    unjudged, earlier = doubts("new", runs)
+    unjudged, failed, earlier = doubts("new", runs)
+    assert "Most samples" in failed
     assert not alarm(runs) and "cannot be judged" in unjudged and "'Week 1'" in earlier
 
 

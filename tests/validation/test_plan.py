@@ -223,5 +223,8 @@ def test_there_is_one_piece_of_advice_and_it_leaves_nothing_out():
         "the controls' is outside its limit, so more samples may well fail it. 'Twins' z-scores "
         "differ by' lies so near its limit that it would take 1,816."
     )
-    assert advice(z_agreement=(2, 1, 3, 15, "pair")) == "The criteria that were judged need no more samples."
+    assert (
+        advice(z_agreement=(2, 1, 3, 15, "pair"))
+        == "The criteria that were judged need no more samples."
+    )
     assert "unlikely to mend" in advice(z_agreement=(5, 4, 6, 15, "pair"))

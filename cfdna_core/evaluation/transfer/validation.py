@@ -2,6 +2,17 @@
 
 The held-out domain's labels are used for nothing but judging the result: its filter is
 estimated as if nobody in it had a diagnosis.
+
+This check uses the batch-NMF paper's own score: a LASSO logistic regression on the standardised
+weights. Five folds, which keep a donor's samples together, choose its penalty.
+
+Each domain with at least 3 cases and 3 controls is held out in turn. The adapted variants learn
+signatures, filters and score from the other domains that have controls, less anybody who is also in
+the held-out one. The held-out filter is estimated without labels.
+
+The baseline is the same LASSO on the nine length features of Mouliere et al., as the batch-NMF
+paper lists them, less those that the range cannot supply. The 10-bp amplitude is that of a 10.4-bp
+wave fitted between 75 and 150 bp.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""Tables with one row per feature, which is how most tools write."""
+"""Tables with one row per feature, which is how most tools write.
+
+Columns are plainly samples if the sheet lists one, or they are named like `S1`. Otherwise none may
+be named like a measure, such as `depth`; beside bins they must not all be plain words; and three in
+four must hold numbers of one sort and size.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""The length histograms inside the reports of Picard and samtools."""
+"""The length histograms inside the reports of Picard and samtools.
+
+Where each tool cuts its histogram, so that longer lengths are unknown:
+
+- Picard: `HISTOGRAM_WIDTH`, or else the median plus `DEVIATIONS` (10) MADs of that column's
+  orientation and read group; none if every insert is shorter.
+- samtools stats: the last row.
+- deepTools, FinaleToolkit: none.
+- Two columns: the last row, unless it holds at most 5 fragments and 1% of all (in shares, a
+  millionth).
+
+A Picard report that lost its end in copying is refused: its rows stop more than 20 bp before the
+cut, although its metrics or its last counts show that more fragments follow.
+"""
 
 from __future__ import annotations
 

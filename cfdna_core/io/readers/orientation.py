@@ -1,4 +1,13 @@
-"""Telling whether a table's rows are samples or features."""
+"""Telling whether a table's rows are samples or features.
+
+The orientation is settled by the first of these that applies:
+
+1. Names of bins, motifs or lengths such as `length_100` on one side.
+2. The sample sheet's ids (`sample_ids=`) on one side.
+3. A first header cell such as `feature` or `gene`, or label columns such as `condition`.
+4. Numbers on one side with a histogram along them, or names such as `S1` on one side.
+5. A first header cell such as `sample_id`, unless it is the columns that repeat one profile.
+"""
 
 from __future__ import annotations
 

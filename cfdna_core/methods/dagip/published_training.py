@@ -1,4 +1,23 @@
-"""Training DAGIP as its authors' package does: one plan on raw profiles, then minibatch Adam."""
+"""Training DAGIP as its authors' package does: one plan on raw profiles, then minibatch Adam.
+
+IQR is each feature's, in the reference.
+
+- The MLP reads the raw profile: LayerNorm, twice (Linear, LayerNorm, PReLU), then Linear.
+- The sample-wise bias is a LayerNorm of minus the profile's least-squares fit on the normalised
+  powers 1 to 9 of a learned covariate. Both terms are scaled by 0.01.
+- b starts so that the corrected medians are the reference's.
+- The plan is solved once, on squared Euclidean distances.
+- The loss of a minibatch is mean[(x′ − T)² / IQR] + λ₁ mean[(s′ − s)² / IQR] + λ₃ mean[Δmedian² +
+  ΔIQR²]. Here s′ is the corrected profile x′ in the reference's robust z-scores, s the input in its
+  own domain's, and the Δs compare the batch with the reference, in IQRs. That sum is divided by its
+  first value, and λ₂ ‖Θ‖² is added.
+
+The schedule `original` has 500 epochs of batches of 8, Adam's betas 0.9 and 0.999, and a rate of
+0.005 that falls a thousandfold. `short` has 200 epochs of 32 and both betas 0.9; its rate is held
+for 80% of the epochs, and then falls to zero.
+
+`epochs` and `batch_size` override either; fewer epochs leave the per-sample part too small.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,36 @@
-"""Training the adapted DAGIP: the paper's Eq. 8 on z-scores, in a few full-batch steps."""
+"""Training the adapted DAGIP: the paper's Eq. 8 on z-scores, in a few full-batch steps.
+
+Every way in which it differs from the published variant:
+
+- Published: the transport cost is between raw profiles. Here: between corrected z-scores. Why:
+  every feature counts alike.
+- Published: one plan of all samples. Here: four plans, on random minibatches above `plan_size`.
+  Why: they follow the correction, and time stays linear.
+- Published: replicate pairs are unrelated samples. Here: they are fixed in the plan. Why: their
+  match is known.
+- Published: σ is the IQR. Here: σ is IQR / 1.349, and at least half the SD and 1% of the typical σ.
+  Why: a few samples' quartiles can coincide.
+- Published: the terms are divided by σ, and by their first sum. Here: by σ², and λ₁'s is halved as
+  in Eq. 6. Why: the weights do not depend on the units.
+- Published: T is rescaled about its medians. Here: about its means, by a factor from some 256
+  features. Why: speed.
+- Published: the λ₃ term takes each batch's quartiles. Here: the rows that hold them are found once
+  per plan. Why: speed.
+- Published: thousands of minibatch steps from a rate of 0.005. Here: 16 full-batch steps, with
+  betas 0.7 and 0.95, and a rate that falls linearly from 0.08. Why: the inputs are standardised,
+  and g starts as a shift of medians.
+- Published: the MLP reads and writes every feature, from random weights. Here: it reads and writes
+  the directions of factor transport's steps 1 to 3, and starts at zero. Why: a small domain cannot
+  overfit, and a chromosome gain is invisible to it.
+- Published: learned LayerNorms. Here: fixed ones with ε = 4. Why: linear for typical samples, and
+  saturating for outliers.
+- Published: the sample-wise bias fits the raw profile on powers of a random covariate. Here: it
+  fits standardised free values on Chebyshev polynomials of the first direction, with a learned gain
+  per degree. Why: it starts at zero, and is well conditioned.
+- Published: λ₂ covers the MLP and a LayerNorm. Here: the MLP's weight matrices.
+- Published: coverage keeps its median in training. Here: it keeps its sum; the output has median 1.
+  Why: a smooth gradient.
+"""
 
 from __future__ import annotations
 

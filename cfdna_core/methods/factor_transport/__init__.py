@@ -1,6 +1,32 @@
 """Factor transport: remove an offset, and the few directions that vary more under this protocol.
 
-corrected = x - offset - strengths(x) · loadings, in free coordinates. docs/methods.md derives it.
+corrected = x - offset - strengths(x) · loadings, in free coordinates.
+
+1. Detail. Bins are replaced by the differences of neighbours, where a copy-number segment leaves
+   only its two edges. Other features are used as they are; non-negative ones relative to their
+   domain's mean, since a logarithm would magnify the noise of values near zero.
+2. Components. The pooled, noise-scaled detail gives up to `factors` principal components above the
+   Marchenko-Pastur edge. For bins, a sample's scores on them minimise a Cauchy loss, which passes
+   over the edges.
+3. Directions. The generalised eigenvectors of the two domains' score covariances give variance
+   ratios λ. Those are kept whose λ exceeds the 97th percentile of the largest under relabelling.
+   Directions that vary *less* are never amplified: that improves mixing and harms tumours. For each
+   that is kept, the model saves only the direction that reads it and the one along which it shows.
+4. Loadings. The profiles are regressed on the kept strengths, and the loadings multiplied by 1 −
+   λ^−½, which is the Gaussian transport map. Where at least half the samples are paired, the paired
+   differences are regressed instead. Off bins, strengths are clipped at 2 SD, so that what lies
+   beyond the controls' range is left alone.
+5. Scale. Off bins and lengths, each feature's spread is matched, with the log ratios drawn to their
+   mean by empirical Bayes. That mean counts only beyond three standard errors.
+6. Offset. Without pairs, it is the posterior mean of the gap between the controls, under a prior of
+   a little bias in every feature and, rarely, a step along a direction in which people differ. A
+   gap that chance explains is thus left alone, and the verdict says how much. With three pairs or
+   more, it is their mean difference, mixed with the unpaired estimate direction by direction, by
+   inverse variance and as far as they agree. One or two pairs give their mean difference, less its
+   share of noise; the controls, if there are enough, correct what that leaves.
+
+Means and regressions weight each sample by a Student t with 4 degrees of freedom, so an odd library
+or a hidden tumour counts for little.
 """
 
 from __future__ import annotations

@@ -1,4 +1,23 @@
-"""A batch's filter relative to the reference: anchored on comparable people, or left free."""
+"""A batch's filter relative to the reference: anchored on comparable people, or left free.
+
+Signatures and a free filter can trade places at equal loss, so the adapted variants estimate the
+filter first. The log ratio of two domains' mean controls is log E plus a sampling error, which lies
+along the few directions in which people differ. Its covariance is counting noise plus up to 24
+factors, at most one per three people. Three or more pairs take the controls' place, and their
+differences give the covariance.
+
+- Sigmoid. log E is a rising times a falling Hill curve, hⁿ / (hⁿ + lengthⁿ), for the batch, for the
+  reference, or for both. It is fitted by generalised least squares.
+- Free. log E is the posterior mean under a Gaussian prior with smooth parts at three scales, a part
+  along the biological directions and an independent part. The marginal likelihood sets their
+  variances. Motifs have no smooth parts.
+
+Both methods take the sigmoid when its marginal likelihood is the higher. Otherwise `bnmf` takes the
+free filter, and `sfnmf` takes the sigmoid nearest to it.
+
+A batch without controls is compared with all the corrected training samples, and its expected
+profile may differ from theirs as much as one person's does.
+"""
 
 from __future__ import annotations
 

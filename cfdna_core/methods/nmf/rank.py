@@ -2,6 +2,19 @@
 
 Mixtures of k signatures vary around their mean in k − 1 directions. So the question is how many
 principal directions predict held-out people, and it needs no factorisation and no random start.
+
+The samples, divided by their filters, are dealt by donor into four folds, five times over; by
+sample, if there are under four donors or one gave most. Each held-out feature is predicted from the
+sample's others. The loss is the squared error, scaled to approximate KL, without the worst 5% of
+samples.
+
+On deep data the loss never stops falling, so the choice is the fewest signatures that give 95% of
+the best rank's gain over the mean profile. A higher rank is taken if its signature explains nine
+tenths of what was left, and that was over 0.5% of the gain.
+
+The choice is 2 to 12, and at most one per three samples and one per four features; by hand, one per
+two samples. `diagnostics["rank_curve"]` runs two ranks further. Its `stability`, the cosine of the
+widest angle between two folds' directions, plays no part in the choice.
 """
 
 from __future__ import annotations

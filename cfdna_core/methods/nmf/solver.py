@@ -7,6 +7,10 @@ Nesterov's momentum, which restarts whenever the objective rises. The objective 
     log(mean KL) + min_volume × log det(H diag(1 / mean profile) Hᵀ + δI),
 
 in which one strength of penalty suits any sequencing depth.
+
+The steps are interior-point ones. A penalised search first runs at a penalty of 0.1 and then
+relaxes, because a simplex grows much faster than it shrinks. It approaches the minimum volume and
+does not certify it. More than 1,000 samples are searched on a subset, then polished on everybody.
 """
 
 from __future__ import annotations

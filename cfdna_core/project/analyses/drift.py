@@ -21,7 +21,7 @@ def chart(result: WeeklyResult, progress: Report) -> Tables:
     for domain, readouts in result.readouts().items():
         if domain in result.model.calibration.qc_domains:
             assert readouts.qc is not None
-            this_week = readouts.qc.assign(**for_drift(result, domain))
+            this_week = readouts.qc.assign(**for_drift(result, domain, readouts))
             runs[domain] = runs_of(result.model, domain, [*result.history.qc, this_week])
     return {"drift": pd.concat(runs, names=["domain"])}
 

@@ -1,4 +1,28 @@
-"""From coverage to calls: one noise model, one segmentation and one two-copy level per sample."""
+"""From coverage to calls: one noise model, one segmentation and one two-copy level per sample.
+
+1. Noise. A bin's weight w is its precision among the controls, drawn toward what its reads and
+   length would give. A library's noise s comes from the steps between its neighbouring bins. A
+   stretch's variance is s² / Σw, plus the excess that its arm shows in held-out controls. The
+   excess is drawn toward the other arms' by 10 controls' worth, and widened as for Student's t. It
+   grows for part of an arm, for a rough library, and for a strong library bias.
+2. Segments. Each arm of the autosomes and X is cut by optimal partitioning (Jackson et al. 2005),
+   with a penalty of 3 ln(bins). An arm of over 31 bins is first thinned to its 30 likeliest cuts.
+3. A tumour. As in ichorCNA, c copies at fraction f lie at 1 + f (c − 2) / 2 times the two-copy
+   level. Segments have 0 to 6 copies, Student t noise of 6 degrees of freedom, and a scatter of 0.1
+   copy. Two kinds of tumour are averaged, with 15% and 45% of the genome altered. 2% of segments
+   may be lone events, and one under 50 Mb counts for less. `subclones` adds the states 1.5 and 2.5.
+4. The call. A tumour must beat a flat profile by 3 nats. The flat one may be up to 4 times as rough
+   as the controls, as far as they differ among themselves. The interval holds every fraction within
+   2.5 nats of the best.
+5. The two-copy level is the robust mean of the segments with two copies. A z-score is a region's
+   distance from it, over that SD. X and Y are scored against the sample's own sex, and controls of
+   both sexes set the norm for X. Y is read whole.
+6. Findings. A segment is named beyond |z| = 4.5, or beyond 2 where the tumour's state is altered.
+   So is a chromosome beyond 4.5 whose segments agree.
+7. The limits. With σ the SD of the library's typical arm, the calling threshold is 4σ. The
+   detection limit is 6σ exp(1.3 τ), where τ is the SD of the logarithm of the controls' roughness.
+   That formula was fitted to simulated tumours, and is checked on real libraries.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,19 @@
-"""Fitting every domain's panel, and measuring it on controls that it never saw."""
+"""Fitting every domain's panel, and measuring it on controls that it never saw.
+
+- The fixed part only: the panel removes library bias more exactly than a method does, so it takes
+  only the fixed part of a correction, unless pairs outnumber the controls.
+- Pooled: all domains share the patterns, and the others build on the reference's spreads. Each
+  keeps its own centre and level of noise.
+- Size: at least 3 donors, after screening. A domain with fewer is scored against the reference's.
+  With none, an arm is taken to stray by 0.75%, or more in a rough profile, and X and Y are not
+  read.
+- Carriers: each half of a control's chromosomes is predicted from the other half. A bin or arm that
+  stands far from its prediction is her own, and is taken out.
+- Unusable bins: those where the controls have little coverage, mostly no data, or twice the
+  variance that their reads explain. On X, those that touch a pseudo-autosomal region. On Y, those
+  that attract stray reads.
+- Gaps: a missing cell, or a bin without reads, is passed over. On Y, a zero counts.
+"""
 
 from __future__ import annotations
 

@@ -6,7 +6,23 @@ stranger's draw must show its own gains and losses, so it reaches about five tim
 
 Inherited variants and the panel's artefacts are the same in every draw, where the tumour's changes
 shrink together. So focal events are left out, and a stretch that is out of step with most of the
-altered genome has no say. docs/monitoring.md has the whole model.
+altered genome has no say.
+
+A tumour is *clear* from 1.5 times the panel's usual detection limit. Its pattern is each segment's
+change of coverage, over the tumour fraction, without focal events. Of several clear draws, the one
+with the most tumour for its noise gives the pattern.
+
+A later draw's fraction is the weighted least-squares slope of its segments on the pattern, beside a
+level and the panel's patterns of library bias. Weights come from the panel's noise, plus 0.1 copies
+of scatter in the tumour. The fit starts from the median slope of the altered genome, and leaves out
+any segment or chromosome that lies 4.5 SD from it, as her own variants do. Where the rest scatter
+more than they should, the error grows to match. It is detected from 2.33 standard errors, or if the
+draw has an ordinary tumour call.
+
+All her fractions are on the scale of her first clear draw. Intervals include the error of that
+scale. A change does not, so it can be called between intervals that overlap. Across protocols, a
+change must also exceed an SD of 10% of the fraction, which is a judgement. A tumour is unlike hers
+when its segments correlate with the pattern by under 0.7, or the pattern finds under a third of it.
 """
 
 from __future__ import annotations

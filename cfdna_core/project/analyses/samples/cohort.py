@@ -127,6 +127,7 @@ def _of_a_week(tables: Tables) -> Exhibits:
                 "model",
                 "leverage",
                 "is_control",
+                "has_finding",
                 *ABOUT_A_DRAW,
             ],
             errors="ignore",

@@ -41,12 +41,15 @@ def tables(result: Result, found: Everybody) -> Tables:
     return stacked if found.pairs is None else stacked | {"consistency": consistency(found.pairs)}
 
 
-def for_drift(result: Result, domain: str) -> pd.DataFrame:
-    """What the control charts need of the sheet, this week and later."""
+def for_drift(result: Result, domain: str, scores: Scores) -> pd.DataFrame:
+    """What the control charts need beside the QC, this week and later."""
     study, sheet = result.study, result.study.samples[domain]
     said = sheet.filter(["run"]).join(result.history.for_later(sheet).filter(["date"]))
     is_control = study.is_control(domain) & study.has_conditions
-    return said.assign(is_control=is_control) if "condition" in sheet else said
+    if "condition" not in sheet:
+        return said
+    findings = {"has_finding": scores.has_finding(focal=False)} if scores.copy_number else {}
+    return said.assign(is_control=is_control, **findings)
 
 
 def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
@@ -60,7 +63,7 @@ def sample_tables(result: Result, domain: str, scores: Scores) -> Tables:
             [scores.copy_number.estimates["leverage"], result.history.for_later(sheet)]
         )
     if is_weekly(result):
-        tables["qc"] = tables["qc"].assign(**for_drift(result, domain))
+        tables["qc"] = tables["qc"].assign(**for_drift(result, domain, scores))
         return tables
     tables.pop("weights", None)  # those of a study are with its signatures
     if scores.copy_number:
