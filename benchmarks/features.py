@@ -110,9 +110,12 @@ def through_command(folder: Path) -> Timings:
             "cfdna_app.launch",
             *line.replace("@", f"{folder}/").split(),
         ]
-        return seconds(
-            partial(subprocess.run, arguments, cwd=ROOT, check=True, capture_output=True)
-        )
+
+        def run() -> None:
+            done = subprocess.run(arguments, cwd=ROOT, capture_output=True)
+            assert b"Error" not in done.stderr, done.stderr  # a failed criterion also exits with 1
+
+        return seconds(run)
 
     def correct(options: str, kind: str = "coverage", verb: str = "correct") -> float:
         tables = " ".join(f"{domain}=@{kind}_{domain}.csv" for domain in DOMAINS)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..numerics.robust import positive_or_nan
 from . import genome
 from .features import Features, require_same_build
 
@@ -61,4 +62,4 @@ def _averaged(bins: pd.DataFrame, track: pd.DataFrame) -> np.ndarray:
     values = track["value"].set_axis(spans.mean(axis=0)).sort_index()
     first, last = np.searchsorted(values.index, edges)
     total = np.append(0, values.cumsum())
-    return (total[last] - total[first]) / np.where(last > first, last - first, np.nan)
+    return (total[last] - total[first]) / positive_or_nan(last - first)

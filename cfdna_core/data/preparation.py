@@ -11,6 +11,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..lazy import cached_property
 from ..numerics.lowess import gc_curves
+from ..numerics.robust import positive_or_nan
 from .counting import Record, common_counting, unchecked_counting
 from .features import Features, require_all_human_or_none, require_same_build
 from .kinds import Kind, is_signed
@@ -92,7 +93,7 @@ class Preparation:
             means = pd.DataFrame(values.T, copy=False).groupby(self.merged_into).mean()
             values = np.ascontiguousarray(means.to_numpy().T)
         levels = self.kind.levels(self.on_anchors(values))
-        return values / np.where(levels > 0, levels, np.nan)  # an empty sample is all missing
+        return values / positive_or_nan(levels)  # an empty sample is all missing
 
     def aligned(self, profiles: Profiles, owner: str) -> np.ndarray:
         """The table's values on `inputs`, on a linear scale."""

@@ -28,6 +28,7 @@ DEALINGS = {60: (5, 1), 12: (3, 2), 0: (2, 3)}
 # A fit on half of a small study errs much more than the final one, and would widen the controls'
 # spread. For that, a trial with fewer folds than this is dealt again.
 LEAST_FOLDS = 3
+MANY_FOLDS = 10  # each fit then keeps 90% of the people
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,12 @@ class Trial:
         """On one set of folds, with enough people in each fit to measure the controls' spread."""
         count = next((count for count, _ in self._dealings if count >= LEAST_FOLDS), OWN_FOLDS)
         return self._cross_fit(recipe, count, self.seed)
+
+    def close_cross_fit(self, recipe: Recipe) -> CrossFit[Corrector]:
+        """On folds whose fits are nearly as good as the final one, at the cost of more of them."""
+        if len(self._dealings) == 1:  # the study is large, and the usual folds will do
+            return self.cross_fit(recipe)
+        return self._cross_fit(recipe, MANY_FOLDS, self.seed)
 
     def refit(self, recipe: Recipe, rows: Rows) -> Corrector:
         return recipe.refit(self.study.subset(rows), self.lens)

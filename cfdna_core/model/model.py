@@ -27,6 +27,7 @@ from ..io.readers.files import Sources
 from ..lazy import cached_property
 from ..methods import nmf
 from ..methods.nmf.frozen import ENOUGH_CONTROLS
+from ..numerics.robust import positive_or_nan
 from ..parameters import Settings
 from ..scoring.cancer_score import FEWEST_CASES
 from ..scoring.copy_number.baseline import MIN_BINS
@@ -668,7 +669,7 @@ class Model:
 
     def _feature_z_scores(self, corrected: pd.DataFrame, domain: str) -> pd.DataFrame:
         centre, spread = self.calibration.centre[domain], self.calibration.spread[domain]
-        return (corrected - centre) / np.where(spread > 0, spread, np.nan)
+        return (corrected - centre) / positive_or_nan(spread)
 
     def _weights(self, prepared: pd.DataFrame, domain: str) -> pd.DataFrame:
         names = self.signatures.index.rename(None)

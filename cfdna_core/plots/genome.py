@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ..numerics.robust import positive_or_nan
 from ..scoring.copy_number.bins import evenly, run_starts
 from ..scoring.copy_number.calls import CopyNumber
 from ..scoring.copy_number.findings import Change, changes_of
@@ -81,7 +82,7 @@ class GenomeAxis:
     def averaged(self, cells: np.ndarray) -> np.ndarray:
         known = np.add.reduceat(~np.isnan(cells), self.starts, axis=-1, dtype=float)
         total = np.add.reduceat(np.nan_to_num(cells), self.starts, axis=-1, dtype=float)
-        return total / np.where(known > 0, known, np.nan)
+        return total / positive_or_nan(known)
 
     def title(self, *notes: str) -> str:
         means = f"means of {self.merged} bins" if self.merged > 1 else ""

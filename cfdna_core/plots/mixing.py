@@ -15,6 +15,7 @@ from ..evaluation.pairs import Pairing
 from ..evaluation.qq import QQ
 from ..fitting.views import MOST_IN_PLAN, Embedding, Plan
 from ..io.readers.files import natural_key
+from ..numerics.robust import positive_or_nan
 from .panels import (
     Panel,
     diagonal,
@@ -141,7 +142,7 @@ def transport_plans(plans: dict[str, Plan], domain: str, reference: str, colour:
         )
         mass = plan.mass.to_numpy()
         cells = _heatmap(
-            np.where(mass > 0, mass, np.nan),
+            positive_or_nan(mass),
             text=np.where(mass > 0, np.char.add(rows[:, None], np.char.add(" → ", columns)), ""),
             hovertemplate="%{text}: %{z:.0%}<extra></extra>",
             hoverongaps=False,

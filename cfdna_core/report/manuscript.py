@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 import pandas as pd
+import plotly.graph_objects as go
 import plotly.io
-from plotly.graph_objects.layout import Template
 
 from .. import progress
 from ..io.writers import csv_bytes, zip_bytes
@@ -41,9 +41,8 @@ def _files(run: Run, coded: bool) -> Iterator[tuple[str, bytes]]:
             yield f"tables/{stem}.csv", csv_bytes(hide(built), index=has_labels(built))
         elif isinstance(built, str):
             yield f"figures/{stem}.svg", SVG_TEXT.sub(lambda text: hide(text[0]), built).encode()
-        elif built.layout.template != Template(
-            TEMPLATE
-        ):  # a plug-in's, which may use any of plotly
+        elif built.layout.template != go.layout.Template(TEMPLATE):
+            # A plug-in's figure may be of any sort, and only our own can be drawn again.  # a plug-in's, which may use any of plotly
             yield f"figures/{stem}.json", plotly.io.to_json(hide(built.to_dict())).encode()
         else:
             yield f"figures/{stem}.svg", vector.svg(built, hide, stamp)

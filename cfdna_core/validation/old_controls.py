@@ -11,8 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..correction.corrector import corrected_held_out
 from ..numerics.agreement import bland_altman
 from ..numerics.intervals import Estimate
+from ..numerics.robust import positive_or_nan
 from ..numerics.roc import resamples
 from ..scoring.copy_number.regions import Z_LIMIT
 from .agreement import DECISION_RANGE, with_both_results
@@ -65,11 +67,25 @@ def _regions(bench: Bench, option: str) -> pd.DataFrame:
     """Held-out profiles: by feature, or for coverage each autosome's share of the whole."""
     scores, features = bench.scores[option], bench.model.preparation.features
     assert scores.corrected is not None
-    if scores.copy_number is None or features.bins is None:
-        return scores.corrected
-    autosomes = scores.corrected.loc[:, features.autosomal]
-    chromosomes = features.bins["chromosome"].to_numpy()[features.autosomal]
+    table = scores.corrected
+    if option == BRIDGED and bench.model.corrector.corrects(bench.domain):
+        table = _as_the_model_corrects(bench, table.index)
+    if scores.copy_number is None:
+        return table
+    autosomes = table.loc[:, features.autosomal]
+    chromosomes = features.chromosomes[features.autosomal]
     return autosomes.T.groupby(chromosomes).mean().T.div(autosomes.mean(axis=1), axis=0)
+
+
+def _as_the_model_corrects(bench: Bench, ids: pd.Index) -> pd.DataFrame:
+    """Held out, but from many folds. Bias that varies by library takes some 30 people to learn, so
+    a fit on two thirds of a small study would leave far more of it than the model does."""
+    model, domain, trial = bench.model, bench.domain, bench.model.trial
+    fits = trial.close_cross_fit(model.recipe).for_people(
+        trial.study.people, {domain: bench.people(domain, ids)}
+    )
+    own = fits.then(lambda fit, _: model.corrector.with_corrections_of(fit))
+    return corrected_held_out(own, {domain: bench.study.tables[domain].loc[ids]})[domain]
 
 
 def _z_scores(values: np.ndarray, controls: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -80,7 +96,7 @@ def _z_scores(values: np.ndarray, controls: np.ndarray, weights: np.ndarray) -> 
         count = weights @ np.isfinite(controls)
         mean = weights @ known / count
         spread = np.sqrt((weights @ known**2 - count * mean**2) / (count - 1))
-        return (values - centre - mean) / np.where(spread > 0, spread, np.nan)
+        return (values - centre - mean) / positive_or_nan(spread)
 
 
 def _difference(values: list[np.ndarray], people: list[np.ndarray]) -> Estimate:

@@ -18,6 +18,7 @@ from cfdna_core.model.validated import overall
 from cfdna_core.numerics.intervals import Estimate
 from cfdna_core.numerics.roc import wilson
 from cfdna_core.validation import record as recording
+from cfdna_core.validation import ways
 from cfdna_core.validation.advice import what_next
 from cfdna_core.validation.criteria import Measured, default_limits, judged
 
@@ -53,7 +54,9 @@ def split_in_two(seed, lost=0.0):
     [("auto", 0, 8, 10), ("auto", 0.2, 0, 1), ("none", 0, 0, 1)],
 )
 def test_how_often_the_defaults_pass_real_libraries(method, lost, least, most, monkeypatch):
-    monkeypatch.setattr(recording, "learning_curve", lambda bench: pd.DataFrame())  # for speed
+    # For speed, without the two parts that no criterion rests on.
+    monkeypatch.setattr(recording, "learning_curve", lambda bench: pd.DataFrame())
+    monkeypatch.setattr(ways, "MIN_ANONYMOUS", np.inf)
     records = [
         cfdna_core.validate(tables, "old", method, samples=sheet)
         for tables, sheet in (split_in_two(seed, lost) for seed in range(COHORTS))

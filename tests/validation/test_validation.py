@@ -146,7 +146,9 @@ def test_too_little_data_never_passes(controls):
 
 
 def test_pregnancies_are_diluted_with_a_trisomy():
-    study = small_study("coverage", 30, 5, population=Population(10, 5, pregnancies=True))
+    # As a plan asks, the positives are clear. Near its limit, a new kit rightly loses some.
+    population = Population(10, 5, pregnancies=True, fetal_fraction=(0.1, 0.16))
+    study = small_study("coverage", 30, 5, population=population)
     record = cfdna_core.validate(study.tables, samples=study.samples)
     assert set(record.dilution["amount"]) == {"fetal fraction"}
     assert results(record)["tumour_fraction_bias"] == "not assessed" and record.result != "fail"
