@@ -152,7 +152,9 @@ class Analyst:
 
     def choose_method(self, method):
         self.click("Choose a method")
-        if method in METHODS and METHODS[method].is_baseline:
+        is_baseline = method in METHODS and METHODS[method].is_baseline
+        radio = self.page.get_by_test_id("stRadio")
+        if is_baseline and not radio.get_by_text(method_title(method), exact=True).count():
             self.page.get_by_text("Show the baselines too").first.click()
             self.settle()
         self.page.get_by_test_id("stRadio").get_by_text(

@@ -644,7 +644,8 @@ class Model:
         if has_copy_number(self.preparation):
             coverage = for_panel(self.corrector, self.calibration.steady_domains)(prepared, domain)
             coverage = self.preparation.readable(coverage, profiles)
-            return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones)
+            only_z = scores.qc is None  # calls are given only with their QC
+            return scores.with_coverage(coverage, self._bins, self.panel(domain), subclones, only_z)
         if domain in self.calibration.centre:
             return replace(scores, feature_z=self._feature_z_scores(corrected, domain))
         return scores

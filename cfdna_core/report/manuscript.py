@@ -42,7 +42,7 @@ def _files(run: Run, coded: bool) -> Iterator[tuple[str, bytes]]:
         elif isinstance(built, str):
             yield f"figures/{stem}.svg", SVG_TEXT.sub(lambda text: hide(text[0]), built).encode()
         elif built.layout.template != go.layout.Template(TEMPLATE):
-            # A plug-in's figure may be of any sort, and only our own can be drawn again.  # a plug-in's, which may use any of plotly
+            # A plug-in's figure may be of any sort, and only our own can be drawn again.
             yield f"figures/{stem}.json", plotly.io.to_json(hide(built.to_dict())).encode()
         else:
             yield f"figures/{stem}.svg", vector.svg(built, hide, stamp)

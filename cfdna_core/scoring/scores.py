@@ -144,12 +144,15 @@ class Scores:
         grid: GenomeBins,
         panel: Panel | None,
         subclones: bool = False,
+        only_z: bool = False,
     ) -> Scores:
         """These, and what the panel makes of the samples' coverage. `prepared` has the columns
         that `grid` was made from."""
         stated = sheet.stated(pd.DataFrame(index=self.ids)) if self.stated is None else self.stated
         values, own = grid.values(prepared), panel or Panel.without_controls(grid)
-        found = call(lambda rows: own.baseline.denoise(values[rows]), stated, own, subclones)
+        found = call(
+            lambda rows: own.baseline.denoise(values[rows]), stated, own, subclones, only_z
+        )
         scores = replace(self, stated=stated, copy_number=found.copy_number)
         return replace(scores, dosage=found.dosage, denoised=found.denoised) if panel else scores
 

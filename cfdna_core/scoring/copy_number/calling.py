@@ -53,29 +53,37 @@ LEADING_PATTERNS = 3  # of library bias: those of GC content, which a change of 
 
 @dataclass(frozen=True, eq=False)
 class Called:
-    copy_number: CopyNumber
+    copy_number: CopyNumber | None
     dosage: Dosage
     denoised: pd.DataFrame
 
 
 def call(
-    denoise: Callable[[slice], Denoised], stated: pd.DataFrame, panel: Panel, subclones: bool
+    denoise: Callable[[slice], Denoised],
+    stated: pd.DataFrame,
+    panel: Panel,
+    subclones: bool,
+    only_z: bool = False,
 ) -> Called:
-    """`denoise` gives some of the samples, and `stated` is from `sheet.stated`."""
+    """`denoise` gives some of the samples, and `stated` is from `sheet.stated`. Naming the changes
+    takes as long as all the rest, which `only_z` saves."""
     step, parts = int(np.clip(BLOCK_CELLS // len(panel.grid.bins), 1, BLOCK_SAMPLES)), []
     for start in progress.steps(range(0, len(stated), step), "Calling copy number"):
         rows = slice(start, start + step)
-        parts.append(_called(Block(denoise(rows), stated.iloc[rows], panel, subclones)))
+        block = Block(denoise(rows), stated.iloc[rows], panel, subclones)
+        ratios, bins = block.denoised.ratios, panel.grid.bins.index
+        denoised = pd.DataFrame(ratios, block.stated.index, bins, np.float32)
+        parts.append(Called(None if only_z else _calls(block), block.dosage, denoised))
     return joined(parts, stated.index)
 
 
-def _called(block: Block) -> Called:
+def _calls(block: Block) -> CopyNumber:
     grid, ids, ratios = block.panel.grid, block.stated.index, block.denoised.ratios
     log_ratios = np.log2(ratios[:, grid.autosomes] / block.tumours.level[:, None])
     table, estimates = _stretches(block), _estimates(block)
     if block.subclones:
         estimates["subclone_prevalence"] = _prevalence(block, table)
-    calls = CopyNumber(
+    return CopyNumber(
         estimates=estimates,
         sex=block.sex,
         stretches=table.set_axis(ids[table.pop("sample")]),
@@ -83,7 +91,6 @@ def _called(block: Block) -> Called:
         failed=estimates["tumour_fraction"].isna().rename("failed"),
         bins=grid.autosomal_bins,
     )
-    return Called(calls, block.dosage, pd.DataFrame(ratios, ids, grid.bins.index, np.float32))
 
 
 def _estimates(block: Block) -> pd.DataFrame:

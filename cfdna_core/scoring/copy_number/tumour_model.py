@@ -2,7 +2,7 @@
 
 At tumour fraction f, a segment with c copies lies at level × (1 + f (c − 2) / 2), with Student t
 noise. That is weighed against a flat profile, which may be noisier than the controls by as much as
-they differ from each other. Either may have a few lone events. docs/scoring.md has the whole model.
+they differ from each other. Either may have a few lone events.
 """
 
 from __future__ import annotations
