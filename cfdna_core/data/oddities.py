@@ -93,10 +93,14 @@ def tumours(blocks: pd.DataFrame) -> list[int]:
     `blocks` has log coverage by `arm`, with a column per sample. Where most are tumours, their
     shared changes show in the healthy too, so the rest are judged again without the plainest.
     """
-    by_arm = blocks.sub(blocks.median(axis=1), axis=0).groupby("arm")
-    low, high = quantiles(by_arm.transform("median").to_numpy(), [0.1, 0.9])
-    error = by_arm.diff().abs().mean().clip(LEAST_STEP) / np.sqrt(by_arm.size().mean())
-    span = (high - low) / error
+    values = blocks.to_numpy()
+    values = values - median(values, axis=1)[:, None]
+    arms = [values[rows] for rows in blocks.groupby("arm").indices.values()]
+    levels = np.repeat([median(arm) for arm in arms], [len(arm) for arm in arms], axis=0)
+    low, high = quantiles(levels, [0.1, 0.9])
+    step = np.abs(np.vstack([np.diff(arm, axis=0) for arm in arms])).mean(axis=0)
+    error = step.clip(LEAST_STEP) / np.sqrt(len(values) / len(arms))
+    span = pd.Series((high - low) / error, blocks.columns)
     plainest = span[span > max(TUMOUR_ERRORS, PLAINEST * span.max())].sort_values().index[::-1]
     return [*plainest, *tumours(blocks.drop(columns=plainest))] if len(plainest) else []
 
