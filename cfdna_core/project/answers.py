@@ -97,7 +97,8 @@ def _with_share(
     share = Estimate(*figure)
     interval = interval_in_words(share, "z.0%", confidence)
     if is_unclear:
-        return replace(answer, uncertainty=interval and f"{interval} {unit}")
+        has_ends = interval and np.isfinite(share).all()
+        return replace(answer, uncertainty=f"{interval} {unit}" if has_ends else interval)
     words = f"{share.value:z.0%}"
     return replace(answer, figure=words, unit=unit, uncertainty=interval, value=share.value)
 

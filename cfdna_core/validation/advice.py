@@ -9,13 +9,15 @@ from ..errors import counted
 from ..model.validated import FAIL, INCONCLUSIVE
 from .criteria import CRITERIA, FEWEST_PEOPLE
 from .learning import enough
-from .plan import PAIRS
+from .plan import PAIRS, ValidationPlan
 
 HOPELESS = 1000  # people: a figure that needs more lies on its limit
 POSITIVE = ("positive pair", "tumour pair")  # for the other units, healthy people will do
 
 
-def what_next(criteria: pd.DataFrame, learning: pd.DataFrame) -> str:
+def what_next(
+    criteria: pd.DataFrame, learning: pd.DataFrame, plan: ValidationPlan | None = None
+) -> str:
     """From the tables of one new protocol."""
     by_curve = enough(learning) - learning["available"].iloc[0] if len(learning) > 1 else 0
     if (criteria["result"] == FAIL).any():
@@ -32,6 +34,8 @@ def what_next(criteria: pd.DataFrame, learning: pd.DataFrame) -> str:
     # A figure from too few people, or none, says nothing of how many it takes.
     is_unknown = (unsettled["count"] < FEWEST_PEOPLE) | unsettled["value"].isna()
     needed = unsettled["count_needed"].mask(is_unknown, PAIRS)
+    if plan:  # stopping as soon as a figure passes would flatter it
+        needed = needed.clip(lower=unsettled["unit"].map(plan.to_run))
     more = (needed - unsettled["count"]).clip(lower=1)[needed < HOPELESS]
     is_positive = unsettled["unit"].isin(POSITIVE)
     healthy = max([*more[~is_positive], by_curve if by_curve < HOPELESS else 0, 0])

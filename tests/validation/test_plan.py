@@ -131,6 +131,7 @@ def test_the_record_gives_its_plan_and_every_departure(tmp_path, capsys):
         "and used as switched off",
         "planned as 'A1', and now 'B2'",
         "has 8 positive pairs, and the plan asks for 20",
+        "Next, run about 12 more positive pairs",
         f"which no figure counts: {ids[-1]}",
         *(f"<td>{sample}</td>" for sample in ids[:-1]),
     ]:

@@ -66,6 +66,7 @@ def record(result: StudyResult, found: Tables) -> Document:
     for domain, own in _by_domain(result, found):
         pairing = result.check.pairing.get(domain, {}).get("after")
         said = words.conclusions(own, pairing.found.mean() if pairing else None)
+        said.append(what_next(own["criteria"], own["learning"], terms.plan))
         lines += said if len(study.sources) == 1 else [f"{domain}: {line}" for line in said]
         covered.append(f"'{domain}', compared on {words.scope(own['pairs'])}")
     outcome = overall(criteria["result"])
@@ -173,7 +174,7 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
             regex=r"^specimen|_sample|_finding|_case_score|discordant|why"
         ).set_index("specimen")
         yield "odd_pairs", "Discordant and suspect pairs", "pairs.csv has every pair.", shown.copy
-    advice = what_next(found["criteria"], found["learning"])
+    advice = what_next(found["criteria"], found["learning"], result.terms.plan)
     if len(found["learning"]) > 1:
         yield (
             "learning",

@@ -13,7 +13,6 @@ from ....errors import counted, listing
 from ....evaluation.judging import TWINS_FOUND
 from ....model.validated import FAIL, NOT_ASSESSED, SWITCHED_OFF
 from ....scoring.scores import Tables
-from ....validation.advice import what_next
 from ....validation.criteria import CRITERIA, FEWEST_PEOPLE, NOT_USED, OBSERVED, PERCENTAGES
 from ....validation.ways import BRIDGED, OLD, TITLES
 
@@ -62,7 +61,7 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
     if lacking := (~(pairs["old_reportable"] & pairs["new_reportable"])).sum():
         lines.append(f"In {counted(lacking, 'pair')}, a library gave no result.")
     lines += known_truth(found["figures"])
-    return [*lines, *best_option(found["figures"]), what_next(criteria, found["learning"])]
+    return [*lines, *best_option(found["figures"])]
 
 
 def known_truth(figures: pd.DataFrame) -> list[str]:
