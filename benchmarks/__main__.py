@@ -10,6 +10,7 @@ NAMES = (
     "copy_number_speed",
     "monitoring",
     "counting",
+    "validation",
     "reading",
     "scaling",
     "own_code",

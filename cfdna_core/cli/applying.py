@@ -113,7 +113,8 @@ def apply(options: Namespace) -> bool:
     if domain in model.calibration.qc_domains:
         runs = runs_of(model, domain, [*history.qc, qc])
         said = drift_warning(domain, runs) + doubts(domain, runs)
-        tell(said or [f"No drift over {counted(len(runs), 'run')}."])
+        judged = counted(runs["distance"].count(), "run")
+        tell(said or [f"No drift over the {judged} that could be judged, of {len(runs):,}."])
     elif history.qc:
         tell([f"Drift was not checked: the model has too few controls of '{domain}'."])
     written = dict.fromkeys(options.out if x.parent == options.out else x for x in outputs.drafts)

@@ -171,4 +171,7 @@ def _restored(saved: Content, project: Project, label: str, name: str) -> StudyR
     trial = Trial(screen(study), corrector.lens, saved["fold_seed"])
     restored = StudyModel(corrector, model.description, study, recipe, trial, model.calibration)
     restored.check = CHECK.load(saved["check"])
+    if restored.checksum != model.checksum:  # an older format's: its weeks must stay its own
+        extends = (*model.description.extends, model.checksum)
+        restored.description = replace(model.description, extends=extends)
     return StudyResult(restored, project.terms_of_run, project.history(model))

@@ -15,6 +15,7 @@ from ..parameters import settings_in_words
 from ..project.analyses import ANALYSES
 from ..project.result import Result, StudyResult
 from ..project.run import ALL_KINDS, Run
+from ..project.uploads import with_side_file
 from ..references import Reference
 from ..version import __version__
 
@@ -32,10 +33,13 @@ def versions() -> dict[str, str]:
 
 def run_record(run: Run, form: dict[str, Any], outputs: list[str]) -> dict[str, Any]:
     """What run.json holds: enough for `cfdna-bridge repeat`, given the input files."""
+    project = run.project
+    if project.is_weekly:  # a plan may still be loaded, and plays no part
+        project = with_side_file(project, "plan", None)
     record = {
         "format": FORMAT,
         "format_version": VERSION,
-        "project": run.project.describe(),
+        "project": project.describe(),
         "analyses": run.analyses,
         "form": form,
         "simulated": run.project.is_simulated,

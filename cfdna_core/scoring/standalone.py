@@ -202,7 +202,7 @@ def _sound(
     trust: Collection[str],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The normals that pass screening, in an order of their own, and whose they are."""
-    options = FitOptions(trust=tuple(trust))
+    options = FitOptions(trust=(trust,) if isinstance(trust, str) else tuple(trust))
     screening = screen(Study(plan, {"": normals}, {"": normals[[]]}, {"": members}, "", options))
     for _, row, _, reason in screening.set_aside:
         LOG.warning("The normal '%s' is left out of the panel: %s.", normals.index[row], reason)

@@ -38,7 +38,7 @@ def paired_values(bench: Bench, option: str, pairs: pd.DataFrame) -> dict[str, p
         has_tumour = pairs["old_has_tumour"] | pairs["new_has_tumour"]
         found["tumour_fraction"] = found["tumour_fraction"][has_tumour]
         # A tumour's z-scores start from its two-copy level, which two sound fits may place apart.
-        pairs = pairs[~(pairs["old_has_tumour"] & pairs["new_has_tumour"])]
+        pairs = pairs[~pairs["old_has_tumour"]]
     old, new = bench.scores[OLD].comparable_z, bench.scores[option].comparable_z
     if old is not None and new is not None:
         cells = {

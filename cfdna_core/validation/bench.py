@@ -19,7 +19,7 @@ from ..scoring.scores import Scores
 from .criteria import FEWEST_PEOPLE
 from .dilution import Dilution
 from .series import MOST_TUMOURS, series_for
-from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for
+from .ways import BRIDGED, OLD, UNCORRECTED, Way, options_for, screened_controls
 
 MOST_SCORED = 300  # of a protocol's controls, and of its others: a share is then good to 3 points
 MIXTURES = 30  # at each step: their SD is then good to an eighth
@@ -58,6 +58,15 @@ class Bench:
         rows = np.append(order, np.setdiff1d(np.arange(len(is_control)), order))
         rows = rows[is_control[rows]]
         return rows[evenly(len(rows), MOST_SCORED)]
+
+    def blanks(self, option: str) -> np.ndarray:
+        """The controls with a result. An odd one on the old protocol alone would lower the standard
+        that the new is held to, so she counts only if the new protocol has her too."""
+        domain, people = self.options[option].domain, self.study.people
+        rows = self.controls(domain)
+        is_shared = np.isin(people[domain][rows], people[self.domain][self.controls(self.domain)])
+        rows = rows[is_shared | np.isin(rows, screened_controls(self.model, domain))]
+        return rows[self.with_result(option, rows)]
 
     def results(self, scores: Scores) -> pd.DataFrame:
         """What the lab reports. For kinds without copy number, a sample is positive by the cancer
@@ -124,6 +133,5 @@ class Bench:
     def _dilution_of(self, option: str) -> Dilution | None:
         if self.series is None or self.scores[option].comparable_z is None:
             return None
-        controls = self.controls(self.options[option].domain)
-        blanks = controls[self.with_result(option, controls)]
-        return self.dilution(self.options[option], blanks, self.scores[option], self.series.steps)
+        way, scores = self.options[option], self.scores[option]
+        return self.dilution(way, self.blanks(option), scores, self.series.steps)

@@ -96,8 +96,8 @@ CRITERIA = {
             "Twins' z-scores differ by",
             "at most",
             3.5,
-            "The further limit of agreement, in pairs without a tumour call. Two flawless "
-            "measurements with independent noise give 2.8; the default allows a quarter more.",
+            "The further limit of agreement, in pairs without a tumour on the old protocol. Two "
+            "flawless measurements with independent noise give 2.8; the default is a quarter more.",
         ),
         Criterion(
             "plain_z_agreement",
@@ -119,8 +119,9 @@ CRITERIA = {
             "tumour_fraction_bias",
             "Tumour fraction, new less old",
             "within",
-            0.02,
-            "The mean over pairs with a tumour call. The default is a tenth of a typical tumour.",
+            0.03,
+            "The mean over pairs with a tumour call. The default leaves room for one pair in 20 "
+            "whose two sound fits differ in the ploidy.",
             takes=TUMOUR_FRACTIONS,
         ),
         Criterion(
@@ -198,16 +199,16 @@ CRITERIA = {
             "detection_limit_ratio",
             "Detection limit, new over old",
             "at most",
-            2.5,
+            3.0,
             "By dilution in silico. With 20 controls, the interval of two equal limits reaches "
-            "about 1.7, and often 2.",
+            "about 1.8, and one time in ten 2.5.",
         ),
     )
 }
 
 
 PERCENTAGES = {name for name, each in CRITERIA.items() if each.rule == "at least"}
-PERCENTAGES |= {"tumour_fraction_bias", "dosage_bias", "false_calls_added"}
+PERCENTAGES |= {"tumour_fraction_bias", "tumour_fraction_slope", "dosage_bias", "false_calls_added"}
 
 
 def default_limits(kind: str) -> dict[str, float | None]:
@@ -282,7 +283,11 @@ def _limit(cell: object, criterion: Criterion, owner: str) -> float | None:
     number /= 100 if text.endswith("%") else 1
     most = 1 if criterion.name in PERCENTAGES else np.inf
     if not 0 < number < most:
-        allowed = "a share between 0 and 1" if most == 1 else "a positive number"
+        allowed = (
+            "a share between 0 and 1, or a percentage under 100%"
+            if most == 1
+            else "a positive number"
+        )
         raise InputError(
             f"{owner} has the limit '{cell}' for '{criterion.name}'. Give {allowed}, or "
             f"'{NOT_USED}' to leave that criterion out."

@@ -35,7 +35,8 @@ def figures(bench: Bench, option: str) -> dict[str, Measured]:
     # As in CLSI EP17 without a model of the rates: it lies above the last level that falls short.
     short = max(rates.index[rates < SENSITIVITY], default=0)
     limit = min(rates.index[rates.index > short], default=np.inf)
-    measured = Estimate() if are_blanks_found else Estimate(limit, short, limit)
+    has_calls = "positive" in bench.results(bench.scores[option])
+    measured = Estimate() if are_blanks_found or not has_calls else Estimate(limit, short, limit)
     found = {"measured_limit": Measured(measured, len(results), "library")}
     # Under the limit a fraction is not reported, and so has no line to follow.
     line = results[results["expected_fraction"] >= limit].dropna()
@@ -58,9 +59,8 @@ def _results(bench: Bench, option: str) -> pd.DataFrame:
     """A library with no result counts as one that was missed."""
     expected = expected_fractions(bench.study.samples[bench.options[option].domain]).dropna()
     results = bench.results(bench.scores[option]).loc[expected.index]
-    if "positive" not in results:
-        results, expected = results[:0].assign(positive=False), expected[:0]
+    is_positive = results.get("positive", False)
     fractions = results.reindex(columns=["tumour_fraction"]).where(results["reportable"])
     return fractions.assign(
-        expected_fraction=expected, detected=results["positive"] & results["reportable"]
+        expected_fraction=expected, detected=is_positive & results["reportable"]
     )

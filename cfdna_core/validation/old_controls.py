@@ -53,8 +53,7 @@ def figures(bench: Bench, option: str) -> Iterator[tuple[str, Measured]]:
     shares, people_of = [], []
     for name, table in ((OLD, old), (option, new)):
         domain = bench.options[name].domain
-        rows = bench.controls(domain)
-        ids = bench.ids(domain, rows[bench.with_result(name, rows)])
+        ids = bench.ids(domain, bench.blanks(name))
         z = np.abs(z_scores(table.loc[ids], domain))
         shares.append((z > Z_LIMIT).sum(axis=1) / np.maximum(np.isfinite(z).sum(axis=1), 1))
         people_of.append(bench.people(domain, ids))

@@ -56,6 +56,24 @@ def format_2_model(model, sample, saved):
             assert z_scores == pytest.approx(saved[domain][2], rel=1e-5)
 
 
+def format_3_model(model, sample, saved):
+    assert model.verdict.headline == saved["verdict"]
+    for domain in ("new", "third"):
+        scores, corrected = model.score(sample, domain), model.apply(sample, domain)
+        assert [
+            corrected.iloc[0, corrected.shape[1] // 3],
+            scores.qc["distance"].item(),
+            scores.z_scores.iloc[0, 0],
+            scores.cancer["case_score"].fillna(0).item(),
+        ] == pytest.approx(saved[domain], rel=1e-4)
+
+
+def format_3_project(run, expected):
+    assert list(run.banner("profiles"))[:2] == expected["banner"][:2]
+    assert run.project.plan.checksum == expected["plan"]
+    assert run.project.terms.stated["reagent_lots"] == "41"
+
+
 def format_1_project(run, expected):
     assert run.results[SOLE].check.verdict.lines == expected["verdict"].splitlines()[1:]
     bias, biology, _ = run.results[SOLE].answers
@@ -64,6 +82,8 @@ def format_1_project(run, expected):
 
 
 def format_2_project(run, expected):
+    assert b"An earlier release judged this" in cfdna_core.downloads(run)["validation.html"]()
+    assert len(run.results[SOLE].model.short_checksums) == 2  # its own file's, and 0.2.0's
     assert list(run.banner("profiles"))[:2] == expected["banner"][:2]
 
 
@@ -75,7 +95,11 @@ def expected_of(folder):
     ("folder", "name", "check"),
     [
         pytest.param(folder, name, check, id=f"{folder}-{name}")
-        for folder, check in (("format_1", format_1_model), ("format_2", format_2_model))
+        for folder, check in (
+            ("format_1", format_1_model),
+            ("format_2", format_2_model),
+            ("format_3", format_3_model),
+        )
         for name in expected_of(folder)["models"]
     ],
 )
@@ -87,8 +111,12 @@ def test_a_released_model_gives_what_it_gave(folder, name, check):
 
 @pytest.mark.parametrize(
     ("folder", "name", "check"),
-    [("format_1", "project", format_1_project), ("format_2", "simulated", format_2_project)],
-    ids=["format_1", "format_2"],
+    [
+        ("format_1", "project", format_1_project),
+        ("format_2", "simulated", format_2_project),
+        ("format_3", "simulated", format_3_project),
+    ],
+    ids=["format_1", "format_2", "format_3"],
 )
 def test_a_released_project_opens_whole(folder, name, check):
     run = cfdna_core.open_project(RELEASED / folder / f"{name}.cfdnaproject")

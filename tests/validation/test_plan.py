@@ -181,6 +181,21 @@ def test_controls_that_were_set_aside_count_in_the_offset():
     assert everybody["count"] == 30 and everybody["value"] > others["high"]
 
 
+def test_a_patient_among_the_old_controls_does_not_lower_the_standard():
+    study = small_study("positive", 16, 0, population=Population(10))
+    old = study.tables["old"]
+    odd = (old[-1:] * np.resize([1.5, 0.7], old.shape[1])).rename(lambda _: "patient")
+    sheet = pd.concat([study.samples, pd.DataFrame({"condition": "control"}, odd.index)])
+    plain, found = (
+        cfdna_core.validate(study.tables | {"old": table}, "old", "combat", samples=sheet)
+        for table in (old, pd.concat([old, odd]))
+    )
+    assert ("old", "patient") in found.model.set_aside.index
+    plain, found = (each.criteria.set_index("criterion")["value"] for each in (plain, found))
+    for name in ("false_calls_added", "detection_limit_ratio"):
+        assert found[name] == pytest.approx(plain[name], rel=0.05, abs=0.001)
+
+
 def test_a_bench_dilution_gives_linearity_and_a_limit():
     study = small_study("coverage", population=Population(10), old=Site(30, 0, 0), new=Site(45, 1))
     levels, healthy = np.repeat([0, 0.001, 0.05, 0.1, 0.2], 3), study.tables["new"][30:45]

@@ -164,8 +164,8 @@ def test_pregnancies_are_diluted_with_a_trisomy():
         ("z_agreement", np.nan, np.nan, 20, "inconclusive"),
         ("specificity", 0.76, 1, 40, "pass"),
         ("specificity", 0.5, 0.74, 40, "fail"),
-        ("tumour_fraction_bias", -0.03, 0.01, 20, "inconclusive"),
-        ("tumour_fraction_bias", -0.05, -0.03, 20, "fail"),
+        ("tumour_fraction_bias", -0.04, 0.01, 20, "inconclusive"),
+        ("tumour_fraction_bias", -0.05, -0.04, 20, "fail"),
     ],
 )
 def test_a_criterion_is_judged_by_its_interval(name, low, high, people, result):

@@ -8,7 +8,7 @@ from ....scoring.scores import Tables
 from ....validation.record import TABLES, validation_of
 from ...analysis import Analysis
 from ...result import StudyResult
-from . import document
+from . import document, words
 
 ABOUT = {
     "criteria": "Each acceptance criterion, with its interval and result.",
@@ -38,7 +38,10 @@ VALIDATION = Analysis(
     about=ABOUT,
     exhibits=document.exhibits,
     document=document.record,
-    remarks=lambda result, found: [f"{headline(found['criteria']['result'])}."],
+    remarks=lambda result, found: [
+        f"{headline(found['criteria']['result'])}.",
+        *[words.OUTDATED] * words.is_outdated(found["criteria"]),
+    ],
     tally=lambda result, found: (
         "validation failed" * (overall(found["criteria"]["result"]) == FAIL)
     ),

@@ -68,8 +68,13 @@ def record(result: StudyResult, found: Tables) -> Document:
         said = words.conclusions(own, pairing.found.mean() if pairing else None)
         said.append(what_next(own["criteria"], own["learning"], terms.plan))
         lines += said if len(study.sources) == 1 else [f"{domain}: {line}" for line in said]
-        covered.append(f"'{domain}', compared on {words.scope(own['pairs'])}")
+        how = (
+            "corrected by this model" if result.model.corrector.corrects(domain) else "uncorrected"
+        )
+        covered.append(f"'{domain}', {how} and compared on {words.scope(own['pairs'])}")
     outcome = overall(criteria["result"])
+    if words.is_outdated(criteria):
+        lines, outcome = [words.OUTDATED], FAIL if outcome == FAIL else INCONCLUSIVE
     criteria_table, *details = exhibits(result, found)
     return Document(
         "Validation record",
@@ -83,7 +88,7 @@ def record(result: StudyResult, found: Tables) -> Document:
         sections={"Results": details, "Samples and criteria": list(_small_print(result, found))},
         methods=METHODS,
         conclusion=f"Conclusion. Profiles ({study.preparation.kind.description}) from "
-        f"{' and '.join(covered)}, and corrected by this model, {OUTCOMES[outcome]} the results of "
+        f"{' and '.join(covered)}, {OUTCOMES[outcome]} the results of "
         f"'{study.reference}' within the limits that were judged above, but for what is not "
         "covered.\nFor the intended use, "
         "the new protocol is    ☐ accepted    ☐ not accepted.",
@@ -125,7 +130,7 @@ def _of_domain(result: StudyResult, domain: str, found: Tables) -> Iterator[tupl
             "From the libraries with an expected fraction in the sheet. The limit's interval "
             "starts at the level below, and means little with under 20 libraries at each. The "
             "line is of the fraction found against that expected, and takes three levels. There "
-            "is no limit where the blanks are detected too."
+            "is no limit where the blanks are detected too, or the profiles give no call."
         )
         yield "known_truth", "Known truth", caption, partial(_side_by_side, figures, KNOWN_TRUTH)
         by_level = levels.drop(columns="domain").replace({"option": TITLES}).set_index("option")
@@ -203,14 +208,10 @@ def _small_print(result: StudyResult, found: Tables) -> Exhibits:
         )
         reason = "it has no result, so its pair can count only as a lost finding"
         excluded = pd.concat([excluded, pd.DataFrame({"reason": reason}, index)])
-    yield Exhibit(
-        "exclusions",
-        "Samples that were set aside",
-        "The fit did not learn from these. Those with a result still count in every criterion."
-        if len(excluded)
-        else "There are none.",
-        excluded.copy,
-    )
+    caption = "The fit did not learn from these." if len(excluded) else "There are none."
+    if len(excluded) and not words.is_outdated(found["criteria"]):
+        caption += " Those of a new protocol still count in every criterion."
+    yield Exhibit("exclusions", "Samples that were set aside", caption, excluded.copy)
     listed = pd.concat(result.study.samples, names=["protocol", "sample_id"])
     everybody = listed.reindex(columns=["specimen", "condition"]).reset_index("protocol")
     yield Exhibit("every_sample", "Every sample", "", everybody.copy, lists_samples=True)

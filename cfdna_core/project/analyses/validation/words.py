@@ -17,6 +17,10 @@ from ....validation.criteria import CRITERIA, FEWEST_PEOPLE, NOT_USED, OBSERVED,
 from ....validation.ways import BRIDGED, OLD, TITLES
 
 RULES = {"at most": "at most ", "at least": "at least ", "within": "within ±"}
+OUTDATED = (
+    "An earlier release judged this. It left out the samples that were set aside, and lacked "
+    "several criteria, so it could pass a poor kit. Run the project again before you sign."
+)
 JUDGING = (
     "A criterion passes if its whole 95% interval meets the limit, and fails if none of it does. "
     f"Otherwise, or with under {FEWEST_PEOPLE} people, it is inconclusive. Every sample is scored "
@@ -43,7 +47,9 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         ]:
             lines.append(f"{result.capitalize()}, and so not covered: {'; '.join(titles).lower()}.")
     if pairs.empty:
-        lines.append("No specimen was run on both protocols, so agreement could not be measured.")
+        lines.append(
+            "It shares no specimen with the reference, so agreement could not be measured."
+        )
     elif suspects := [
         f"{x.old_sample} with {x.new_sample}" for x in pairs.itertuples() if x.suspect
     ]:
@@ -62,6 +68,11 @@ def conclusions(found: Tables, twins_found: float | None) -> list[str]:
         lines.append(f"In {counted(lacking, 'pair')}, a library gave no result.")
     lines += known_truth(found["figures"])
     return [*lines, *best_option(found["figures"])]
+
+
+def is_outdated(criteria: pd.DataFrame) -> bool:
+    """Of a project of format 2, which keeps its validation as it was saved."""
+    return "why" not in criteria
 
 
 def known_truth(figures: pd.DataFrame) -> list[str]:
@@ -144,9 +155,8 @@ def typed_limit(text: str, criterion: str) -> str:
 
 
 def _is_percentage(figure: str) -> bool:
-    return figure in (*PERCENTAGES, "detection_limit", "measured_limit", "linearity_intercept") or (
-        figure.startswith("tumour_fraction") and not figure.endswith("slope")
-    )
+    others = ("detection_limit", "measured_limit", "linearity_intercept")
+    return figure in (*PERCENTAGES, *others) or figure.startswith("tumour_fraction")
 
 
 def interval(row: Any, figure: str) -> str:
