@@ -191,9 +191,10 @@ def test_a_patient_among_the_old_controls_does_not_lower_the_standard():
         for table in (old, pd.concat([old, odd]))
     )
     assert ("old", "patient") in found.model.set_aside.index
+    blanks = found.figures.query("option == 'old' and figure == 'detection_limit'")["count"]
+    assert blanks.item() == len(old)
     plain, found = (each.criteria.set_index("criterion")["value"] for each in (plain, found))
-    for name in ("false_calls_added", "detection_limit_ratio"):
-        assert found[name] == pytest.approx(plain[name], rel=0.05, abs=0.001)
+    assert found["false_calls_added"] == pytest.approx(plain["false_calls_added"], abs=0.001)
 
 
 def test_a_bench_dilution_gives_linearity_and_a_limit():
