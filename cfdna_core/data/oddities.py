@@ -93,7 +93,8 @@ def tumours(blocks: pd.DataFrame) -> list[int]:
     `blocks` has log coverage by `arm`, with a column per sample. Where most are tumours, their
     shared changes show in the healthy too, so the rest are judged again without the plainest.
     """
-    if blocks.index.get_level_values("arm").is_unique:  # there is no step to show the noise
+    # Where each arm is one block, there is no step to show the noise.
+    if blocks.empty or blocks.index.get_level_values("arm").is_unique:
         return []
     values = blocks.to_numpy()
     values = values - median(values, axis=1)[:, None]
