@@ -141,4 +141,6 @@ def test_a_manuscript_has_every_figure_as_a_vector_with_its_numbers(kind, method
     assert data["label"].str.contains("old|new").all()
     shown = data.query("panel == 'After correction'")["x"].abs()
     np.testing.assert_allclose(sorted(shown), sorted(abs(views.pca.points["after"][:, 0])), 1e-4)
-    assert contents["references.bib"].count("@article{") == len(record.citations(run)) > 0
+    assert contents["references.bib"].count("@article{") == len(record.citations(run)) == 1
+    cited = {"coverage": "Adalsteinsson", "motifs": "Transferable cancer detection"}[kind]
+    assert cited in contents["references.bib"]
